@@ -7,10 +7,8 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"sync"
 
-	"gitbaton/agents"
 	"gitbaton/agents/source"
 	"gitbaton/agents/tools"
 	"gitbaton/gitops"
@@ -121,35 +119,4 @@ func (t *attempt) writtenHandoff(ctx context.Context) (text string, wrote bool, 
 	}
 	content, err := t.Repo.ReadBlob(now.Hash)
 	return source.Decode(content), err == nil, err
-}
-
-// open makes the step's workspace and, if it can run commands, sets it up.
-func (t *attempt) open(ctx context.Context, prompt agents.Prompt) error {
-	if cwd := path.Clean(t.step.Cwd); cwd != "." {
-		if entry, err := t.Repo.Lookup(t.files.start, cwd); err != nil || entry.Mode != gitops.ModeDir && entry.Mode != gitops.ModeSubmodule {
-			return fmt.Errorf("its cwd %q is not a folder of the repository", t.step.Cwd)
-		}
-	}
-	config := tools.Config{
-		Root: t.lease.Dir(), Checkout: t.Settings.Project, Cwd: t.step.Cwd, Git: t.lease.Git(), Ready: t.ready,
-		RunDir: t.Trail.ID.Dir(), Handoffs: []string{progressFile}, Readable: prompt.Readable, Writable: prompt.Writable, Memory: prompt.Memory,
-		Sandbox: t.sandbox(), Env: t.depth.environ(), Mask: t.Models.Mask, Learn: t.Models.Learn, Web: tools.Web{SearXNG: t.Settings.Web.SearXNG},
-	}
-	for step := range t.Trail.Chain.Steps() {
-		config.Handoffs = append(config.Handoffs, t.handoffOf(step))
-	}
-	config.Handoffs = slices.DeleteFunc(distinct(append(config.Handoffs, t.handoffOf(t.step))), func(name string) bool { return name == "" })
-	if len(t.options.Scope) > 0 {
-		config.InScope = t.inScope
-	}
-	runsCommands := t.step.Sh != "" || len(t.step.Verify) > 0 || t.role.Agent.Has("bash")
-	if runsCommands || t.role.Pi || len(mcpRefs(t.role.Agent)) > 0 {
-		config.HideEnv = t.Models.KeyVariables()
-	}
-	t.workspace = tools.Open(config)
-	if !runsCommands || t.Settings.Worktree.Setup == "" {
-		return nil
-	}
-	config.Cwd = ""
-	return t.setUp(ctx, config)
 }
