@@ -7,14 +7,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"path"
-	"slices"
-	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
-	"github.com/bmatcuk/doublestar/v4"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/ignore"
 )
 
 // textLimit is the most text that the changed files may hold together.
@@ -46,12 +43,16 @@ func outlineOf(paths []gitops.Change) string {
 	return digest(names...)
 }
 
-func readChange(ctx context.Context, repo *gitops.Repo, base, tip gitops.Commit, ignore []string) (c change, err error) {
+func readChange(ctx context.Context, repo *gitops.Repo, base, tip gitops.Commit, patterns []string) (c change, err error) {
 	paths, err := repo.Changes(base.Tree, tip.Tree)
 	if err != nil || len(paths) == 0 {
 		return c, err
 	}
 	linked, err := linkedPolicy(repo, base.Tree)
+	if err != nil {
+		return c, err
+	}
+	ignored, err := ignore.Compile(patterns)
 	if err != nil {
 		return c, err
 	}
@@ -64,7 +65,7 @@ func readChange(ctx context.Context, repo *gitops.Repo, base, tip gitops.Commit,
 		if defines {
 			c.policy = append(c.policy, p.Path)
 		}
-		if defines || !ignored(ignore, p.Path) {
+		if defines || !ignored.Match(p.Path, cmp.Or(p.New.Mode, p.Old.Mode) == gitops.ModeSubmodule) {
 			if old, err = readVersion(repo, p.Old, false); err != nil {
 				return c, err
 			}
@@ -130,16 +131,4 @@ func patchOf(ctx context.Context, repo *gitops.Repo, from gitops.Hash, before gi
 	}
 	files, _, err = gitdiff.Parse(&patch)
 	return files, err
-}
-
-// ignored reads patterns as .gitignore does: one with no slash but at its end
-// matches at any depth, and a folder stands for all that is in it.
-func ignored(patterns []string, name string) bool {
-	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		if pattern = strings.TrimSuffix(pattern, "/"); !strings.Contains(pattern, "/") {
-			pattern = "**/" + pattern
-		}
-		pattern = strings.TrimPrefix(path.Clean(pattern), "/")
-		return doublestar.MatchUnvalidated(pattern, name) || doublestar.MatchUnvalidated(pattern+"/**", name)
-	})
 }
