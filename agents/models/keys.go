@@ -1,7 +1,6 @@
 package models
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"gitbaton/agents/secrets"
 )
 
 // setting is a key or a header as Pi writes it: "!command", or text in which
@@ -56,10 +57,7 @@ func (s setting) unset() string {
 // keyring knows every key that we have seen, and runs the commands that give one.
 type keyring struct {
 	variables []string
-
-	mu sync.RWMutex
-	// secrets is longest first, so that a key which holds another is masked whole.
-	secrets []string
+	masker    secrets.Masker
 
 	// running lets parallel steps share one run of a command.
 	running sync.Mutex
@@ -111,12 +109,7 @@ func (k *keyring) learn(key string) {
 			return
 		}
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	if !slices.Contains(k.secrets, key) {
-		k.secrets = append(k.secrets, key)
-		slices.SortFunc(k.secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	}
+	k.masker.AddKey(key)
 }
 
 func (k *keyring) value(ctx context.Context, s setting) (string, error) {
@@ -154,16 +147,12 @@ func (k *keyring) value(ctx context.Context, s setting) (string, error) {
 	return text, nil
 }
 
-// Mask replaces every key known from the environment, the user's files and the
-// key commands that have run.
-func (r *Registry) Mask(text string) string {
-	r.keys.mu.RLock()
-	defer r.keys.mu.RUnlock()
-	for _, secret := range r.keys.secrets {
-		text = strings.ReplaceAll(text, secret, "[masked]")
-	}
-	return text
-}
+// Secrets knows every key from the environment, the user's files and the key
+// commands that have run.
+func (r *Registry) Secrets() *secrets.Masker { return &r.keys.masker }
+
+// Mask replaces the known keys and recognised secrets in a text.
+func (r *Registry) Mask(text string) string { return r.keys.masker.Mask(text) }
 
 // KeyVariables names the environment variables that hold keys, set or not.
 func (r *Registry) KeyVariables() []string { return slices.Clone(r.keys.variables) }

@@ -1,0 +1,122 @@
+// Command generate writes the rules of package secrets from the Betterleaks
+// release that go.mod pins. It is a module of its own, so that git-baton links
+// none of that scanner's code. To take newer rules, run in this folder:
+//
+//	go get github.com/betterleaks/betterleaks@latest && go mod tidy && go generate ..
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"go/format"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/betterleaks/betterleaks/config"
+)
+
+const scanner = "github.com/betterleaks/betterleaks"
+
+func main() {
+	source, err := generate()
+	if err == nil {
+		err = os.WriteFile("../rules_generated.go", source, 0o666)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func generate() ([]byte, error) {
+	all, err := config.Default()
+	if err != nil {
+		return nil, fmt.Errorf("read the scanner's rules: %w", err)
+	}
+	notice, err := licenceNotice()
+	if err != nil {
+		return nil, err
+	}
+	out := bytes.NewBufferString(notice + "\npackage secrets\n\n")
+	common, err := parseFilter(all.Prefilter + "||" + all.Filter)
+	if err != nil {
+		return nil, fmt.Errorf("the filter of all rules: %w", err)
+	}
+	fmt.Fprintf(out, "var commonFilter = filter{%s}\n\nvar rules = [...]rule{\n", common)
+	for _, r := range all.GetOrderedRules() {
+		if r.RuleID == "aws-secret-access-key" {
+			// The scanner reports it only beside a key's id, which may be in another file.
+			r.SkipReport, r.Keywords = false, []string{"aws", "secret_access_key", "secretaccesskey"}
+		}
+		if !standsAlone(r) {
+			continue
+		}
+		if err := writeRule(out, r); err != nil {
+			return nil, fmt.Errorf("rule %s: %w", r.RuleID, err)
+		}
+	}
+	out.WriteString("}\n")
+	return format.Source(out.Bytes())
+}
+
+func licenceNotice() (string, error) {
+	listed, err := exec.Command("go", "list", "-m", "-f", "{{.Version}} {{.Dir}}", scanner).Output()
+	if err != nil {
+		return "", fmt.Errorf("find %s: %w", scanner, err)
+	}
+	version, dir, _ := strings.Cut(strings.TrimSpace(string(listed)), " ")
+	licence, err := os.ReadFile(filepath.Join(dir, "LICENSE"))
+	if err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("// Code generated from %s %s. DO NOT EDIT.\n\n/*\n%s*/\n", scanner, version, licence), nil
+}
+
+// standsAlone reports whether a match of the rule is a secret by itself.
+func standsAlone(r config.Rule) bool {
+	// The scanner's pattern for private keys also matches the code between two
+	// mentions of their markers, so package secrets finds those itself.
+	if r.SkipReport || r.Regex == nil || r.RuleID == "private-key" {
+		return false
+	}
+	// Without its partner, a rule for any "secret" says nothing of the vendor.
+	needsPartner := slices.ContainsFunc(r.Components, func(c *config.Component) bool { return !c.Optional })
+	return !needsPartner || !slices.Contains(r.Keywords, "secret")
+}
+
+// scannerEnd is what most rules want after a secret. It suits code, but not a
+// secret in a sentence, a URL or XML.
+const scannerEnd = `(?:\\?['"\x60]|[\s;]|\\[nr]|$)`
+
+func writeRule(out *bytes.Buffer, r config.Rule) error {
+	end := `(?:[^\w/+=-]|$)`
+	if strings.HasPrefix(r.RuleID, "generic-") {
+		end = `(?:[\\'"\x60\s;,&<)]|$)`
+	}
+	pattern := strings.ReplaceAll(r.Regex.String(), scannerEnd, end)
+	needed, err := neededRun(pattern)
+	if err != nil {
+		return err
+	}
+	discard, err := parseFilter(cmp.Or(r.Filter, "false"))
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "{\nid: %q, keywords: %#v,\npattern: lazyRegexp{source: %#q},\n", r.RuleID, r.Keywords, pattern)
+	fmt.Fprintf(out, "needs: run{length: %d, of: [2]uint64{%#x, %#x}},\n", needed.length, needed.of[0], needed.of[1])
+	if r.SecretGroup > 0 {
+		fmt.Fprintf(out, "group: %d,\n", r.SecretGroup)
+	}
+	if r.Path != nil {
+		fmt.Fprintf(out, "path: lazyRegexp{source: %#q},\n", r.Path.String())
+	}
+	if strings.Contains(pattern, `[\r\n]`) {
+		out.WriteString("multiline: true,\n")
+	}
+	fmt.Fprintf(out, "filter: filter{%s},\n},\n", discard)
+	return nil
+}

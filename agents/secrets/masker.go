@@ -1,0 +1,110 @@
+package secrets
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const (
+	placeholderStart = "[masked"
+	// keyPlaceholder stands for any known key, and is put back only on the line that it came from.
+	keyPlaceholder = "[masked]"
+)
+
+var placeholder = lazyRegexp{source: `\[masked(?::[0-9a-f]{6})?\]`}
+
+// placeholderOf tells secrets apart, so that each can be put back, and is the
+// same in every process, so that a resumed step can still use it.
+func placeholderOf(rule, value string) string {
+	if rule == KnownKey {
+		return keyPlaceholder
+	}
+	sum := sha256.Sum256([]byte(value))
+	return fmt.Sprintf("[masked:%x]", sum[:3])
+}
+
+// Masker replaces secrets with placeholders, and puts them back in what a model
+// writes. Its zero value is ready, and it is safe for concurrent use.
+type Masker struct {
+	mu   sync.RWMutex
+	keys []string
+	// hidden is what each placeholder stood for, or "" if it stood for two things.
+	hidden map[string]string
+}
+
+// AddKey makes a live key a secret wherever it occurs, whatever its form.
+func (m *Masker) AddKey(key string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if key != "" && !slices.Contains(m.keys, key) {
+		m.keys = append(m.keys, key)
+	}
+}
+
+// Find returns the known keys and recognised secrets in a text, in order. Path
+// is that of the file which holds the text, or empty.
+func (m *Masker) Find(path, text string) []Secret {
+	found := disjoint(append(m.knownKeys(text), find(path, text)...))
+	markAllowed(text, found)
+	return found
+}
+
+func (m *Masker) knownKeys(text string) (found []Secret) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for _, key := range m.keys {
+		for at := 0; ; {
+			i := strings.Index(text[at:], key)
+			if i < 0 {
+				break
+			}
+			at += i + len(key)
+			found = append(found, Secret{Rule: KnownKey, Parts: []Span{{at - len(key), at}}})
+		}
+	}
+	return found
+}
+
+// Mask replaces every secret in a text.
+func (m *Masker) Mask(text string) string { return m.MaskFile("", text) }
+
+// MaskFile is Mask for the content of a file, to which more rules may apply.
+func (m *Masker) MaskFile(path, text string) string { return m.Replace(text, m.Find(path, text)) }
+
+// Replace masks some of the secrets that Find returned for the text.
+func (m *Masker) Replace(text string, found []Secret) string {
+	if len(found) == 0 {
+		return text
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.hidden == nil {
+		m.hidden = map[string]string{}
+	}
+	var masked strings.Builder
+	from := 0
+	for _, s := range found {
+		for _, part := range s.Parts {
+			value := part.of(text)
+			mark := placeholderOf(s.Rule, value)
+			if s.Rule != KnownKey {
+				remember(m.hidden, mark, value)
+			}
+			masked.WriteString(text[from:part.Start])
+			masked.WriteString(mark)
+			from = part.End
+		}
+	}
+	return masked.String() + text[from:]
+}
+
+// remember keeps "" for a key that is given two values.
+func remember(values map[string]string, key, value string) {
+	if earlier, seen := values[key]; seen && earlier != value {
+		value = ""
+	}
+	values[key] = value
+}
