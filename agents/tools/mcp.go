@@ -89,6 +89,7 @@ func (w *Workspace) offers(ctx context.Context, name string, server mcpServer) (
 				}
 				return text, nil
 			})
+		tool.Ref = "mcp:" + name + "/" + remote.Name
 		if remote.Annotations != nil && remote.Annotations.ReadOnlyHint {
 			tool = reading(tool)
 		}

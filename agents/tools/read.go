@@ -68,7 +68,7 @@ func (w *Workspace) read(ctx context.Context, args readArgs) (string, error) {
 		if len(line) > maxResult/2 {
 			line = w.config.Mask(line)
 		}
-		if !lines.add(clip(line, maxResult-1024)) {
+		if !lines.add(clip(visible(line), maxResult-1024)) {
 			return lines.result("lines", fmt.Sprintf("continue with offset=%d", n)), nil
 		}
 	}

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"sort"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
 )
 
 // replacement is one entry of edit's list.
@@ -22,23 +20,26 @@ type span struct {
 	text             string
 }
 
-// replaceEncoded is replace for a file's bytes, which stay UTF-16 if they were.
+// replaceEncoded is replace for a file's bytes, which keep their encoding.
 func replaceEncoded(data string, edits []replacement) (string, error) {
-	order := unicode.LittleEndian
-	if strings.HasPrefix(data, "\xfe\xff") {
-		order = unicode.BigEndian
-	} else if !strings.HasPrefix(data, "\xff\xfe") {
-		return replace(data, edits)
-	}
-	utf16 := unicode.UTF16(order, unicode.IgnoreBOM)
-	text, err := utf16.NewDecoder().String(data)
+	file, err := decodeText(data)
 	if err != nil {
 		return "", err
 	}
-	if text, err = replace(text, edits); err != nil {
+	check := file.checker()
+	for i, edit := range edits {
+		if edit.NewText == nil {
+			continue // replace refuses it
+		}
+		if err := check(*edit.NewText); err != nil {
+			return "", fmt.Errorf("in edits[%d], %w", i, err)
+		}
+	}
+	text, err := replace(file.text, edits)
+	if err != nil {
 		return "", err
 	}
-	return utf16.NewEncoder().String(text)
+	return file.encode(text)
 }
 
 // replace applies all the edits or none. The model sees and writes LF, so
@@ -110,6 +111,9 @@ func endsInCRLF(text string, offset int) bool {
 func findOnce(text, old string) (int, error) {
 	lineAt := func(offset int) int { return strings.Count(text[:offset], "\n") + 1 }
 	at := strings.Index(text, old)
+	if at < 0 && strings.Contains(old, unreadable) {
+		return 0, fmt.Errorf("was not found; %s stands for bytes that are not UTF-8, so match only the text around it", unreadable)
+	}
 	if at < 0 {
 		first, _, _ := strings.Cut(strings.TrimSpace(old), "\n")
 		if near := strings.Index(text, strings.TrimSpace(first)); near >= 0 && first != "" {

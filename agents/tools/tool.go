@@ -25,12 +25,15 @@ type Tool struct {
 	Concurrent bool
 	// Repeatable says that it is safe to run again after a crash.
 	Repeatable bool
+	// Ref is "mcp:server/tool" for the tool of an MCP server.
+	Ref string
 	// Call runs the tool. An error other than a Halt is a result for the model.
 	Call func(ctx context.Context, args json.RawMessage) (string, error)
 }
 
 // New makes a tool whose arguments decode into A. Malformed JSON, a value of
-// the wrong type and a missing required argument never reach call.
+// the wrong type, a missing required argument and one that A has no field for
+// never reach call.
 func New[A any](name, description, schema string, call func(context.Context, A) (string, error)) Tool {
 	return Tool{
 		ToolSpec: models.ToolSpec{Name: name, Description: description, Schema: json.RawMessage(schema)},
@@ -55,6 +58,9 @@ func decode[A any](raw json.RawMessage, schema string, args *A) error {
 	} else if err != nil {
 		return fmt.Errorf("the arguments are not valid JSON: %w", err)
 	}
+	if written := len(gjson.GetBytes(raw, "@keys").Array()); written > len(given) && given != nil {
+		return errors.New("an argument is given twice")
+	}
 	for _, required := range gjson.Get(schema, "required").Array() {
 		value, ok := given[required.Str]
 		// Null would decode as "", and so empty the file that it is written to.
@@ -62,9 +68,25 @@ func decode[A any](raw json.RawMessage, schema string, args *A) error {
 			return fmt.Errorf("the argument %q is missing", required.Str)
 		}
 	}
-	err := json.Unmarshal(raw, args)
+	err := DecodeStrictly(raw, args)
 	if errors.As(err, &mismatch) {
 		return fmt.Errorf("the argument %q must be %s (got %s)", mismatch.Field, jsonType(mismatch.Type), mismatch.Value)
+	}
+	return err
+}
+
+// DecodeStrictly fills v, and refuses a key at any depth that v has no field
+// for: to ignore "append" or "workdir" would do what the model did not ask.
+func DecodeStrictly(raw json.RawMessage, v any) error {
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.DisallowUnknownFields()
+	err := decoder.Decode(v)
+	if err == nil {
+		return nil
+	}
+	// The library names the key only in its message.
+	if key, unknown := strings.CutPrefix(err.Error(), "json: unknown field "); unknown {
+		return fmt.Errorf("there is no argument %s, so nothing was done", key)
 	}
 	return err
 }

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 )
 
-// maxEditSize bounds the files that edit holds in memory.
+// maxEditSize bounds the files that edit and write hold in memory.
 const maxEditSize = 32 << 20
 
 type writeArgs struct {
@@ -20,13 +21,32 @@ type writeArgs struct {
 func (w *Workspace) writeTool() Tool {
 	tool := New("write", "Create or overwrite a file, and its folders.",
 		`{"type":"object","properties":{"path":{"type":"string"},"content":{"type":"string"}},"required":["path","content"]}`,
-		func(ctx context.Context, args writeArgs) (string, error) {
-			return "Wrote " + args.Path, w.change(ctx, args.Path, true, func(p place) (string, error) {
-				return args.Content, p.explain(p.root.MkdirAll(filepath.Dir(p.rel), 0o777))
-			})
-		})
+		w.write)
 	tool.Repeatable = true
 	return tool
+}
+
+func (w *Workspace) write(ctx context.Context, args writeArgs) (string, error) {
+	result := "Wrote " + args.Path
+	content := func(p place) (string, error) {
+		return args.Content, p.explain(p.root.MkdirAll(filepath.Dir(p.rel), 0o777))
+	}
+	store := func(p place, text string) error {
+		old, err := p.load()
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		data, err := rewrite(old, text)
+		if err != nil {
+			return fmt.Errorf("%s is unchanged: %w", p.name, err)
+		}
+		if data != text {
+			result += ", in the encoding and line ends that it had; only a command converts those"
+		}
+		return p.store(data)
+	}
+	err := w.change(ctx, args.Path, true, content, store)
+	return result, err
 }
 
 type editArgs struct {
@@ -40,11 +60,12 @@ func (w *Workspace) editTool() Tool {
 		func(ctx context.Context, args editArgs) (string, error) {
 			return "Edited " + args.Path, w.change(ctx, args.Path, false, func(p place) (string, error) {
 				return edited(p, args.Edits)
-			})
+			}, place.store)
 		})
 }
 
-func edited(p place, edits []replacement) (string, error) {
+// load returns the bytes of a file that is to be changed.
+func (p place) load() (string, error) {
 	file, err := p.open(os.O_RDONLY)
 	if err != nil {
 		return "", err
@@ -57,7 +78,15 @@ func edited(p place, edits []replacement) (string, error) {
 	if len(old) > maxEditSize {
 		return "", fmt.Errorf("%s is larger than %d MiB; change it with a command", p.name, maxEditSize>>20)
 	}
-	text, err := replaceEncoded(string(old), edits)
+	return string(old), nil
+}
+
+func edited(p place, edits []replacement) (string, error) {
+	old, err := p.load()
+	if err != nil {
+		return "", err
+	}
+	text, err := replaceEncoded(old, edits)
 	if err != nil {
 		return "", fmt.Errorf("%s is unchanged: %w", p.name, err)
 	}
@@ -66,7 +95,7 @@ func edited(p place, edits []replacement) (string, error) {
 
 // change stores what content returns in the named file. A rewrite does not
 // depend on what the file held.
-func (w *Workspace) change(ctx context.Context, name string, rewrite bool, content func(place) (string, error)) error {
+func (w *Workspace) change(ctx context.Context, name string, rewrite bool, content func(place) (string, error), store func(place, string) error) error {
 	p, err := w.locate(ctx, name, forWriting)
 	if err != nil {
 		return err
@@ -76,13 +105,13 @@ func (w *Workspace) change(ctx context.Context, name string, rewrite bool, conte
 	defer w.writing.Unlock()
 	w.touched.Store(true)
 	if memory := w.config.Memory; memory.Is(filepath.Join(p.root.Name(), p.rel)) {
-		return memory.Change(ctx, rewrite, func() (string, error) { return content(p) }, p.store)
+		return memory.Change(ctx, rewrite, func() (string, error) { return content(p) }, func(text string) error { return store(p, text) })
 	}
 	text, err := content(p)
 	if err != nil {
 		return err
 	}
-	return p.store(text)
+	return store(p, text)
 }
 
 // store writes in place, so the file keeps its mode, and truncates last, so a
