@@ -31,6 +31,7 @@ type Settings struct {
 	Warnings source.Problems
 
 	projectCopy     bool     // Worktree.Copy is the project's
+	projectCaps     []string // the max_cost keys that the project has lowered
 	projectPackages []string // as declared
 	projectCode     []Path   // the extensions that the project's settings load
 }
@@ -50,7 +51,7 @@ type Subagents struct {
 // Run bounds a run.
 type Run struct {
 	Concurrency int
-	MaxCost     float64 // in dollars; 0 is no cap
+	MaxCost     float64 // in dollars; 0 if no file sets it: see RunCap
 }
 
 // Worktree says what a step's worktree holds besides its commit.
@@ -76,6 +77,7 @@ type Web struct {
 type Hook struct {
 	Chain, FailOn, OnError string
 	Deadline               time.Duration
+	MaxCost                float64 // in dollars; 0 if no file sets it: see HookCap
 	Ignore                 []string
 }
 

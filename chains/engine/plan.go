@@ -117,11 +117,6 @@ func (e *Engine) check(chain *chains.Chain, options trail.Options, get func(stri
 		checked.Roles[step], checked.agents[step.Agent] = role, agent
 		checked.Approvals = append(checked.Approvals, role.Approvals...)
 		checked.Warnings = append(checked.Warnings, role.Warnings...)
-		for _, choice := range role.Models {
-			if choice.Price == nil && e.maxCost(options) > 0 {
-				checked.Warnings = append(checked.Warnings, capWarning(choice.String()))
-			}
-		}
 	}
 	for _, warning := range problems.Warnings() {
 		checked.Warnings = append(checked.Warnings, warning.Error())
