@@ -19,9 +19,9 @@ func (r *Repo) ConfigBool(key string) (bool, error) {
 	return !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(value)), err
 }
 
-func (r *Repo) readConfig() (map[string]string, error) {
+func (c *Checkout) readConfig() (map[string]string, error) {
 	// As the user, or our own overrides would be listed as their settings.
-	out, err := r.git(context.Background(), call{args: []string{"config", "-z", "--list"}, asUser: true})
+	out, err := c.git(context.Background(), call{args: []string{"config", "-z", "--list"}, asUser: true})
 	config := map[string]string{}
 	for _, entry := range splitZ(out) {
 		key, value, hasValue := strings.Cut(entry, "\n")

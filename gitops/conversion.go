@@ -28,6 +28,13 @@ func (x *Index) Conversion(repo *Repo) (string, error) {
 		}
 		rules = append(rules, value)
 	}
+	config, err := repo.config()
+	if err != nil {
+		return "", err
+	}
+	for _, filter := range filterCommands(config) { // as when git-crypt is locked or unlocked
+		rules = append(rules, filter.key, filter.value)
+	}
 	local, _ := os.ReadFile(filepath.Join(repo.CommonDir, "info", "attributes")) // there may be none
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(append(rules, string(local)), "\x00")))), nil
 }

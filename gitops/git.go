@@ -22,6 +22,11 @@ import (
 type Checkout struct {
 	Dir    string
 	GitDir string
+
+	// config gives the user's settings. It is nil outside a known repository.
+	config func() (map[string]string, error)
+	// original is the user's checkout, if this is one that a step may write.
+	original *Checkout
 }
 
 // call is one run of git.
@@ -87,9 +92,23 @@ func (c *Checkout) command(ctx context.Context, call call) *exec.Cmd {
 	for _, setting := range config {
 		args = append(args, "-c", setting)
 	}
+	var overrides []setting
+	var configErr error
+	if !call.asUser {
+		overrides, configErr = c.programOverrides(call.args[0])
+	}
+	// Unlike -c, this takes any key and keeps the value out of the process list.
+	for i, override := range overrides {
+		variable := fmt.Sprint("BATON_SETTING_", i)
+		args = append(args, "--config-env="+override.key+"="+variable)
+		env = append(env, variable+"="+override.value)
+	}
+	if c.original != nil {
+		env = append(env, c.original.filterEnv()...)
+	}
 	program, err := findGit()
 	cmd := exec.CommandContext(ctx, program, append(args, call.args...)...)
-	if err != nil {
+	if err := errors.Join(err, configErr); err != nil {
 		cmd.Err = err
 	}
 	cmd.Dir, cmd.Env = c.Dir, append(env, call.env...)

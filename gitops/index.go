@@ -17,6 +17,7 @@ type Index struct {
 	File     string
 	checkout *Checkout
 	config   []string
+	sparse   bool
 }
 
 // indexConfig keeps an index in one plain file and makes git look at the files,
@@ -36,7 +37,7 @@ func (c *Checkout) PrivateIndex(file string, sparse bool) *Index {
 	if sparse {
 		config = append(config, "core.sparseCheckout=true")
 	}
-	return &Index{File: file, checkout: c, config: slices.Concat(indexConfig, config)}
+	return &Index{File: file, checkout: c, config: slices.Concat(indexConfig, config), sparse: sparse}
 }
 
 // IndexCopy returns the index in file, which is a copy of the checkout's own.

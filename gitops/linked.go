@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // The files of a linked worktree's administrative folder are those that
@@ -43,7 +44,7 @@ func (r *Repo) AddWorktree(ctx context.Context, worktree *Checkout, commit Hash,
 		err = errors.Join(err, os.WriteFile(filepath.Join(aside, name), []byte(text+"\n"), 0o666))
 	}
 	// The .git file comes first, or `git worktree prune` could take the entry.
-	if err = errors.Join(err, worktree.writeDotGit()); err != nil {
+	if err = errors.Join(err, worktree.LeadTo(worktree.GitDir)); err != nil {
 		return err
 	}
 	return os.Rename(aside, worktree.GitDir)
@@ -88,11 +89,7 @@ func (c *Checkout) Registered() bool {
 // Relink points a linked worktree and its administrative folder at each other.
 // `git worktree repair` would do that to the user's worktrees as well.
 func (c *Checkout) Relink() error {
-	return errors.Join(c.writeDotGit(), ensureFile(filepath.Join(c.GitDir, "gitdir"), filepath.Join(c.Dir, ".git")+"\n"))
-}
-
-func (c *Checkout) writeDotGit() error {
-	return ensureFile(filepath.Join(c.Dir, ".git"), "gitdir: "+c.GitDir+"\n")
+	return errors.Join(c.LeadTo(c.GitDir), ensureFile(filepath.Join(c.GitDir, "gitdir"), filepath.Join(c.Dir, ".git")+"\n"))
 }
 
 // ensureFile makes path a regular file with that text, and follows no link.
@@ -182,7 +179,9 @@ func (r *Repo) Submodule(ctx context.Context, path string) *Checkout {
 	if err != nil {
 		return nil
 	}
-	return &Checkout{Dir: dir, GitDir: gitDir}
+	module := &Checkout{Dir: dir, GitDir: gitDir}
+	module.config = sync.OnceValues(module.readConfig)
+	return module
 }
 
 // HasEdits reports whether the checkout differs from its HEAD, ignored files aside.

@@ -24,7 +24,6 @@ type Repo struct {
 
 	reader, refs *batch
 	writers      map[plumbing.ObjectType]*batch
-	config       func() (map[string]string, error)
 	user         func() Person
 }
 
@@ -97,7 +96,7 @@ func (r *Repo) Close() {
 
 // Linked returns another working tree of the repository.
 func (r *Repo) Linked(dir, gitDir string) *Checkout {
-	return &Checkout{Dir: dir, GitDir: gitDir}
+	return &Checkout{Dir: dir, GitDir: gitDir, config: r.config}
 }
 
 // Version returns git's version, and an error if it is too old for us.

@@ -23,6 +23,7 @@ type Lease struct {
 
 	mu       sync.Mutex
 	captured bool // since the files were last laid out
+	isolated bool // the private git directory is written for those files
 	ended    bool
 }
 
@@ -92,7 +93,7 @@ func (l *Lease) Load(ctx context.Context, tree gitops.Hash) error {
 		if l.err != nil || (tree == s.tree() && !s.Claim.Ready.IsZero()) {
 			return l.err
 		}
-		l.captured = false
+		l.captured, l.isolated = false, false
 		if err := s.reload(ctx, tree); err != nil {
 			return fmt.Errorf("cannot update the worktree %s: %w", s.git.Dir, err)
 		}
@@ -151,7 +152,7 @@ func (l *Lease) Release(ctx context.Context, done Done) error {
 }
 
 func (s *slot) release(ctx context.Context, keepAt gitops.Hash) error {
-	if err := s.shelter(); err != nil {
+	if err := errors.Join(s.shelter(), s.dropPrivateGit()); err != nil {
 		return err
 	}
 	var worktree *gitops.Checkout

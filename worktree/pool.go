@@ -42,6 +42,8 @@ type Pool struct {
 	dir     string
 	create  func() error
 	sparse  func() (gitops.Sparse, error)
+	// privateTemplate is read once, so all steps of a run see the same refs.
+	privateTemplate func() (*gitops.PrivateTemplate, error)
 
 	mu     sync.Mutex
 	held   []*slot // released lately and still locked, oldest first
@@ -55,6 +57,9 @@ func Open(repo *gitops.Repo, options Options) *Pool {
 	p.dir = poolDir(options.State, repo.CommonDir)
 	p.create = sync.OnceValue(p.settle)
 	p.sparse = sync.OnceValues(repo.Sparse)
+	p.privateTemplate = sync.OnceValues(func() (*gitops.PrivateTemplate, error) {
+		return repo.PrivateTemplate(context.Background())
+	})
 	return p
 }
 

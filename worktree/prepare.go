@@ -62,10 +62,6 @@ func (s *slot) refit(ctx context.Context, held string) error {
 	group.Go(func() error {
 		return s.pool.repo.EnterBranch(ctx, s.git, s.Claim.Branch, gitops.ParseHash(s.Claim.Commit))
 	})
-	group.Go(func() error { // so that convert need not wait for the settings
-		_, err := s.pool.repo.Config("core.autocrlf")
-		return err
-	})
 	group.Go(func() error { return s.layOut(ctx, held) })
 	if err := group.Wait(); err != nil {
 		s.scanned = time.Time{}

@@ -19,6 +19,7 @@ import (
 //	index      the index that we trust; git's own is a copy that agents may spoil
 //	           (index.folders beside it is its scans' cache)
 //	modules/   the same for each populated submodule
+//	git/       the git directory that the step's commands see
 //	slot.json  the record
 //
 // and its lock lies beside the folder, so that the lock outlives its removal.
@@ -73,7 +74,7 @@ func (p *Pool) slot(n int) *slot {
 	dir := filepath.Join(p.dir, strconv.Itoa(n))
 	return &slot{
 		pool: p, number: n, dir: dir,
-		git:  p.repo.Linked(workDir(p.dir, n), p.adminDir(p.dir, n)),
+		git:  p.repo.Untrusted(workDir(p.dir, n), p.adminDir(p.dir, n)),
 		lock: flock.New(dir + ".lock"),
 	}
 }

@@ -30,7 +30,7 @@ func (s *slot) moduleIndex(ctx context.Context, dir string) *gitops.Index {
 	if module == nil {
 		return nil
 	}
-	return s.pool.repo.Linked(s.path(dir), module.GitDir).PrivateIndex(s.moduleIndexFile(dir), false)
+	return module.Untrusted(s.path(dir), module.GitDir).PrivateIndex(s.moduleIndexFile(dir), false)
 }
 
 // populate makes each submodule below parent hold exactly its commit, or

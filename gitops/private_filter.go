@@ -1,0 +1,104 @@
+package gitops
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+//go:embed private_filter.sh
+var standInFilter string
+
+// writeFilterTable gives the private git directory dir a stand-in for the user's
+// filters, and returns the settings that use it.
+//
+// A filter's command or key can be a secret, as git-crypt's is. Without any
+// filter, though, `git restore` would put ciphertext in the file, and the capture
+// encrypt that again. The stand-in knows each filtered file of the index both as
+// it is stored and as it is checked out.
+func (x *Index) writeFilterTable(ctx context.Context, dir string) ([]setting, error) {
+	names, entries, err := x.filtered(ctx)
+	if err != nil || len(entries) == 0 {
+		return nil, err
+	}
+	table := filepath.Join(dir, "filter")
+	checkedOut := filepath.Join(table, "files")
+	paths := make([]string, len(entries))
+	for i, entry := range entries {
+		paths[i] = entry.Path
+	}
+	_, err = x.git(ctx, call{args: []string{"checkout-index", "-z", "--stdin", "--prefix=" + checkedOut + "/"}, stdin: joinZ(paths)})
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range entries {
+		if err := x.addToFilterTable(ctx, table, entry.Hash, filepath.Join(checkedOut, entry.Path)); err != nil {
+			return nil, err
+		}
+	}
+	script := filepath.Join(table, "filter.sh")
+	command := "sh '" + strings.ReplaceAll(script, "'", `'\''`) + "'"
+	filter := strings.ReplaceAll(command, "%", "%%")
+	var settings []setting
+	for _, name := range names {
+		settings = append(settings, setting{"filter." + name + ".smudge", filter + " smudge"}, setting{"filter." + name + ".clean", filter + " clean"},
+			setting{"diff." + name + ".textconv", command + " smudge <"})
+	}
+	return settings, errors.Join(os.RemoveAll(checkedOut), writeWithFolders(script, standInFilter))
+}
+
+func (x *Index) addToFilterTable(ctx context.Context, table string, blob Hash, file string) error {
+	plain, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	plainHash := BlobHash(plain)
+	if plainHash == blob {
+		return nil
+	}
+	stored, err := x.git(ctx, call{args: []string{"cat-file", "blob", blob.String()}})
+	if err != nil {
+		return err
+	}
+	return errors.Join(
+		writeWithFolders(filepath.Join(table, "smudge", blob.String()), string(plain)),
+		writeWithFolders(filepath.Join(table, "clean", plainHash.String()), string(stored)))
+}
+
+// filtered returns the user's filters, but for Git LFS, and the files that they apply to.
+func (x *Index) filtered(ctx context.Context) (names []string, entries []IndexEntry, err error) {
+	config, err := x.checkout.config()
+	for _, command := range filterCommands(config) {
+		name, _ := subsection(command.key, "filter")
+		names = append(names, name)
+	}
+	if err != nil || len(names) == 0 {
+		return nil, nil, err
+	}
+	names = slices.Compact(names)
+	file, err := readIndexFile(x.File)
+	if err != nil {
+		return nil, nil, err
+	}
+	var paths []string
+	files := slices.DeleteFunc(file.entries, func(e stored) bool { return e.sparse() || !e.entry().IsFile() })
+	for _, e := range files {
+		paths = append(paths, e.name)
+	}
+	if len(paths) == 0 {
+		return nil, nil, nil
+	}
+	out, err := x.git(ctx, call{args: []string{"check-attr", "--cached", "-z", "--stdin", "filter"}, stdin: joinZ(paths)})
+	// Each path is answered in turn, with itself, the attribute and its value.
+	answers := splitZ(out)
+	for i := range len(answers) / 3 {
+		if slices.Contains(names, answers[3*i+2]) {
+			entries = append(entries, files[i].entry())
+		}
+	}
+	return names, entries, err
+}
