@@ -55,7 +55,7 @@ func askAnthropic(ctx context.Context, x *exchange) (Message, error) {
 
 	var (
 		m      Message
-		reply  drafts
+		reply  = drafts{heard: x.heard}
 		open   = map[int64]*draft{}
 		reason anthropic.StopReason
 	)
@@ -89,6 +89,8 @@ func askAnthropic(ctx context.Context, x *exchange) (Message, error) {
 	switch reason {
 	case "":
 		return m, cmp.Or(stream.Err(), errCut)
+	case anthropic.StopReasonToolUse:
+		m.Stop = StopTools
 	case anthropic.StopReasonMaxTokens:
 		m.Stop = StopLength
 	case anthropic.StopReasonRefusal, anthropic.StopReasonPauseTurn:

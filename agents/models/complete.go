@@ -131,6 +131,9 @@ func (r *Registry) Complete(ctx context.Context, choice Choice, req Request) (Me
 		}
 		reply, f := r.attempt(ctx, &exchange{endpoint: l.endpoint, Request: req, level: level})
 		spent.Usage = spent.Usage.Plus(reply.Usage)
+		if req.OnUsage != nil {
+			req.OnUsage(reply.Usage)
+		}
 		if f == nil {
 			spent.Parts, spent.Stop = reply.Parts, reply.Stop
 			return spent, nil
@@ -205,7 +208,7 @@ func settle(reply *Message) error {
 			continue
 		}
 		if seen[part.Call.ID] {
-			part.Call.ID = "call_" + rand.Text()[:12]
+			part.Call.ID = rand.Text()[:9] // Mistral takes no other length.
 		}
 		seen[part.Call.ID] = true
 		if reply.Stop != StopLength {
@@ -215,7 +218,7 @@ func settle(reply *Message) error {
 			}
 		}
 	}
-	if reply.Stop == StopEnd && strings.TrimSpace(reply.Text()) == "" {
+	if reply.Stop != StopLength && len(reply.Calls()) == 0 && strings.TrimSpace(reply.Answer()) == "" {
 		return errEmpty
 	}
 	return nil

@@ -15,7 +15,7 @@ import (
 // each level of nesting, and it is sent whole on every turn.
 type chatMessage struct {
 	Role string `json:"role"`
-	// Content is text, or blocks where they carry a cache mark.
+	// Content is text, blocks where they carry a cache mark, or chunks with reasoning.
 	Content          any             `json:"content"`
 	Name             string          `json:"name,omitempty"`
 	ToolCallID       string          `json:"tool_call_id,omitempty"`
@@ -24,6 +24,16 @@ type chatMessage struct {
 	Reasoning        string          `json:"reasoning,omitempty"`
 	ReasoningDetails json.RawMessage `json:"reasoning_details,omitempty"`
 }
+
+// chatChunk is a piece of content in Mistral's dialect.
+type chatChunk struct {
+	Type     string      `json:"type"`
+	Text     string      `json:"text,omitempty"`
+	Thinking []chatChunk `json:"thinking,omitempty"`
+}
+
+// thinkingChunk is the type of a chunk of reasoning.
+const thinkingChunk = "thinking"
 
 type chatCall struct {
 	ID       string       `json:"id,omitempty"`
@@ -61,9 +71,9 @@ func askCompletions(ctx context.Context, x *exchange) (Message, error) {
 	stream := service.NewStreaming(ctx, params, option.WithJSONSet("messages", x.chatMessages()))
 	defer stream.Close()
 
-	reply := chatReply{calls: map[int64]*draft{}}
+	reply := chatReply{drafts: drafts{heard: x.heard}, calls: map[int64]*draft{}}
 	for stream.Next() {
-		reply.add(stream.Current())
+		reply.add(gjson.Parse(stream.Current().RawJSON()))
 	}
 	m := Message{Parts: reply.parts(), Usage: reply.usage, Stop: StopEnd}
 	switch reply.finish {
@@ -71,6 +81,8 @@ func askCompletions(ctx context.Context, x *exchange) (Message, error) {
 		if err := cmp.Or(stream.Err(), x.broken); err != nil || *x.Compat.SupportsFinishReason {
 			return m, cmp.Or(err, errCut)
 		}
+	case "tool_calls", "function_call":
+		m.Stop = StopTools
 	case "length", "model_length":
 		m.Stop = StopLength
 	case "content_filter", "sensitive":
@@ -122,6 +134,7 @@ func (x *exchange) chatAssistant(m Message) chatMessage {
 	if x.Reasoning && *x.Compat.RequiresReasoningContentOnAssistantMessages {
 		out.ReasoningContent = new("")
 	}
+	var chunks []chatChunk
 	for _, part := range m.Parts {
 		switch {
 		case part.Kind == ToolCall:
@@ -130,6 +143,8 @@ func (x *exchange) chatAssistant(m Message) chatMessage {
 		case part.Kind != Reasoning:
 		case x.Compat.RequiresThinkingAsText:
 			text = "<thinking>\n" + part.Text + "\n</thinking>\n" + text
+		case part.Signature == thinkingChunk:
+			chunks = append(chunks, chatChunk{Type: thinkingChunk, Thinking: []chatChunk{{Type: "text", Text: part.Text}}})
 		case part.Signature == "reasoning_content":
 			out.ReasoningContent = &part.Text
 		default:
@@ -139,7 +154,12 @@ func (x *exchange) chatAssistant(m Message) chatMessage {
 	if x.Compat.signsCalls && len(out.ToolCalls) > 0 && out.ToolCalls[0].ExtraContent == nil {
 		out.ToolCalls[0].ExtraContent = json.RawMessage(`{"google":{"thought_signature":"` + unsignedCall + `"}}`)
 	}
-	if text != "" || x.Compat.RequiresNonNullAssistantContent {
+	switch {
+	case chunks != nil && text != "":
+		out.Content = append(chunks, chatChunk{Type: "text", Text: text})
+	case chunks != nil:
+		out.Content = chunks
+	case text != "" || x.Compat.RequiresNonNullAssistantContent:
 		out.Content = text
 	}
 	return out

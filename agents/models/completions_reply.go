@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"encoding/json"
 
-	"github.com/openai/openai-go/v3"
 	"github.com/tidwall/gjson"
 )
 
-// chatReply assembles a streamed reply. The SDK's accumulator drops reasoning.
+// chatReply assembles a streamed reply.
 type chatReply struct {
 	drafts          drafts
 	text, reasoning *draft
@@ -35,56 +34,85 @@ type prose []byte
 
 func (p prose) MarshalText() ([]byte, error) { return p, nil }
 
-func (r *chatReply) add(chunk openai.ChatCompletionChunk) {
-	raw := gjson.Parse(chunk.RawJSON())
-	for _, path := range []string{"usage", "choices.0.usage"} {
-		if usage := raw.Get(path); usage.IsObject() {
+func (r *chatReply) add(chunk gjson.Result) {
+	choice := chunk.Get("choices.0")
+	for _, usage := range []gjson.Result{chunk.Get("usage"), choice.Get("usage")} {
+		if usage.IsObject() {
 			r.usage = chatUsage(usage)
 		}
 	}
-	if len(chunk.Choices) == 0 {
-		return
+	r.finish = cmp.Or(choice.Get("finish_reason").Str, r.finish)
+	delta := choice.Get("delta")
+	r.addReasoning(delta)
+	r.addContent(delta.Get("content"))
+	for _, call := range delta.Get("tool_calls").Array() {
+		r.addCall(call)
 	}
-	choice := chunk.Choices[0]
-	r.finish = cmp.Or(choice.FinishReason, r.finish)
-	r.addReasoning(raw.Get("choices.0.delta"))
-	if choice.Delta.Content != "" {
-		if r.text == nil {
-			r.text = r.drafts.begin(Part{Kind: Text})
-		}
-		r.text.write(choice.Delta.Content)
-	}
-	for _, delta := range choice.Delta.ToolCalls {
-		call := r.calls[delta.Index]
-		// Some servers number every call 0, and only a new id tells them apart.
-		if call == nil || delta.Function.Name != "" && delta.ID != "" && call.Call.ID != "" && delta.ID != call.Call.ID {
-			call = r.drafts.begin(Part{Kind: ToolCall, Call: &Call{}})
-			r.calls[delta.Index] = call
-		}
-		call.Call.ID, call.Call.Name = cmp.Or(call.Call.ID, delta.ID), cmp.Or(call.Call.Name, delta.Function.Name)
-		call.write(delta.Function.Arguments)
-		if extra := gjson.Get(delta.RawJSON(), "extra_content"); extra.IsObject() {
-			call.Signature = extra.Raw
+}
+
+// addContent takes text, or a list of typed chunks as Mistral sends it.
+func (r *chatReply) addContent(content gjson.Result) {
+	for _, chunk := range content.Array() {
+		if chunk.Get("type").Str == thinkingChunk {
+			for _, thought := range chunk.Get(thinkingChunk).Array() {
+				r.think(thinkingChunk, chunkText(thought))
+			}
+		} else if text := chunkText(chunk); text != "" {
+			if r.text == nil {
+				r.text = r.drafts.begin(Part{Kind: Text})
+			}
+			r.text.write(text)
 		}
 	}
 }
 
-func (r *chatReply) addReasoning(delta gjson.Result) {
-	think := func(field, text string) {
-		if r.reasoning == nil {
-			r.reasoning = r.drafts.begin(Part{Kind: Reasoning, Signature: field})
-		}
-		r.reasoning.write(text)
+func chunkText(chunk gjson.Result) string {
+	if chunk.IsObject() {
+		return chunk.Get("text").Str
 	}
+	return chunk.Str
+}
+
+func (r *chatReply) addCall(delta gjson.Result) {
+	index, id, name := delta.Get("index").Int(), delta.Get("id").Str, delta.Get("function.name").Str
+	if id == "null" { // Mistral's word for none.
+		id = ""
+	}
+	call := r.calls[index]
+	// Some servers number every call 0, and only a new id tells them apart.
+	if call == nil || name != "" && id != "" && call.Call.ID != "" && id != call.Call.ID {
+		call = r.drafts.begin(Part{Kind: ToolCall, Call: &Call{Name: name}})
+		r.calls[index] = call
+	}
+	call.Call.ID, call.Call.Name = cmp.Or(call.Call.ID, id), cmp.Or(call.Call.Name, name)
+	call.write(delta.Get("function.arguments").String()) // Some send the object itself.
+	if extra := delta.Get("extra_content"); extra.IsObject() {
+		call.Signature = extra.Raw
+	}
+}
+
+// think adds to the reasoning, which is signed with the field that it came in.
+func (r *chatReply) think(field, text string) {
+	if r.reasoning == nil {
+		r.reasoning = r.drafts.begin(Part{Kind: Reasoning})
+	}
+	r.reasoning.write(text)
+	if text != "" {
+		r.reasoning.Signature = cmp.Or(r.reasoning.Signature, field)
+	}
+}
+
+func (r *chatReply) addReasoning(delta gjson.Result) {
 	// A server that fills both fields says the same in each.
 	for _, field := range []string{"reasoning_content", "reasoning"} {
 		if text := delta.Get(field).Str; text != "" {
-			think(field, text)
+			r.think(field, text)
 			break
 		}
 	}
 	for _, piece := range delta.Get("reasoning_details").Array() {
-		think("reasoning", "")
+		r.think("reasoning", "")
+		r.drafts.heard(piece.Get("text").Str + piece.Get("summary").Str + piece.Get("data").Str)
 		kind, index := piece.Get("type").Str, piece.Get("index").Int()
 		if n := len(r.details) - 1; n < 0 || kind == "reasoning.encrypted" || r.details[n].Type != kind || r.details[n].Index != index {
 			r.details = append(r.details, reasoningDetail{Type: kind, Index: index, Data: piece.Get("data").Str})

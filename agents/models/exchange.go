@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strings"
 	"time"
+	"unicode"
 )
 
 // exchange is one attempt at a request. The SDKs are given no key and no retries:
@@ -21,7 +22,8 @@ type exchange struct {
 	client *http.Client
 
 	header http.Header
-	heard  func()
+	// progressed restarts the wait for a stall.
+	progressed func()
 	// broken is why the transport failed, which an SDK's error may not keep.
 	broken error
 }
@@ -59,18 +61,26 @@ func (x *exchange) authorize(ctx context.Context, keys *keyring) error {
 	return nil
 }
 
-// begin returns the attempt's context, which ends when the provider is silent for idle.
+// begin returns the attempt's context, which ends when the reply has not grown for idle.
 func (x *exchange) begin(ctx context.Context, client *http.Client, idle time.Duration) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, exchangeKey{}, x))
-	x.client, x.heard = client, func() {}
+	x.client, x.progressed = client, func() {}
 	if idle == 0 {
 		return ctx, func() { cancel(nil) }
 	}
-	timer := time.AfterFunc(idle, func() { cancel(&failure{message: fmt.Sprintf("stalled: nothing arrived for %s", idle)}) })
-	x.heard = func() { timer.Reset(idle) }
+	timer := time.AfterFunc(idle, func() { cancel(&failure{message: fmt.Sprintf("stalled: nothing of the reply arrived for %s", idle)}) })
+	x.progressed = func() { timer.Reset(idle) }
 	return ctx, func() {
 		timer.Stop()
 		cancel(nil)
+	}
+}
+
+// heard takes a piece of the reply. Only a visible one is progress: comments,
+// pings and blank deltas keep a connection open while nothing is being written.
+func (x *exchange) heard(piece string) {
+	if strings.ContainsFunc(piece, func(r rune) bool { return unicode.IsGraphic(r) && !unicode.IsSpace(r) }) {
+		x.progressed()
 	}
 }
 
@@ -112,7 +122,7 @@ func (x *exchange) send(base http.RoundTripper, req *http.Request) (*http.Respon
 	if err != nil {
 		return nil, err
 	}
-	x.heard()
+	x.progressed()
 	if to, err := res.Location(); err == nil && res.StatusCode/100 == 3 {
 		if to.Scheme == req.URL.Scheme && to.Host == req.URL.Host {
 			return res, nil
@@ -144,7 +154,6 @@ type watchedBody struct {
 // takes for a cut. Given the error itself, Google's SDK would print it.
 func (b *watchedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
-	b.exchange.heard()
 	if b.total += n; b.total > replyLimit {
 		err = &failure{remedy: fallBack, message: "the reply passed the limit of 256 MiB"}
 	}

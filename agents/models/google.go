@@ -25,7 +25,7 @@ func askGoogle(ctx context.Context, x *exchange) (Message, error) {
 	}
 	var (
 		m      Message
-		reply  drafts
+		reply  = drafts{heard: x.heard}
 		reason genai.FinishReason
 	)
 	for chunk, err := range client.Models.GenerateContentStream(ctx, x.model.ID, nil, x.googleConfig()) {
@@ -55,9 +55,9 @@ func askGoogle(ctx context.Context, x *exchange) (Message, error) {
 	case "":
 		return m, errCut
 	case genai.FinishReasonStop:
-	case genai.FinishReasonMaxTokens:
+	case genai.FinishReasonMaxTokens, genai.FinishReasonContinuation:
 		m.Stop = StopLength
-	case genai.FinishReasonMalformedFunctionCall, genai.FinishReasonUnexpectedToolCall, genai.FinishReasonOther:
+	case genai.FinishReasonMalformedFunctionCall, genai.FinishReasonMalformedResponse, genai.FinishReasonUnexpectedToolCall, genai.FinishReasonOther:
 		return m, &failure{message: "the provider broke off the reply: " + string(reason)}
 	default:
 		return m, declined(string(reason))
@@ -82,10 +82,11 @@ func (d *drafts) addGoogle(part *genai.Part) {
 	if part.Thought {
 		kind = Reasoning
 	}
-	if len(*d) == 0 || (*d)[len(*d)-1].Kind != kind {
+	// Every signature must go back, so a part takes in no second one.
+	if n := len(d.all) - 1; n < 0 || d.all[n].Kind != kind || signature != "" && d.all[n].Signature != "" {
 		d.begin(Part{Kind: kind})
 	}
-	last := (*d)[len(*d)-1]
+	last := d.all[len(d.all)-1]
 	last.write(part.Text)
 	last.Signature = cmp.Or(signature, last.Signature)
 }
@@ -129,7 +130,7 @@ type content struct {
 }
 
 type contentPart struct {
-	Text      string          `json:"text,omitempty"`
+	Text      *string         `json:"text,omitempty"`
 	Thought   bool            `json:"thought,omitempty"`
 	Signature string          `json:"thoughtSignature,omitempty"`
 	Call      *googleFunction `json:"functionCall,omitempty"`
@@ -168,15 +169,16 @@ func (x *exchange) contents() []content {
 			c.Role = genai.RoleModel
 		}
 		for _, part := range m.Parts {
-			p := contentPart{Text: part.Text, Thought: part.Kind == Reasoning, Signature: part.Signature}
+			p := contentPart{Text: &part.Text, Thought: part.Kind == Reasoning, Signature: part.Signature}
 			if part.Kind == ToolCall {
+				p.Text = nil
 				p.Call = &googleFunction{ID: part.Call.ID, Name: part.Call.Name, Args: json.RawMessage(part.Call.Args)}
 				if first && x.Compat.ThinkingConfig != "budget" {
 					p.Signature = cmp.Or(p.Signature, unsignedCall)
 				}
 				first = false
 			}
-			if !p.Thought || p.Text != "" && p.Signature != "" {
+			if !p.Thought || p.Signature != "" {
 				c.Parts = append(c.Parts, p)
 			}
 		}

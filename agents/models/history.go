@@ -3,12 +3,13 @@ package models
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // portable returns the conversation as a model may be sent it. Another model's
 // reasoning and signatures are left out and its call ids replaced, since
-// providers reject each other's; so is what is blank. A reply whose seal is stale
+// providers reject each other's; so is blank text with no signature. A reply whose seal is stale
 // counts as another model's. The input is not changed.
 func portable(messages []Message, to Model, stale map[string]bool) []Message {
 	out := make([]Message, 0, len(messages))
@@ -33,11 +34,15 @@ func portable(messages []Message, to Model, stale map[string]bool) []Message {
 		own := m.Provider == to.Provider && m.Model == to.ID && m.API == to.API
 		parts, says := make([]Part, 0, len(m.Parts)), false
 		for _, part := range m.Parts {
-			if part.Kind == Reasoning && !own || part.Kind == Text && strings.TrimSpace(part.Text) == "" {
-				continue
-			}
 			if !own {
 				part.Signature = ""
+			}
+			if !own && m.Role == Assistant {
+				part.Text = withoutReasoning(part.Text)
+			}
+			blank := part.Kind == Text && strings.TrimSpace(part.Text) == "" && !m.signs(part)
+			if blank || part.Kind == Reasoning && !own {
+				continue
 			}
 			if part.Kind == ToolCall {
 				call := *part.Call
@@ -61,45 +66,21 @@ func portable(messages []Message, to Model, stale map[string]bool) []Message {
 	return out
 }
 
-// seal returns the first signature on a reply's reasoning or calls, if it has one.
+// seal returns the first signature in a reply, if it has one.
 func (m Message) seal() string {
 	for _, part := range m.Parts {
-		// Open reasoning has only the name of its field there.
-		if part.Kind != Text && part.Signature != "" && part.Signature != "reasoning" && part.Signature != "reasoning_content" {
+		if m.signs(part) {
 			return part.Signature
 		}
 	}
 	return ""
 }
 
-// draft is a part that is still streaming in.
-type draft struct {
-	Part
-	text []byte
-}
-
-// drafts collects a reply's parts in the order in which they begin.
-type drafts []*draft
-
-func (d *drafts) begin(part Part) *draft {
-	*d = append(*d, &draft{Part: part})
-	return (*d)[len(*d)-1]
-}
-
-func (d *draft) write(text string) { d.text = append(d.text, text...) }
-
-func (d drafts) parts() []Part {
-	var parts []Part
-	for _, draft := range d {
-		part := draft.Part
-		if part.Kind != ToolCall {
-			part.Text += string(draft.text)
-		} else if len(draft.text) > 0 {
-			part.Call.Args = string(draft.text)
-		}
-		if part.Kind == ToolCall || part.Text != "" || part.Signature != "" {
-			parts = append(parts, part)
-		}
+// signs reports whether a part of m has a signature that the provider checks.
+// Only Gemini signs text, and open reasoning has just the name of its field there.
+func (m Message) signs(part Part) bool {
+	if part.Kind == Text && m.API != GoogleGenerative {
+		return false
 	}
-	return parts
+	return !slices.Contains([]string{"", "reasoning", "reasoning_content", thinkingChunk}, part.Signature)
 }

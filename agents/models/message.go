@@ -25,7 +25,9 @@ type Stop string
 
 // The ways in which a whole reply ends.
 const (
-	StopEnd   Stop = "stop"
+	StopEnd Stop = "stop"
+	// StopTools means that the model called tools. A server that could not parse
+	// the calls says so too, and delivers none.
 	StopTools Stop = "toolUse"
 	// StopLength means that the token limit cut the reply: its text is partial
 	// and its tool calls must not be run.
@@ -78,13 +80,16 @@ type Call struct {
 	Args string
 }
 
-// Text returns what the message says, without reasoning and tool calls.
+// Text returns the message's text as it was written. For a reply, see [Message.Answer].
 func (m Message) Text() string {
 	var texts []string
 	for _, part := range m.Parts {
 		if part.Kind == Text && part.Text != "" {
 			texts = append(texts, part.Text)
 		}
+	}
+	if m.API == GoogleGenerative { // Its parts are pieces of one text, cut anywhere.
+		return strings.Join(texts, "")
 	}
 	return strings.Join(texts, "\n")
 }
@@ -116,6 +121,8 @@ type Request struct {
 	CacheKey string
 	// Admit, if set, runs before every attempt. Its error is returned as it is.
 	Admit func(context.Context) error
+	// OnUsage, if set, is told what each attempt consumed, as soon as it ends.
+	OnUsage func(Usage)
 	// OnRetry, if set, is told of each failed attempt that will be repeated.
 	OnRetry func(why error, wait time.Duration)
 }

@@ -51,6 +51,9 @@ func readPatience(path string) (patience, error) {
 	}, nil
 }
 
+// IdleLimit returns how long a reply may fail to grow before it counts as stalled; 0 is for ever.
+func (r *Registry) IdleLimit() time.Duration { return r.patience.idle }
+
 // milliseconds converts without overflowing.
 func milliseconds(ms float64) time.Duration {
 	return time.Duration(max(0, min(ms, 1e12)) * float64(time.Millisecond))

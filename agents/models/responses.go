@@ -58,8 +58,11 @@ func askResponses(ctx context.Context, x *exchange) (Message, error) {
 
 	m := Message{Stop: StopEnd}
 	for stream.Next() {
-		switch event := stream.Current(); event.Type {
+		event := stream.Current()
+		x.heard(gjson.Get(event.RawJSON(), "delta").Str)
+		switch event.Type {
 		case "response.output_item.done":
+			x.progressed() // Reasoning that stays hidden has no deltas.
 			m.Parts = append(m.Parts, itemParts(event.Item)...)
 		case "error":
 			return m, fmt.Errorf("%s: %s", event.Code, event.Message)

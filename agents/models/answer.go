@@ -1,0 +1,123 @@
+package models
+
+import "strings"
+
+// reasoningTag is a way of marking reasoning in a reply's text, where a server
+// leaves it unless it has a parser for the model.
+type reasoningTag struct {
+	open, close string
+	// onlyFirst marks a tag that documents use too, so it counts only at the very start.
+	onlyFirst bool
+}
+
+var reasoningTags = []reasoningTag{
+	{open: "<think>", close: "</think>"},
+	{open: "<thinking>", close: "</thinking>"},
+	{open: "<thought>", close: "</thought>"},
+	{open: "<seed:think>", close: "</seed:think>"},
+	{open: "<mm:think>", close: "</mm:think>"},
+	{open: "[THINK]", close: "[/THINK]"},
+	{open: "◁think▷", close: "◁/think▷"},
+	{open: "<|START_THINKING|>", close: "<|END_THINKING|>"},
+	{open: "<|channel>thought", close: "<channel|>"},
+	{open: "<|channel|>analysis<|message|>", close: "<|channel|>final<|message|>"},
+	{open: "<reasoning>", close: "</reasoning>", onlyFirst: true},
+}
+
+// Answer returns a reply's text without the reasoning in it.
+func (m Message) Answer() string { return withoutReasoning(m.Text()) }
+
+// Statement returns all of a reply's text that could be meant for its reader. It
+// leaves out less than Answer does: only reasoning that opens the reply, up to
+// the first place where it could end.
+func (m Message) Statement() string {
+	text := m.Text()
+	for _, tag := range reasoningTags {
+		_, after, closed := strings.Cut(text, tag.close)
+		if closed && strings.HasPrefix(strings.TrimSpace(text), tag.open) {
+			return after
+		}
+	}
+	return text
+}
+
+func withoutReasoning(text string) string {
+	for _, tag := range reasoningTags {
+		if strings.Contains(text, tag.open) || strings.Contains(text, tag.close) {
+			text = tag.remove(text)
+		}
+	}
+	return text
+}
+
+// remove returns text without the reasoning that the tag marks. A tag that is
+// quoted, or named in the middle of a sentence, marks nothing.
+func (tag reasoningTag) remove(text string) string {
+	var (
+		kept      strings.Builder
+		plain     = hideQuotations(text)
+		from      = len(text) - len(strings.TrimLeft(text, blanks)) // the first byte not yet kept or dropped
+		reasoning bool
+		mentioned bool // a sentence has named the opening tag, and may name the closing one
+		removed   bool
+	)
+	for at := from; at < len(plain); at++ {
+		switch rest := plain[at:]; {
+		case !reasoning && strings.HasPrefix(rest, tag.open):
+			first := at == from && kept.Len() == 0
+			reasoning = first || !tag.onlyFirst && opensBlock(plain[:at], rest[len(tag.open):])
+			mentioned = !reasoning
+			if reasoning {
+				kept.WriteString(text[from:at])
+			}
+		case strings.HasPrefix(rest, tag.close):
+			// Many chat templates put the opening tag in the prompt.
+			unopened := !reasoning && !mentioned && !tag.onlyFirst && !inSentence(plain[:at])
+			if unopened {
+				kept.Reset()
+			}
+			if reasoning || unopened {
+				from = len(text) - len(strings.TrimLeft(text[at+len(tag.close):], blanks))
+				removed = true
+			}
+			reasoning, mentioned = false, false
+		case rest[0] == '\n':
+			mentioned = false
+		}
+	}
+	switch {
+	case reasoning:
+		return kept.String()
+	case removed:
+		return kept.String() + text[from:]
+	}
+	return text
+}
+
+// opensBlock reports whether an opening tag between these texts begins reasoning.
+func opensBlock(before, after string) bool {
+	if endsLine(after) {
+		return !inSentence(before)
+	}
+	return startsLine(before) && !strings.HasPrefix(after, " ")
+}
+
+const blanks = " \t\r\n"
+
+func startsLine(before string) bool {
+	before = strings.TrimRight(before, " \t")
+	return before == "" || strings.HasSuffix(before, "\n")
+}
+
+func endsLine(after string) bool {
+	after = strings.TrimLeft(after, " \t\r")
+	return after == "" || after[0] == '\n'
+}
+
+// inSentence reports whether a tag after this text stands as a word of a sentence.
+func inSentence(before string) bool {
+	if startsLine(before) || strings.HasSuffix(before, ". ") {
+		return false
+	}
+	return strings.ContainsAny(before[len(before)-1:], " (/*")
+}

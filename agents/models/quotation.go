@@ -1,0 +1,64 @@
+package models
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// inlineQuotation matches Markdown's code spans, strings as JSON writes them,
+// and a tag between apostrophes.
+var inlineQuotation = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("``.+?``|`[^`\n]+`" + `|\B"(?:[^"\\\n]|\\.)*"|'<[^'\s]+>'`)
+})
+
+// hideQuotations overwrites what a text only quotes, so that markup found in the
+// result is the model's own. Every byte keeps its offset.
+func hideQuotations(text string) string {
+	out := []byte(text)
+	hide := func(from, to int) {
+		for i := from; i < to; i++ {
+			if out[i] != '\n' {
+				out[i] = '~'
+			}
+		}
+	}
+	var (
+		fence         string // the marker of the open fence
+		fenceAt, at   int
+		mayBeIndented bool // an indented line is code only after a blank one
+	)
+	for line := range strings.Lines(text) {
+		end, trimmed := at+len(line), strings.TrimSpace(line)
+		marker, info := cutFenceMarker(trimmed)
+		indented := mayBeIndented && (strings.HasPrefix(line, "    ") || line[0] == '\t')
+		switch {
+		case fence != "" && info == "" && strings.HasPrefix(marker, fence):
+			hide(fenceAt, end)
+			fence = ""
+		case marker != "" && (fence == "" || marker == fence):
+			// A fence that is never closed hides nothing: reasoning leaves them open.
+			fence, fenceAt = marker, end
+		case indented, strings.HasPrefix(trimmed, "> "):
+			hide(at, end)
+		default:
+			for _, span := range inlineQuotation().FindAllStringIndex(line, -1) {
+				hide(at+span[0], at+span[1])
+			}
+		}
+		at, mayBeIndented = end, indented || trimmed == ""
+	}
+	return string(out)
+}
+
+// cutFenceMarker splits a line that opens or closes a code fence.
+func cutFenceMarker(line string) (marker, info string) {
+	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
+		return "", ""
+	}
+	info = strings.TrimLeft(line, line[:1])
+	if strings.Contains(info, "`") {
+		return "", ""
+	}
+	return strings.TrimSuffix(line, info), info
+}
