@@ -88,7 +88,7 @@ func (p *Prompt) openUserMemory(places settings.Places, a *Agent) (string, error
 	}
 	dir := filepath.Dir(file.Abs)
 	if a.CanWrite() {
-		p.Writable, p.Memory = append(p.Writable, dir), &SharedMemory{file: file, known: text}
+		p.Writable, p.Memory = append(p.Writable, dir), &SharedMemory{file: file, first: text, known: text}
 		// The sandbox can only open a folder that exists.
 		return text, os.MkdirAll(dir, 0o700)
 	}

@@ -17,6 +17,8 @@ import (
 // memory it is one file for all steps and runs, so writes are merged as they come.
 type SharedMemory struct {
 	file settings.Path
+	// first is the file as it was when the step began.
+	first string
 	// known is the file as the agent believes it to be.
 	known string
 }
@@ -30,6 +32,24 @@ func (m *SharedMemory) Is(path string) bool {
 	return err == nil && path == filepath.Join(dir, filepath.Base(m.file.Abs))
 }
 
+// Changed reports whether the file differs from what the step began with. A nil
+// one never does.
+func (m *SharedMemory) Changed() (bool, error) {
+	if m == nil {
+		return false, nil
+	}
+	now, err := m.read()
+	return now != m.first, err
+}
+
+func (m *SharedMemory) read() (string, error) {
+	text, err := m.file.Read()
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return text, err
+}
+
 // Change stores what content returns while no other step can write. A rewrite,
 // which does not start from the file as an edit does, keeps what others added.
 func (m *SharedMemory) Change(ctx context.Context, rewrite bool, content func() (string, error), store func(string) error) error {
@@ -38,8 +58,8 @@ func (m *SharedMemory) Change(ctx context.Context, rewrite bool, content func() 
 		return err
 	}
 	defer lock.Close()
-	now, err := m.file.Read()
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	now, err := m.read()
+	if err != nil {
 		return err
 	}
 	text, err := content()

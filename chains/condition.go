@@ -78,11 +78,16 @@ func isEmpty(value any) bool {
 
 // find returns the value at a JSON pointer, or nil.
 func find(value json.RawMessage, pointer string) json.RawMessage {
+	return descend(value, pointerTokens(pointer))
+}
+
+// pointerTokens returns the keys and indexes that a JSON pointer is made of.
+func pointerTokens(pointer string) []string {
 	tokens := strings.Split(pointer, "/")[1:]
 	for i, token := range tokens {
 		tokens[i] = strings.ReplaceAll(strings.ReplaceAll(token, "~1", "/"), "~0", "~")
 	}
-	return descend(value, tokens)
+	return tokens
 }
 
 // descend follows keys and indexes, and returns nil where one is missing.

@@ -64,13 +64,17 @@ func (c *Chain) Data(step *Step) *Data {
 
 // Parse returns the JSON in an answer, or an error that tells the model what
 // to correct. Where conditions alone read it, and only as a whole, other text
-// counts as a JSON string.
-func (d *Data) Parse(answer string) (json.RawMessage, error) {
+// counts as a JSON string. Beside is whatever else the model gave with the
+// answer: a second answer, there or in the answer's own text, is an [ErrAmbiguous].
+func (d *Data) Parse(answer string, beside ...string) (json.RawMessage, error) {
 	value, err := extractJSON(answer)
 	if err != nil {
 		if d.Schema == nil && len(d.fanOuts) == 0 && len(d.paths) > 0 && slices.Max(d.paths) == "" {
 			return encode(strings.TrimSpace(answer)), nil
 		}
+		return nil, err
+	}
+	if err := d.checkSole(value, append([]string{answer}, beside...)); err != nil {
 		return nil, err
 	}
 	if d.Schema != nil {
@@ -102,7 +106,8 @@ func extractJSON(answer string) (json.RawMessage, error) {
 	var found []json.RawMessage
 	for _, block := range fencedBlocks(answer) {
 		var fenced bytes.Buffer
-		if err = json.Compact(&fenced, []byte(block)); err == nil {
+		err = json.Compact(&fenced, []byte(block))
+		if err == nil && (len(found) == 0 || !SameJSON(found[0], fenced.Bytes())) {
 			found = append(found, fenced.Bytes())
 		}
 	}
@@ -112,5 +117,5 @@ func extractJSON(answer string) (json.RawMessage, error) {
 	case 1:
 		return found[0], nil
 	}
-	return nil, fmt.Errorf("the answer has %d code fences with JSON; give exactly one", len(found))
+	return nil, fmt.Errorf("%w: it has %d code fences with JSON; give exactly one", ErrAmbiguous, len(found))
 }

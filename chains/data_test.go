@@ -24,7 +24,7 @@ func TestAnswerReadAsData(t *testing.T) {
 	for answer, want := range map[string]string{
 		` {"items": []} `: `{"items":[]}`,
 		"Here:\n```json\n{\"items\": []}\n```\n```go\nx()\n```": `{"items":[]}`,
-		"```\n{}\n```\n```\n{}\n```":                            "exactly one",
+		"```\n{}\n```\n```\n[]\n```":                            "exactly one",
 		"none":                                                  "not JSON",
 		`[]`:                                                    `has type "array", want "object"`,
 		`{"items": null}`:                                       "needs a list at /items",

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,7 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"gitbaton/agents/tools"
+	"gitbaton/agents"
+	"gitbaton/agents/models"
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
@@ -24,11 +24,14 @@ const corrections = 2
 // tests returns feedback for the model, or an error once it has no tries left.
 type judge struct {
 	*attempt
-	data  *chains.Data
-	steer func() []string
+	data   *chains.Data
+	steer  func() []string
+	memory *agents.SharedMemory
 
-	// output is the step's output, once an answer is accepted.
-	output string
+	// answer is the last answer, and output the step's output once that is accepted.
+	answer, output string
+	// beside is what else the model gave with the output.
+	beside []string
 	// submitted is what structured_output was last given, until it is judged.
 	submitted string
 	// reminded says that this attempt has been told to make its change.
@@ -38,32 +41,29 @@ type judge struct {
 }
 
 func (j *judge) check(ctx context.Context, answer string) (string, error) {
+	return j.checkReply(ctx, models.Message{Parts: []models.Part{{Kind: models.Text, Text: answer}}})
+}
+
+func (j *judge) answered() (answer string, ok bool) {
+	answer, j.submitted = j.submitted, ""
+	return answer, answer != ""
+}
+
+// checkReply judges a reply that has no calls, or one that calls structured_output.
+func (j *judge) checkReply(ctx context.Context, reply models.Message) (string, error) {
 	if steered := j.steer(); len(steered) > 0 {
 		return strings.Join(steered, "\n\n"), nil
 	}
 	j.work.Unchanged = ""
-	for _, test := range []func(context.Context, string) (string, error){j.takeOutput, j.resolved, j.changed, j.wellFormed, j.verified} {
-		if feedback, err := test(ctx, answer); feedback != "" || err != nil {
+	if feedback, err := j.takeOutput(ctx, reply); feedback != "" || err != nil {
+		return feedback, err
+	}
+	for _, test := range []func(context.Context, string) (string, error){j.resolved, j.changed, j.wellFormed, j.verified} {
+		if feedback, err := test(ctx, j.answer); feedback != "" || err != nil {
 			return feedback, err
 		}
 	}
 	return "", nil
-}
-
-// takeOutput prefers a file that the agent wrote to its answer, which is then
-// often no more than "Done."
-func (j *judge) takeOutput(ctx context.Context, answer string) (string, error) {
-	text, wrote, err := j.writtenHandoff(ctx)
-	j.output = answer
-	if wrote && strings.TrimSpace(text) != "" && (j.data == nil || j.parses(text) || !j.parses(answer)) {
-		j.output = text
-	}
-	return "", err
-}
-
-func (j *judge) parses(text string) bool {
-	_, err := j.data.Parse(text)
-	return err == nil
 }
 
 // changed is the completion guard.
@@ -71,8 +71,8 @@ func (j *judge) changed(ctx context.Context, answer string) (string, error) {
 	if !j.role.Agent.Guarded() {
 		return "", nil
 	}
-	changes, err := j.codeChanges(ctx)
-	if err != nil || len(changes) > 0 {
+	changed, err := j.changedAnything(ctx)
+	if err != nil || changed {
 		return "", err
 	}
 	return j.excuse(answer, prompt("unchanged.md", nil))
@@ -108,13 +108,26 @@ func (j *judge) excuse(answer, reminder string) (string, error) {
 // the step's output if a reason follows, which may be after a resume.
 func (j *judge) firstAnswer() string { return j.Trail.LocalFile(j.id(), ".first") }
 
-func (j *judge) codeChanges(ctx context.Context) ([]gitops.Change, error) {
+// changedAnything reports whether the step changed code or memory. The files in
+// the run's folder only tell of its work.
+func (j *judge) changedAnything(ctx context.Context) (bool, error) {
 	captured, err := j.capture(ctx)
 	if err != nil {
-		return nil, err
+		return false, err
 	}
 	changes, err := j.Repo.Changes(j.given(), captured.Tree)
-	return slices.DeleteFunc(changes, func(c gitops.Change) bool { return isNote(j.Trail.ID, c.Path) }), err
+	if err != nil {
+		return false, err
+	}
+	isWork := func(c gitops.Change) bool { return !strings.HasPrefix(c.Path, j.Trail.ID.Dir()+"/") }
+	if slices.ContainsFunc(changes, isWork) {
+		return true, nil
+	}
+	// Other steps write the user's memory too, so it counts only for one that could have.
+	if !j.touched() {
+		return false, nil
+	}
+	return j.memory.Changed()
 }
 
 // wellFormed tests an answer that is read as data.
@@ -122,13 +135,18 @@ func (j *judge) wellFormed(context.Context, string) (string, error) {
 	if j.data == nil {
 		return "", nil
 	}
-	value, err := j.data.Parse(j.output)
-	if err == nil {
-		if j.step.OutputSchema != nil {
-			j.output = string(value)
-		}
-		return "", nil
+	value, err := j.data.Parse(j.output, j.beside...)
+	if err != nil {
+		return j.sendBack(err)
 	}
+	if j.step.OutputSchema != nil {
+		j.output = string(value)
+	}
+	return "", nil
+}
+
+// sendBack asks for another answer in place of one that cannot be used.
+func (j *judge) sendBack(err error) (string, error) {
 	if j.badAnswers++; j.badAnswers > corrections {
 		return "", fmt.Errorf("its answer could not be used after %d corrections: %w", corrections, err)
 	}
@@ -145,37 +163,4 @@ func (j *judge) verified(ctx context.Context, _ string) (string, error) {
 		return "", failure
 	}
 	return prompt("unverified.md", failure.Error()), nil
-}
-
-// structuredOutput is the tool that gives a final answer as JSON.
-func (j *judge) structuredOutput() tools.Tool {
-	value := json.RawMessage(`{"type":"object"}`)
-	// A schema with references would lose their root here; the task has it.
-	if embeddable(j.data.Schema) {
-		value = j.data.Schema
-	}
-	schema := fmt.Sprintf(`{"type":"object","properties":{"value":%s},"required":["value"]}`, value)
-	tool := tools.New(structuredTool, "Give your final answer as JSON. This ends your work.", schema,
-		func(_ context.Context, args struct {
-			Value json.RawMessage `json:"value"`
-		}) (string, error) {
-			j.submitted = string(args.Value)
-			// Some models write the JSON inside a string.
-			var inner string
-			if json.Unmarshal(args.Value, &inner) == nil && !j.parses(j.submitted) && json.Valid([]byte(inner)) {
-				j.submitted = inner
-			}
-			return "Received.", nil
-		})
-	tool.Repeatable = true
-	return tool
-}
-
-func embeddable(schema json.RawMessage) bool {
-	return schema != nil && !strings.Contains(string(schema), `"$ref"`)
-}
-
-func (j *judge) answered() (answer string, ok bool) {
-	answer, j.submitted = j.submitted, ""
-	return answer, answer != ""
 }

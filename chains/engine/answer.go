@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"gitbaton/agents/models"
+	"gitbaton/agents/tools"
+	"gitbaton/chains"
+)
+
+// takeOutput finds the answer in a reply, and the step's output. It prefers a file
+// that the agent wrote to its text, which is then often no more than "Done."
+func (j *judge) takeOutput(ctx context.Context, reply models.Message) (feedback string, err error) {
+	file, _, err := j.writtenHandoff(ctx)
+	if err != nil {
+		return "", err
+	}
+	wrote := strings.TrimSpace(file) != ""
+	j.answer = reply.Answer()
+	j.output = j.answer
+	if j.data == nil {
+		if wrote {
+			j.output = file
+		}
+		return "", nil
+	}
+
+	submitted, err := j.submittedValue(reply)
+	if err != nil {
+		return j.sendBack(err)
+	}
+	switch {
+	case submitted != "":
+		j.answer, j.output = submitted, submitted
+	case wrote && (j.parses(file) || !j.parses(j.answer)):
+		j.output = file
+	}
+	j.beside = []string{reply.Statement(), file}
+	for _, call := range reply.Calls() {
+		// A call of a tool that does not exist may be an answer under the wrong name.
+		if call.Name != structuredTool && !j.role.Agent.Has(call.Name) {
+			j.beside = append(j.beside, call.Args)
+		}
+	}
+	// The completion guard keeps the output for later, without what came with it.
+	if _, err := j.data.Parse(j.output, j.beside...); errors.Is(err, chains.ErrAmbiguous) {
+		return j.sendBack(err)
+	}
+	return "", nil
+}
+
+func (j *judge) parses(text string) bool {
+	_, err := j.data.Parse(text)
+	return err == nil
+}
+
+// submittedValue returns the one value that a reply gives structured_output, or
+// "" if it has no such call.
+func (j *judge) submittedValue(reply models.Message) (string, error) {
+	submitted := ""
+	for _, call := range reply.Calls() {
+		if call.Name != structuredTool {
+			continue
+		}
+		value, err := j.valueOf(call.Args)
+		if err != nil {
+			return "", err
+		}
+		if submitted != "" && value != submitted && !chains.SameJSON([]byte(value), []byte(submitted)) {
+			return "", fmt.Errorf("%w: %s was called with different values", chains.ErrAmbiguous, structuredTool)
+		}
+		submitted = value
+	}
+	return submitted, nil
+}
+
+// valueOf returns the value in the arguments of structured_output.
+func (j *judge) valueOf(args string) (string, error) {
+	if err := json.Unmarshal([]byte(args), new(json.RawMessage)); err != nil {
+		return "", fmt.Errorf("the arguments of %s are not JSON: %w", structuredTool, err)
+	}
+	value := gjson.Get(args, "value")
+	if !value.Exists() || gjson.Get(args, "@keys.#").Int() != 1 {
+		return "", fmt.Errorf(`%s takes exactly one argument, "value"`, structuredTool)
+	}
+	// Some models write the JSON inside a string.
+	if value.Type == gjson.String && !j.parses(value.Raw) && json.Valid([]byte(value.Str)) {
+		return value.Str, nil
+	}
+	return value.Raw, nil
+}
+
+// structuredOutput is the tool that gives a final answer as JSON. Running it does
+// nothing: the judge reads all of a reply's calls together.
+func (j *judge) structuredOutput() tools.Tool {
+	value := json.RawMessage(`{"type":"object"}`)
+	// A schema with references would lose their root here; the task has it.
+	if embeddable(j.data.Schema) {
+		value = j.data.Schema
+	}
+	return tools.Tool{
+		ToolSpec: models.ToolSpec{
+			Name:        structuredTool,
+			Description: "Give your whole final answer as JSON, in one call. This ends your work.",
+			Schema:      fmt.Appendf(nil, `{"type":"object","properties":{"value":%s},"required":["value"]}`, value),
+		},
+		Repeatable: true,
+		Call: func(_ context.Context, args json.RawMessage) (string, error) {
+			j.submitted, _ = j.valueOf(string(args))
+			return "Received.", nil
+		},
+	}
+}
+
+func embeddable(schema json.RawMessage) bool {
+	return schema != nil && !strings.Contains(string(schema), `"$ref"`)
+}
