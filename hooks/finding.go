@@ -19,6 +19,10 @@ type Finding struct {
 	trail.Finding
 	// Code is the text of that line.
 	Code string `json:"code,omitempty"`
+	// Rule is the scanner's rule, if the finding is a secret.
+	Rule string `json:"rule,omitempty"`
+	// Commit is the commit or tag that adds the secret.
+	Commit string `json:"commit,omitempty"`
 	// Blocking means that it is at or above fail_on, and not dismissed.
 	Blocking bool `json:"blocking"`
 	// Dismissed is the user's reason for letting it through.

@@ -14,6 +14,7 @@ import (
 	"gitbaton/agents/settings"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
+	"gitbaton/gitops"
 )
 
 // Gate judges ranges under one policy. All of its reviews share one deadline.
@@ -34,6 +35,9 @@ type Gate struct {
 	Warn func(string)
 	// Approve, if set, may grant what a run asks for.
 	Approve func([]settings.Approval) error
+
+	// scanned holds each commit's secrets, so that none is read twice.
+	scanned map[gitops.Hash][]Finding
 
 	deadline time.Time
 	panel    *panel

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"gitbaton/agents"
+	"gitbaton/agents/models"
 	"gitbaton/chains"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
@@ -22,6 +23,8 @@ const diffVariable = "{diff}"
 // panel is the policy's chain, made to read a diff and to answer with findings.
 type panel struct {
 	chain *chains.Chain
+	// models are all that its steps may use.
+	models []models.Model
 	// identity changes with whatever could change a verdict.
 	identity string
 	// taskLimit is the longest task that all of its models are sent whole.
@@ -79,6 +82,7 @@ func (g *Gate) convene() (*panel, error) {
 		facts = append(facts, role.Agent.Hash(), strings.ReplaceAll(system.System, e.Settings.Project, ""))
 		for _, choice := range role.Models {
 			facts = append(facts, choice.String(), fmt.Sprint(choice.Thinking))
+			p.models = append(p.models, choice.Model)
 			p.taskLimit = min(p.taskLimit, engine.TaskLimit(choice.Model))
 		}
 	}
