@@ -16,14 +16,20 @@ import (
 // work, but not ignored files. It works on a copy of their index and changes
 // nothing of theirs. A clean checkout gives the tree of head.
 func Snapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash) (Captured, error) {
-	captured, err := snapshot(ctx, repo, head)
+	return SnapshotWithout(ctx, repo, head, func(string) string { return "" })
+}
+
+// SnapshotWithout is Snapshot without the untracked files for which withhold
+// gives a reason. Their content never reaches git's objects, which commands can read.
+func SnapshotWithout(ctx context.Context, repo *gitops.Repo, head gitops.Hash, withhold func(name string) (why string)) (Captured, error) {
+	captured, err := snapshot(ctx, repo, head, withhold)
 	if err != nil {
 		return Captured{}, fmt.Errorf("cannot take a snapshot of the uncommitted changes: %w", err)
 	}
 	return captured, nil
 }
 
-func snapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash) (Captured, error) {
+func snapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash, withhold func(string) string) (Captured, error) {
 	scratch, err := os.MkdirTemp("", "git-baton-")
 	if err != nil {
 		return Captured{}, err
@@ -48,7 +54,15 @@ func snapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash) (Capture
 		return Captured{}, err
 	}
 	c := &changes{root: repo.Dir, survey: survey}
-	if err := errors.Join(c.tracked(nil), c.untracked(survey.Untracked)); err != nil {
+	var untracked []string
+	for _, name := range survey.Untracked {
+		if why := withhold(name); why != "" {
+			c.left = append(c.left, Left{name, why})
+		} else {
+			untracked = append(untracked, name)
+		}
+	}
+	if err := errors.Join(c.tracked(nil), c.untracked(untracked)); err != nil {
 		return Captured{}, err
 	}
 	for _, entry := range survey.Submodules {

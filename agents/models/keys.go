@@ -154,6 +154,14 @@ func (r *Registry) Secrets() *secrets.Masker { return &r.keys.masker }
 // Mask replaces the known keys and recognised secrets in a text.
 func (r *Registry) Mask(text string) string { return r.keys.masker.Mask(text) }
 
+// LearnKey runs the command that gives the key of a model's provider, if it has
+// one, so that the key is known before the first request.
+func (r *Registry) LearnKey(ctx context.Context, m Model) {
+	if p := r.provider(m.Provider); p != nil {
+		_, _ = r.keys.value(ctx, p.key()) // a request reports the failure
+	}
+}
+
 // KeyVariables names the environment variables that hold keys, set or not.
 func (r *Registry) KeyVariables() []string { return slices.Clone(r.keys.variables) }
 

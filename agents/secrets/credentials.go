@@ -34,3 +34,8 @@ func IsCredentialFile(name string, content func() string) bool {
 		return slices.Contains([]string{".pem", ".key", ".p8"}, path.Ext(base)) && strings.Contains(content(), "PRIVATE KEY-----")
 	}
 }
+
+var testFolder = lazyRegexp{source: `(?i)(?:^|/)_*(?:testdata|tests?|specs?|fixtures?)_*/`}
+
+// IsFixture reports whether a file lies among a project's tests.
+func IsFixture(name string) bool { return testFolder.matches(name) }

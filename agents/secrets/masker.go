@@ -108,3 +108,16 @@ func remember(values map[string]string, key, value string) {
 	}
 	values[key] = value
 }
+
+// Placeholders returns the recognised secrets of a text by what they are masked as.
+func (m *Masker) Placeholders(text string) map[string]string {
+	values := map[string]string{}
+	for _, s := range m.Find("", text) {
+		for _, value := range s.Values(text) {
+			if s.Rule != KnownKey {
+				values[placeholderOf(s.Rule, value)] = value
+			}
+		}
+	}
+	return values
+}

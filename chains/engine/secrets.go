@@ -1,8 +1,11 @@
 package engine
 
 import (
-	"strings"
+	"context"
+	"fmt"
+	"path"
 
+	"gitbaton/agents/secrets"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/worktree"
@@ -11,8 +14,14 @@ import (
 // harvest is a worktree's files, fit to commit.
 type harvest struct {
 	worktree.Captured
-	// masked names the files in which, or in whose name, a key was masked.
+	// written is the tree as the worktree holds it.
+	written gitops.Hash
+	// masked names the files in which, or in whose name, a secret was masked.
 	masked []string
+	// withheld are those of Left that were left out for their secrets.
+	withheld []string
+	// unrestored is set if a placeholder has taken the place of the user's text.
+	unrestored error
 }
 
 // leftOut returns the paths that could not be committed.
@@ -23,96 +32,213 @@ func (h harvest) leftOut() (paths []string) {
 	return paths
 }
 
-// sift masks the keys in all that was written in the worktree at dir since it
-// held before, and makes the worktree's path relative in handoffs and memory.
+// sift keeps new secrets out of all that was written in the worktree at dir
+// since it held before, and puts back the old ones where their placeholders were
+// written. In handoffs and memory it also makes the worktree's path relative.
 // Every way from a worktree into a commit leads through here.
 func (e *Engine) sift(run trail.ID, dir string, before gitops.Hash, captured worktree.Captured) (harvest, error) {
-	h := harvest{Captured: captured}
-	h.Left = nil
-	for _, left := range captured.Left {
-		h.Left = append(h.Left, worktree.Left{Path: e.Models.Mask(left.Path), Why: e.Models.Mask(left.Why)})
-	}
 	changes, err := e.Repo.Changes(before, captured.Tree)
 	if err != nil {
-		return h, err
+		return harvest{}, err
 	}
-	var known map[string]bool
-	edits := gitops.Edits{}
+	masker := e.Models.Secrets()
+	r := redaction{
+		repo: e.Repo, masker: masker, baseline: masker.Baseline(e.Repo, changes), removed: removedOf(changes),
+		changes: map[string]gitops.Change{}, edits: gitops.Edits{}, result: harvest{written: captured.Tree},
+	}
+	for _, left := range captured.Left {
+		r.result.Left = append(r.result.Left, worktree.Left{Path: masker.Mask(left.Path), Why: masker.Mask(left.Why)})
+	}
 	for _, change := range changes {
-		written, err := e.contentOf(change.New)
+		r.changes[change.Path] = change
+		if isNote(run, change.Path) {
+			err = r.note(change, dir)
+		} else {
+			err = r.code(change)
+		}
 		if err != nil {
-			return h, err
-		}
-		text, name, entry := written, change.Path, change.New
-		if e.Models.Mask(text) != text {
-			if known == nil {
-				if known, err = e.keyLines(changes); err != nil {
-					return h, err
-				}
-			}
-			text = e.maskExcept(text, known)
-		}
-		if !change.Old.Exists() {
-			name = e.Models.Mask(name)
-		}
-		if text != written || name != change.Path {
-			h.masked = append(h.masked, name)
-		}
-		if isNote(run, name) && entry.IsFile() {
-			text = relativeTo(dir, text)
-		}
-		if text != written {
-			if entry.Hash, err = e.Repo.WriteBlob([]byte(text)); err != nil {
-				return h, err
-			}
-		}
-		if entry != change.New || name != change.Path {
-			edits[change.Path] = gitops.Entry{}
-			edits[name] = entry
+			return harvest{}, err
 		}
 	}
-	h.Tree, err = e.Repo.EditTree(captured.Tree, edits)
-	return h, err
-}
-
-// contentOf returns the text of a file or the target of a link, else "".
-func (e *Engine) contentOf(entry gitops.Entry) (string, error) {
-	if !entry.IsFile() && entry.Mode != gitops.ModeSymlink {
-		return "", nil
+	if err := r.maskAdditions(before); err != nil {
+		return harvest{}, err
 	}
-	content, err := e.Repo.ReadBlob(entry.Hash)
-	return string(content), err
+	r.maskNames(changes)
+	r.result.Tree, err = e.Repo.EditTree(captured.Tree, r.edits)
+	return r.result, err
 }
 
-// keyLines returns the lines with a key that the changed files already had.
-// Those are the user's own, and masking them would break what they serve.
-func (e *Engine) keyLines(changes []gitops.Change) (map[string]bool, error) {
-	lines := map[string]bool{}
+// redaction is the work of one call of sift.
+type redaction struct {
+	repo     *gitops.Repo
+	masker   *secrets.Masker
+	baseline *secrets.Baseline
+	removed  removals
+	// removedFiles are those of removed that hold secrets, once they are needed.
+	removedFiles []secrets.File
+	changes      map[string]gitops.Change
+	// additions are the files of code with secrets that no changed file had.
+	additions []secrets.Addition
+	edits     gitops.Edits
+	result    harvest
+}
+
+// note masks every secret of a handoff or of memory, even one that the code holds.
+func (r *redaction) note(change gitops.Change, dir string) error {
+	blob, err := secrets.ReadBlob(r.repo, change.Path, change.New)
+	if err != nil || blob.Text == "" {
+		return err
+	}
+	text := r.masker.MaskFile(blob.Path, blob.Text)
+	if text != blob.Text {
+		r.result.masked = append(r.result.masked, r.masker.Mask(change.Path))
+	}
+	if change.New.IsFile() {
+		text = relativeTo(dir, text)
+	}
+	if text == blob.Text {
+		return nil
+	}
+	return r.put(change.Path, text)
+}
+
+func (r *redaction) code(change gitops.Change) error {
+	blob, err := secrets.ReadBlob(r.repo, change.Path, change.New)
+	if err != nil {
+		return err
+	}
+	if !secrets.IsFixture(change.Path) && r.removed.addsCredentials(change, blob) {
+		r.withhold(change.Path, whyCredentials)
+		return nil
+	}
+	if blob.Editable && secrets.HasPlaceholder(blob.Text) {
+		if blob.Text, err = r.restore(change, blob.Text); err != nil {
+			return err
+		}
+	}
+	added, err := r.baseline.Added(blob.File)
+	if len(added) > 0 {
+		r.additions = append(r.additions, secrets.Addition{Blob: blob, Secrets: added})
+	}
+	return err
+}
+
+// restore undoes the masking in text that a command wrote from what a model was shown.
+func (r *redaction) restore(change gitops.Change, text string) (string, error) {
+	sources, err := r.sourcesOf(change)
+	if err != nil {
+		return "", err
+	}
+	restored, unclear := r.masker.Restorer(sources...).Restore(text)
+	switch {
+	case unclear != nil && len(sources) > 0:
+		r.result.unrestored = fmt.Errorf("%s has a placeholder where a secret was: %w", change.Path, unclear)
+		return text, nil
+	case unclear != nil:
+		r.result.masked = append(r.result.masked, r.masker.Mask(change.Path))
+		return text, nil
+	case restored == text:
+		return text, nil
+	}
+	return restored, r.put(change.Path, restored)
+}
+
+// sourcesOf returns the files with secrets or placeholders that a file's text
+// may have come from: its old self or, if it is new, those that were removed.
+func (r *redaction) sourcesOf(change gitops.Change) (files []secrets.File, err error) {
+	if change.Old.Exists() {
+		return r.sources([]gitops.Change{change})
+	}
+	if r.removedFiles == nil {
+		r.removedFiles, err = r.sources(r.removed.changes)
+	}
+	return r.removedFiles, err
+}
+
+func (r *redaction) sources(changes []gitops.Change) ([]secrets.File, error) {
+	files := []secrets.File{}
 	for _, change := range changes {
-		text, err := e.contentOf(change.Old)
+		old, err := secrets.ReadBlob(r.repo, change.Path, change.Old)
 		if err != nil {
 			return nil, err
 		}
-		for line := range strings.Lines(text) {
-			if e.Models.Mask(line) != line {
-				lines[strings.TrimSpace(line)] = true
-			}
+		if secrets.HasPlaceholder(old.Text) || len(r.masker.Find(old.Path, old.Text)) > 0 {
+			files = append(files, old.File)
 		}
 	}
-	return lines, nil
+	return files, nil
 }
 
-// maskExcept masks text but for the known lines. What lies between those is
-// masked in one piece, since a key can span lines.
-func (e *Engine) maskExcept(text string, known map[string]bool) string {
-	var b strings.Builder
-	from, at := 0, 0
-	for line := range strings.Lines(text) {
-		if known[strings.TrimSpace(line)] {
-			b.WriteString(e.Models.Mask(text[from:at]) + line)
-			from = at + len(line)
-		}
-		at += len(line)
+// maskAdditions passes over what the repository already holds: that is the
+// user's own, and masking a copy would break what it serves.
+func (r *redaction) maskAdditions(before gitops.Hash) error {
+	// The work is committed even after Ctrl-C.
+	additions, err := secrets.AbsentFrom(context.Background(), r.repo, before, r.additions)
+	if err != nil {
+		return err
 	}
-	return b.String() + e.Models.Mask(text[from:])
+	for _, a := range additions {
+		if !a.Editable {
+			r.withhold(a.Path, fmt.Sprintf("it holds a secret (%s), and is not text that can be masked", a.Secrets[0].Rule))
+			continue
+		}
+		r.result.masked = append(r.result.masked, r.masker.Mask(a.Path))
+		if err := r.put(a.Path, r.masker.Replace(a.Text, a.Secrets)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// maskNames renames the new files that have a secret in their names.
+func (r *redaction) maskNames(changes []gitops.Change) {
+	for _, change := range changes {
+		name := r.masker.Mask(change.Path)
+		if change.Old.Exists() || name == change.Path || r.removed.names[path.Base(change.Path)] {
+			continue
+		}
+		entry, edited := r.edits[change.Path]
+		if !edited {
+			entry = change.New
+		}
+		r.edits[change.Path], r.edits[name] = gitops.Entry{}, entry
+		r.result.masked = append(r.result.masked, name)
+	}
+}
+
+func (r *redaction) put(name, text string) error {
+	hash, err := r.repo.WriteBlob([]byte(text))
+	r.edits[name] = gitops.Entry{Mode: r.changes[name].New.Mode, Hash: hash}
+	return err
+}
+
+func (r *redaction) withhold(name, why string) {
+	r.edits[name] = r.changes[name].Old
+	r.result.withheld = append(r.result.withheld, r.masker.Mask(name))
+	r.result.Left = append(r.result.Left, worktree.Left{Path: r.masker.Mask(name), Why: why})
+}
+
+// removals are the files that a change removes, which a new file may be a move of.
+type removals struct {
+	changes []gitops.Change
+	blobs   map[gitops.Hash]bool
+	names   map[string]bool
+}
+
+func removedOf(changes []gitops.Change) removals {
+	removed := removals{blobs: map[gitops.Hash]bool{}, names: map[string]bool{}}
+	for _, change := range changes {
+		if !change.New.Exists() {
+			removed.changes = append(removed.changes, change)
+			removed.blobs[change.Old.Hash], removed.names[path.Base(change.Path)] = true, true
+		}
+	}
+	return removed
+}
+
+// addsCredentials reports whether a change makes a file of credentials, other
+// than by moving one that was tracked.
+func (r removals) addsCredentials(change gitops.Change, blob secrets.Blob) bool {
+	moved := r.blobs[change.New.Hash] || r.names[path.Base(change.Path)]
+	return !change.Old.Exists() && change.New.IsFile() && !moved && secrets.IsCredentialFile(change.Path, func() string { return blob.Text })
 }
