@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"gitbaton/agents"
+	"gitbaton/agents/secrets"
 	"gitbaton/agents/tools/sandbox"
 	"gitbaton/gitops"
 )
@@ -40,7 +41,9 @@ type Config struct {
 	Mask func(string) string
 	// Learn, if set, is told what MCP servers are given, so that Mask can hide it.
 	Learn func(name, value string)
-	Web   Web
+	// Secrets knows what Mask hid, so that files get it back.
+	Secrets *secrets.Masker
+	Web     Web
 }
 
 // Sandbox says how commands are confined. Its paths are absolute.

@@ -58,7 +58,7 @@ func (t *attempt) open(ctx context.Context, prompt agents.Prompt) error {
 	config := tools.Config{
 		Root: t.lease.Dir(), Checkout: t.Settings.Project, Cwd: t.step.Cwd, Git: t.lease.Git(), Ready: t.ready,
 		RunDir: t.Trail.ID.Dir(), Handoffs: []string{progressFile}, Readable: prompt.Readable, Writable: prompt.Writable, Memory: prompt.Memory,
-		Sandbox: t.sandbox(), Env: t.depth.environ(), Mask: t.Models.Mask, Learn: t.Models.Learn, Web: tools.Web{SearXNG: t.Settings.Web.SearXNG},
+		Sandbox: t.sandbox(), Env: t.depth.environ(), Mask: t.Models.Mask, Learn: t.Models.Learn, Secrets: t.Models.Secrets(), Web: tools.Web{SearXNG: t.Settings.Web.SearXNG},
 	}
 	for step := range t.Trail.Chain.Steps() {
 		config.Handoffs = append(config.Handoffs, t.handoffOf(step))
