@@ -1,0 +1,5 @@
+//go:build !darwin
+
+package deps
+
+func cloneFile(from, to string) error { return copyFile(from, to) }

@@ -1,0 +1,57 @@
+package deps
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// environment is a list of NAME=value.
+type environment []string
+
+// get looks a name up as a process would: the last entry wins.
+func (env environment) get(name string) string {
+	for _, variable := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(variable, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
+const cargoTarget = "CARGO_TARGET_DIR"
+
+// foldersIn returns the dependency folders that variables name in the checkout,
+// as paths from its root.
+func (env environment) foldersIn(checkout string) []string {
+	var named []string
+	for _, variable := range []string{"VIRTUAL_ENV", "CONDA_PREFIX", cargoTarget} {
+		dir := filepath.Clean(env.get(variable))
+		for _, spelling := range spellings(checkout) {
+			dir = strings.TrimPrefix(dir, spelling+"/")
+		}
+		if filepath.IsLocal(dir) && dir != "." {
+			named = append(named, dir)
+		}
+	}
+	return named
+}
+
+// relocated returns the variables with the step's paths in place of the user's.
+func (env environment) relocated(moves moves, checkout string) []string {
+	// In a repository of the home folder, most such paths mean no file of it.
+	if within(env.get("HOME"), checkout) {
+		return env
+	}
+	var all []string
+	for _, variable := range env {
+		name, old, _ := strings.Cut(variable, "=")
+		value := moves.apply(old)
+		// Every worktree would take the others' output in a shared folder for its own.
+		if name == cargoTarget && value == old && !filepath.IsLocal(value) {
+			continue
+		}
+		all = append(all, name+"="+value)
+	}
+	return all
+}

@@ -1,0 +1,91 @@
+package deps
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gitbaton/gitops"
+	"gitbaton/gitops/ignore"
+)
+
+// usual are the dependency folders that need no setting. So is a Python
+// environment of any name.
+var usual = []string{"node_modules", ".venv", "venv", "*.egg-info", "target", "vendor"}
+
+// pick returns the dependency folders among the ignored paths of root, and those
+// that variables name in or among them. None lies within another.
+func (s *Store) pick(root string, ignored, named []string) ([]string, error) {
+	patterns := slices.Clone(usual)
+	var candidates []string
+	for _, name := range ignored {
+		name = strings.TrimSuffix(name, "/")
+		candidates = append(candidates, name)
+		if exists(filepath.Join(root, name, venvMarker)) {
+			patterns = append(patterns, ignore.Literal(name))
+		}
+	}
+	for _, name := range named {
+		if withinAny(name, candidates) {
+			candidates = append(candidates, name)
+			patterns = append(patterns, ignore.Literal(name))
+		}
+	}
+	matcher, err := ignore.Compile(append(patterns, s.keep...))
+	if err != nil {
+		return nil, fmt.Errorf("keep, under [worktree] in baton.toml: %w", err)
+	}
+	return outermost(slices.DeleteFunc(candidates, func(name string) bool {
+		return !matcher.Match(name, true) || resolveDir(filepath.Join(root, name)) == ""
+	})), nil
+}
+
+// outermost sorts folders and drops those that lie within another.
+func outermost(dirs []string) []string {
+	slices.Sort(dirs)
+	var outer []string
+	for _, dir := range dirs {
+		if !withinAny(dir, outer) {
+			outer = append(outer, dir)
+		}
+	}
+	return outer
+}
+
+// unignored returns the folders whose files the worktree's rules would commit.
+func unignored(ctx context.Context, worktree *gitops.Index, folders []folder) (map[string]bool, error) {
+	// Asking about a file covers a rule for the folder and one for all in it.
+	const anyFile = "/any-file"
+	exposed := map[string]bool{}
+	var files []string
+	for _, f := range folders {
+		if !f.outside() && !f.SelfIgnored {
+			exposed[f.Path] = true
+			files = append(files, f.Path+anyFile)
+		}
+	}
+	if len(files) == 0 {
+		return exposed, nil
+	}
+	ignored, err := worktree.Ignored(ctx, files)
+	for _, file := range ignored {
+		delete(exposed, strings.TrimSuffix(file, anyFile))
+	}
+	return exposed, err
+}
+
+// ignoresItself reports a .gitignore of "*", as Python puts in an environment.
+func (s stack) ignoresItself() (ignores bool, err error) {
+	err = s.find([]string{".gitignore"}, func(_ string, e entry) error {
+		if !e.kind.IsRegular() {
+			return nil
+		}
+		text, err := os.ReadFile(e.file)
+		ignores = slices.Contains(strings.Split(string(text), "\n"), "*")
+		return err
+	})
+	return ignores, err
+}

@@ -1,0 +1,164 @@
+package deps
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"gitbaton/gitops"
+)
+
+// Seal ends the open layer of owner, if it has one, and adds it to its layers.
+// The commands must have ended and the overlays be unmounted. After a kill at
+// any moment, another process may call it for the same worktree.
+//
+// It takes the dependency folders out of the worktree. Of one that git no longer
+// ignores, it leaves what the step wrote, and reports that the files changed.
+func (s *Store) Seal(ctx context.Context, owner string, worktree *gitops.Index) (changed bool, err error) {
+	r, err := s.record(owner)
+	if err != nil || r.Open == "" {
+		return false, err
+	}
+	var sealed []string
+	if isDir(worktree.Root()) {
+		sealed, changed, err = s.seal(ctx, r.Open, worktree)
+	}
+	// A layer that cannot be sealed is given up: the next attempt has another worktree.
+	err = errors.Join(err, s.update(owner, func(r *record) { r.Open, r.Layers = "", append(r.Layers, sealed...) }))
+	if err == nil && len(sealed) == 0 {
+		err = removeAll(filepath.Join(s.dir, r.Open))
+	}
+	if err != nil {
+		return changed, fmt.Errorf("store the changes to the dependency folders: %w", err)
+	}
+	return changed, nil
+}
+
+// seal returns the layer's name, unless there is nothing in it.
+func (s *Store) seal(ctx context.Context, name string, worktree *gitops.Index) (sealed []string, changed bool, err error) {
+	l, err := s.load(name, sealedFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		l, err = s.collect(ctx, name, worktree)
+	}
+	if err != nil {
+		return nil, false, err
+	}
+	changed, err = l.clear(ctx, worktree)
+	if err != nil || l.empty() {
+		return nil, changed, err
+	}
+	return []string{name}, changed, removeAll(filepath.Join(l.dir, "scratch"))
+}
+
+// collect finds the step's changes, and seals its layer.
+func (s *Store) collect(ctx context.Context, name string, worktree *gitops.Index) (*layer, error) {
+	l, err := s.load(name, openFile)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.addNewFolders(ctx, l, worktree); err != nil {
+		return nil, err
+	}
+	for n, f := range l.Folders {
+		if err := l.collectFolder(worktree.Root(), n); err != nil {
+			return nil, fmt.Errorf("%s: %w", f.Path, err)
+		}
+	}
+	return l, l.save(sealedFile)
+}
+
+// addNewFolders adds the dependency folders that the step made itself.
+func (s *Store) addNewFolders(ctx context.Context, l *layer, worktree *gitops.Index) error {
+	ignored, err := worktree.IgnoredPaths(ctx)
+	if err != nil {
+		return err
+	}
+	found, err := s.pick(worktree.Root(), ignored, l.Named)
+	if err != nil {
+		return err
+	}
+	for _, path := range found {
+		overlaps := func(f folder) bool { return within(path, f.Path) || within(f.Path, path) }
+		if isDirBelow(worktree.Root(), path) && !slices.ContainsFunc(l.Folders, overlaps) {
+			l.Folders = append(l.Folders, folder{Path: path})
+		}
+	}
+	return nil
+}
+
+// collectFolder leaves the step's own files as they are, so it can be repeated.
+func (l *layer) collectFolder(root string, n int) error {
+	f, target, changes := &l.Folders[n], l.target(root, n), l.changes(n)
+	present := isDir(target)
+	if !f.outside() {
+		present = isDirBelow(root, f.Path)
+	}
+	switch {
+	case !f.Copy && (f.outside() || present && isEmpty(target)):
+		// The overlay was there to the end, and has recorded the changes.
+		if isEmpty(changes) {
+			return os.RemoveAll(changes)
+		}
+		return nil
+	case !present:
+		f.Replaced = true
+		return removeAll(changes)
+	}
+	if err := removeAll(changes); err != nil {
+		return err
+	}
+	if !f.Copy {
+		f.Replaced, f.Whole = true, true
+		return nil
+	}
+	var before inventory
+	if err := readJSON(l.scratch("inventory", n), &before); err != nil {
+		return err
+	}
+	return before.recordChanges(target, changes)
+}
+
+// clear takes the layer's folders out of the worktree.
+func (l *layer) clear(ctx context.Context, worktree *gitops.Index) (changed bool, err error) {
+	present := slices.DeleteFunc(slices.Clone(l.Folders), func(f folder) bool { return f.outside() || !isDirBelow(worktree.Root(), f.Path) })
+	exposed, err := unignored(ctx, worktree, present)
+	if err != nil {
+		return false, err
+	}
+	for n, f := range l.Folders {
+		if f.outside() || !isDirBelow(worktree.Root(), f.Path) {
+			continue
+		}
+		target, changes := l.target(worktree.Root(), n), l.changes(n)
+		if f.Whole && !isDir(changes) {
+			err = os.Rename(target, changes)
+		} else {
+			err = removeAll(target)
+		}
+		if err == nil && exposed[f.Path] && isDir(changes) {
+			err = stack{changes}.copyTo(ctx, target)
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return len(exposed) > 0, nil
+}
+
+func (l *layer) empty() bool {
+	for n, f := range l.Folders {
+		if f.Replaced || isDir(l.changes(n)) {
+			return false
+		}
+	}
+	return true
+}
+
+func isEmpty(dir string) bool {
+	entries, _ := os.ReadDir(dir) // nothing can be had from one that is gone or closed
+	return len(entries) == 0
+}
