@@ -46,7 +46,7 @@ func (w *Workspace) grep(ctx context.Context, args grepArgs) (string, error) {
 		Pattern: args.Pattern, Root: s.root.Name(), Path: s.rel, Ignored: !s.folder || !s.worktree,
 		IgnoreCase: args.IgnoreCase, Literal: args.Literal, Context: args.Context,
 	}
-	found := newListing(args.Limit, 100)
+	found, mask := newListing(args.Limit, 100), w.grepMasker(s.place)
 	var file, shown string // shown is empty for a file that is passed over
 	collect := func(line gitops.GrepLine) bool {
 		if line.Path != file {
@@ -58,7 +58,7 @@ func (w *Workspace) grep(ctx context.Context, args grepArgs) (string, error) {
 		if shown == "" {
 			return true
 		}
-		text := clip(w.config.Mask(line.Text), maxMatchLine)
+		text := clip(mask(line), maxMatchLine)
 		if line.Match {
 			return found.add(fmt.Sprintf("%s:%d: %s", shown, line.Number, text))
 		}

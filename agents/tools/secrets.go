@@ -1,0 +1,110 @@
+package tools
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"gitbaton/agents/secrets"
+	"gitbaton/gitops"
+)
+
+// maxMaskedFile bounds a file that is masked as a whole. Of a larger one, only
+// the part that is shown is masked.
+const maxMaskedFile = 4 << 20
+
+// maskedFile masks a file before any part of it is picked out: a line from the
+// middle of a private key would not be recognised alone.
+func (w *Workspace) maskedFile(p place, text io.Reader) io.Reader {
+	start, err := io.ReadAll(io.LimitReader(text, maxMaskedFile))
+	if err != nil || len(start) == maxMaskedFile || w.config.Secrets == nil {
+		return io.MultiReader(bytes.NewReader(start), text) // a failure shows again
+	}
+	return strings.NewReader(w.config.Secrets.MaskFile(p.rel, string(start)))
+}
+
+// grepMasker returns a function that masks the lines that grep finds below a
+// place. It reads a line's file only if the line could be part of a private key.
+func (w *Workspace) grepMasker(p place) func(gitops.GrepLine) string {
+	const keyLine = 40
+	var lines []string
+	p.rel = ""
+	return func(line gitops.GrepLine) string {
+		if line.Path != p.rel && slices.ContainsFunc(strings.Fields(line.Text), func(word string) bool { return len(word) >= keyLine }) {
+			p.rel, lines = line.Path, nil
+			if text := textOf(p, maxMaskedFile); w.config.Secrets != nil && strings.Contains(text, "PRIVATE KEY") {
+				lines = strings.Split(w.config.Secrets.MaskFile(p.rel, text), "\n")
+			}
+		}
+		if line.Path == p.rel && line.Number <= len(lines) {
+			line.Text = lines[line.Number-1]
+		}
+		return w.config.Mask(line.Text)
+	}
+}
+
+// textOf returns the start of a file, or nothing if it cannot be read.
+func textOf(p place, limit int64) string {
+	file, err := p.open(os.O_RDONLY)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	data, _ := io.ReadAll(io.LimitReader(file, limit))
+	return secrets.Decode(string(data))
+}
+
+// isCode is false for handoffs, memory and all else that is to hold no secret.
+func (w *Workspace) isCode(p place) bool {
+	return p.worktree && !slices.ContainsFunc([]string{memoryDir, w.config.RunDir}, func(dir string) bool { return strings.HasPrefix(p.rel, dir+"/") })
+}
+
+// unmask puts the secrets that a model was shown masked back in the texts that
+// it gives for a file. The note, for the end of the tool's result, tells of
+// secrets that the model itself wrote.
+func (w *Workspace) unmask(ctx context.Context, name string, texts ...*string) (note string, err error) {
+	masker := w.config.Secrets
+	texts = slices.DeleteFunc(texts, func(text *string) bool { return text == nil })
+	if masker == nil {
+		return "", nil
+	}
+	var joined strings.Builder
+	for _, text := range texts {
+		joined.WriteString(*text + "\n")
+	}
+	all := joined.String()
+	if found := slices.DeleteFunc(masker.Find(name, all), func(s secrets.Secret) bool { return s.Allowed }); len(found) > 0 {
+		note = fmt.Sprintf("\n[This holds what looks like a secret (%s), which will be masked when it is checked and committed. "+
+			"Read a real one from the environment, and put a made-up one together at run time.]", found[0].Rule)
+	}
+	if !secrets.HasPlaceholder(all) {
+		return note, nil
+	}
+	p, err := w.locate(ctx, name, forWriting)
+	if err != nil {
+		return "", err
+	}
+	defer p.root.Close()
+	if !w.isCode(p) {
+		return note, nil
+	}
+	restorer := masker.Restorer(secrets.File{Path: p.rel, Text: textOf(p, maxEditSize)})
+	for _, text := range texts {
+		if *text, err = restorer.Restore(*text); err != nil {
+			return "", fmt.Errorf("%s is unchanged: %w", name, err)
+		}
+	}
+	return note, nil
+}
+
+// texts returns all that an edit gives, for unmask.
+func (args editArgs) texts() (texts []*string) {
+	for i := range args.Edits {
+		texts = append(texts, &args.Edits[i].OldText, args.Edits[i].NewText)
+	}
+	return texts
+}
