@@ -41,6 +41,8 @@ func Steer(ctx context.Context, t *trail.Trail, id trail.ID, step, text string) 
 	case pulse.Alive && step != "" && !slices.ContainsFunc(pulse.Steps, func(a trail.Activity) bool { return !a.Queued() && names(step, a.ID) }):
 		return fmt.Errorf("no step %q of run %s is running; see `git baton status %s`", step, id, id.Short())
 	}
+	ctx, cancel := withPatience(ctx, id)
+	defer cancel()
 	return send(ctx, t, id, letter{Step: step, Text: text})
 }
 
@@ -51,12 +53,25 @@ func (x *Execution) Tell(text string) {
 	x.inbox.letters = append(x.inbox.letters, letter{Text: text})
 }
 
-// Stop asks a run to commit its work and end, and waits until it has.
+// Stop asks a run to commit its work and end, and waits until it has. A run
+// that is suspended is continued, so that it can.
 func Stop(ctx context.Context, t *trail.Trail, id trail.ID) error {
+	ctx, cancel := withPatience(ctx, id)
+	defer cancel()
+	if err := t.Wake(id); err != nil {
+		return err
+	}
 	if err := send(ctx, t, id, letter{Stop: true}); err != nil {
 		return err
 	}
 	return Wait(ctx, t, id)
+}
+
+// withPatience bounds the wait for a process that no signal continues: one in
+// a debugger, or in a paused container.
+func withPatience(ctx context.Context, id trail.ID) (context.Context, context.CancelFunc) {
+	silent := fmt.Errorf("run %s has not answered for a minute; its process is busy or frozen, so follow it with `git baton status %s --wait`", id, id.Short())
+	return context.WithTimeoutCause(ctx, time.Minute, silent)
 }
 
 // Wait returns once no process is running a run.

@@ -37,7 +37,7 @@ func CostsOf(runs []Logged, agent string) Costs {
 	for _, run := range runs {
 		day := run.Created.Local().Format(time.DateOnly)
 		for _, step := range run.Steps {
-			if spent := step.Model != "" || step.Usage.InputTokens > 0; !spent || agent != "" && step.Agent != agent {
+			if !step.usedModel() || agent != "" && step.Agent != agent {
 				continue
 			}
 			total.add("total", run.ID, step.Usage)
@@ -57,6 +57,8 @@ func CostsOf(runs []Logged, agent string) Costs {
 		ByDay: byDay.sorted(func(a, b Spending) int { return cmp.Compare(b.Key, a.Key) }),
 	}
 }
+
+func (s StepSummary) usedModel() bool { return s.Model != "" || s.Usage.InputTokens > 0 }
 
 type tally map[string]Spending
 

@@ -39,8 +39,9 @@ var ErrRunning = errors.New("is running in another process")
 
 // Lock is the right to run a run. The system takes it back if its process dies.
 type Lock struct {
-	file *flock.Flock
-	live string
+	file   *flock.Flock
+	live   string
+	holder *os.File
 }
 
 // Lock takes the run, or fails with ErrRunning. Reload the run afterwards.
@@ -64,6 +65,9 @@ func (r *Run) lock(patience time.Duration) (*Lock, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if lock.holder, err = announceHolder(r.Local()); err != nil {
+		return nil, errors.Join(err, lock.file.Close())
 	}
 	return lock, nil
 }
@@ -105,6 +109,11 @@ func (l *Lock) Release() {
 	if l.file.Locked() {
 		_ = os.Remove(l.live)
 	}
+	l.unlock()
+}
+
+func (l *Lock) unlock() {
+	_ = l.holder.Close()
 	_ = l.file.Close()
 }
 
@@ -119,8 +128,11 @@ type Pulse struct {
 }
 
 // Pulse asks the system, never a stored process id, whether a run is running.
-func (t *Trail) Pulse(id ID) (Pulse, error) {
-	probe := flock.New(filepath.Join(t.Local(id), "lock"), flock.SetFlag(os.O_RDONLY))
+func (t *Trail) Pulse(id ID) (Pulse, error) { return PulseAt(t.Local(id)) }
+
+// PulseAt is Pulse for the run whose Local folder is given.
+func PulseAt(local string) (Pulse, error) {
+	probe := flock.New(filepath.Join(local, "lock"), flock.SetFlag(os.O_RDONLY))
 	free, err := probe.TryRLock()
 	if errors.Is(err, fs.ErrNotExist) {
 		return Pulse{}, nil
@@ -129,7 +141,7 @@ func (t *Trail) Pulse(id ID) (Pulse, error) {
 	}
 	defer probe.Close()
 	pulse := Pulse{Alive: !free}
-	if text, err := os.ReadFile(filepath.Join(t.Local(id), "live.json")); err == nil {
+	if text, err := os.ReadFile(filepath.Join(local, "live.json")); err == nil {
 		pulse.Died, pulse.Started = free, true
 		_ = json.Unmarshal(text, &pulse.Steps) // a power cut can leave it empty
 	}

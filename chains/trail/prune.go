@@ -3,6 +3,7 @@ package trail
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -58,7 +59,7 @@ func (t *Trail) TrimReviews(ctx context.Context) error {
 }
 
 // Prune removes runs: their refs, their steps' branches and their transcripts.
-// It never removes one that is running.
+// What they cost is kept. It never removes one that is running.
 func (t *Trail) Prune(ctx context.Context, options PruneOptions) (Pruned, error) {
 	pruned := Pruned{Removed: []ID{}, Spared: []Spared{}}
 	heads, err := t.Heads(ctx)
@@ -183,6 +184,10 @@ func (r *Run) hasChanges() (bool, error) {
 func (t *Trail) remove(ctx context.Context, heads []Head, pruned *Pruned) error {
 	var updates []gitops.RefUpdate
 	var ids []ID
+	// Under its lock a run would be listed as running.
+	if err := t.noteSpending(ctx, heads); err != nil {
+		return fmt.Errorf("keep the costs of the runs to remove: %w", err)
+	}
 	for _, head := range heads {
 		// A run that was only fetched has no lock, and must not look like ours.
 		if _, err := os.Stat(t.Local(head.ID)); err == nil {
@@ -193,7 +198,7 @@ func (t *Trail) remove(ctx context.Context, heads []Head, pruned *Pruned) error 
 			} else if err != nil {
 				return err
 			}
-			defer lock.file.Close()
+			defer lock.unlock()
 		}
 		ids, updates = append(ids, head.ID), append(updates, gitops.RefUpdate{Ref: head.ID.Ref(), From: head.Tip})
 		for step, hash := range head.Kept {

@@ -13,7 +13,7 @@ import (
 func costCommand(app *App) *cli.Command {
 	return &cli.Command{
 		Name: "cost", Usage: "sum what runs have cost, by run, agent, model and day", ArgsUsage: "[RUN]",
-		Description: example("Sums the steps' trailers. A cost that is not known is counted apart, never as 0.",
+		Description: example("Sums the steps' trailers, and what removed runs cost. A cost that is not known is\ncounted apart, never as 0.",
 			"git baton cost --since 7d", "git baton cost --by model", "git baton cost last"),
 		Flags:  append(filterFlags(), &cli.StringFlag{Name: "by", Usage: "print one whole table, by `KEY`: run, agent, model or day"}, jsonFlag()),
 		Action: func(c *cli.Context) error { return sumCosts(c, app) },
@@ -29,14 +29,18 @@ func sumCosts(c *cli.Context, app *App) error {
 	if err != nil {
 		return err
 	}
+	record, err := app.Trail()
+	if err != nil {
+		return err
+	}
 	var runs []trail.Logged
 	if len(words) == 0 {
-		runs, _, err = loggedRuns(c, app, filter, 0)
+		runs, err = record.Spenders(c.Context, filter)
 	} else if filter != (trail.Filter{Agent: filter.Agent}) {
 		err = fmt.Errorf("filters choose among runs; leave them out when naming %s", words[0])
 	} else {
 		runs = make([]trail.Logged, 1)
-		runs[0].Summary, err = standingOf(c, app, words[0])
+		runs[0].Summary, err = record.Spender(c.Context, words[0])
 	}
 	if err != nil {
 		return err
