@@ -1,12 +1,12 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
+	"unicode"
 
 	"github.com/urfave/cli/v2"
 
@@ -164,10 +164,10 @@ func requestOf(c *cli.Context, app *App, expression *chains.Expression) (request
 	case c.Bool("fresh"):
 		request.Options.Context = agents.Fresh
 	}
-	if file := c.String("task-file"); file != "" {
-		text, err := readTask(app, file)
+	if c.IsSet("task-file") {
+		text, err := readTask(app, c.String("task-file"))
 		if err != nil {
-			return request, err
+			return request, fmt.Errorf("--task-file: %w", err)
 		}
 		request.Task = strings.TrimSpace(request.Task + "\n\n" + text)
 	}
@@ -186,15 +186,29 @@ func requestOf(c *cli.Context, app *App, expression *chains.Expression) (request
 func readTask(app *App, name string) (string, error) {
 	const limit = 64 << 20
 	file, err := app.UI.In, error(nil)
-	if name != "-" {
+	switch name {
+	case "":
+		return "", errors.New("give the name of a file, or - for stdin")
+	case "-":
+		name = "stdin"
+	default:
 		if file, err = os.Open(name); err != nil {
-			return "", fmt.Errorf("--task-file: %w", err)
+			return "", err
 		}
 		defer file.Close()
 	}
-	text, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if len(text) > limit {
-		err = cmp.Or(err, errors.New("--task-file: the task is larger than the limit of 64 MiB"))
+	data, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err != nil {
+		return "", err
 	}
-	return source.Decode(text), err
+	if len(data) > limit {
+		return "", errors.New("the task is larger than the limit of 64 MiB")
+	}
+	text := source.Decode(data)
+	if !strings.ContainsFunc(text, isVisible) {
+		return "", fmt.Errorf("%s is empty; write the task in it", name)
+	}
+	return text, nil
 }
+
+func isVisible(r rune) bool { return unicode.IsGraphic(r) && !unicode.IsSpace(r) }

@@ -3,7 +3,6 @@ package ui
 import (
 	"context"
 	"os"
-	"os/signal"
 	"strings"
 	"syscall"
 	"time"
@@ -27,7 +26,7 @@ func inForeground(terminal *os.File) bool {
 
 // Confirm asks a question on the terminal. Anything but yes is no.
 func (u *UI) Confirm(question string) bool {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := Interruptible()
 	defer stop()
 	u.Err.Printf("%s [y/N] ", question)
 	answer := strings.ToLower(u.readLine(ctx))
