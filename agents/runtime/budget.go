@@ -1,6 +1,7 @@
 package runtime
 
 import (
+	"cmp"
 	"slices"
 
 	"gitbaton/agents"
@@ -30,6 +31,18 @@ func newBudget(agent *agents.Agent) budget {
 		b.tools = *agent.ToolBudget
 	}
 	return b
+}
+
+// withBudget ends a system prompt with the agent's own limits, if it has any,
+// so that it can plan its work within them.
+func withBudget(system string, agent *agents.Agent) string {
+	if turns := agent.TurnBudget; turns != nil {
+		system += "\n\n" + noteBudgetTurns.text(turns.MaxTurns)
+	}
+	if tools := agent.ToolBudget; tools != nil && max(tools.Soft, tools.Hard) > 0 {
+		system += "\n\n" + noteBudgetTools.text(cmp.Or(tools.Soft, tools.Hard))
+	}
+	return system
 }
 
 func (b *budget) turnsLeft() int { return b.maxTurns + b.grace - b.turns }

@@ -79,10 +79,7 @@ func (r *run) refusal(reply models.Message, call models.Call) string {
 	case r.log.wasStarted(call.ID), !offered && r.Pi: // only a live Pi can run an extension's tool
 		return noteInterrupted.text()
 	case !offered:
-		var names []string
-		for _, tool := range r.Tools {
-			names = append(names, tool.Name)
-		}
+		names := r.toolNames()
 		return fmt.Sprintf("you have no tool named %q (your tools: %s)%s",
 			call.Name, cmp.Or(strings.Join(names, ", "), "none"), source.Hint(call.Name, names))
 	}
@@ -97,12 +94,16 @@ func (r *run) begin(call models.Call) (refusal string, err error) {
 	if !r.budget.allow(call.Name) {
 		return noteToolsHard.text(r.budget.tools.Hard, call.Name), nil
 	}
-	// Masking comes first: a key that the summary has cut in two is not found.
-	r.emit(Event{Kind: ToolStarted, Text: tools.Summary(call.Name, r.Registry.Mask(call.Args))})
+	r.emit(Event{Kind: ToolStarted, Text: r.summary(call)})
 	if tool, _ := r.tool(call.Name); tool.Repeatable {
 		return "", nil
 	}
 	return "", r.log.markCall(markStarted, call.ID)
+}
+
+// summary masks first: a key that the summary has cut in two is not found.
+func (r *run) summary(call models.Call) string {
+	return tools.Summary(call.Name, r.Registry.Mask(call.Args))
 }
 
 // execute runs a call. An error means that the job ends with it unanswered.
@@ -129,6 +130,13 @@ func (r *run) tool(name string) (tools.Tool, bool) {
 		return tools.Tool{}, false
 	}
 	return r.Tools[i], true
+}
+
+func (r *run) toolNames() (names []string) {
+	for _, tool := range r.Tools {
+		names = append(names, tool.Name)
+	}
+	return names
 }
 
 func (r *run) concurrent(call models.Call) bool {

@@ -26,9 +26,14 @@ func (w *window) measure(req models.Request, usage models.Usage) {
 	w.tokensPerByte = min(float64(usage.InputTotal())/float64(max(size(req), 1)), 1)
 }
 
+func (w *window) density() float64 { return max(w.tokensPerByte, usualTokensPerByte) }
+
+// tokens estimates the input of a request.
+func (w *window) tokens(req models.Request) int { return int(float64(size(req)) * w.density()) }
+
 // makeRoom shrinks a request that nearly fills a context of so many tokens.
 func (w *window) makeRoom(req models.Request, tokens int) bool {
-	capacity := float64(tokens) / max(w.tokensPerByte, usualTokensPerByte)
+	capacity := float64(tokens) / w.density()
 	if tokens <= 0 || float64(size(req)) <= compactAbove*capacity {
 		return false
 	}

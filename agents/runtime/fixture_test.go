@@ -12,6 +12,7 @@ import (
 	"gitbaton/agents"
 	"gitbaton/agents/models"
 	"gitbaton/agents/models/modeltest"
+	"gitbaton/agents/spend"
 	"gitbaton/agents/tools"
 )
 
@@ -72,6 +73,19 @@ func (f *fixture) use(names ...string) {
 		choice, err := f.Registry.Resolve(name, "")
 		must(f.t, err)
 		f.Models = append(f.Models, choice)
+	}
+}
+
+func (f *fixture) limit(dollars float64) {
+	f.Limit = spend.NewLimit(dollars, func(higher string) string { return "raise it to " + higher })
+}
+
+// onRequest calls do as each request starts.
+func (f *fixture) onRequest(do func()) {
+	f.OnEvent = func(e Event) {
+		if e.Kind == Requesting {
+			do()
+		}
 	}
 }
 

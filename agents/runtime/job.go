@@ -8,10 +8,12 @@ import (
 
 	"gitbaton/agents"
 	"gitbaton/agents/models"
+	"gitbaton/agents/spend"
 	"gitbaton/agents/tools"
 )
 
-// ErrBudget marks a run that the agent's timeoutMs or turn budget ended.
+// ErrBudget marks a run that the agent's timeoutMs, its turn budget or its
+// repeating itself ended.
 var ErrBudget = errors.New("budget spent")
 
 // A Job is one agent's task, with all that it needs. Its functions are optional.
@@ -36,14 +38,15 @@ type Job struct {
 
 	// Check judges each final answer. No feedback accepts it, feedback goes back
 	// to the model, and an error ends the job.
-	Check func(ctx context.Context, answer string) (feedback string, err error)
-	// Answered is asked once after each turn's tools, and reports whether one of
-	// them gave the final answer. Check still judges it.
-	Answered func() (string, bool)
+	Check func(ctx context.Context, reply models.Message) (feedback string, err error)
+	// AnswerTool names the tool whose call is a final answer, as a reply with no calls is.
+	AnswerTool string
 	// Steer returns the user's messages that have come since it was last called.
 	Steer func() []string
 	// Admit is asked before each request, and its error ends the job.
 	Admit func(context.Context) error
+	// Limit is the cost cap. Reaching it ends the job with a *spend.CapError.
+	Limit *spend.Limit
 	// OnEvent is told of progress, one event at a time.
 	OnEvent func(Event)
 }

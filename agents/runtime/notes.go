@@ -14,6 +14,7 @@ type note string
 
 const (
 	noteEmpty       note = "empty"
+	noteLostCall    note = "lost-call"
 	noteCutAnswer   note = "cut-answer"
 	noteCutCall     note = "cut-call"
 	noteInterrupted note = "interrupted"
@@ -22,6 +23,9 @@ const (
 	noteLastTurns   note = "last-turns"
 	noteToolsSoft   note = "tools-soft"
 	noteToolsHard   note = "tools-hard"
+	noteBudgetTurns note = "budget-turns"
+	noteBudgetTools note = "budget-tools"
+	noteRepeating   note = "repeating"
 	noteCompacted   note = "compacted"
 	noteContinue    note = "continue"
 )

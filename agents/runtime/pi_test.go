@@ -147,7 +147,7 @@ func TestPiSummarisesAnOverflow(t *testing.T) {
 	f := newFixture(t, "pi")
 	f.offer("read", func(context.Context) (string, error) { return strings.Repeat("0123456789", 5000), nil })
 	admitted := 0
-	f.Admit = func(context.Context) error { admitted++; return nil }
+	f.onRequest(func() { admitted++ })
 	f.server.Handle(func(r modeltest.Request) reply {
 		switch {
 		case !strings.HasPrefix(r.System, f.System):
@@ -191,7 +191,7 @@ func TestPiDiesWithItsStep(t *testing.T) {
 				f.answers("Done.", 1)
 			case "cancel":
 				f.script(reply{Delay: time.Hour})
-				f.Admit = func(context.Context) error { cancel(); return nil }
+				f.onRequest(cancel)
 				if _, err := Run(ctx, f.Job); !errors.Is(err, context.Canceled) {
 					t.Error(err)
 				}
@@ -204,7 +204,7 @@ func TestPiDiesWithItsStep(t *testing.T) {
 				must(t, err)
 				b, err := startBridge(cmd, r, f.Models[0])
 				must(t, err)
-				b.Admit = func(context.Context) error { b.close(); return nil }
+				b.OnEvent = func(Event) { b.close() }
 				_, err = b.serve(ctx)
 				must(t, err)
 				if err := cmd.Wait(); err == nil {

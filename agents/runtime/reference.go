@@ -41,6 +41,9 @@ func Reference(messages []models.Message) string {
 
 func quote(m models.Message) string {
 	text := strings.TrimSpace(m.Text())
+	if m.Role == models.Assistant {
+		text = strings.TrimSpace(m.Answer())
+	}
 	if m.Role == models.ToolResult {
 		return fmt.Sprintf("[result of %s]\n%s", m.ToolName, clip(text, maxQuotedTool))
 	}

@@ -6,26 +6,22 @@ import (
 	"strings"
 	"testing"
 
+	"gitbaton/agents/models"
+	"gitbaton/agents/spend"
 	"gitbaton/agents/tools"
 )
 
-func TestAdmitPauses(t *testing.T) {
+func TestLimitPauses(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, f *fixture) {
-		errCap := errors.New("the cap is reached")
 		f.offer("write", nil)
-		f.Admit = func(context.Context) error {
-			if len(f.server.Requests()) > 0 {
-				return errCap
-			}
-			return nil
-		}
+		f.limit(1e-9)
 		f.script(calls("write"), reply{Text: "Done."})
 		before, err := f.failure("cap")
-		if !errors.Is(err, errCap) {
+		if !errors.As(err, new(*spend.CapError)) {
 			t.Error(err)
 		}
 		f.requested(1)
-		f.Admit, f.Dir = nil, t.TempDir()
+		f.Limit, f.Dir = nil, t.TempDir()
 		after := f.answers("Done.", 2)
 		f.toolsRan("write")
 		if before.Usage.Plus(after.Usage) != Spent(f.Transcript) {
@@ -90,8 +86,8 @@ func TestInterruptedCall(t *testing.T) {
 
 func TestResumeAfterFailedCheckAsksAgain(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, f *fixture) {
-		f.Check = func(_ context.Context, answer string) (string, error) {
-			if answer == "Wrong." {
+		f.Check = func(_ context.Context, reply models.Message) (string, error) {
+			if reply.Answer() == "Wrong." {
 				return "", errors.New("verify failed")
 			}
 			return "", nil
@@ -108,12 +104,11 @@ func TestAnswerByTool(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, f *fixture) {
 		f.offer("structured_output", nil)
 		checked := 0
-		f.Check = func(context.Context, string) (string, error) { checked++; return "", nil }
-		f.Answered = func() (string, bool) { return `{"ok":true}`, true }
+		f.Check = func(context.Context, models.Message) (string, error) { checked++; return "", nil }
+		f.AnswerTool = "structured_output"
 		f.script(calls("structured_output"))
-		f.answers(`{"ok":true}`, 1)
-		f.Answered = func() (string, bool) { return "", false } // as in a new process
-		f.answers(`{"ok":true}`, 1)
+		f.answers("", 1)
+		f.answers("", 1)
 		if checked != 2 {
 			t.Errorf("checked %d times", checked)
 		}

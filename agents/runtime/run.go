@@ -7,17 +7,19 @@ import (
 	"time"
 
 	"gitbaton/agents/models"
+	"gitbaton/agents/spend"
 )
 
 // run is the state of one call of Run.
 type run struct {
 	Job
-	log    *transcript
-	budget budget
-	window window
-	usage  models.Usage
-	empty  int // empty answers in a row
-	cut    int // replies in a row that hit the token limit
+	log      *transcript
+	budget   budget
+	window   window
+	reserved *reservation
+	usage    models.Usage
+	empty    int // replies in a row that were empty, or whose call was lost
+	cut      int // replies in a row that hit the token limit
 }
 
 // Run has the agent work until it gives an answer that Check accepts. The
@@ -40,8 +42,10 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	if job.Workspace != nil {
 		defer job.Workspace.Quiesce()
 	}
+	job.System = withBudget(job.System, job.Agent)
 	job.System, job.Prompt = job.Registry.Mask(job.System), job.Registry.Mask(job.Prompt)
 	r := &run{Job: job, log: log, budget: newBudget(job.Agent)}
+	defer r.release(spend.Amount{})
 	err = r.loop(ctx)
 	if err != nil && ctx.Err() != nil && !errors.Is(err, context.Cause(ctx)) {
 		err = context.Cause(ctx)
@@ -89,20 +93,24 @@ func (r *run) withFallbacks(ctx context.Context, try func(context.Context, model
 	}
 }
 
-// request adds the model's next reply to the transcript.
-func (r *run) request(ctx context.Context, choice models.Choice) error {
-	req := models.Request{
-		System:   r.System,
-		CacheKey: r.log.id,
-		Admit:    r.Admit,
-		OnRetry: func(why error, wait time.Duration) {
-			r.notice("%v; retrying in %s", why, wait.Round(100*time.Millisecond))
-		},
-	}
+// nextRequest returns the conversation so far, with the tools.
+func (r *run) nextRequest() models.Request {
+	req := models.Request{System: r.System, Messages: r.log.messages, CacheKey: r.log.id}
 	for _, tool := range r.Tools {
 		req.Tools = append(req.Tools, tool.ToolSpec)
 	}
-	req.Messages = r.log.messages
+	return req
+}
+
+// request adds the model's next reply to the transcript.
+func (r *run) request(ctx context.Context, choice models.Choice) error {
+	var unrecorded error
+	req := r.nextRequest()
+	req.Admit = r.reserve
+	req.OnUsage = func(usage models.Usage) { unrecorded = errors.Join(unrecorded, r.charge(usage)) }
+	req.OnRetry = func(why error, wait time.Duration) {
+		r.notice("%v; retrying in %s", why, wait.Round(100*time.Millisecond))
+	}
 	if r.window.makeRoom(req, choice.ContextWindow) {
 		r.notice("the context is nearly full; old tool output was dropped")
 	}
@@ -111,9 +119,9 @@ func (r *run) request(ctx context.Context, choice models.Choice) error {
 		reply, err := r.Registry.Complete(ctx, choice, req)
 		if err == nil {
 			r.window.measure(req, reply.Usage)
-			return r.replied(reply)
+			return errors.Join(unrecorded, r.replied(reply))
 		}
-		if err := r.wasted(choice.Model, reply.Usage); err != nil {
+		if err := errors.Join(unrecorded, r.wasted(choice.Model, reply.Usage)); err != nil {
 			return err
 		}
 		if !errors.Is(err, models.ErrOverflow) {
@@ -130,8 +138,7 @@ func (r *run) request(ctx context.Context, choice models.Choice) error {
 func (r *run) replied(reply models.Message) error {
 	r.budget.turns++
 	err := r.log.add(reply)
-	r.spend(reply.Provider+"/"+reply.Model, reply.Usage)
-	return err
+	return errors.Join(err, r.spend(reply.Provider+"/"+reply.Model, reply.Usage))
 }
 
 // wasted records what was spent on a request that gave no reply.
@@ -139,13 +146,16 @@ func (r *run) wasted(model models.Model, usage models.Usage) error {
 	if usage.InputTotal()+usage.Output == 0 {
 		return nil
 	}
-	r.spend(model.String(), usage)
-	return r.log.addUsage(model, usage)
+	return errors.Join(r.spend(model.String(), usage), r.log.addUsage(model, usage))
 }
 
-func (r *run) spend(model string, usage models.Usage) {
+func (r *run) spend(model string, usage models.Usage) error {
 	r.usage = r.usage.Plus(usage)
 	r.emit(Event{Kind: SpentUsage, Model: model, Usage: usage})
+	if r.Pi {
+		return r.charge(usage)
+	}
+	return nil // each attempt was charged as it ended
 }
 
 func (r *run) emit(event Event) {
@@ -165,12 +175,9 @@ func (r *run) result() Result {
 			continue
 		}
 		result.Model = m.Provider + "/" + m.Model
-		if text := m.Text(); text != "" {
+		if text := m.Answer(); text != "" {
 			result.Answer = text
 		}
-	}
-	if r.log.answer != nil {
-		result.Answer = *r.log.answer
 	}
 	result.Answer = r.Registry.Mask(result.Answer)
 	return result

@@ -161,8 +161,8 @@ func TestCheckAndSteer(t *testing.T) {
 		var inbox []string
 		f.offer("read", func(context.Context) (string, error) { inbox = []string{"Use tabs.", "Be brief."}; return "ok", nil })
 		f.Steer = func() (texts []string) { texts, inbox = inbox, nil; return texts }
-		f.Check = func(_ context.Context, answer string) (string, error) {
-			if answer == "First." {
+		f.Check = func(_ context.Context, reply models.Message) (string, error) {
+			if reply.Answer() == "First." {
 				return "The tests fail.", nil
 			}
 			return "", nil

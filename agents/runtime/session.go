@@ -54,12 +54,16 @@ func Spent(path string) models.Usage {
 	var total models.Usage
 	entries, _ := readEntries(path)
 	for _, e := range entries {
-		total = total.Plus(e.Usage.decode())
-		if e.Message != nil {
-			total = total.Plus(e.Message.Usage.decode())
-		}
+		total = total.Plus(usageOf(e))
 	}
 	return total
+}
+
+func usageOf(e entry) models.Usage {
+	if e.Message != nil {
+		return e.Message.Usage.decode()
+	}
+	return e.Usage.decode()
 }
 
 // Follow shows each message of a transcript, and then those that are added for

@@ -14,28 +14,29 @@ import (
 	"time"
 
 	"gitbaton/agents/models"
+	"gitbaton/agents/spend"
 )
 
 // A mark is a custom entry: something that resuming needs and no model sees.
 type mark string
 
 const (
-	markStarted  mark = "git-baton.started"  // a call that must not run twice has begun
-	markHalted   mark = "git-baton.halted"   // it then halted the job, and waits to be run again
-	markAnswered mark = "git-baton.answered" // a tool gave the final answer
+	markStarted   mark = "git-baton.started"   // a call that must not run twice has begun
+	markHalted    mark = "git-baton.halted"    // it then halted the job, and waits to be run again
+	markEstimated mark = "git-baton.estimated" // what a request with no reported usage counts for
 )
 
 type markData struct {
-	CallID string `json:"callId,omitempty"`
-	Answer string `json:"answer,omitempty"`
+	CallID   string       `json:"callId,omitempty"`
+	Estimate spend.Amount `json:"estimate,omitzero"`
 }
 
 // transcript is a conversation, and the session file that it is appended to.
 type transcript struct {
 	id       string
 	messages []models.Message
-	answer   *string // given by a tool since the last message
 	mask     func(string) string
+	repeats  repeats
 
 	mu      sync.Mutex // tools that run at once set marks at once
 	file    *os.File
@@ -54,6 +55,7 @@ func openTranscript(path, dir string, mask func(string) string) (*transcript, er
 		return nil, fmt.Errorf("opening the transcript: %w", err)
 	}
 	t := &transcript{file: file, lines: json.NewEncoder(file), mask: mask, started: map[string]bool{}}
+	t.repeats.seen = map[action]bool{}
 	t.lines.SetEscapeHTML(false)
 	if err := t.load(dir); err != nil {
 		file.Close()
@@ -101,18 +103,16 @@ func (t *transcript) load(dir string) error {
 func (t *transcript) close() error { return t.file.Close() }
 
 func (t *transcript) remember(m models.Message) {
-	t.messages, t.answer = append(t.messages, m), nil
+	t.messages = append(t.messages, m)
+	t.repeats.observe(m)
 	if m.Role == models.Assistant {
 		clear(t.started) // some providers number each reply's calls from one
 	}
 }
 
 func (t *transcript) rememberMark(kind mark, data markData) {
-	switch kind {
-	case markStarted, markHalted:
+	if kind == markStarted || kind == markHalted {
 		t.started[data.CallID] = kind == markStarted
-	case markAnswered:
-		t.answer = &data.Answer
 	}
 }
 
@@ -144,10 +144,6 @@ func (t *transcript) addUsage(model models.Model, usage models.Usage) error {
 
 func (t *transcript) markCall(kind mark, id string) error {
 	return t.mark(kind, markData{CallID: id})
-}
-
-func (t *transcript) markAnswer(answer string) error {
-	return t.mark(markAnswered, markData{Answer: t.mask(answer)})
 }
 
 func (t *transcript) mark(kind mark, data markData) error {

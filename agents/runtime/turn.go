@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"gitbaton/agents/models"
@@ -19,7 +20,7 @@ func (r *run) betweenTurns(ctx context.Context) (done bool, err error) {
 	if err := ctx.Err(); err != nil {
 		return false, err
 	}
-	answer, final, err := r.finalAnswer()
+	reply, final, err := r.finalAnswer()
 	if err != nil {
 		return false, err
 	}
@@ -30,7 +31,7 @@ func (r *run) betweenTurns(ctx context.Context) (done bool, err error) {
 		return false, err
 	}
 	if final && !steered {
-		if accepted, err := r.judge(ctx, answer); accepted || err != nil {
+		if accepted, err := r.judge(ctx, reply); accepted || err != nil {
 			return accepted, err
 		}
 	}
@@ -38,49 +39,46 @@ func (r *run) betweenTurns(ctx context.Context) (done bool, err error) {
 		return false, fmt.Errorf("%w: agent %s did not finish in %d turns; narrow the task or raise its turnBudget",
 			ErrBudget, r.Agent.Name, r.budget.turns)
 	}
-	return false, r.log.say(r.budget.warnings()...)
+	warnings, err := r.checkRepeats()
+	if err != nil {
+		return false, err
+	}
+	return false, r.log.say(append(warnings, r.budget.warnings()...)...)
 }
 
-// finalAnswer returns the answer that the transcript ends with, if any. A reply
-// that is empty or cut short is none, and the model is told so.
-func (r *run) finalAnswer() (answer string, final bool, err error) {
+// finalAnswer returns the last reply, and whether it is an answer to judge. One
+// that is empty, cut short or lost a call is none, and the model is told so.
+func (r *run) finalAnswer() (reply models.Message, final bool, err error) {
 	last := r.log.messages[len(r.log.messages)-1]
 	if last.Role == models.User {
-		return "", false, nil
+		return reply, false, nil
 	}
-	reply, _ := r.log.lastTurn()
+	reply, _ = r.log.lastTurn()
 	if reply.Stop != models.StopLength {
 		r.cut = 0
 	} else if r.cut++; r.cut >= maxCut {
-		return "", false, fmt.Errorf("%d replies in a row hit the model's output token limit; ask for less at once, or lower the thinking level", r.cut)
+		return reply, false, fmt.Errorf("%d replies in a row hit the model's output token limit; ask for less at once, or lower the thinking level", r.cut)
 	}
 	switch {
 	case last.Role == models.ToolResult:
 		r.empty = 0
-		return r.answerByTool()
+		answers := func(call models.Call) bool { return call.Name == r.AnswerTool }
+		return reply, r.AnswerTool != "" && reply.Stop != models.StopLength && slices.ContainsFunc(reply.Calls(), answers), nil
 	case reply.Stop == models.StopLength:
-		return "", false, r.log.say(noteCutAnswer.text())
-	case strings.TrimSpace(reply.Text()) == "": // from Pi: Complete retries these itself
-		if r.empty++; r.empty > 1 {
-			return "", false, fmt.Errorf("%s/%s gave an empty answer twice", reply.Provider, reply.Model)
+		return reply, false, r.log.say(noteCutAnswer.text())
+	case reply.LostCall(r.toolNames()):
+		if r.empty++; r.empty > 2 {
+			return reply, false, fmt.Errorf("%s/%s keeps making tool calls that its server does not deliver as calls; check the server's tool-call parser, or choose another model", reply.Provider, reply.Model)
 		}
-		return "", false, r.log.say(noteEmpty.text())
+		return reply, false, r.log.say(noteLostCall.text())
+	case strings.TrimSpace(reply.Answer()) == "": // from Pi: Complete retries these itself
+		if r.empty++; r.empty > 1 {
+			return reply, false, fmt.Errorf("%s/%s gave an empty answer twice", reply.Provider, reply.Model)
+		}
+		return reply, false, r.log.say(noteEmpty.text())
 	}
 	r.empty = 0
-	return reply.Text(), true, nil
-}
-
-func (r *run) answerByTool() (answer string, final bool, err error) {
-	if r.log.answer != nil {
-		return *r.log.answer, true, nil
-	}
-	if r.Answered == nil {
-		return "", false, nil
-	}
-	if answer, final = r.Answered(); final {
-		err = r.log.markAnswer(answer)
-	}
-	return answer, final, err
+	return reply, true, nil
 }
 
 func (r *run) steer() (steered bool, err error) {
@@ -94,11 +92,11 @@ func (r *run) steer() (steered bool, err error) {
 	return len(texts) > 0, r.log.say(texts...)
 }
 
-func (r *run) judge(ctx context.Context, answer string) (accepted bool, err error) {
+func (r *run) judge(ctx context.Context, reply models.Message) (accepted bool, err error) {
 	if r.Check == nil {
 		return true, nil
 	}
-	feedback, err := r.Check(ctx, answer)
+	feedback, err := r.Check(ctx, reply)
 	switch {
 	case err == nil && feedback == "":
 		return true, nil

@@ -13,11 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
 	"gitbaton/agents/source"
+	"gitbaton/gitops/ignore"
 )
 
 // setting is one value of a baton.toml under its dotted key.
@@ -102,8 +102,8 @@ func keyLines(text string) map[string]int {
 func (l *loader) setters() map[string]func(setting) error {
 	setters := map[string]func(setting) error{
 		"run.concurrency":       l.setConcurrency,
-		"run.max_cost":          l.setMaxCost,
-		"worktree.keep":         func(s setting) error { return s.repositoryPaths(&l.Worktree.Keep) },
+		runCapKey:               func(s setting) error { return l.setCap(s, runCapKey, &l.Run.MaxCost, DefaultRunCap) },
+		"worktree.keep":         func(s setting) error { return s.repositoryPatterns(&l.Worktree.Keep) },
 		"worktree.setup":        func(s setting) error { return s.text(&l.Worktree.Setup) },
 		"worktree.setup_inputs": func(s setting) error { return s.repositoryPaths(&l.Worktree.SetupInputs) },
 		"worktree.copy": func(s setting) error {
@@ -116,14 +116,15 @@ func (l *loader) setters() map[string]func(setting) error {
 		"sandbox.env":   func(s setting) error { return s.list(&l.Sandbox.Env) },
 		"web.searxng":   func(s setting) error { return s.address(&l.Web.SearXNG) },
 	}
-	for key, set := range map[string]func(setting, *Hook) error{
-		"chain":    func(s setting, h *Hook) error { return s.text(&h.Chain) },
-		"fail_on":  func(s setting, h *Hook) error { return s.oneOf(&h.FailOn, "critical", "high", "medium", "low") },
-		"on_error": func(s setting, h *Hook) error { return s.oneOf(&h.OnError, "block", "allow") },
-		"deadline": func(s setting, h *Hook) error { return s.duration(&h.Deadline) },
-		"ignore":   func(s setting, h *Hook) error { return s.patterns(&h.Ignore) },
-	} {
-		for name := range l.Hooks {
+	for name := range l.Hooks {
+		for key, set := range map[string]func(setting, *Hook) error{
+			"chain":    func(s setting, h *Hook) error { return s.text(&h.Chain) },
+			"fail_on":  func(s setting, h *Hook) error { return s.oneOf(&h.FailOn, "critical", "high", "medium", "low") },
+			"on_error": func(s setting, h *Hook) error { return s.oneOf(&h.OnError, "block", "allow") },
+			"deadline": func(s setting, h *Hook) error { return s.duration(&h.Deadline) },
+			"ignore":   func(s setting, h *Hook) error { return s.patterns(&h.Ignore) },
+			"max_cost": func(s setting, h *Hook) error { return l.setCap(s, hookCapKey(name), &h.MaxCost, DefaultHookCap) },
+		} {
 			setters["hooks."+name+"."+key] = func(s setting) error {
 				hook := l.Hooks[name]
 				err := set(s, &hook)
@@ -143,18 +144,6 @@ func (l *loader) setConcurrency(s setting) error {
 		l.refuseRaise(s, float64(l.Run.Concurrency))
 	default:
 		l.Run.Concurrency = int(n)
-	}
-	return nil
-}
-
-func (l *loader) setMaxCost(s setting) error {
-	switch cost := s.number(); {
-	case cost <= 0 || math.IsNaN(cost) || math.IsInf(cost, 0):
-		return s.must("a number of dollars above 0 (leave it out for no cap)")
-	case l.inProject() && l.Run.MaxCost > 0 && cost > l.Run.MaxCost:
-		l.refuseRaise(s, l.Run.MaxCost)
-	default:
-		l.Run.MaxCost = cost
 	}
 	return nil
 }
@@ -232,13 +221,36 @@ func (s setting) list(to *[]string) error {
 }
 
 func (s setting) patterns(to *[]string) error {
-	err := s.list(to)
-	for _, pattern := range *to {
-		if !doublestar.ValidatePattern(pattern) {
-			return fmt.Errorf("holds %q, which is not a valid pattern", pattern)
+	if err := s.list(to); err != nil {
+		return err
+	}
+	if _, err := ignore.Compile(*to); err != nil {
+		return fmt.Errorf("holds a pattern that is not valid: %w", err)
+	}
+	return nil
+}
+
+// repositoryPatterns reads gitignore lines, none of which may lead out of the repository.
+func (s setting) repositoryPatterns(to *[]string) error {
+	var patterns []string
+	if err := s.patterns(&patterns); err != nil {
+		return err
+	}
+	for _, pattern := range patterns {
+		if err := checkInRepository(strings.TrimPrefix(strings.TrimPrefix(pattern, "!"), "/")); err != nil {
+			return err
 		}
 	}
-	return err
+	*to = patterns
+	return nil
+}
+
+func checkInRepository(path string) error {
+	first, _, _ := strings.Cut(filepath.Clean(path), "/")
+	if !filepath.IsLocal(path) || first == "~" || first == "." || strings.EqualFold(first, ".git") {
+		return fmt.Errorf("holds %q, which is outside the repository's files; give a path below its root", path)
+	}
+	return nil
 }
 
 func (s setting) repositoryPaths(to *[]string) error {
@@ -247,10 +259,10 @@ func (s setting) repositoryPaths(to *[]string) error {
 		return err
 	}
 	for i, path := range paths {
-		paths[i] = filepath.Clean(path)
-		if first, _, _ := strings.Cut(paths[i], "/"); !filepath.IsLocal(path) || first == "~" || first == "." || strings.EqualFold(first, ".git") {
-			return fmt.Errorf("holds %q, which is outside the repository's files; give a path below its root", path)
+		if err := checkInRepository(path); err != nil {
+			return err
 		}
+		paths[i] = filepath.Clean(path)
 	}
 	*to = paths
 	return nil

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
+	"strings"
 
 	"gitbaton/agents"
 	"gitbaton/agents/runtime"
@@ -16,7 +18,7 @@ import (
 
 // converse carries out an agent's step.
 func (t *attempt) converse(ctx context.Context) error {
-	agent := t.role.Agent
+	agent := t.budgeted()
 	t.depth = t.depth.tightened(agent.MaxSubagentDepth)
 	prompt, err := t.systemPrompt()
 	if err != nil {
@@ -29,27 +31,50 @@ func (t *attempt) converse(ctx context.Context) error {
 	if err := t.open(ctx, prompt); err != nil {
 		return err
 	}
-	judge := &judge{attempt: t, data: t.data(), steer: t.hearing()}
+	judge := &judge{attempt: t, data: t.data(), steer: t.hearing(), memory: prompt.Memory}
 	offered, err := t.tools(ctx, judge)
 	if err != nil {
 		return err
+	}
+	answerTool := ""
+	if judge.data != nil {
+		answerTool = structuredTool
 	}
 	result, err := runtime.Run(ctx, runtime.Job{
 		Agent: agent, System: prompt.System, Prompt: message, Models: t.role.Models, Registry: t.Models,
 		Workspace: t.workspace, Tools: offered, Pi: t.role.Pi,
 		Dir: path.Join(t.lease.Dir(), t.step.Cwd), ProjectDir: t.Settings.Project, Ready: t.ready,
 		Transcript: t.Trail.Transcript(t.id()),
-		Check:      judge.check, Answered: judge.answered, Steer: judge.steer, Admit: t.purse.admit, OnEvent: t.observe,
+		Check:      judge.checkReply, AnswerTool: answerTool, Steer: judge.steer, Limit: t.limit, OnEvent: t.observe,
 	})
 	if result.Model != "" {
 		t.work.Model = result.Model
 	}
 	if err != nil {
-		t.work.Files[trail.OutputFile] = t.clean(result.Answer)
+		t.work.Files[trail.OutputFile] = t.clean(cmp.Or(result.Answer, judge.answer))
 		return err
 	}
-	t.finish(result.Answer, judge.output)
+	t.finish(judge.answer, judge.output)
 	return nil
+}
+
+// budgeted returns the step's agent. In a review, which someone is waiting for,
+// it gets a short budget of each kind that it lacks.
+func (t *attempt) budgeted() *agents.Agent {
+	agent := *t.role.Agent
+	if t.options.Review && agent.TurnBudget == nil {
+		agent.TurnBudget = &agents.TurnBudget{MaxTurns: 20, GraceTurns: 2}
+	}
+	if t.options.Review && agent.ToolBudget == nil {
+		agent.ToolBudget = &agents.ToolBudget{Soft: 60, Hard: 80, Block: []string{"*"}}
+	}
+	return &agent
+}
+
+// OverBudget reports whether a step failed because its agent ran out of turns
+// or time, or repeated itself.
+func OverBudget(step trail.Step) bool {
+	return step.Status == trail.Failed && strings.HasPrefix(step.Error, runtime.ErrBudget.Error()+": ")
 }
 
 func (t *attempt) systemPrompt() (agents.Prompt, error) {
@@ -120,10 +145,6 @@ func (t *attempt) observe(event runtime.Event) {
 		t.doing(t.clean(event.Text))
 	case runtime.SpentUsage:
 		t.activity.Usage = t.activity.Usage.Plus(event.Usage)
-		t.purse.spend(event.Usage.Cost)
-		if event.Usage.Unpriced && t.purse.limit > 0 {
-			t.board.warn("%s", capWarning(event.Model))
-		}
 		t.board.post(Event{Kind: StepChanged, Step: t.activity})
 	case runtime.Notice:
 		t.notice(event.Text)

@@ -15,7 +15,6 @@ import (
 	"gitbaton/agents/settings"
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
-	"gitbaton/worktree"
 )
 
 // The run's local files.
@@ -39,7 +38,7 @@ func (e *Engine) Begin(ctx context.Context, plan *Plan) (*Execution, error) {
 		origin.Inputs[name] = e.Models.Mask(text)
 	}
 	if plan.fromCheckout() {
-		work, err := worktree.Snapshot(ctx, e.Repo, plan.Base.Hash)
+		work, err := e.snapshot(ctx, plan.Base)
 		if err != nil {
 			return nil, err
 		}
@@ -53,7 +52,7 @@ func (e *Engine) Begin(ctx context.Context, plan *Plan) (*Execution, error) {
 		return nil, err
 	}
 	x := e.execution(run, lock, checked, run.Options)
-	err = x.saveOptions()
+	err = errors.Join(x.saveOptions(), x.saveCommandSecrets(plan))
 	if err == nil && len(plan.Conversation) > 0 {
 		err = os.WriteFile(filepath.Join(run.Local(), forkFile), []byte(e.Models.Mask(runtime.Reference(plan.Conversation))), 0o600)
 	}

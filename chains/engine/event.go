@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"gitbaton/agents/spend"
 	"gitbaton/chains/trail"
 )
 
@@ -20,6 +21,9 @@ type Host struct {
 	Ask func(context.Context, Question) (string, error)
 	// Timeout pauses the run after that long.
 	Timeout time.Duration
+	// Limit is a cost cap that several runs share. It replaces the run's own, and
+	// what the run has spent before does not count against it.
+	Limit *spend.Limit
 }
 
 // EventKind says what an Event reports.

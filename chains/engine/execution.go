@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"gitbaton/agents/spend"
 	"gitbaton/agents/tools"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
@@ -27,7 +28,7 @@ type Execution struct {
 	host    Host
 	pool    *worktree.Pool
 	board   *board
-	purse   *purse
+	limit   *spend.Limit
 	inbox   *inbox
 	// slots bounds the steps that work at once; asking, the open questions.
 	slots, asking *semaphore.Weighted
@@ -62,7 +63,8 @@ func (x *Execution) accept() error {
 }
 
 // Run carries the run on until it is done or can go no further. How it ended
-// is in the summary; an error means that it could not even record why.
+// is in the summary. An error means that it could not record or read that, and
+// a summary that comes with one says that it failed.
 func (x *Execution) Run(ctx context.Context, host Host) (trail.Summary, error) {
 	var err error
 	if !x.Trail.Complete() {
@@ -72,11 +74,12 @@ func (x *Execution) Run(ctx context.Context, host Host) (trail.Summary, error) {
 		err = x.carryOut(ctx, host)
 	}
 	summary, readErr := x.Trail.Summarize(trail.Pulse{})
+	err = errors.Join(err, readErr)
 	if err != nil {
 		reason := err.Error()
 		summary.Status, summary.Error = trail.Failed, &reason
 	}
-	return summary, errors.Join(err, readErr)
+	return summary, err
 }
 
 func (x *Execution) carryOut(ctx context.Context, host Host) error {
@@ -102,7 +105,10 @@ func (x *Execution) carryOut(ctx context.Context, host Host) error {
 	if err := x.Trail.DropObstacles(); err != nil {
 		return err
 	}
-	x.purse = &purse{limit: x.maxCost(x.options), spent: x.Trail.Usage().Cost}
+	x.limit = host.Limit
+	if x.limit == nil {
+		x.limit = x.ownLimit()
+	}
 	_, err := (&flow{Execution: x, outputs: map[string]output{}}).entries(ctx, "", x.Trail.Chain.Entries, nil)
 	if err == nil {
 		return x.Trail.Finish()
@@ -153,6 +159,9 @@ func outcome(ctx context.Context, err error) (trail.Status, string) {
 	}
 	if p, ok := errors.AsType[pause](err); ok {
 		return trail.Paused, p.reason
+	}
+	if reached, ok := errors.AsType[*spend.CapError](err); ok {
+		return trail.Paused, reached.Error()
 	}
 	if errors.Is(err, context.Canceled) {
 		return status, "interrupted"

@@ -21,7 +21,6 @@ func (t *attempt) catchUp() (news []string) {
 	lost := t.prior.ID == "" || slices.Contains(t.prior.LeftOut, wholeWorktree)
 	// Requests that no commit knows of were made in a worktree that nobody saved.
 	if spent := runtime.Spent(transcript); spent.InputTotal() > t.prior.Usage.InputTotal() {
-		t.purse.spend(spent.Cost - t.prior.Usage.Cost)
 		t.prior.Usage, lost = spent, true
 	}
 	if lost && t.role.Agent.CanWrite() {

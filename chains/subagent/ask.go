@@ -1,7 +1,6 @@
 package subagent
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -18,6 +17,7 @@ import (
 	"gitbaton/agents"
 	"gitbaton/agents/models"
 	"gitbaton/agents/runtime"
+	"gitbaton/agents/spend"
 	"gitbaton/agents/tools"
 	"gitbaton/chains"
 	"gitbaton/chains/engine"
@@ -58,10 +58,12 @@ type errand struct {
 	Errand
 	Outcome
 	supervisor Supervisor
-	own        models.Usage
-	// limit, in dollars, and deadline cover the model and all its runs together.
-	limit    float64
+	runs       *trail.Trail
+	// limit and deadline cover the model and all its runs together.
+	limit    *spend.Limit
 	deadline time.Time
+	// allotted holds what each run under way will have spent if it uses its share.
+	allotted map[trail.ID]spend.Amount
 	// waiting says that the last result needs the user.
 	waiting bool
 }
@@ -89,7 +91,8 @@ func (s *Supervisor) Ask(ctx context.Context, e *engine.Engine, wish Errand) (Ou
 	defer os.RemoveAll(dir)
 	transcript := filepath.Join(dir, "session.jsonl")
 
-	r := &errand{Errand: wish, supervisor: *s, limit: cmp.Or(s.Defaults.Options.MaxCost, e.Settings.Run.MaxCost)}
+	r := &errand{Errand: wish, supervisor: *s, runs: e.Trail, allotted: map[trail.ID]spend.Amount{}}
+	r.limit = spend.NewLimit(e.Cap(s.Defaults.Options), func(higher string) string { return "ask again, or with --max-cost " + higher })
 	r.Runs = []trail.Summary{}
 	tool := r.tool(ctx)
 	if s.Timeout > 0 {
@@ -106,9 +109,12 @@ func (s *Supervisor) Ask(ctx context.Context, e *engine.Engine, wish Errand) (Ou
 		Agent: role.Agent, Models: role.Models, Registry: e.Models, Tools: []tools.Tool{tool},
 		System: supervisorPrompt + "\n" + (&Details{}).offer(e.Agents, e.Chains()), Prompt: wish.Text,
 		Pi: role.Pi, Dir: dir, ProjectDir: e.Repo.Dir, Transcript: transcript,
-		Check: r.consult, Admit: r.admit, OnEvent: r.note,
+		Check: r.consult, Limit: r.limit, OnEvent: r.note,
 	})
 	r.Answer, r.Usage = result.Answer, trail.UsageOf(result.Usage)
+	if errors.As(err, new(*spend.CapError)) {
+		err = fmt.Errorf("%w: %w", ErrLimit, err)
+	}
 	return r.Outcome, err
 }
 
@@ -132,65 +138,71 @@ func (r *errand) tool(undated context.Context) tools.Tool {
 		if err := r.admit(ctx); err != nil {
 			return "", tools.Halt{Err: err}
 		}
-		if r.allot(); !gjson.GetBytes(arguments, "wait").Bool() {
+		if !r.deadline.IsZero() {
+			r.supervisor.Timeout = max(time.Until(r.deadline).Round(time.Millisecond), time.Millisecond)
+		}
+		if !gjson.GetBytes(arguments, "wait").Bool() {
 			ctx = undated
 		}
-		return call(ctx, arguments)
+		text, err := call(ctx, arguments)
+		if err := r.reclaim(ctx); err != nil {
+			return "", tools.Halt{Err: err}
+		}
+		return text, err
 	}
 	return tool
 }
 
-// allot gives the next run the time and the money that are left.
-func (r *errand) allot() {
-	if !r.deadline.IsZero() {
-		r.supervisor.Timeout = max(time.Until(r.deadline).Round(time.Millisecond), time.Millisecond)
+// allot gives a run the money that is left, and counts all of it as spent until
+// the run has ended. One that goes to the background gets half, which leaves
+// some for the model and for other runs.
+func (r *errand) allot(x *engine.Execution, background bool) {
+	share := spend.Amount{Dollars: r.limit.Left()}
+	if background {
+		share.Dollars /= 2
 	}
-	if r.limit == 0 {
-		return
-	}
-	r.supervisor.Defaults.Options.MaxCost, r.supervisor.noMore = r.limit-r.spent(), nil
-	if i := slices.IndexFunc(r.Runs, func(run trail.Summary) bool { return run.Status == trail.Running }); i >= 0 {
-		r.supervisor.noMore = fmt.Errorf("run %s holds what is left of the user's budget; wait for it with status before you start another", r.Runs[i].ID)
-	}
+	x.LowerCap(share.Dollars)
+	r.limit.Add(share)
+	r.allotted[x.Trail.ID] = engine.Spent(x.Trail).Plus(share)
 }
 
-// spent sums the costs that are known.
-func (r *errand) spent() float64 {
-	total := r.own.Cost
-	for _, run := range r.Runs {
-		for _, step := range run.Steps {
-			if step.Usage.Cost != nil {
-				total += *step.Usage.Cost
-			}
+// reclaim counts the runs that have ended for what they did spend.
+func (r *errand) reclaim(ctx context.Context) error {
+	for id, allotted := range r.allotted {
+		run, summary, err := r.runs.Look(context.WithoutCancel(ctx), id)
+		if err != nil {
+			return fmt.Errorf("read what run %s has cost: %w", id, err)
 		}
-	}
-	return total
-}
-
-func (r *errand) admit(context.Context) error {
-	if spent := r.spent(); r.limit > 0 && spent >= r.limit {
-		return fmt.Errorf("%w: $%.4f of $%.4f is spent", ErrLimit, spent, r.limit)
-	}
-	if !r.deadline.IsZero() && time.Now().After(r.deadline) {
-		return errLate
+		if summary.Status != trail.Running {
+			r.limit.Add(engine.Spent(run).Minus(allotted))
+			delete(r.allotted, id)
+		}
 	}
 	return nil
 }
 
+// admit fails once the errand has had its money or its time.
+func (r *errand) admit(ctx context.Context) error {
+	if !r.deadline.IsZero() && time.Now().After(r.deadline) {
+		return errLate
+	}
+	if err := r.reclaim(ctx); err != nil {
+		return err
+	}
+	return r.limit.Check()
+}
+
 func (r *errand) note(event runtime.Event) {
-	switch {
-	case event.Kind == runtime.SpentUsage:
-		r.own = r.own.Plus(event.Usage)
-	case event.Kind == runtime.Notice && r.OnNotice != nil:
+	if event.Kind == runtime.Notice && r.OnNotice != nil {
 		r.OnNotice(event.Text)
 	}
 }
 
 // consult makes the user's words the next message, if the model waits for any.
-func (r *errand) consult(ctx context.Context, said string) (string, error) {
+func (r *errand) consult(ctx context.Context, reply models.Message) (string, error) {
 	if !r.waiting || r.Consult == nil {
 		return "", nil
 	}
-	words, err := r.Consult(ctx, said)
+	words, err := r.Consult(ctx, reply.Answer())
 	return strings.TrimSpace(words), err
 }

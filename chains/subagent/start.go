@@ -50,9 +50,6 @@ func (c *call) start(ctx context.Context) (string, error) {
 	if c.clarifying() && c.Review == nil || c.DryRun {
 		return c.describePlan(plan), nil
 	}
-	if c.noMore != nil {
-		return "", c.noMore
-	}
 	if err := c.approve(e.Settings, plan.Approvals, "`git baton trust`"); err != nil {
 		return "", err
 	}
@@ -175,14 +172,14 @@ func (c *call) drive(ctx context.Context, x *engine.Execution, background bool) 
 		show, done = c.Watch(x.Trail)
 	}
 	var warnings []string
-	summary, err := x.Run(ctx, engine.Host{Timeout: timeout, OnEvent: func(event engine.Event) {
+	summary, runErr := x.Run(ctx, engine.Host{Timeout: timeout, OnEvent: func(event engine.Event) {
 		if show(event); event.Kind == engine.Warning {
 			warnings = append(warnings, event.Text)
 		}
 	}})
 	done()
 	if summary.ID == "" {
-		return "", err
+		return "", runErr
 	}
 	var landing string
 	var refused error
@@ -192,7 +189,7 @@ func (c *call) drive(ctx context.Context, x *engine.Execution, background bool) 
 	}
 	text, err := c.describeRun(context.WithoutCancel(ctx), x.Trail, summary)
 	text += landing + warningLines(warnings)
-	if err = cmp.Or(err, refused); err != nil || summary.Status == trail.Failed {
+	if err = errors.Join(runErr, err, refused); err != nil || summary.Status == trail.Failed {
 		return "", errors.Join(errors.New(strings.TrimSpace(text)), err)
 	}
 	return text, nil

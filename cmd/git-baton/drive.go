@@ -26,7 +26,7 @@ func driveFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "model", Usage: "use `MODEL` for every step, with no fallbacks"},
 		&cli.StringFlag{Name: "thinking", Usage: "think at `LEVEL`: off, minimal, low, medium, high, xhigh or max"},
-		&cli.StringFlag{Name: "max-cost", Usage: "pause once the run has cost `USD`"},
+		&cli.StringFlag{Name: "max-cost", Usage: "pause once the run has cost `USD`", DefaultText: "10 for a run, 3 for a review, or as baton.toml says"},
 		&cli.GenericFlag{Name: "timeout", Usage: "pause after `TIME`, such as 90s or 10m", Value: new(timeLimit), DefaultText: "none"},
 		switchFlag("bg", "go on in the background, and print the run's id"),
 		switchFlag("yes", "approve what the project or the run asks for"),
@@ -77,12 +77,12 @@ func drive(c *cli.Context, app *App, x *engine.Execution, background bool) error
 	}
 	// Landing comes before the run is released, so `status --wait` waits for it.
 	defer x.Release()
-	summary, err := carry(c.Context, app, x, timeoutOf(c))
+	summary, runErr := carry(c.Context, app, x, timeoutOf(c))
 	if summary.ID == "" {
-		return err
+		return runErr
 	}
 	landing := summary.Status == trail.Done && x.Options().Land
-	if err := printEnding(c, app, x.Trail, summary, landing); err != nil {
+	if err := errors.Join(runErr, printEnding(c, app, x.Trail, summary, landing)); err != nil {
 		return exitError{exitFailed, err}
 	}
 	if landing {

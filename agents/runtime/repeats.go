@@ -1,0 +1,190 @@
+package runtime
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"gitbaton/agents/models"
+)
+
+const (
+	// An agent is told once it has done one thing so often with nothing new in
+	// between. Counting each thing, not turns, lets it read many files again
+	// after their text was dropped from its context.
+	repeatsToTell = 3
+	// turnsAfterTelling more turns with nothing new stop it.
+	turnsAfterTelling = 8
+	// One that pauses between its tries is polling, and has more turns.
+	pollsToTell, pollsToStop = 20, 40
+)
+
+// An action is a digest of something that the agent did and what came of it.
+type action [sha256.Size]byte
+
+// repeats follows a conversation to tell whether it is going round in circles.
+// A turn is idle if every action in it has been seen before, and one new action
+// ends a streak of such turns. So a test run again after an edit is no repeat,
+// and nor is a poll whose answer changes.
+type repeats struct {
+	seen map[action]bool
+	// calls are those of the last reply. It was an answer if there are none.
+	calls   []models.Call
+	replied bool // the last message is the model's
+	streak  streak
+}
+
+// A streak is the idle turns that a conversation ends with.
+type streak struct {
+	turns int
+	// lastTurn and times hold when and in how many of them each action was taken.
+	lastTurn, times map[action]int
+	// toldAt is the turn in which an action reached repeatsToTell, or 0.
+	toldAt  int
+	polling bool
+	// open is set while the last turn may still prove to be idle, and counted once it has been.
+	open, counted bool
+}
+
+func (r *repeats) observe(m models.Message) {
+	switch {
+	case m.Role == models.Assistant:
+		r.calls = m.Calls()
+		r.streak.open, r.streak.counted = true, false
+	case m.Role == models.ToolResult:
+		if i := slices.IndexFunc(r.calls, func(call models.Call) bool { return call.ID == m.CallID }); i >= 0 {
+			r.add(callAction(r.calls[i], m), waits(r.calls[i]))
+		}
+	case r.replied && len(r.calls) == 0:
+		// However the answer was worded, the same objection means the same answer.
+		r.add(digest("answer", withoutNoise(m.Text())), false)
+	}
+	r.replied = m.Role == models.Assistant
+}
+
+func (r *repeats) add(a action, waiting bool) {
+	if !r.seen[a] {
+		r.seen[a] = true
+		r.streak = streak{}
+		return
+	}
+	s := &r.streak
+	if !s.open {
+		return
+	}
+	if s.times == nil {
+		s.lastTurn, s.times = map[action]int{}, map[action]int{}
+	}
+	if !s.counted {
+		s.turns++
+		s.counted = true
+	}
+	if s.lastTurn[a] != s.turns {
+		s.lastTurn[a] = s.turns
+		s.times[a]++
+	}
+	if s.toldAt == 0 && s.times[a] >= repeatsToTell {
+		s.toldAt = s.turns
+	}
+	s.polling = s.polling || waiting
+}
+
+// turnsLeft returns how many more idle turns the agent has, if it is to be told.
+func (s streak) turnsLeft() (left int, repeating bool) {
+	if s.polling {
+		return max(pollsToStop, s.toldAt+turnsAfterTelling) - s.turns, s.toldAt > 0 && s.turns >= pollsToTell
+	}
+	return s.toldAt + turnsAfterTelling - s.turns, s.toldAt > 0
+}
+
+// checkRepeats returns what an agent that repeats itself is to hear, or the
+// error that stops it. A resumed job gets one turn in which to do better.
+func (r *run) checkRepeats() (warnings []string, err error) {
+	streak := r.log.repeats.streak
+	left, repeating := streak.turnsLeft()
+	switch {
+	case !repeating:
+		return nil, nil
+	case left <= 0 && r.budget.turns > 0:
+		return nil, fmt.Errorf("%w: agent %s repeated itself to no effect for %d turns, though it was told (last: %s); reword its task, or resume with another --model",
+			ErrBudget, r.Agent.Name, streak.turns, r.lastAction())
+	}
+	return []string{noteRepeating.text(streak.turns, max(left, 1))}, nil
+}
+
+func (r *run) lastAction() string {
+	if calls := r.log.repeats.calls; len(calls) > 0 {
+		return r.summary(calls[len(calls)-1])
+	}
+	return "an answer that was not accepted"
+}
+
+func callAction(call models.Call, result models.Message) action {
+	var args map[string]json.RawMessage
+	_ = json.Unmarshal(arguments(call), &args) // malformed ones are told apart by their error
+	text := result.Text()
+	if call.Name == "bash" {
+		text = withoutNoise(text)
+	} else if result.IsError {
+		// It did nothing, so only what it aimed at matters. A command can fail
+		// after it has had its effect.
+		args = map[string]json.RawMessage{"path": args["path"]}
+	}
+	parts := []string{call.Name, text}
+	for name, value := range args {
+		if plain := plainArgument(name, value); plain != "" {
+			parts = append(parts, name+"="+plain)
+		}
+	}
+	slices.Sort(parts[2:])
+	return digest(parts...)
+}
+
+var (
+	shellComment = pattern(`(?m)(^|\s)#[^'"\n]*$`)
+	waitCommand  = pattern(`\b(sleep|wait|watch)\b`)
+	// noise differs between two runs of one command: durations, times of day,
+	// addresses, temporary files, and the file that holds a long output.
+	noise = pattern(`\b\d+(\.\d+)? ?([nµm]?s|secs?|seconds)\b|\d\d:\d\d:\d\d([.,]\d+)?|0x[0-9a-f]{6,}|/tmp/\S+|baton-output-\w+`)
+)
+
+// pattern compiles an expression when it is first needed, not at start-up.
+func pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
+}
+
+// plainArgument returns an argument without what can vary to no effect.
+func plainArgument(name string, value json.RawMessage) string {
+	var text string
+	if json.Unmarshal(value, &text) != nil {
+		text = string(value)
+	}
+	switch name {
+	case "offset", "limit", "context", "timeout":
+		return "" // the result shows whether they made a difference
+	case "path":
+		return path.Clean(text)
+	case "command":
+		return strings.TrimRight(strings.Join(strings.Fields(shellComment().ReplaceAllString(text, "")), " "), "; ")
+	}
+	return text
+}
+
+// waits reports whether a call lets time pass.
+func waits(call models.Call) bool {
+	var args struct {
+		Command string
+		Wait    bool
+	}
+	_ = json.Unmarshal(arguments(call), &args) // one that is malformed did not run
+	return args.Wait || waitCommand().MatchString(args.Command)
+}
+
+func withoutNoise(text string) string { return noise().ReplaceAllString(text, "") }
+
+func digest(parts ...string) action { return sha256.Sum256([]byte(strings.Join(parts, "\x00"))) }
