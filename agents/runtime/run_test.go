@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -209,7 +210,7 @@ func TestTurnBudget(t *testing.T) {
 
 func TestDefaultTurnBound(t *testing.T) {
 	f := newFixture(t, "native")
-	f.script(calls("nothing"))
+	f.server.Handle(func(r modeltest.Request) reply { return calls("nothing" + strconv.Itoa(r.Turn)) })
 	f.fails("did not finish in 301 turns")
 }
 
@@ -268,7 +269,7 @@ func TestCompaction(t *testing.T) {
 				case len(r.Body) > c.limit:
 					return reply{Status: 400, Error: "This model's maximum context length is 8000 tokens"}
 				case r.Turn < 6:
-					return calls("read")
+					return reply{Calls: []modeltest.Call{{Name: "read", Args: `{"path":"` + strconv.Itoa(r.Turn) + `"}`}}}
 				}
 				return reply{Text: "Done."}
 			})

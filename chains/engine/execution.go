@@ -27,6 +27,7 @@ type Execution struct {
 	lock    *trail.Lock
 	host    Host
 	pool    *worktree.Pool
+	layers  *runLayers
 	board   *board
 	limit   *spend.Limit
 	inbox   *inbox
@@ -87,6 +88,8 @@ func (x *Execution) carryOut(ctx context.Context, host Host) error {
 	defer x.pool.Close()
 	x.board = &board{lock: x.lock, onEvent: host.OnEvent, steps: map[string]trail.Activity{}, warned: map[string]bool{}, stale: true}
 	x.board.publish()
+	x.layers = x.openLayers(x.pool, x.Trail.ID)
+	defer x.closeLayers()
 	for _, warning := range x.Warnings {
 		x.board.warn("%s", warning)
 	}
