@@ -61,9 +61,9 @@ func (x *Execution) closeLayers() {
 	}
 }
 
-// captureKilled returns the files of a step whose process died, and keeps what
-// it had installed for its next attempt.
-func (e *Engine) captureKilled(ctx context.Context, run trail.ID, step string, lease *worktree.Lease) (worktree.Captured, error) {
+// captureAndSeal returns the files of a step whose commands have ended, and
+// stores what those have installed.
+func (e *Engine) captureAndSeal(ctx context.Context, run trail.ID, step string, lease *worktree.Lease) (worktree.Captured, error) {
 	captured, err := lease.Capture(ctx)
 	if err != nil {
 		return captured, err
