@@ -26,6 +26,7 @@ func TestFailures(t *testing.T) {
 		{"cut once", reply{Text: "ok", Cut: true, Times: 1}, 2, nil, ""},
 		{"always cut", reply{Text: "half", Cut: true}, 4, ErrUnavailable, "ended before"},
 		{"stalled once", reply{Text: "ok", Stall: true, Times: 1}, 2, nil, ""},
+		{"only reasoning in tags", reply{Text: "<think>hm</think>\n"}, 4, ErrUnavailable, "empty"},
 		{"empty", reply{Text: " \n"}, 4, ErrUnavailable, "empty"},
 		{"only reasoning", reply{Reasoning: "hm"}, 4, ErrUnavailable, "empty"},
 		{"busy twice", reply{Text: "ok", Status: 429, Times: 2}, 3, nil, ""},

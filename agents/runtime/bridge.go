@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"sync"
@@ -31,6 +32,9 @@ type response struct {
 	BaseURL  string   `json:"baseUrl,omitempty"`
 	Wanted   []string `json:"wanted,omitempty"`
 	WantsAll bool     `json:"wantsAll,omitempty"`
+
+	AnswerTool string `json:"answerTool,omitempty"`
+	IdleMs     int64  `json:"idleMs,omitempty"`
 }
 
 type piTool struct {
@@ -129,6 +133,8 @@ func (b *bridge) answer(ctx context.Context, q question) (answer response, done 
 		err = b.admit(ctx)
 	case "spent":
 		err = b.wasted(b.choice.Model, b.priced(q.Usage.decode()))
+	case "stalled":
+		err = fmt.Errorf("%s, through pi: %w: stalled: nothing of the reply arrived for %s", b.choice.Model, models.ErrUnavailable, b.Registry.IdleLimit())
 	case "message":
 		err = b.record(q.Message)
 	case "call":
@@ -150,6 +156,7 @@ func (b *bridge) answer(ctx context.Context, q question) (answer response, done 
 func (b *bridge) offer() response {
 	answer := response{Dir: b.Dir, Wanted: b.Agent.Tools, WantsAll: b.Agent.Unrestricted()}
 	answer.Provider, answer.BaseURL = b.choice.Provider, b.Registry.MovedURL(b.choice.Model)
+	answer.AnswerTool, answer.IdleMs = b.AnswerTool, b.Registry.IdleLimit().Milliseconds()
 	for _, tool := range b.Tools {
 		answer.Tools = append(answer.Tools, piTool{tool.Name, tool.Description, tool.Schema, tool.Concurrent})
 	}
@@ -157,10 +164,8 @@ func (b *bridge) offer() response {
 }
 
 func (b *bridge) admit(ctx context.Context) error {
-	if b.Admit != nil {
-		if err := b.Admit(ctx); err != nil {
-			return err
-		}
+	if err := b.reserve(ctx); err != nil {
+		return err
 	}
 	b.requested = true
 	b.emit(Event{Kind: Requesting, Model: b.choice.String()})

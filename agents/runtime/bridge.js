@@ -42,9 +42,40 @@ function connect() {
 	};
 }
 
+// Pi's own limit on silence takes a keep-alive for progress. This one waits a
+// little longer, so that Pi still retries a request that is wholly silent.
+function watchForStalls(pi, idleMs, stalled) {
+	let timer;
+	pi.on("context", () => {
+		clearTimeout(timer);
+		timer = setTimeout(stalled, Math.min(idleMs * 1.1 + 2000, 2 ** 31 - 1)).unref();
+	});
+	pi.on("after_provider_response", () => void timer?.refresh());
+	pi.on("message_update", ({ assistantMessageEvent: { delta } }) => {
+		if (delta === undefined || /[^\s\p{C}]/u.test(delta)) timer?.refresh();
+	});
+	pi.on("message_end", ({ message }) => {
+		if (message.role !== "assistant") return;
+		clearTimeout(timer);
+		timer = undefined;
+	});
+}
+
+// Pi mends arguments that are cut short, and keeps the last of a repeated key.
+// This returns a function that gives a reply the tool's arguments as they came.
+function keepArguments(pi, tool) {
+	let streamed = [];
+	pi.on("message_start", () => void (streamed = []));
+	pi.on("message_update", ({ assistantMessageEvent: { type, contentIndex, delta } }) => {
+		if (type === "toolcall_delta") streamed[contentIndex] = (streamed[contentIndex] ?? "") + delta;
+	});
+	const restore = (block, i) => (block.name === tool ? { ...block, malformedArguments: streamed[i] } : block);
+	return (message) => (message.role === "assistant" ? { ...message, content: message.content.map(restore) } : message);
+}
+
 export default async function (pi) {
 	const { ask, stop } = connect();
-	const { dir, tools = [], wanted = [], wantsAll, provider, baseUrl } = await ask("job");
+	const { dir, tools = [], wanted = [], wantsAll, provider, baseUrl, answerTool, idleMs } = await ask("job");
 	if (baseUrl) pi.registerProvider(provider, { baseUrl });
 	process.chdir(dir);
 	process.env.PWD = dir;
@@ -100,11 +131,14 @@ export default async function (pi) {
 	// Keeping a cache warm costs money that no budget would see.
 	pi.on("cache_warming_decision", () => ({ action: "stop" }));
 
+	if (idleMs) watchForStalls(pi, idleMs, () => ask("stalled"));
+	const asWritten = keepArguments(pi, answerTool);
+
 	// The transcript already has the prompt and whatever else git-baton said.
 	let prompted = false;
 	pi.on("message_end", async ({ message }) => {
 		if (message.role === "user" && !prompted) prompted = true;
-		else if (message.role !== "system" && message.customType !== OURS) await ask("message", { message });
+		else if (message.role !== "system" && message.customType !== OURS) await ask("message", { message: asWritten(message) });
 	});
 
 	pi.on("turn_end", async () => {

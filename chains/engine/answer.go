@@ -111,10 +111,7 @@ func (j *judge) structuredOutput() tools.Tool {
 			Schema:      fmt.Appendf(nil, `{"type":"object","properties":{"value":%s},"required":["value"]}`, value),
 		},
 		Repeatable: true,
-		Call: func(_ context.Context, args json.RawMessage) (string, error) {
-			j.submitted, _ = j.valueOf(string(args))
-			return "Received.", nil
-		},
+		Call:       func(context.Context, json.RawMessage) (string, error) { return "Received.", nil },
 	}
 }
 

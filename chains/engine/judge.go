@@ -32,21 +32,10 @@ type judge struct {
 	answer, output string
 	// beside is what else the model gave with the output.
 	beside []string
-	// submitted is what structured_output was last given, until it is judged.
-	submitted string
 	// reminded says that this attempt has been told to make its change.
 	reminded bool
 
 	badAnswers, failedChecks, unresolved int
-}
-
-func (j *judge) check(ctx context.Context, answer string) (string, error) {
-	return j.checkReply(ctx, models.Message{Parts: []models.Part{{Kind: models.Text, Text: answer}}})
-}
-
-func (j *judge) answered() (answer string, ok bool) {
-	answer, j.submitted = j.submitted, ""
-	return answer, answer != ""
 }
 
 // checkReply judges a reply that has no calls, or one that calls structured_output.

@@ -26,6 +26,8 @@ type Reply struct {
 	Delay time.Duration
 	// Length ends the reply as if at the token limit.
 	Length bool
+	// Finish, if set, is the reason given for the reply's end, in the protocol's own word.
+	Finish string
 	// Input and Output are the tokens reported: by default, one per four bytes.
 	// NoUsage reports none.
 	Input, Output int
@@ -37,6 +39,8 @@ type Reply struct {
 	Error, RetryAfter string
 	// Cut ends the stream before its finish frame; Stall goes silent there.
 	Cut, Stall bool
+	// KeepAlive fills a Stall with comments, pings and blank deltas.
+	KeepAlive bool
 	// Times limits Status, Cut and Stall to that many attempts at the same
 	// request, after which the reply is whole. Zero means always.
 	Times int
@@ -178,10 +182,24 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	io.WriteString(w, strings.Join(content, "")) //nolint:errcheck // A client may hang up.
 	switch {
 	case reply.Stall:
-		w.(http.Flusher).Flush()
-		<-r.Context().Done()
+		stall(w, r, api, reply.KeepAlive)
 	case !reply.Cut:
 		io.WriteString(w, strings.Join(finish, "")) //nolint:errcheck // As above.
+	}
+}
+
+// stall holds a stream open until the client leaves.
+func stall(w http.ResponseWriter, r *http.Request, api string, keepAlive bool) {
+	for {
+		w.(http.Flusher).Flush()
+		select {
+		case <-r.Context().Done():
+			return
+		case <-time.After(20 * time.Millisecond):
+		}
+		if keepAlive {
+			io.WriteString(w, keepAlives(api)) //nolint:errcheck // A client may hang up.
+		}
 	}
 }
 

@@ -42,11 +42,28 @@ func event(kind string, o object) string {
 	return "event: " + kind + "\n" + data(o)
 }
 
+// keepAlives returns each kind of frame that a protocol can send without saying anything.
+func keepAlives(api string) string {
+	const comment = ": keep-alive\n\n"
+	switch api {
+	case completionsAPI:
+		delta := func(d object) string { return data(object{"choices": []object{{"index": 0, "delta": d}}}) }
+		return comment + delta(object{}) + delta(object{"role": "assistant", "content": "", "reasoning_content": ""}) + delta(object{"content": " "})
+	case responsesAPI:
+		return comment + event("keepalive", object{}) + event("response.output_text.delta", object{"output_index": 0, "delta": ""})
+	case anthropicAPI:
+		return comment + event("ping", object{}) + event("content_block_delta", object{"index": 0, "delta": object{"type": "text_delta", "text": ""}})
+	}
+	return data(object{"candidates": []object{{"content": object{"role": "model", "parts": []object{{"text": ""}}}}}})
+}
+
 func (r Request) callID(i int) string { return fmt.Sprintf("call_%d_%d", r.Turn, i) }
 
 // ending picks a protocol's word for how the reply ends.
 func (r Reply) ending(plain, calls, length string) string {
 	switch {
+	case r.Finish != "":
+		return r.Finish
 	case r.Length:
 		return length
 	case len(r.Calls) > 0:
