@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -51,6 +53,70 @@ func (t *Trail) Find(ctx context.Context, name string) (*Run, error) {
 	return t.load(head)
 }
 
+// OptionsFile is the local file that a run has only in a clone that started or
+// resumed it.
+const OptionsFile = "options.json"
+
+// FindOwn is Find for a command that changes something: "last", or no name, is
+// the newest run that this clone started or resumed, never a fetched one.
+func (t *Trail) FindOwn(ctx context.Context, name string) (*Run, error) {
+	return t.findOwn(ctx, name, func(*Run) bool { return true })
+}
+
+// FindLandable is FindOwn, except that "last" also passes over reviews.
+func (t *Trail) FindLandable(ctx context.Context, name string) (*Run, error) {
+	run, err := t.findOwn(ctx, name, func(run *Run) bool { return !run.Options.Review })
+	if errors.Is(err, errNoRunsYet) {
+		return nil, errors.New("this repository has no run to land; start one with `git baton run worker \"a task\"`")
+	}
+	return run, err
+}
+
+// FindResumable is FindOwn, except that in a clone with no run of its own
+// "last" may be one that the same user started elsewhere.
+func (t *Trail) FindResumable(ctx context.Context, name string) (*Run, error) {
+	run, err := t.FindOwn(ctx, name)
+	if only, ok := errors.AsType[*onlyFetchedError](err); ok && only.newest.Start.Author.Email == t.Repo.User().Email {
+		return only.newest, nil
+	}
+	return run, err
+}
+
+// onlyFetchedError means that every run that "last" could stand for was made
+// in another clone.
+type onlyFetchedError struct{ newest *Run }
+
+func (e *onlyFetchedError) Error() string {
+	return fmt.Sprintf("this clone has only runs that were made elsewhere; to take one, name it: the newest is %s, by %s",
+		e.newest.ID, e.newest.Start.Author.Name)
+}
+
+func (t *Trail) findOwn(ctx context.Context, name string, wanted func(*Run) bool) (*Run, error) {
+	if name != "" && name != "last" {
+		return t.Find(ctx, name)
+	}
+	heads, err := t.Heads(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var fetched []Head
+	for _, head := range heads {
+		if _, err := os.Stat(filepath.Join(t.Local(head.ID), OptionsFile)); err != nil {
+			fetched = append(fetched, head)
+		} else if run, err := t.Load(head); err != nil || wanted(run) {
+			return run, err
+		}
+	}
+	for _, head := range fetched {
+		if run, err := t.Load(head); err == nil && wanted(run) {
+			return nil, &onlyFetchedError{run}
+		}
+	}
+	return nil, errNoRunsYet
+}
+
+var errNoRunsYet = fmt.Errorf("this repository has %ws yet; start one with `git baton run scout \"map the code\"`", ErrNoRun)
+
 func (t *Trail) find(ctx context.Context, name string) (Head, error) {
 	name = strings.TrimPrefix(strings.TrimPrefix(name, "refs/"), "baton/")
 	// A whole id needs no list of every run.
@@ -72,7 +138,7 @@ func choose(heads []Head, name string, listing error) (Head, error) {
 		return Head{}, listing
 	}
 	if len(heads) == 0 {
-		return Head{}, fmt.Errorf("this repository has %ws yet; start one with `git baton run scout \"map the code\"`", ErrNoRun)
+		return Head{}, errNoRunsYet
 	}
 	if name == "last" {
 		return heads[0], nil

@@ -3,7 +3,6 @@ package trail
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -57,6 +56,9 @@ type Landed struct {
 	Files      []gitops.FileStat `json:"files"`
 	// Overlap is the files that both the run and its snapshot changed.
 	Overlap []string `json:"overlap,omitempty"`
+	// ReplayConflicts is the files in which the copy of a step lacks a change
+	// that conflicts with the branch, and that the run's result does not have.
+	ReplayConflicts []string `json:"replayConflicts,omitempty"`
 }
 
 // Refusal is an operation that was declined, having changed nothing.
@@ -88,6 +90,8 @@ type landing struct {
 	origin, base gitops.Commit
 	// onto is the branch's tip, or base if the branch is yet to be made.
 	onto gitops.Commit
+	// replayConflicts gathers the paths for Landed.ReplayConflicts.
+	replayConflicts []string
 }
 
 // Land brings a finished run onto its branch, or onto HEAD if it has none. With
@@ -177,6 +181,10 @@ func (l *landing) land(ctx context.Context, journal *journal) (Landed, error) {
 		return landed, nil
 	}
 	landed.Method = plan.method
+	if plan.method == Replay {
+		slices.Sort(l.replayConflicts)
+		landed.ReplayConflicts = slices.Compact(l.replayConflicts)
+	}
 	// The landing has happened, so nothing may now make it look failed.
 	stats, _ := l.repo.DiffStat(context.WithoutCancel(ctx), before, after)
 	landed.Files = append(landed.Files, stats...)
@@ -206,23 +214,6 @@ func (r *Run) Landed(ctx context.Context) (bool, error) {
 
 func (r *Run) isAmong(landed map[ID]arrival) bool {
 	return landed[r.ID].Complete || !landed[r.ID].Squash.IsZero() || r.trail.wasApplied(r.ID)
-}
-
-// FindLandable is Find, except that "last" or no name passes over reviews.
-func (t *Trail) FindLandable(ctx context.Context, name string) (*Run, error) {
-	if name != "" && name != "last" {
-		return t.Find(ctx, name)
-	}
-	heads, err := t.Heads(ctx)
-	if err != nil {
-		return nil, err
-	}
-	for _, head := range heads {
-		if run, err := t.Load(head); err != nil || !run.Options.Review {
-			return run, err
-		}
-	}
-	return nil, errors.New("this repository has no run to land; start one with `git baton run worker \"a task\"`")
 }
 
 // target is a ref that is about to move.

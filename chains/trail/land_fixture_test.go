@@ -57,6 +57,7 @@ func (s *site) begin(record Record) (*Run, *Lock) {
 	record.Name, record.Task, record.Chain = "fix", "Fix it", expression.Chain
 	run, lock, err := s.trail.Begin(record, Origin{Base: base, Work: work.Tree})
 	s.ok(err)
+	s.ok(os.WriteFile(filepath.Join(run.Local(), OptionsFile), []byte("{}"), 0o600))
 	return run, lock
 }
 

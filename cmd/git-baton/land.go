@@ -14,7 +14,8 @@ func landCommand(app *App) *cli.Command {
 		Name: "land", ArgsUsage: "[RUN]",
 		Usage: "bring a finished run onto its branch",
 		Description: example("The branch gains the run's code and memory, and its history every handoff. If anything\n"+
-			"is in the way, nothing changes. Without RUN it is the newest run that is not a review.",
+			"is in the way, nothing changes. Without RUN it is the newest run made in this clone\n"+
+			"that is not a review.",
 			"git baton land", "git baton land 3fa9 --squash -m 'Refactor login'"),
 		Flags: []cli.Flag{
 			switchFlag("squash", "make one commit in place of the run's"),

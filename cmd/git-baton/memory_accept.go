@@ -20,7 +20,7 @@ func memoryAcceptCommand(app *App) *cli.Command {
 			if err != nil {
 				return err
 			}
-			run, err := runs.Find(c.Context, args[0])
+			run, err := runs.FindOwn(c.Context, args[0])
 			if err != nil {
 				return err
 			}
