@@ -1,9 +1,11 @@
 package gitops
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -19,9 +21,10 @@ import (
 type Merged struct {
 	// Tree holds conflict markers where there are conflicts that have any.
 	Tree Hash
-	// Unmerged are the index entries of the conflicts, as `git ls-files
-	// --stage` prints them.
-	Unmerged []string
+	// Labels follow the markers that open and close each of those conflicts.
+	Labels []string
+	// Unmerged are the index entries of the conflicts.
+	Unmerged []UnmergedEntry
 	// Conflicts are the unmerged paths. Some have no markers.
 	Conflicts []string
 	// Messages are git's descriptions of the conflicts.
@@ -29,6 +32,40 @@ type Merged struct {
 	// About holds the paths that each message is about, such as both new names
 	// of a file that was renamed twice.
 	About [][]string
+}
+
+// UnmergedEntry is one side's version of a conflicted path.
+type UnmergedEntry struct {
+	Entry
+	Path  string
+	Stage int
+}
+
+// The stages of an UnmergedEntry.
+const (
+	StageBase = iota + 1
+	StageOurs
+	StageTheirs
+)
+
+// Versions returns the unmerged entries by path, and then by stage.
+func (m Merged) Versions() map[string]map[int]Entry {
+	versions := map[string]map[int]Entry{}
+	for _, unmerged := range m.Unmerged {
+		if versions[unmerged.Path] == nil {
+			versions[unmerged.Path] = map[int]Entry{}
+		}
+		versions[unmerged.Path][unmerged.Stage] = unmerged.Entry
+	}
+	return versions
+}
+
+// Names returns the conflicted paths, or git's words if it has named none.
+func (m Merged) Names() []string {
+	if len(m.Conflicts) == 0 {
+		return m.Messages
+	}
+	return m.Conflicts
 }
 
 // Clean reports whether the merge had no conflict.
@@ -67,7 +104,118 @@ func (r *Repo) MergeTrees(ctx context.Context, base, ours, theirs Hash) (Merged,
 	if err != nil && (!saidNo(err) || len(out) == 0) {
 		return Merged{}, err
 	}
-	return parseMerge(splitZ(out), err == nil), nil
+	fields := splitZ(out)
+	if err == nil {
+		return Merged{Tree: ParseHash(fields[0])}, nil
+	}
+	merged, err := parseConflicts(fields)
+	if err != nil {
+		return merged, err
+	}
+	merged.Labels = []string{commits[1].String(), commits[2].String()}
+	err = r.addUnlistedPaths(&merged, ours)
+	return merged, err
+}
+
+// addUnlistedPaths makes unmerged paths of the files in conflicts that git only
+// describes, such as a file added to a folder that the other side split in two.
+// They can then be shown and settled like any other.
+func (r *Repo) addUnlistedPaths(merged *Merged, ours Hash) error {
+	listed := merged.Versions()
+	for i, about := range merged.About {
+		if slices.ContainsFunc(about, func(name string) bool { return listed[name] != nil }) {
+			continue
+		}
+		for _, name := range about {
+			files, err := r.filesAt(merged.Tree, name)
+			if err != nil {
+				return err
+			}
+			for _, file := range files {
+				merged.About[i] = append(merged.About[i], file.Path)
+				if listed[file.Path] != nil {
+					continue
+				}
+				own, err := r.Lookup(ours, file.Path)
+				if err != nil {
+					return err
+				}
+				stage := StageTheirs
+				if own == file.New {
+					stage = StageOurs
+				}
+				listed[file.Path] = map[int]Entry{stage: file.New}
+				merged.Unmerged = append(merged.Unmerged, UnmergedEntry{file.New, file.Path, stage})
+			}
+		}
+	}
+	merged.Conflicts = slices.Sorted(maps.Keys(listed))
+	return nil
+}
+
+// filesAt lists the file that tree has at name, or those below it, as additions.
+func (r *Repo) filesAt(tree Hash, name string) ([]Change, error) {
+	entry, err := r.Lookup(tree, name)
+	if err != nil || !entry.Exists() {
+		return nil, err
+	}
+	if entry.Mode != ModeDir {
+		return []Change{{Path: name, New: entry}}, nil
+	}
+	var files []Change
+	err = r.compare(name, Hash{}, entry.Hash, &files)
+	return files, err
+}
+
+// PreferOurs returns the tree of a merge with each conflict left as ours has
+// it. The other changes to a conflicted text file are kept.
+func (r *Repo) PreferOurs(ctx context.Context, merged Merged, ours Hash) (Hash, error) {
+	edits, versions := Edits{}, merged.Versions()
+	for _, name := range slices.Concat(merged.Conflicts, slices.Concat(merged.About...)) {
+		if _, seen := edits[name]; seen {
+			continue
+		}
+		var err error
+		if sides := versions[name]; len(sides) == StageTheirs {
+			edits[name], err = r.mergeFileAsOurs(ctx, sides)
+		} else {
+			edits[name], err = r.Lookup(ours, name)
+		}
+		if err != nil {
+			return Hash{}, fmt.Errorf("merge %s: %w", name, err)
+		}
+	}
+	return r.EditTree(merged.Tree, edits)
+}
+
+// mergeFileAsOurs merges three versions of a file. One that is not text stays ours.
+func (r *Repo) mergeFileAsOurs(ctx context.Context, sides map[int]Entry) (Entry, error) {
+	scratch, err := os.MkdirTemp("", "git-baton-merge-")
+	if err != nil {
+		return Entry{}, err
+	}
+	defer os.RemoveAll(scratch)
+	entry, args := sides[StageOurs], []string{"merge-file", "--stdout", "--ours"}
+	for _, stage := range []int{StageOurs, StageBase, StageTheirs} {
+		if !sides[stage].IsFile() {
+			return entry, nil
+		}
+		content, err := r.ReadBlob(sides[stage].Hash)
+		if err != nil || bytes.IndexByte(content, 0) >= 0 {
+			return entry, err
+		}
+		file := filepath.Join(scratch, strconv.Itoa(stage))
+		if err := os.WriteFile(file, content, 0o600); err != nil {
+			return entry, err
+		}
+		args = append(args, file)
+	}
+	content, err := r.git(ctx, call{args: args})
+	if err != nil {
+		return entry, err
+	}
+	entry.Hash, err = r.WriteBlob(content)
+	return entry, err
 }
 
 func syntheticCommit(tree Hash, parents []Hash) []byte {
@@ -118,33 +266,34 @@ func (r *Repo) attributesOf(base, ours, theirs Hash) (string, error) {
 	return scratch, nil
 }
 
-// parseMerge reads the tree, the unmerged entries up to an empty field, and
+// parseConflicts reads the tree, the unmerged entries up to an empty field, and
 // then records of a count, that many paths, a type and a message.
-func parseMerge(fields []string, clean bool) Merged {
+func parseConflicts(fields []string) (Merged, error) {
 	merged := Merged{Tree: ParseHash(fields[0])}
-	if clean {
-		return merged
-	}
 	for fields = fields[1:]; len(fields) > 0 && fields[0] != ""; fields = fields[1:] {
-		_, name, _ := strings.Cut(fields[0], "\t")
-		merged.Unmerged = append(merged.Unmerged, fields[0])
-		merged.Conflicts = append(merged.Conflicts, name)
+		facts, name, _ := strings.Cut(fields[0], "\t")
+		unmerged, hash := UnmergedEntry{Path: name}, ""
+		if _, err := fmt.Sscanf(facts, "%o %s %d", &unmerged.Mode, &hash, &unmerged.Stage); err != nil {
+			return merged, fmt.Errorf("git merge-tree: cannot read %q: %w", fields[0], err)
+		}
+		unmerged.Hash = ParseHash(hash)
+		merged.Unmerged = append(merged.Unmerged, unmerged)
 	}
-	merged.Conflicts = slices.Compact(merged.Conflicts)
 	for fields = fields[min(1, len(fields)):]; len(fields) > 0; {
 		count, err := strconv.Atoi(fields[0])
 		if err != nil || len(fields) < count+3 {
 			break // advice on submodules follows the records
 		}
 		if message := fields[count+2]; strings.HasPrefix(fields[count+1], "CONFLICT") {
-			merged.Messages, merged.About = append(merged.Messages, strings.TrimSpace(message)), append(merged.About, fields[1:count+1])
+			merged.Messages = append(merged.Messages, strings.TrimSpace(message))
+			merged.About = append(merged.About, slices.Clone(fields[1:count+1]))
 		}
 		fields = fields[count+3:]
 	}
-	if merged.Clean() {
+	if len(merged.Messages) == 0 {
 		merged.Messages = []string{"git could not merge the two sides"}
 	}
-	return merged
+	return merged, nil
 }
 
 // MarkUnmerged gives a checkout of a merge's tree the index that `git merge`
@@ -157,7 +306,10 @@ func (c *Checkout) MarkUnmerged(ctx context.Context, merged Merged) error {
 	for _, name := range merged.Conflicts {
 		entries = append(entries, fmt.Sprintf("0 %s\t%s", Hash{}, name)) // removes stage 0
 	}
-	_, err := c.git(ctx, call{args: []string{"update-index", "-z", "--index-info"}, stdin: joinZ(append(entries, merged.Unmerged...))})
+	for _, e := range merged.Unmerged {
+		entries = append(entries, fmt.Sprintf("%o %s %d\t%s", uint32(e.Mode), e.Hash, e.Stage, e.Path))
+	}
+	_, err := c.git(ctx, call{args: []string{"update-index", "-z", "--index-info"}, stdin: joinZ(entries)})
 	return err
 }
 

@@ -134,7 +134,8 @@ func (t *attempt) runChildren(ctx context.Context, members []assignment) (string
 
 // adopt merges children's work into the step's worktree.
 func (t *attempt) adopt(ctx context.Context, first assignment, children []trail.Step) error {
-	tree, _, err := t.Trail.Join(ctx, first.base.Tree, children, t.resolver(first, chains.Resolve))
+	// Children have no checks of their own, and their parent's come after this.
+	tree, _, err := t.Trail.Join(ctx, first.base.Tree, children, t.resolver(first, chains.Resolve), nil)
 	if failure, ok := errors.AsType[halted](err); ok && failure.step.Status == trail.Failed {
 		return fmt.Errorf("the children's changes conflict, so none was merged; give each its own files: %s", failure.step.Error)
 	} else if ok && failure.step.Status == trail.Paused {

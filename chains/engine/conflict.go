@@ -23,7 +23,10 @@ func (x *Execution) resolver(group assignment, policy chains.OnConflict) trail.R
 	return func(ctx context.Context, conflict trail.Conflict) (trail.Step, error) {
 		a := assignment{
 			position: fmt.Sprintf("%s.m%d", group.position, conflict.Number), base: group.base, depth: group.depth,
-			conflict: &conflict, step: &chains.Step{Agent: resolverAgent, Label: "Resolve " + listed(conflict.Conflicts)},
+			conflict: &conflict, step: &chains.Step{Agent: resolverAgent, Label: "Resolve " + listed(conflict.Names())},
+		}
+		if conflict.Clean() {
+			a.step.Label = "Make the merge pass its checks"
 		}
 		if done, _ := x.Trail.Step(a.id()); done.Finished() {
 			return done, nil
@@ -31,20 +34,42 @@ func (x *Execution) resolver(group assignment, policy chains.OnConflict) trail.R
 		if step, offered, err := x.takeFromUser(ctx, a); offered || err != nil {
 			return step, err
 		}
-		why := ""
+		problem, task := "conflict in "+listed(conflict.Names())+unmarkedMessages(&conflict), "conflict.md"
+		if conflict.Clean() {
+			failure, err := conflict.Check(ctx, conflict.Tree)
+			if failure == nil {
+				return trail.Step{}, err
+			}
+			problem, task = failure.Error(), "broken.md"
+			conflict.Messages = []string{problem}
+		}
 		if policy == chains.Resolve {
-			step, err := x.resolveByAgent(ctx, a)
+			step, err := x.resolveByAgent(ctx, a, task)
 			// Only a failure is the user's to take over; a child's is its parent's.
 			if err == nil || ctx.Err() != nil || step.Status == trail.Paused || group.parent != nil {
 				return step, err
 			}
-			why = "\nThe resolver could not settle it: " + err.Error()
+			problem += unsettled + err.Error()
 		}
-		return trail.Step{}, x.giveToUser(ctx, a, why)
+		return trail.Step{}, x.giveToUser(ctx, a, problem)
 	}
 }
 
-func (x *Execution) resolveByAgent(ctx context.Context, a assignment) (trail.Step, error) {
+// unsettled leads from a conflict to why its resolver failed.
+const unsettled = "\nThe resolver could not settle it: "
+
+// unmarkedMessages returns, a line each, git's words for the first few
+// conflicts that markers do not explain.
+func unmarkedMessages(conflict *trail.Conflict) (lines string) {
+	const most = 5
+	messages := slices.DeleteFunc(slices.Clone(conflict.Messages), func(m string) bool { return strings.HasPrefix(m, "CONFLICT (content)") })
+	for _, message := range messages[:min(len(messages), most)] {
+		lines += "\n" + message
+	}
+	return lines
+}
+
+func (x *Execution) resolveByAgent(ctx context.Context, a assignment, task string) (trail.Step, error) {
 	type side struct{ Step, Task string }
 	var sides []side
 	conflict := a.conflict
@@ -59,15 +84,15 @@ func (x *Execution) resolveByAgent(ctx context.Context, a assignment) (trail.Ste
 		if !involved && step.ID != conflict.Member.ID && len(conflict.Earlier) > 1 {
 			continue
 		}
-		task, err := x.Trail.StepText(step, trail.TaskFile)
+		asked, err := x.Trail.StepText(step, trail.TaskFile)
 		if err != nil {
 			return trail.Step{}, err
 		}
-		sides = append(sides, side{step.ID, task})
+		sides = append(sides, side{step.ID, asked})
 		// The members' model is known to work, where there may be no default.
 		a.step.Model = cmp.Or(step.Model, a.step.Model)
 	}
-	a.step.Task = prompt("conflict.md", struct {
+	a.step.Task = prompt(task, struct {
 		Files    string
 		Messages []string
 		Earlier  []side
@@ -81,8 +106,12 @@ func (x *Execution) resolveByAgent(ctx context.Context, a assignment) (trail.Ste
 	return x.perform(ctx, a)
 }
 
-// involved reports whether a member changed one of the conflicted files.
+// involved reports whether a member changed one of the conflicted files. Where
+// there are none, any member may be the cause.
 func (x *Execution) involved(a assignment, member trail.Step) (bool, error) {
+	if len(a.conflict.Conflicts) == 0 {
+		return true, nil
+	}
 	changes, err := x.Repo.Changes(a.base.Tree, member.Commit.Tree)
 	return slices.ContainsFunc(changes, func(c gitops.Change) bool { return slices.Contains(a.conflict.Conflicts, c.Path) }), err
 }
@@ -93,80 +122,64 @@ func conflictParents(conflict *trail.Conflict) []trail.Step {
 }
 
 var (
-	// Our merges label each side with a commit's id, which no other text has.
-	markerPattern  = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(<{7,}|>{7,}|\|{7,}) [0-9a-f]{7,40}\b`) })
-	openingPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^<{7,} [0-9a-f]{40}\b`) })
-	// Git moves a file that is in the way to its name, a tilde and that label.
-	asidePattern     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`~[0-9a-f]{40}(_\d+)?$`) })
-	separatorPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^={7}\r?$`) })
+	// referralPattern finds the words with which a resolver hands a conflict to
+	// the user, and noReferralPattern those with which it says that it does not.
+	referralPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)` + referral) })
+
+	noReferralPattern = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?im)\b(nothing|no)( \w+){0,3} an? ` + referral + `|\bno ` + referral + `|` + referral + `\W*(nothing|none|n/a)\W*$`)
+	})
 )
 
-// remains lists the files of tree that still hold markers of the conflict, and
-// the conflicts that never had any and are as the merge left them.
-func (x *Execution) remains(conflict *trail.Conflict, tree gitops.Hash) (marked, untouched []string, err error) {
-	changes, err := x.Repo.Changes(conflict.Tree, tree)
-	if err != nil {
-		return nil, nil, err
-	}
-	changed := pathsOf(changes)
-	// To change one path of a conflict is to decide on the others.
-	decided := map[string]bool{}
-	for _, name := range changed {
-		decided[name] = true
-	}
-	for _, paths := range conflict.About {
-		if slices.ContainsFunc(paths, func(name string) bool { _, found := slices.BinarySearch(changed, name); return found }) {
-			for _, name := range paths {
-				decided[name] = true
-			}
-		}
-	}
-	// Markers can be copied or moved to any file.
-	for _, name := range distinct(slices.Concat(conflict.Conflicts, changed)) {
-		before, beforeErr := x.Repo.ReadFile(conflict.Tree, name)
-		now, nowErr := x.Repo.ReadFile(tree, name)
-		for _, err := range []error{beforeErr, nowErr} {
-			if err != nil && !errors.Is(err, gitops.ErrNotFound) {
-				return nil, nil, err
-			}
-		}
-		entry, err := x.Repo.Lookup(tree, name)
-		if err != nil {
-			return nil, nil, err
-		}
-		count := func(pattern *regexp.Regexp, text []byte) int { return len(pattern.FindAllIndex(text, -1)) }
-		hunks := count(openingPattern(), before)
-		switch {
-		case hunks > 0 && (markerPattern().Match(now) || count(separatorPattern(), now) > count(separatorPattern(), before)-hunks),
-			openingPattern().Match(now), entry.Exists() && asidePattern().MatchString(name):
-			marked = append(marked, name)
-		case !decided[name]:
-			untouched = append(untouched, name)
-		}
-	}
-	return marked, untouched, nil
+const referral = `\b(person|human) (must|should|needs to|has to|will have to) (decide|choose)`
+
+// refersToUser reports whether a resolver's answer says that a person must decide.
+func refersToUser(answer string) bool {
+	return referralPattern().MatchString(noReferralPattern().ReplaceAllString(answer, ""))
 }
 
-// resolved is the judge's test of a resolver.
+// resolved is the judge's test of a resolver. When it gives up, the user is
+// told what the resolver said.
 func (j *judge) resolved(ctx context.Context, answer string) (string, error) {
 	if j.conflict == nil {
 		return "", nil
 	}
+	if refersToUser(answer) {
+		return "", errors.New(strings.TrimSpace(answer))
+	}
+	feedback, err := j.testResolution(ctx, answer)
+	if err != nil {
+		return "", fmt.Errorf("%w\nIt said: %s", err, strings.TrimSpace(answer))
+	}
+	return feedback, nil
+}
+
+func (j *judge) testResolution(ctx context.Context, answer string) (feedback string, err error) {
 	captured, err := j.capture(ctx)
 	if err != nil {
 		return "", err
 	}
 	marked, untouched, err := j.remains(j.conflict, captured.Tree)
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", err
-	case len(marked) > 0:
+	}
+	if len(marked) > 0 {
 		if j.unresolved++; j.unresolved > corrections {
 			return "", fmt.Errorf("conflict markers remain in %s", listed(marked))
 		}
 		return prompt("unresolved.md", listed(marked)), nil
-	case len(untouched) > 0:
-		return j.excuse(answer, prompt("unmarked.md", listed(untouched)))
 	}
-	return "", nil
+	if len(untouched) > 0 {
+		if feedback, err := j.excuse(answer, prompt("unmarked.md", listed(untouched))); feedback != "" || err != nil {
+			return feedback, err
+		}
+	}
+	failure, err := j.conflict.Check(ctx, captured.Tree)
+	if failure == nil {
+		return "", err
+	}
+	if j.failedChecks++; j.failedChecks > j.step.Tries() {
+		return "", failure
+	}
+	return prompt("unverified.md", failure.Error()), nil
 }

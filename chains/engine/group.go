@@ -13,6 +13,7 @@ import (
 
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
+	"gitbaton/gitops"
 )
 
 // fanOutConcurrency is how many of a fan-out's items run at once by default.
@@ -69,6 +70,20 @@ func (f *flow) parallel(ctx context.Context, position string, members []assignme
 	if err := worst(errs); err != nil {
 		return nil, err
 	}
+	merge, _ := f.Trail.Step(position)
+	var tree gitops.Hash
+	var resolvers []trail.Step
+	// The members' checks see the variables that they had, so this comes before
+	// their outputs are named.
+	if !merge.Held {
+		f.Repo.AwaitPruning()
+		group := f.assign(position, nil)
+		var err error
+		tree, resolvers, err = f.Trail.Join(ctx, group.base.Tree, done, f.resolver(group, options.OnConflict), f.mergeChecker(group, members))
+		if err != nil {
+			return nil, err
+		}
+	}
 	whole := output{file: f.Trail.ID.StepFile(position, trail.OutputFile), aliases: []string{"outputs." + options.As}}
 	outputs, parts := make([]output, len(members)), make([]chains.Part, len(members))
 	for i, member := range members {
@@ -80,18 +95,12 @@ func (f *flow) parallel(ctx context.Context, position string, members []assignme
 		whole.values = append(whole.values, outputs[i].values...)
 	}
 	whole.text = chains.JoinParallel(parts)
-	if merge, _ := f.Trail.Step(position); !merge.Held {
-		work := f.onTip(trail.Work{
+	if !merge.Held {
+		merge, err := f.Trail.Commit(f.onTip(trail.Work{
 			Step: trail.Step{ID: position, Status: trail.Done}, Title: fmt.Sprintf("Merge %d parallel steps", len(done)),
-			Files: map[string]string{trail.OutputFile: whole.text}, Last: last,
-		})
-		resolver := f.resolver(f.assign(position, nil), options.OnConflict)
-		tree, resolvers, err := f.Trail.Join(ctx, work.Before, done, resolver)
-		if err != nil {
-			return nil, err
-		}
-		work.After, work.Merged = tree, slices.Concat(done, resolvers)
-		if merge, err = f.Trail.Commit(work); err == nil {
+			Files: map[string]string{trail.OutputFile: whole.text}, Last: last, After: tree, Merged: slices.Concat(done, resolvers),
+		}))
+		if err == nil {
 			err = f.Trail.Advance(merge)
 		}
 		if err != nil {

@@ -12,6 +12,7 @@ import (
 )
 
 // Conflict is a member whose code does not merge with that of those before it.
+// If it is Clean, it is instead the merge of all members, yet to be checked.
 type Conflict struct {
 	gitops.Merged
 	// Number counts the group's conflicts, from 1.
@@ -19,23 +20,45 @@ type Conflict struct {
 	// Earlier holds the members and resolvers merged so far that changed code.
 	Earlier []Step
 	Member  Step
+	// Check tests a resolution as the members up to Member were tested alone.
+	Check func(ctx context.Context, tree gitops.Hash) (failure, err error)
 }
 
-// Resolver returns a finished step whose tree is the conflict's, resolved.
+// Resolver returns a finished step whose tree is the conflict's, resolved. For
+// a clean merge that passes its Check, it returns the zero Step.
 type Resolver func(context.Context, Conflict) (Step, error)
 
+// Checker runs the checks of some members on a tree that holds their merged
+// code, and returns the first that fails.
+type Checker func(ctx context.Context, members []Step, tree gitops.Hash) (failure, err error)
+
 // Join merges members that started from base, in the order given. It returns
-// the merged tree and the steps that resolved conflicts.
-func (r *Run) Join(ctx context.Context, base gitops.Hash, members []Step, resolve Resolver) (tree gitops.Hash, resolvers []Step, err error) {
+// the merged tree and the steps that resolved conflicts. Where no member has a
+// check, check is nil.
+func (r *Run) Join(ctx context.Context, base gitops.Hash, members []Step, resolve Resolver, check Checker) (tree gitops.Hash, resolvers []Step, err error) {
 	// Git merges the code. Handoffs and memory have their own rules, so each
 	// side is given the base's before git sees it.
-	codeOf := func(step Step) (gitops.Hash, error) {
-		return r.transplant(step.Commit.Tree, base, r.ID.Dir(), agents.MemoryDir)
-	}
 	tree = base
 	var earlier []Step
-	for _, member := range members {
-		code, err := codeOf(member)
+	// settle hands over a conflict between the first count members.
+	settle := func(merged gitops.Merged, before []Step, count int) error {
+		conflict := Conflict{Merged: merged, Number: len(resolvers) + 1, Earlier: slices.Clip(before), Member: members[count-1]}
+		conflict.Check = func(ctx context.Context, tree gitops.Hash) (failure, err error) {
+			if check == nil {
+				return nil, nil
+			}
+			return check(ctx, members[:count], tree)
+		}
+		resolver, err := resolve(ctx, conflict)
+		if err != nil || resolver.ID == "" {
+			return err
+		}
+		resolvers, earlier = append(resolvers, resolver), append(earlier, conflict.Member, resolver)
+		tree, err = r.WithNotesOf(resolver.Commit.Tree, base)
+		return err
+	}
+	for i, member := range members {
+		code, err := r.WithNotesOf(member.Commit.Tree, base)
 		if err != nil {
 			return tree, nil, err
 		}
@@ -48,22 +71,26 @@ func (r *Run) Join(ctx context.Context, base gitops.Hash, members []Step, resolv
 		}
 		if merged.Clean() {
 			tree, earlier = merged.Tree, append(earlier, member)
-			continue
-		}
-		resolver, err := resolve(ctx, Conflict{Merged: merged, Number: len(resolvers) + 1, Earlier: slices.Clip(earlier), Member: member})
-		if err == nil {
-			tree, err = codeOf(resolver)
-		}
-		if err != nil {
+		} else if err := settle(merged, earlier, i+1); err != nil {
 			return tree, nil, err
 		}
-		resolvers, earlier = append(resolvers, resolver), append(earlier, member, resolver)
+	}
+	if check != nil {
+		// Changes to different lines can still break each other.
+		if err := settle(gitops.Merged{Tree: tree}, slices.Concat(members[:len(members)-1], resolvers), len(members)); err != nil {
+			return tree, nil, err
+		}
 	}
 	edits, err := r.joinNotes(base, slices.Concat(members, resolvers))
 	if err == nil {
 		tree, err = r.repo.EditTree(tree, edits)
 	}
 	return tree, resolvers, err
+}
+
+// WithNotesOf returns the code of tree with the run's folder and the memory of donor.
+func (r *Run) WithNotesOf(tree, donor gitops.Hash) (gitops.Hash, error) {
+	return r.transplant(tree, donor, r.ID.Dir(), agents.MemoryDir)
 }
 
 // Rejoin merges joined, the work of children that started from base, with the

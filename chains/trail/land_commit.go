@@ -187,7 +187,7 @@ func (r *Run) applyToFiles(ctx context.Context, journal *journal, entry *journal
 	}
 	if !merged.Clean() {
 		return before, after, &Refusal{
-			Reason: fmt.Sprintf("run %s conflicts with how these files have changed since it started:", r.ID), Paths: conflictsOf(merged),
+			Reason: fmt.Sprintf("run %s conflicts with how these files have changed since it started:", r.ID), Paths: merged.Names(),
 			Remedy: fmt.Sprintf("Nothing was changed. `git baton diff %s` shows its change; take yours back, or apply it by hand.", r.ID.Short()),
 		}
 	}

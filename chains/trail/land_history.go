@@ -49,7 +49,7 @@ func (l *landing) plan(ctx context.Context) (landingPlan, error) {
 		}
 		return landingPlan{}, &Refusal{
 			Reason: fmt.Sprintf("run %s conflicts with what %s has gained since it started:", l.ID, l.target.ref.Short()),
-			Paths:  conflictsOf(merged),
+			Paths:  merged.Names(),
 			Remedy: fmt.Sprintf("Nothing was changed. To resolve it by hand: "+byHand, l.ID.Short()),
 		}
 	}
@@ -67,13 +67,6 @@ func (l *landing) plan(ctx context.Context) (landingPlan, error) {
 		plan.method = Squashed
 	}
 	return plan, nil
-}
-
-func conflictsOf(merged gitops.Merged) []string {
-	if len(merged.Conflicts) == 0 {
-		return merged.Messages
-	}
-	return merged.Conflicts
 }
 
 // overlap lists the files that the run changed on top of the snapshot's
@@ -109,7 +102,7 @@ func (r *Run) merge(ctx context.Context, base, ours, theirs gitops.Hash) (gitops
 	if base == ours {
 		return theirs, gitops.Merged{}, nil
 	}
-	code, err := r.transplant(theirs, base, r.ID.Dir(), agents.MemoryDir)
+	code, err := r.WithNotesOf(theirs, base)
 	if err != nil {
 		return ours, gitops.Merged{}, err
 	}
@@ -117,7 +110,7 @@ func (r *Run) merge(ctx context.Context, base, ours, theirs gitops.Hash) (gitops
 	if err != nil {
 		return ours, merged, err
 	}
-	tree, err := r.transplant(merged.Tree, ours, merged.Conflicts...)
+	tree, err := r.repo.PreferOurs(ctx, merged, ours)
 	if err == nil {
 		tree, err = r.transplant(tree, theirs, r.ID.Dir())
 	}
@@ -212,7 +205,7 @@ func (l *landing) copyCommits(ctx context.Context, replay bool, write commitWrit
 	for _, hash := range slices.Backward(hashes) {
 		commit, err := l.repo.ReadCommit(hash)
 		if err == nil && replay {
-			commit.Tree, _, err = l.merge(ctx, l.origin.Tree, l.onto.Tree, commit.Tree)
+			commit, err = l.replay(ctx, commit)
 		}
 		if err != nil {
 			return hash, err
@@ -227,6 +220,19 @@ func (l *landing) copyCommits(ctx context.Context, replay bool, write commitWrit
 		}
 	}
 	return copies[l.Tip().Hash], nil
+}
+
+// replay gives one of the run's commits the tree that it has on the branch. The
+// run as a whole merges cleanly, so a change that conflicts here is one that a
+// later step takes back or replaces. The copy goes without it.
+func (l *landing) replay(ctx context.Context, commit gitops.Commit) (gitops.Commit, error) {
+	tree, merged, err := l.merge(ctx, l.origin.Tree, l.onto.Tree, commit.Tree)
+	if err != nil {
+		return commit, fmt.Errorf("replay %q: %w", commit.Subject(), err)
+	}
+	commit.Tree = tree
+	l.replayConflicts = append(l.replayConflicts, merged.Names()...)
+	return commit, nil
 }
 
 func (l *landing) subject(verb string) string {

@@ -30,6 +30,10 @@ func (s *Stream) Landed(l trail.Landed) {
 	if len(l.Files) > 0 {
 		s.DiffStat(l.Files, landedFiles)
 	}
+	if len(l.ReplayConflicts) > 0 {
+		s.Printf("A step's change to %s conflicts with %s, and a later step replaced it. The result is whole; that step's commit lacks the change.\n",
+			some(l.ReplayConflicts), branch)
+	}
 	if !l.CheckedOut {
 		s.Printf("This checkout is as it was. ")
 	}
