@@ -1,16 +1,48 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io"
+	"fmt"
 	"strings"
 )
 
-// TextPatch is Patch with every file taken as text, whatever its attributes say.
-func (r *Repo) TextPatch(ctx context.Context, w io.Writer, from, to Hash) error {
-	_, err := r.git(ctx, call{args: diffArgs(from, to, "-p", "--text", "--ignore-submodules=none"), stdout: w})
-	return err
+// TextPatcher makes any number of patches with one git. It takes every file as
+// text, whatever its attributes say.
+type TextPatcher struct{ git *batch }
+
+// TextPatcher returns a TextPatcher, which the caller closes.
+func (r *Repo) TextPatcher() *TextPatcher {
+	args := []string{"diff-tree", "--stdin", "-r", "-M", "-p", "--text", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}
+	return &TextPatcher{&batch{checkout: &r.Checkout, args: args}}
+}
+
+// Close ends its git.
+func (p *TextPatcher) Close() { p.git.close() }
+
+// Patch returns the unified diff between two trees.
+func (p *TextPatcher) Patch(ctx context.Context, from, to Hash) (string, error) {
+	// Git echoes a line that names no object, and no line of a patch starts like this one.
+	const end = "# end\n"
+	var patch strings.Builder
+	err := p.git.ask(func(b *batch) error {
+		process := b.cmd.Process
+		defer context.AfterFunc(ctx, func() { _ = process.Kill() })()
+		patch.Reset()
+		trees := from.String() + " " + to.String()
+		if heading, err := b.request(trees + "\n" + end); err != nil || heading != trees {
+			return cmp.Or(err, fmt.Errorf("cannot compare the trees %s", trees))
+		}
+		for {
+			line, err := b.out.ReadString('\n')
+			if err != nil || line == end {
+				return err
+			}
+			patch.WriteString(line)
+		}
+	})
+	return patch.String(), cmp.Or(context.Cause(ctx), err)
 }
 
 // HooksDir returns the folder in which git looks for hooks, and whether a
@@ -37,28 +69,50 @@ func (r *Repo) AddToNote(ref Ref, commit Hash, lines []string) error {
 	}
 }
 
-func (r *Repo) addToNote(ref Ref, name string, lines []string) error {
-	next := Commit{Message: "Note a review\n"}
+// Note returns a commit's note, or "".
+func (r *Repo) Note(ref Ref, commit Hash) (string, error) {
+	notes, err := r.readNotes(ref)
+	if err != nil {
+		return "", err
+	}
+	_, text, err := r.findNote(notes.Tree, commit.String())
+	return text, err
+}
+
+// readNotes returns the tip of a notes ref, which is zero before the first note.
+func (r *Repo) readNotes(ref Ref) (Commit, error) {
 	tip, err := r.ReadRef(ref)
+	if err != nil || tip.IsZero() {
+		return Commit{}, err
+	}
+	return r.ReadCommit(tip)
+}
+
+// findNote returns where a note is, or belongs, and its text.
+func (r *Repo) findNote(tree Hash, name string) (place, text string, err error) {
+	// Git splits a note's name into folders as their number grows, and reads any mixture.
+	places := []string{name[:2] + "/" + name[2:], name, name[:2] + "/" + name[2:4] + "/" + name[4:]}
+	for _, place := range places {
+		content, err := r.ReadFile(tree, place)
+		if !errors.Is(err, ErrNotFound) {
+			return place, strings.TrimSuffix(string(content), "\n") + "\n", err
+		}
+	}
+	return places[0], "", nil
+}
+
+func (r *Repo) addToNote(ref Ref, name string, lines []string) error {
+	last, err := r.readNotes(ref)
 	if err != nil {
 		return err
 	}
-	if !tip.IsZero() {
-		last, err := r.ReadCommit(tip)
-		if err != nil {
-			return err
-		}
-		next.Tree, next.Parents = last.Tree, []Hash{tip}
+	next := Commit{Tree: last.Tree, Message: "Note a review\n"}
+	if !last.Hash.IsZero() {
+		next.Parents = []Hash{last.Hash}
 	}
-	// Git splits a note's name into folders as their number grows, and reads any mixture.
-	place, old := name[:2]+"/"+name[2:], ""
-	for _, candidate := range []string{place, name, name[:2] + "/" + name[2:4] + "/" + name[4:]} {
-		if text, err := r.ReadFile(next.Tree, candidate); err == nil {
-			place, old = candidate, strings.TrimSuffix(string(text), "\n")+"\n"
-			break
-		} else if !errors.Is(err, ErrNotFound) {
-			return err
-		}
+	place, old, err := r.findNote(next.Tree, name)
+	if err != nil {
+		return err
 	}
 	note := old
 	for _, line := range lines {
@@ -79,5 +133,5 @@ func (r *Repo) addToNote(ref Ref, name string, lines []string) error {
 	if next.Hash, err = r.WriteCommit(next); err != nil {
 		return err
 	}
-	return r.MoveRef(ref, tip, next.Hash)
+	return r.MoveRef(ref, last.Hash, next.Hash)
 }

@@ -1,12 +1,12 @@
 package hooks
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
@@ -43,7 +43,8 @@ func outlineOf(paths []gitops.Change) string {
 	return digest(names...)
 }
 
-func readChange(ctx context.Context, repo *gitops.Repo, base, tip gitops.Commit, patterns []string) (c change, err error) {
+func (g *Gate) change(ctx context.Context, base, tip gitops.Commit) (c change, err error) {
+	repo := g.Engine.Repo
 	paths, err := repo.Changes(base.Tree, tip.Tree)
 	if err != nil || len(paths) == 0 {
 		return c, err
@@ -52,7 +53,7 @@ func readChange(ctx context.Context, repo *gitops.Repo, base, tip gitops.Commit,
 	if err != nil {
 		return c, err
 	}
-	ignored, err := ignore.Compile(patterns)
+	ignored, err := ignore.Compile(g.Policy.Ignore)
 	if err != nil {
 		return c, err
 	}
@@ -90,7 +91,7 @@ func readChange(ctx context.Context, repo *gitops.Repo, base, tip gitops.Commit,
 			c.unread = append(c.unread, Unread{p.Path, "a submodule's commits"})
 		}
 	}
-	if c.files, err = patchOf(ctx, repo, base.Tree, before, tip.Tree, after); err != nil {
+	if c.files, err = g.patchOf(ctx, base.Tree, before, tip.Tree, after); err != nil {
 		return c, err
 	}
 	for _, file := range c.files {
@@ -118,17 +119,17 @@ func show(repo *gitops.Repo, edits gitops.Edits, name string, entry gitops.Entry
 	return err
 }
 
-func patchOf(ctx context.Context, repo *gitops.Repo, from gitops.Hash, before gitops.Edits, to gitops.Hash, after gitops.Edits) (files []*gitdiff.File, err error) {
-	if from, err = repo.EditTree(from, before); err != nil {
+func (g *Gate) patchOf(ctx context.Context, from gitops.Hash, before gitops.Edits, to gitops.Hash, after gitops.Edits) (files []*gitdiff.File, err error) {
+	if from, err = g.Engine.Repo.EditTree(from, before); err != nil {
 		return nil, err
 	}
-	if to, err = repo.EditTree(to, after); err != nil {
+	if to, err = g.Engine.Repo.EditTree(to, after); err != nil {
 		return nil, err
 	}
-	var patch bytes.Buffer
-	if err := repo.TextPatch(ctx, &patch, from, to); err != nil {
+	patch, err := g.patcher.Patch(ctx, from, to)
+	if err != nil {
 		return nil, err
 	}
-	files, _, err = gitdiff.Parse(&patch)
+	files, _, err = gitdiff.Parse(strings.NewReader(patch))
 	return files, err
 }

@@ -12,12 +12,14 @@ import (
 
 	"gitbaton/agents"
 	"gitbaton/agents/settings"
+	"gitbaton/agents/spend"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
 
-// Gate judges ranges under one policy. All of its reviews share one deadline.
+// Gate judges ranges under one policy. All of its reviews share one deadline
+// and one cost cap. The caller closes it.
 type Gate struct {
 	Engine *engine.Engine
 	Policy settings.Hook
@@ -39,8 +41,30 @@ type Gate struct {
 	// scanned holds each commit's secrets, so that none is read twice.
 	scanned map[gitops.Hash][]Finding
 
+	hook     string
 	deadline time.Time
+	limit    *spend.Limit
+	patcher  *gitops.TextPatcher
 	panel    *panel
+	// ran means that it has started a run, and so may have old ones to remove.
+	ran bool
+}
+
+// NewGate returns the gate of a hook.
+func NewGate(e *engine.Engine, hook string) *Gate {
+	return &Gate{Engine: e, Policy: PolicyOf(e.Settings, hook), hook: hook, patcher: e.Repo.TextPatcher()}
+}
+
+// Close removes the verdicts and the reviews' runs that have grown old.
+func (g *Gate) Close(ctx context.Context) {
+	g.patcher.Close()
+	if !g.ran {
+		return
+	}
+	g.store().expire()
+	if err := g.Engine.Trail.TrimReviews(ctx); err != nil && ctx.Err() == nil {
+		g.Warn("old reviews were not removed: " + err.Error())
+	}
 }
 
 // Verdict is how a review ended.
@@ -77,6 +101,10 @@ type Report struct {
 // SetUpError is a reason for having no verdict that was known before anything was spent.
 type SetUpError struct{ error }
 
+// LimitError is a review that was cut short by the cost cap or by a reviewer's
+// budget. That is no outage, so on_error never lets it through.
+type LimitError struct{ error }
+
 // Check fails unless the policy's chain, agents and models are ready to judge.
 func (g *Gate) Check() (err error) {
 	if g.panel == nil {
@@ -89,18 +117,26 @@ func (g *Gate) Check() (err error) {
 func (g *Gate) Review(ctx context.Context, r Range) (Report, error) {
 	if g.deadline.IsZero() {
 		g.deadline = time.Now().Add(g.Policy.Deadline)
+		g.limit = g.Engine.HookLimit(g.hook, g.Amendment.MaxCost)
 	}
-	report := Report{
-		Name: r.Name, Base: r.base.Hash.String(), Commit: r.tip.Hash.String(), FailOn: g.Policy.FailOn,
-		Findings: []Finding{}, NotReviewed: []Unread{}, PolicyChanged: []string{},
-	}
-	err := g.review(ctx, r, &report)
+	report := g.newReport(r.Name, r.base.Hash, r.tip.Hash)
+	err := g.reviewUnlessSecret(ctx, r, &report)
 	if err != nil {
 		reason := g.Engine.Models.Mask(err.Error())
 		report.Verdict, report.Error = NoVerdict, &reason
+		err = maskedError{reason, err}
 	}
 	return report, err
 }
+
+// maskedError is an error whose text holds no key.
+type maskedError struct {
+	text  string
+	cause error
+}
+
+func (e maskedError) Error() string { return e.text }
+func (e maskedError) Unwrap() error { return e.cause }
 
 // Plan returns the run that would judge all of a range, or nil if the range
 // has no text to read. It writes and spends nothing.
@@ -168,6 +204,9 @@ func (g *Gate) decide(ctx context.Context, r Range, whole change) (verdict judge
 	known, err := g.recall(ctx, r, whole)
 	if err != nil || known.complete {
 		return known.judged, err == nil, err
+	}
+	if time.Until(g.deadline) <= 0 {
+		return verdict, false, g.late()
 	}
 	if verdict, passed, err := g.passedAsBranch(ctx, r); err != nil || passed {
 		return verdict, passed, err

@@ -3,21 +3,18 @@ package hooks
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
-	"gitbaton/chains"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
 
-// mostParts bounds what one push can spend unasked.
+// mostParts bounds how many reviewers' answers the steps after them must take in.
 const mostParts = 40
 
 const tooLargeRemedy = "review fewer commits at a time, or list generated files under `ignore` in .pi/baton.toml"
@@ -30,8 +27,8 @@ func (c commandFailure) Error() string { return string(c) }
 
 // judge runs the chain on a change, going on from an earlier try if there was one.
 func (g *Gate) judge(ctx context.Context, r Range, c change, open []Finding) (judged, error) {
-	if time.Until(g.deadline) <= 0 {
-		return judged{}, g.late()
+	if err := g.limit.Check(); err != nil {
+		return judged{}, LimitError{err}
 	}
 	x, err := g.resume(ctx, r, c)
 	if x == nil && err == nil {
@@ -40,19 +37,19 @@ func (g *Gate) judge(ctx context.Context, r Range, c change, open []Finding) (ju
 	if err != nil {
 		return judged{}, SetUpError{err}
 	}
-	defer g.tidy(ctx)
+	g.ran = true
 	defer x.Release()
-	verdict := judged{Run: x.Trail.ID}
+	verdict := judged{Run: x.Trail.ID, runBase: gitops.ParseHash(x.Trail.Base)}
 	if err := save(g.store(), unfinished, g.key(c), verdict.Run); err != nil {
 		return verdict, err
 	}
 	onEvent, done := g.Watch(x.Trail)
-	summary, err := x.Run(ctx, engine.Host{OnEvent: onEvent, Timeout: max(time.Until(g.deadline), 1)})
+	summary, err := x.Run(ctx, engine.Host{OnEvent: onEvent, Limit: g.limit, Timeout: max(time.Until(g.deadline), 1)})
 	done()
 	if err != nil {
 		return verdict, err
 	}
-	if summary.Status != trail.Done {
+	if !x.Trail.Complete() {
 		err = g.obstacle(x.Trail, summary)
 		if _, failed := errors.AsType[commandFailure](err); !failed {
 			return verdict, fmt.Errorf("%w\nThe steps that finished are kept for the next try", err)
@@ -63,13 +60,6 @@ func (g *Gate) judge(ctx context.Context, r Range, c change, open []Finding) (ju
 	return verdict, cmp.Or(g.collect(x.Trail, &verdict), err)
 }
 
-func (g *Gate) tidy(ctx context.Context) {
-	g.store().expire()
-	if err := g.Engine.Trail.TrimReviews(ctx); err != nil && ctx.Err() == nil {
-		g.Warn("old reviews were not removed: " + err.Error())
-	}
-}
-
 // resume returns the run that last tried this change, or nil if none can go on.
 func (g *Gate) resume(ctx context.Context, r Range, c change) (*engine.Execution, error) {
 	id, found := load[trail.ID](g.store(), unfinished, g.key(c))
@@ -77,7 +67,7 @@ func (g *Gate) resume(ctx context.Context, r Range, c change) (*engine.Execution
 		return nil, nil
 	}
 	run, err := g.Engine.Trail.Reload(ctx, id)
-	if err != nil || slices.ContainsFunc(run.Obstacles(), isCommand) && run.Base != r.tip.Hash.String() {
+	if err != nil || slices.ContainsFunc(run.Obstacles(), trail.Step.IsCommand) && run.Base != r.tip.Hash.String() {
 		// It has been removed, or a command failed on files that may since have been mended.
 		return nil, ctx.Err()
 	}
@@ -118,7 +108,7 @@ func (g *Gate) plan(ctx context.Context, r Range, c change, open []Finding) (*en
 	}
 	parts := split(c.files, room)
 	request.Inputs = map[string]string{"diff": strings.ToValidUTF8(strings.Join(parts, ""), "?"), "branch": r.Name}
-	if len(parts) > 1 && g.panel.answering != nil {
+	if len(parts) > 1 && g.panel.hasAgents {
 		if len(parts) > mostParts {
 			return nil, fmt.Errorf("the diff would take %d parts of %d KiB, and the limit is %d; %s", len(parts), room>>10, mostParts, tooLargeRemedy)
 		}
@@ -133,17 +123,19 @@ func (g *Gate) plan(ctx context.Context, r Range, c change, open []Finding) (*en
 	return g.Engine.Plan(ctx, request)
 }
 
-func isCommand(step trail.Step) bool { return step.Agent == "sh" }
-
 // obstacle says why a run is not done.
 func (g *Gate) obstacle(run *trail.Run, summary trail.Summary) error {
 	for _, step := range run.Obstacles() {
-		if isCommand(step) && step.Status == trail.Failed {
+		if step.IsCommand() && step.Status == trail.Failed {
 			text, err := run.StepText(step, trail.ErrorFile)
 			return cmp.Or[error](err, commandFailure(strings.TrimSpace(text)))
 		}
 	}
-	switch {
+	switch capped := g.limit.Check(); {
+	case capped != nil:
+		return LimitError{capped}
+	case slices.ContainsFunc(run.Obstacles(), engine.OverBudget):
+		return LimitError{errors.New(*summary.Error)}
 	case summary.Status == trail.Paused && time.Now().After(g.deadline):
 		return g.late()
 	case summary.Error != nil:
@@ -154,45 +146,26 @@ func (g *Gate) obstacle(run *trail.Run, summary trail.Summary) error {
 
 // collect reads the findings and the models out of a run's finished steps.
 func (g *Gate) collect(run *trail.Run, verdict *judged) error {
-	var answers, printed []trail.Finding
-	entry, last := "", strconv.Itoa(len(run.Chain.Entries))
 	for _, step := range run.Steps() {
-		if step.Status != trail.Done || step.Agent == "" {
+		if step.Status != trail.Done || step.Agent == "" || step.IsCommand() {
 			continue
 		}
-		texts, err := run.Texts(step.ID)
+		task, err := run.StepText(step, trail.TaskFile)
 		if err != nil {
 			return err
 		}
-		found, err := parseFindings(texts.Output)
-		if isCommand(step) {
-			// A command at the chain's end may print findings, and need not.
-			if top, _, _ := strings.Cut(step.Position(), "."); top == last {
-				if err != nil && strings.Contains(texts.Output, `"findings"`) {
-					return fmt.Errorf("%s printed findings that cannot be read: %w", step.ID, err)
-				}
-				printed = append(printed, found...)
-			}
-			continue
-		}
-		if len(strings.TrimSpace(texts.Task)) > g.panel.taskLimit {
+		if len(strings.TrimSpace(task)) > g.panel.taskLimit {
 			return fmt.Errorf("%s was given more than its model can read; %s", step.ID, tooLargeRemedy)
 		}
 		if !slices.Contains(verdict.Models, step.Model) {
 			verdict.Models = append(verdict.Models, step.Model)
 		}
-		match := g.panel.answering.FindStringSubmatch(step.Position())
-		if match == nil {
-			continue
-		} else if err != nil {
-			return fmt.Errorf("%s: %w", step.ID, err)
-		}
-		if match[1] != entry { // a loop's later round replaces the one before
-			entry, answers = match[1], nil
-		}
-		answers = append(answers, found...)
 	}
-	for _, said := range slices.Concat(answers, printed) {
+	findings, err := run.Findings()
+	if err != nil {
+		return err
+	}
+	for _, said := range findings {
 		finding, err := g.anchor(said, run.Start.Tree)
 		if err != nil {
 			return err
@@ -200,24 +173,4 @@ func (g *Gate) collect(run *trail.Run, verdict *judged) error {
 		verdict.Findings = append(verdict.Findings, finding)
 	}
 	return nil
-}
-
-func parseFindings(output string) ([]trail.Finding, error) {
-	value, err := (&chains.Data{Schema: findingsSchema()}).Parse(output)
-	if err != nil {
-		return nil, err
-	}
-	var answer struct {
-		Findings []struct {
-			trail.Finding
-			Line float64 `json:"line"` // to a schema, 12.0 is an integer
-		}
-	}
-	err = json.Unmarshal(value, &answer)
-	var findings []trail.Finding
-	for _, f := range answer.Findings {
-		f.Finding.Line = int(f.Line)
-		findings = append(findings, f.Finding)
-	}
-	return findings, err
 }

@@ -3,9 +3,7 @@ package hooks
 import (
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"gitbaton/agents"
@@ -29,9 +27,8 @@ type panel struct {
 	identity string
 	// taskLimit is the longest task that all of its models are sent whole.
 	taskLimit int
-	// answering matches the positions of the steps that give the findings, with
-	// their entry's as its first group. It is nil for a chain of commands.
-	answering *regexp.Regexp
+	// hasAgents is false for a chain of commands.
+	hasAgents bool
 }
 
 func (g *Gate) options() trail.Options {
@@ -41,18 +38,17 @@ func (g *Gate) options() trail.Options {
 	}
 }
 
-func findingsSchema() []byte { return []byte(prompt("findings.schema.json", nil)) }
-
 func (g *Gate) convene() (*panel, error) {
 	e := g.Engine
 	chain, err := e.Chains().Get(g.Policy.Chain)
 	if err != nil {
 		return nil, err
 	}
-	p := &panel{chain: chain, taskLimit: math.MaxInt32}
-	if position := askForFindings(chain.Entries); position != "" {
-		p.answering = regexp.MustCompile(`^(` + position + `)(\.\d+)?$`)
+	answering, _ := trail.AnsweringSteps(chain.Entries)
+	for _, step := range answering {
+		step.OutputSchema = []byte(trail.FindingsSchema)
 	}
+	p := &panel{chain: chain, taskLimit: math.MaxInt32, hasAgents: len(answering) > 0}
 	given := slices.ContainsFunc(slices.Collect(chain.Steps()), readsDiff)
 	wording, err := promptFiles.ReadFile("prompts/task.md")
 	if err != nil {
@@ -91,29 +87,6 @@ func (g *Gate) convene() (*panel, error) {
 }
 
 func readsDiff(step *chains.Step) bool { return strings.Contains(step.Task, diffVariable) }
-
-// askForFindings gives the schema to the last entry that has an agent, and
-// returns a pattern for its position. Commands after it only pass or fail.
-func askForFindings(entries []chains.Entry) string {
-	for i, entry := range slices.Backward(entries) {
-		position, asked := strconv.Itoa(i+1), false
-		if entry.Loop != nil {
-			if inner := askForFindings(entry.Loop.Entries); inner != "" {
-				return position + `\.r\d+\.` + inner
-			}
-			continue
-		}
-		for step := range (&chains.Chain{Entries: entries[i : i+1]}).Steps() {
-			if step.Sh == "" {
-				step.OutputSchema, asked = findingsSchema(), true
-			}
-		}
-		if asked {
-			return position
-		}
-	}
-	return ""
-}
 
 // room returns how much of a diff fits in one step beside the task. A third of
 // the limit is left for the outputs of earlier steps.

@@ -40,6 +40,12 @@ func PolicyOf(s *settings.Settings, hook string) settings.Hook {
 	return policy
 }
 
+// Allows reports whether a policy lets a change through that has no verdict for this cause.
+func Allows(policy settings.Hook, cause error) bool {
+	_, limited := errors.AsType[LimitError](cause)
+	return policy.OnError == "allow" && !limited
+}
+
 // ExportPolicy writes the policy files of a revision into the empty folder dir.
 func ExportPolicy(repo *gitops.Repo, revision, dir string) error {
 	hash, err := resolve(repo, revision)

@@ -11,7 +11,6 @@ import (
 	"slices"
 	"strings"
 
-	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
@@ -19,28 +18,28 @@ import (
 // Push is what git tells the pre-push hook.
 type Push struct {
 	// Remote is a remote's name, or an address.
-	Remote  string
+	Remote string
+	// address is where the push goes, if the hook was told.
+	address string
 	updates []update
+	// forecast means that nothing is being pushed yet, so the remote is not to be asked.
+	forecast bool
 }
 
 // update is one ref of a push. Local and remote are revisions.
 type update struct{ localRef, local, remoteRef, remote string }
 
-// Bypassed reports whether the hook was called by a push of `git baton share`,
-// which has made its own checks.
-func Bypassed() bool { return os.Getenv("BATON_NO_GATE") == "1" }
-
 // SeeAsPushed makes every git that this process starts from now on read the
 // real objects, which a push sends, and not what `git replace` shows for them.
 func SeeAsPushed() error { return os.Setenv("GIT_NO_REPLACE_OBJECTS", "1") }
 
-// InStep reports whether this process was started by an agent's command.
-func InStep() bool { return !slices.Contains([]string{"", "0"}, os.Getenv(engine.DepthVariable)) }
-
-// ReadPush reads the lines that git writes to the pre-push hook. The pre-commit
+// ReadPush reads the arguments and lines that git gives the pre-push hook. The pre-commit
 // program keeps those to itself, and tells of the push in variables.
-func ReadPush(remote string, stdin io.Reader) (Push, error) {
-	push := Push{Remote: cmp.Or(remote, os.Getenv("PRE_COMMIT_REMOTE_NAME"))}
+func ReadPush(args []string, stdin io.Reader) (Push, error) {
+	if len(args) == 0 {
+		args = []string{os.Getenv("PRE_COMMIT_REMOTE_NAME"), os.Getenv("PRE_COMMIT_REMOTE_URL")}
+	}
+	push := Push{Remote: args[0], address: cmp.Or(args[1:]...)}
 	lines := bufio.NewScanner(stdin)
 	for lines.Scan() {
 		fields := strings.Fields(lines.Text())
@@ -66,7 +65,7 @@ func isAbsent(revision string) bool { return strings.Trim(revision, "0") == "" }
 
 // PushOfHead is the push that would send the current branch to its remote.
 func PushOfHead(ctx context.Context, repo *gitops.Repo) Push {
-	push := Push{updates: []update{{localRef: "HEAD", local: "HEAD"}}}
+	push := Push{updates: []update{{localRef: "HEAD", local: "HEAD"}}, forecast: true}
 	if remote, err := repo.Remote(ctx, ""); err == nil {
 		push.Remote = remote.Name
 	}
@@ -101,30 +100,6 @@ func (p Push) CheckTold(ctx context.Context, repo *gitops.Repo) error {
 	return errors.New("the hook was not told what is being pushed; pass git's stdin on to it (in lefthook, with `use_stdin: true`), or use `git baton hooks install`")
 }
 
-// published returns the commits that need no review: what the remote is known
-// to hold, and the default branches of the other remotes.
-func (p Push) published(ctx context.Context, repo *gitops.Repo) ([]gitops.Hash, error) {
-	refs, err := repo.Refs(ctx, "refs/remotes")
-	if err != nil {
-		return nil, err
-	}
-	var there []string
-	for _, u := range p.updates {
-		if !isAbsent(u.remote) && u.reviewed() {
-			there = append(there, u.remote)
-		}
-	}
-	known, err := resolveAny(repo, there...)
-	for _, ref := range refs {
-		name := strings.TrimPrefix(string(ref.Ref), "refs/remotes/")
-		_, branch, _ := strings.Cut(name, "/")
-		if strings.HasPrefix(name, p.Remote+"/") || slices.Contains([]string{"HEAD", "main", "master"}, branch) {
-			known = append(known, ref.Hash)
-		}
-	}
-	return known, err
-}
-
 // reviewed is false for runs and notes, which are records and not code.
 func (u update) reviewed() bool {
 	return !slices.ContainsFunc([]string{trail.RunRefs, trail.StepRefs, "refs/notes/"}, func(prefix string) bool {
@@ -132,65 +107,80 @@ func (u update) reviewed() bool {
 	})
 }
 
+// shared reports whether `git baton share` sends the ref, having made its own
+// check for snapshots.
+func (u update) shared() bool {
+	id := trail.ID(os.Getenv(trail.SharingVariable))
+	return id.Valid() && (u.remoteRef == string(id.Ref()) || strings.HasPrefix(u.remoteRef, string(id.StepRef(""))))
+}
+
 // Ranges returns the new commits of each ref, none of them twice. It fails with
 // a [*trail.Refusal] if the push would publish a snapshot of uncommitted work.
 func (p Push) Ranges(ctx context.Context, repo *gitops.Repo) ([]Range, error) {
+	var tips []gitops.Hash
+	var all, code []Range
+	for _, u := range p.updates {
+		if isAbsent(u.local) || u.shared() {
+			continue
+		}
+		r, err := u.pushed(ctx, repo)
+		if errors.Is(err, gitops.ErrNotFound) && r.tag {
+			continue // a tag of a blob or a tree
+		} else if err != nil {
+			return nil, fmt.Errorf("the pushed %s: %w", u.localRef, err)
+		}
+		tips, all = append(tips, r.tip.Hash), append(all, r)
+		if u.reviewed() {
+			code = append(code, r)
+		}
+	}
+	if len(tips) == 0 {
+		return nil, nil
+	}
 	known, err := p.published(ctx, repo)
 	if err != nil {
 		return nil, err
 	}
-	var ranges []Range
-	for _, u := range p.updates {
-		r, err := u.newCommits(ctx, repo, known)
-		if err != nil {
-			return nil, err
-		}
-		if i := slices.IndexFunc(r.commits, func(c gitops.Commit) bool { return c.Trailers().Get(trail.SnapshotTrailer) != "" }); i >= 0 {
-			return nil, &trail.Refusal{
-				Reason: fmt.Sprintf("%s reaches %.12s, a snapshot of uncommitted work, untracked files included", r.Name, r.commits[i].Hash),
-				Remedy: "Land the run and push the branch, or send it on purpose with `git baton share RUN --with-snapshot`.",
-			}
-		}
-		if u.reviewed() && !r.Empty() {
-			ranges = append(ranges, r)
-		}
+	h, err := readHistory(ctx, repo, tips, known)
+	if err != nil {
+		return nil, err
 	}
-	// Where one ref builds on another, it answers only for what it adds.
-	slices.SortStableFunc(ranges, func(a, b Range) int { return len(a.commits) - len(b.commits) })
-	for i := 1; i < len(ranges); i++ {
-		known = append(known, ranges[i-1].tip.Hash)
-		if ranges[i], err = newRange(ctx, repo, ranges[i].Name, ranges[i].tip.Hash, known); err != nil {
+	if err := refuseSnapshots(h.divide(all)); err != nil {
+		return nil, err
+	}
+	ranges := h.divide(code)
+	for i, r := range ranges {
+		if ranges[i].base, err = baseOf(ctx, repo, h, r.commits); err != nil {
 			return nil, err
 		}
 	}
-	return slices.DeleteFunc(ranges, Range.Empty), nil
+	return ranges, nil
 }
 
-func (u update) newCommits(ctx context.Context, repo *gitops.Repo, known []gitops.Hash) (Range, error) {
-	if isAbsent(u.local) {
-		return Range{}, nil // a deletion
-	}
+// pushed returns a range that has only its name and its tip.
+func (u update) pushed(ctx context.Context, repo *gitops.Repo) (Range, error) {
+	r := Range{tag: strings.HasPrefix(u.remoteRef, "refs/tags/")}
 	tip, err := repo.Resolve(u.local)
-	if errors.Is(err, gitops.ErrNotFound) && strings.HasPrefix(u.remoteRef, "refs/tags/") {
-		return Range{}, nil // a tag of a blob or a tree
-	} else if err != nil {
-		return Range{}, fmt.Errorf("the pushed %s: %w", u.localRef, err)
-	}
-	name, err := nameOf(ctx, repo, u.localRef)
 	if err != nil {
-		return Range{}, err
+		return r, err
 	}
-	if len(known) == 0 && !isAbsent(u.remote) {
-		// The remote has something, and the clone does not know what.
-		trunk, err := repo.DefaultBranch()
-		if err != nil {
-			return Range{}, err
-		}
-		if !trunk.Hash.IsZero() {
-			if r, err := newRange(ctx, repo, name, tip, []gitops.Hash{trunk.Hash}); err != nil || !r.Empty() {
-				return r, err
+	if r.tip, err = repo.ReadCommit(tip); err != nil {
+		return r, err
+	}
+	r.Name, err = nameOf(ctx, repo, u.localRef)
+	return r, err
+}
+
+func refuseSnapshots(ranges []Range) error {
+	for _, r := range ranges {
+		for _, commit := range r.commits {
+			if commit.Trailers().Get(trail.SnapshotTrailer) != "" {
+				return &trail.Refusal{
+					Reason: fmt.Sprintf("%s reaches %.12s, a snapshot of uncommitted work, untracked files included", r.Name, commit.Hash),
+					Remedy: "Land the run and push the branch, or send it on purpose with `git baton share RUN --with-snapshot`.",
+				}
 			}
 		}
 	}
-	return newRange(ctx, repo, name, tip, known)
+	return nil
 }

@@ -23,6 +23,8 @@ type Range struct {
 	// Staged means that the tip is not a commit of the user's, but their index.
 	Staged bool
 
+	// tag means that a tag is pushed, and not a branch.
+	tag bool
 	// base holds everything that is not in question, and tip adds the change.
 	base, tip gitops.Commit
 	// commits lead from base to tip, newest first.
@@ -31,6 +33,10 @@ type Range struct {
 
 // Empty reports whether there are no commits.
 func (r Range) Empty() bool { return len(r.commits) == 0 }
+
+func (r Range) holds(commit gitops.Commit) bool {
+	return slices.ContainsFunc(r.commits, func(c gitops.Commit) bool { return c.Hash == commit.Hash })
+}
 
 // Argument returns the shortest text that ParseRange reads as these commits.
 func (r Range) Argument(repo *gitops.Repo) string {
@@ -59,17 +65,20 @@ func newRange(ctx context.Context, repo *gitops.Repo, name string, tip gitops.Ha
 		return r, err
 	}
 	r.base = r.tip
-	if r.commits, err = repo.Log(ctx, gitops.LogQuery{Tips: []gitops.Hash{tip}, Not: known}); err != nil || r.Empty() {
+	h, err := readHistory(ctx, repo, []gitops.Hash{tip}, known)
+	if err != nil || len(h.commits) == 0 {
 		return r, err
 	}
-	r.base, err = baseOf(ctx, repo, r.commits)
+	r.commits = h.commits
+	r.base, err = baseOf(ctx, repo, h, r.commits)
 	return r, err
 }
 
 // baseOf returns what commits were built on. After a merge that is several
 // commits, and the base is git's own merge of them: what then differs from it
 // is the user's work, their resolution of conflicts included.
-func baseOf(ctx context.Context, repo *gitops.Repo, commits []gitops.Commit) (base gitops.Commit, err error) {
+func baseOf(ctx context.Context, repo *gitops.Repo, h history, commits []gitops.Commit) (base gitops.Commit, err error) {
+	var builtOn []gitops.Hash
 	seen := map[gitops.Hash]bool{}
 	for _, commit := range commits {
 		seen[commit.Hash] = true
@@ -84,10 +93,13 @@ func baseOf(ctx context.Context, repo *gitops.Repo, commits []gitops.Commit) (ba
 		for _, parent := range commit.Parents {
 			if !seen[parent] {
 				seen[parent] = true
-				if base, err = join(ctx, repo, base, parent); err != nil {
-					return base, err
-				}
+				builtOn = append(builtOn, parent)
 			}
+		}
+	}
+	for _, parent := range h.withoutAncestors(builtOn) {
+		if base, err = join(ctx, repo, base, parent); err != nil {
+			return base, err
 		}
 	}
 	if base.Hash.IsZero() {
@@ -235,11 +247,15 @@ func stagedTree(ctx context.Context, repo *gitops.Repo) (gitops.Hash, error) {
 
 // resolveAny returns the commits of those revisions that name one in this clone.
 func resolveAny(repo *gitops.Repo, revisions ...string) (commits []gitops.Hash, err error) {
+	seen := map[gitops.Hash]bool{}
 	for _, revision := range revisions {
-		if hash, err := repo.Resolve(revision); err == nil && !slices.Contains(commits, hash) {
-			commits = append(commits, hash)
-		} else if err != nil && !errors.Is(err, gitops.ErrNotFound) {
+		hash, err := repo.Resolve(revision)
+		if err != nil && !errors.Is(err, gitops.ErrNotFound) {
 			return nil, err
+		}
+		if err == nil && !seen[hash] {
+			seen[hash] = true
+			commits = append(commits, hash)
 		}
 	}
 	return commits, nil

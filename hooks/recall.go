@@ -20,6 +20,9 @@ type judged struct {
 	Findings []Finding
 	Run      trail.ID
 	Models   []string
+
+	// runBase is the commit that the run started from, if it has just run.
+	runBase gitops.Hash
 }
 
 // recalled is what is remembered of a range.
@@ -31,10 +34,6 @@ type recalled struct {
 	restChange change
 	// open blocked some of rest.
 	open []Finding
-}
-
-func (g *Gate) change(ctx context.Context, base, tip gitops.Commit) (change, error) {
-	return readChange(ctx, g.Engine.Repo, base, tip, g.Policy.Ignore)
 }
 
 func (g *Gate) key(c change) string { return g.panel.identity + c.content }
@@ -128,15 +127,19 @@ func (g *Gate) stillOpen(known recalled) ([]Finding, error) {
 func (g *Gate) passedAsBranch(ctx context.Context, r Range) (judged, bool, error) {
 	repo := g.Engine.Repo
 	trunk, err := repo.DefaultBranch()
-	if err != nil || g.NoCache || r.Staged || trunk.Hash.IsZero() || trunk.Hash == r.base.Hash {
+	if err != nil || g.NoCache || r.Staged || r.tag || trunk.Hash.IsZero() || trunk.Hash == r.base.Hash {
 		return judged{}, false, err
 	}
 	branch, err := newRange(ctx, repo, r.Name, r.tip.Hash, []gitops.Hash{trunk.Hash})
 	if err != nil || len(branch.commits) <= len(r.commits) || len(branch.commits) > lookBack {
 		return judged{}, false, ctx.Err() // a branch that cannot be read has not passed
 	}
+	// The default branch may be another remote's, and a pass does not cover what was merged from it.
+	if !branch.holds(r.base) || slices.ContainsFunc(r.commits, func(c gitops.Commit) bool { return !branch.holds(c) }) {
+		return judged{}, false, nil
+	}
 	whole, err := g.change(ctx, branch.base, branch.tip)
-	if err != nil || len(whole.files) == 0 || !slices.ContainsFunc(branch.commits, func(c gitops.Commit) bool { return c.Hash == r.base.Hash }) {
+	if err != nil || len(whole.files) == 0 {
 		return judged{}, false, ctx.Err()
 	}
 	known, err := g.recall(ctx, branch, whole)

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"gitbaton/chains"
 	"gitbaton/chains/engine"
@@ -35,12 +34,19 @@ func (g *Gate) record(r Range, report Report, verdict judged) error {
 	} else if report.Verdict == Passed {
 		g.store().forget(blocks, r.Name)
 	}
-	if err != nil || r.Staged {
+	if err != nil {
 		return err
 	}
 	// Notes are merged line by line, so each line stands alone.
-	lines := []string{fmt.Sprintf("Review %s: chain %s, fail_on %s, run %s, models %s",
-		report.Verdict, g.Policy.Chain, report.FailOn, verdict.Run, cmp.Or(strings.Join(verdict.Models, " "), "none"))}
+	lines := []string{trail.VerdictLine(string(report.Verdict), g.Policy.Chain, report.FailOn, verdict.Run, verdict.Models)}
+	// A run's verdict is looked for on the commit that it started from, which may
+	// since have been reworded. Notes are shared, so no more is said of staged work.
+	if !verdict.runBase.IsZero() && (r.Staged || verdict.runBase != r.tip.Hash) {
+		err = g.Engine.Repo.AddToNote(trail.NotesRef, verdict.runBase, lines)
+	}
+	if err != nil || r.Staged {
+		return err
+	}
 	if report.FailedCommand != "" {
 		lines = append(lines, "Failed: "+trail.Title(report.FailedCommand))
 	}
@@ -87,6 +93,9 @@ func Dismiss(e *engine.Engine, id, reason string) (Finding, error) {
 // FixRequest returns a run in which a worker mends what blocks, or else all
 // that was found. It is false if there is nothing to mend.
 func FixRequest(repo *gitops.Repo, r Range, report Report) (engine.Request, bool, error) {
+	if !report.Fixable() {
+		return engine.Request{}, false, nil
+	}
 	findings := blocking(report.Findings)
 	if report.FailedCommand != "" {
 		findings = append(findings, Finding{Finding: trail.Finding{Path: ".", Severity: "high", Title: "A check fails", Detail: report.FailedCommand}})

@@ -26,7 +26,7 @@ func FuzzReadPush(f *testing.F) {
 		for line := range strings.Lines(input) {
 			lines += min(len(strings.Fields(line)), 1)
 		}
-		if push, err := ReadPush("origin", strings.NewReader(input)); err == nil && len(push.updates) < lines {
+		if push, err := ReadPush([]string{"origin"}, strings.NewReader(input)); err == nil && len(push.updates) < lines {
 			t.Errorf("%d lines gave %d refs and no error", lines, len(push.updates))
 		}
 	})

@@ -73,7 +73,7 @@ func (e *Engine) scopeToChange(ctx context.Context, plan *Plan) error {
 	}
 	files := worktree.Captured{Tree: plan.Base.Tree}
 	if plan.fromCheckout() {
-		if files, err = worktree.Snapshot(ctx, e.Repo, plan.Base.Hash); err != nil {
+		if files, err = e.snapshot(ctx, plan.Base); err != nil {
 			return err
 		}
 	}

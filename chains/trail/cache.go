@@ -15,7 +15,7 @@ import (
 // be deleted at any time and one that cannot be read or written is no error.
 // A name's number changes with the meaning of its content.
 const (
-	listingCache = "runs.1"
+	listingCache = "runs.2"
 	landedCache  = "landed.1"
 )
 

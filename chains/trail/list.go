@@ -140,7 +140,8 @@ func (l *lister) read(ctx context.Context, head Head, paths bool) listing {
 	if err != nil {
 		return listing{Summary: unreadable(head, err)}
 	}
-	if cache != nil && (atRest || entry.Summary.Commit == head.Tip.String() && entry.Summary.Status == Done) {
+	// A review's state can change while its refs stay as they are.
+	if cache != nil && (run == nil || !run.Options.Review) && (atRest || entry.Summary.Commit == head.Tip.String() && entry.Summary.Status == Done) {
 		cache[head.ID], l.update = entry, true
 	}
 	return entry

@@ -33,6 +33,10 @@ type Shared struct {
 	Refs []gitops.Ref `json:"refs"`
 }
 
+// SharingVariable tells the pre-push hook which run is being shared, so that it
+// lets that run's own refs through even with a snapshot.
+const SharingVariable = "BATON_SHARING"
+
 // Share sends the run, its kept steps and the notes to a remote. It never
 // replaces what someone else has added there.
 func (r *Run) Share(ctx context.Context, options ShareOptions) (Shared, error) {
@@ -80,8 +84,9 @@ func (r *Run) Share(ctx context.Context, options ShareOptions) (Shared, error) {
 	if notes != there[NotesRef] {
 		updates = append(updates, gitops.RefUpdate{Ref: NotesRef, From: there[NotesRef], To: notes})
 	}
-	// Without the variable, the gate would review the run that is being pushed.
-	if err := remote.Push(ctx, updates, []string{"BATON_NO_GATE=1"}, options.HookOutput); err != nil {
+	// BATON_NO_GATE is for the user's own hooks. The gate does not heed it, since anything could set it.
+	env := []string{"BATON_NO_GATE=1", SharingVariable + "=" + string(r.ID)}
+	if err := remote.Push(ctx, updates, env, options.HookOutput); err != nil {
 		return Shared{}, err
 	}
 	shared := Shared{Run: r.ID, Remote: remote.Name, Refs: []gitops.Ref{}}

@@ -88,6 +88,8 @@ func (r *Run) Obstacles() []Step {
 
 func (r *Run) standing(pulse Pulse) (status Status, reason string, err error) {
 	switch {
+	case r.Complete() && r.Options.Review:
+		return r.reviewStanding()
 	case r.Complete():
 		return Done, "", nil
 	case pulse.Alive:

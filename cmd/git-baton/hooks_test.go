@@ -18,7 +18,7 @@ import (
 func TestGate(t *testing.T) { runScripts(t, "testdata/gate", gateCommands()) }
 
 func gateCommands() scriptCommands {
-	return scriptCommands{"origin": scriptOrigin, "commit": scriptCommit, "asked": scriptAsked}
+	return scriptCommands{"origin": scriptOrigin, "commit": scriptCommit, "asked": scriptAsked, "tags": scriptTags, "dear": scriptDear, "endless": scriptEndless}
 }
 
 // origin pushes main to a new $WORK/origin.git, and scripts a model that finds
@@ -40,6 +40,50 @@ func scriptCommit(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(os.MkdirAll(filepath.Dir(name), 0o777))
 	ts.Check(os.WriteFile(name, append(old, strings.Join(args[1:], "\n")+"\n"...), 0o666))
 	ts.Check(ts.Exec("sh", "-ec", `git add -- "$0"; git commit -qm "Edit $0"`, args[0]))
+}
+
+// tags NAME N [FILE] puts N commits on the new branch NAME, each with a tag. Every
+// second one merges a side branch. Each changes FILE, if there is one.
+func scriptTags(ts *testscript.TestScript, _ bool, args []string) {
+	name := args[0]
+	count, err := strconv.Atoi(args[1])
+	ts.Check(err)
+	var stream strings.Builder
+	commit := func(branch string, mark int, rest string) {
+		message := fmt.Sprint(name, mark)
+		fmt.Fprintf(&stream, "commit refs/heads/%s\nmark :%d\ncommitter a <a@example.com> %d +0000\ndata %d\n%s\n%s\n", branch, mark, 1700000000+mark, len(message), message, rest)
+	}
+	for i := 1; i <= count; i++ {
+		rest := ""
+		if i == 1 {
+			rest = "from refs/heads/main^0\n"
+		} else if i > 2 && i%2 == 0 {
+			commit(name+"-side", count+i, fmt.Sprintf("from :%d\n", i-2))
+			rest = fmt.Sprintf("merge :%d\n", count+i)
+		}
+		for _, file := range args[2:] {
+			rest += fmt.Sprintf("M 644 inline %s\ndata <<END\n%s %d\nEND\n", file, name, i)
+		}
+		commit(name, i, rest)
+		fmt.Fprintf(&stream, "reset refs/tags/%s%d\nfrom :%d\n\n", name, i, i)
+	}
+	file := filepath.Join(ts.Getenv("WORK"), "stream")
+	ts.Check(os.WriteFile(file, []byte(stream.String()), 0o666))
+	ts.Check(ts.Exec("sh", "-c", `git fast-import --quiet <"$0"`, file))
+}
+
+// dear scripts a model that finds nothing, for 40 cents a request.
+func scriptDear(ts *testscript.TestScript, _ bool, _ []string) {
+	scriptServer(ts).Handle(func(modeltest.Request) modeltest.Reply {
+		return modeltest.Reply{Text: `{"findings":[]}`, Input: 1, Output: 80_000}
+	})
+}
+
+// endless scripts a model that never stops searching, each time for something else.
+func scriptEndless(ts *testscript.TestScript, _ bool, _ []string) {
+	scriptServer(ts).Handle(func(request modeltest.Request) modeltest.Reply {
+		return modeltest.Reply{Calls: []modeltest.Call{{Name: "read", Args: fmt.Sprintf(`{"path":"file%d"}`, len(request.Messages))}}}
+	})
 }
 
 // asked N checks that the model has had N requests since the last check, and

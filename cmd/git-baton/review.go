@@ -87,13 +87,13 @@ func formatOf(c *cli.Context) string {
 
 // newGate returns the gate of a hook. Its runs are shown, and never ask.
 func newGate(app *App, e *engine.Engine, hook string) *hooks.Gate {
-	return &hooks.Gate{
-		Engine: e, Policy: hooks.PolicyOf(e.Settings, hook), Warn: app.UI.Warn,
-		Watch: func(run *trail.Run) (func(engine.Event), func()) {
-			progress := app.UI.Progress(run)
-			return progress.Host().OnEvent, progress.Close
-		},
+	gate := hooks.NewGate(e, hook)
+	gate.Warn = app.UI.Warn
+	gate.Watch = func(run *trail.Run) (func(engine.Event), func()) {
+		progress := app.UI.Progress(run)
+		return progress.Host().OnEvent, progress.Close
 	}
+	return gate
 }
 
 func review(c *cli.Context, app *App, text string) error {
@@ -122,6 +122,7 @@ func review(c *cli.Context, app *App, text string) error {
 		return err
 	}
 	gate := newGate(app, e, hook)
+	defer gate.Close(c.Context)
 	gate.NoCache, gate.Policy.Deadline = c.Bool("no-cache"), cmp.Or(timeoutOf(c), gate.Policy.Deadline)
 	gate.Approve = func(asked []settings.Approval) error { return approve(c, app, e, asked) }
 	if gate.Amendment, err = amendmentOf(c); err != nil {
@@ -214,7 +215,9 @@ func printWaysOn(app *App, report hooks.Report, text string, staged bool) {
 	} else if text != "" {
 		command += " " + text
 	}
-	out.Printf("  have it fixed:     %s\n", out.Cyan(command))
+	if report.Fixable() {
+		out.Printf("  have it fixed:     %s\n", out.Cyan(command))
+	}
 	if i := slices.IndexFunc(report.Findings, func(f hooks.Finding) bool { return f.Blocking }); i >= 0 {
 		out.Printf("  if it is wrong:    %s\n", out.Cyan("git baton review --dismiss "+report.Findings[i].ID+" --reason '...'"))
 	}

@@ -15,7 +15,7 @@ func (s *Stream) Status(status trail.Status) Styled { return s.inColourOf(status
 // Mark returns a state as one character.
 func (s *Stream) Mark(status trail.Status) Styled {
 	marks := map[trail.Status]string{
-		trail.Done: "✓", trail.Failed: "✗", trail.Running: "●", trail.Paused: "?", trail.Stopped: "■", trail.Skipped: "-", trail.Pending: "·",
+		trail.Done: "✓", trail.Failed: "✗", trail.Blocked: "✗", trail.Running: "●", trail.Paused: "?", trail.Stopped: "■", trail.Skipped: "-", trail.Pending: "·",
 	}
 	return s.inColourOf(status, marks[status])
 }
@@ -24,7 +24,7 @@ func (s *Stream) inColourOf(status trail.Status, text string) Styled {
 	switch status {
 	case trail.Done:
 		return s.Green(text)
-	case trail.Failed:
+	case trail.Failed, trail.Blocked:
 		return s.Red(text)
 	case trail.Running:
 		return s.Cyan(text)

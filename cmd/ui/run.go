@@ -45,6 +45,10 @@ func (s *Stream) next(run Standing) {
 		suggest("stop RUN", "stop it, keeping its work")
 	case len(run.Questions) > 0:
 		suggest("reply RUN 'your answer'", "answer "+run.Questions[0].Step+" and go on")
+	case run.Status == trail.Blocked:
+		suggest("report RUN --format md", "read the findings")
+	case engine.HigherCap(run.Summary) != "":
+		suggest("resume RUN --max-cost "+engine.HigherCap(run.Summary), "go on under a higher cap")
 	case run.Status != trail.Done:
 		suggest("resume RUN", "go on; no finished step runs again")
 	case len(run.Changes) > 0 && !run.Landed:

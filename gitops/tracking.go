@@ -1,0 +1,102 @@
+package gitops
+
+import (
+	"context"
+	"net/url"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const trackingPrefix = "refs/remotes/"
+
+// RemoteConfig is a configured remote. Its addresses have insteadOf applied.
+type RemoteConfig struct {
+	Name, FetchAddress string
+	PushAddresses      []string
+	// Refspecs say which of its refs a fetch copies, and where to.
+	Refspecs []string
+}
+
+// Remotes returns the configured remotes.
+func (r *Repo) Remotes(ctx context.Context) ([]RemoteConfig, error) {
+	list, err := r.line(ctx, "remote", "--verbose")
+	if err != nil || list == "" {
+		return nil, err
+	}
+	out, err := r.git(ctx, call{args: []string{"config", "-z", "--get-regexp", `^remote\..*\.fetch$`}})
+	if err != nil && !saidNo(err) {
+		return nil, err
+	}
+	refspecs := map[string][]string{}
+	for _, entry := range splitZ(out) {
+		key, refspec, _ := strings.Cut(entry, "\n")
+		refspecs[key] = append(refspecs[key], refspec)
+	}
+	var remotes []RemoteConfig
+	// A partial clone's filter follows "(fetch)".
+	for _, match := range regexp.MustCompile(`(?m)^(.+?)\t(.*) \((fetch|push)\)( \[.*\])?$`).FindAllStringSubmatch(list, -1) {
+		name, address, use := match[1], match[2], match[3]
+		if len(remotes) == 0 || remotes[len(remotes)-1].Name != name {
+			remotes = append(remotes, RemoteConfig{Name: name, Refspecs: refspecs["remote."+name+".fetch"]})
+		}
+		remote := &remotes[len(remotes)-1]
+		if use == "fetch" {
+			remote.FetchAddress = address
+		} else {
+			remote.PushAddresses = append(remote.PushAddresses, address)
+		}
+	}
+	return remotes, nil
+}
+
+// TrackedBranches returns the remote-tracking refs that copy branches of the
+// repository at an address. A name under refs/remotes does not tell: "origin/x"
+// can be a remote of its own, and a refspec can put forks' pull requests there.
+func (r *Repo) TrackedBranches(ctx context.Context, remotes []RemoteConfig, address string) ([]Pointer, error) {
+	// The longest prefix that a ref has decides, and foreign wins a tie.
+	var ours, foreign []string
+	for _, remote := range remotes {
+		same := sameRepository(remote.FetchAddress, address)
+		for _, refspec := range append([]string{branchPrefix + "*:" + trackingPrefix + remote.Name + "/*"}, remote.Refspecs...) {
+			source, target, _ := strings.Cut(strings.TrimPrefix(refspec, "+"), ":")
+			prefix, _, _ := strings.Cut(target, "*")
+			if same && (strings.HasPrefix(source, branchPrefix) || !strings.HasPrefix(source, "refs/") && !strings.Contains(source, "/")) {
+				ours = append(ours, prefix)
+			} else {
+				foreign = append(foreign, prefix)
+			}
+		}
+	}
+	refs, err := r.Refs(ctx, trackingPrefix)
+	return slices.DeleteFunc(refs, func(ref Pointer) bool { return longestPrefix(ours, ref.Ref) <= longestPrefix(foreign, ref.Ref) }), err
+}
+
+func longestPrefix(prefixes []string, ref Ref) (length int) {
+	for _, prefix := range prefixes {
+		if strings.HasPrefix(string(ref), prefix) {
+			length = max(length, len(prefix))
+		}
+	}
+	return length
+}
+
+// sameRepository reports whether two addresses differ only in the way there, as
+// a host's addresses for HTTPS and SSH do.
+func sameRepository(a, b string) bool { return a != "" && b != "" && location(a) == location(b) }
+
+// location returns an address's host and path, or a local path.
+func location(address string) string {
+	host, dir, remote := strings.Cut(address, ":")
+	if parsed, err := url.Parse(address); err == nil && strings.HasPrefix(dir, "//") {
+		host, dir = parsed.Hostname(), parsed.Path
+	} else if !remote || strings.Contains(host, "/") {
+		host, dir = "", address
+	}
+	if host == "" {
+		return path.Clean(dir)
+	}
+	host = host[strings.LastIndex(host, "@")+1:]
+	return strings.ToLower(host) + ":" + strings.TrimSuffix(strings.Trim(dir, "/"), ".git")
+}
