@@ -14,7 +14,7 @@ import (
 )
 
 // indexFile is a private index as gitformat-index(5) lays it out, in version 2
-// or 3. Only the times in it are ever changed here. go-git's decoder takes
+// or 3. Of its entries only the times change here. go-git's decoder takes
 // longer than a whole scan, and its encoder drops the cache of trees.
 type indexFile struct {
 	path    string
@@ -62,12 +62,9 @@ func parseIndex(data []byte) (entries []stored, ok bool) {
 	count, rest := int(binary.BigEndian.Uint32(data[8:])), data[headerSize:len(data)-sha1.Size]
 	entries = make([]stored, 0, min(count, len(rest)/nameAt))
 	for range count {
-		start := nameAt
-		if len(rest) > flagsAt && rest[flagsAt]&extendedFlag != 0 {
-			start += 2
-		}
+		start := nameStart(rest)
 		length := bytes.IndexByte(rest[min(start, len(rest)):], 0)
-		padded := (start + length + 8) &^ 7
+		padded := entrySize(start, length)
 		if length <= 0 || padded > len(rest) {
 			return nil, false
 		}
@@ -75,6 +72,31 @@ func parseIndex(data []byte) (entries []stored, ok bool) {
 		rest = rest[padded:]
 	}
 	return entries, true
+}
+
+func nameStart(entry []byte) int {
+	if len(entry) > flagsAt && entry[flagsAt]&extendedFlag != 0 {
+		return nameAt + 2
+	}
+	return nameAt
+}
+
+// entrySize counts the one to eight zeros that end a name.
+func entrySize(nameStart, nameLength int) int { return (nameStart + nameLength + 8) &^ 7 }
+
+// ForgetTrees drops a private index's cache of trees, with its other extensions,
+// so that the next [Index.WriteTree] stores every tree that is missing.
+func (x *Index) ForgetTrees() error {
+	file, err := readIndexFile(x.File)
+	if err != nil {
+		return err
+	}
+	end := headerSize
+	for _, e := range file.entries {
+		end += entrySize(nameStart(e.fields[:]), len(e.name))
+	}
+	file.data = file.data[:end+sha1.Size]
+	return file.save()
 }
 
 // save replaces the file, dated written.

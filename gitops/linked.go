@@ -118,19 +118,16 @@ func (c *Checkout) ClearState() error {
 	return errors.Join(err, os.RemoveAll(filepath.Join(c.GitDir, "reftable", "tables.list.lock")))
 }
 
-// EnterBranch points branch at commit and a linked worktree's HEAD at branch.
-// It touches no file of the worktree.
-func (r *Repo) EnterBranch(ctx context.Context, worktree *Checkout, branch Ref, commit Hash) error {
-	if err := r.UpdateRefs(RefUpdate{Ref: branch, To: commit, Force: true}); err != nil {
-		return err
-	}
+// Detach points a linked worktree's HEAD at commit. It touches no file of the
+// worktree.
+func (r *Repo) Detach(ctx context.Context, worktree *Checkout, commit Hash) error {
 	if worktree.usesReftable() {
-		_, err := worktree.git(ctx, call{args: []string{"symbolic-ref", "HEAD", string(branch)}})
+		_, err := r.Linked(r.Dir, worktree.GitDir).line(ctx, "update-ref", "--no-deref", "HEAD", commit.String())
 		return err
 	}
-	// What symbolic-ref would do, without a process for every step.
+	// What update-ref would do, without a process for every step.
 	head := filepath.Join(worktree.GitDir, "HEAD")
-	if err := ensureFile(head+".lock", "ref: "+string(branch)+"\n"); err != nil {
+	if err := ensureFile(head+".lock", commit.String()+"\n"); err != nil {
 		return err
 	}
 	return os.Rename(head+".lock", head)
@@ -139,32 +136,6 @@ func (r *Repo) EnterBranch(ctx context.Context, worktree *Checkout, branch Ref, 
 func (c *Checkout) usesReftable() bool {
 	_, err := os.Stat(filepath.Join(c.GitDir, "reftable"))
 	return err == nil
-}
-
-// LeaveBranch detaches a linked worktree, if not nil, at commit, and points
-// branch at keepAt or, if that is zero, deletes it.
-//
-// With reftable the detaching takes a process of its own: there git reports
-// success for another worktree's HEAD, and leaves it as it was.
-func (r *Repo) LeaveBranch(ctx context.Context, worktree *Checkout, commit Hash, branch Ref, keepAt Hash) error {
-	at, err := r.ReadRef(branch)
-	if err != nil {
-		return err
-	}
-	var updates []RefUpdate
-	// Where the branch could not be made, as when its name is taken, deleting it fails too.
-	if at != keepAt {
-		updates = append(updates, RefUpdate{Ref: branch, To: keepAt, Force: true})
-	}
-	if _, err := r.Size(commit); err == nil && worktree != nil {
-		if !worktree.usesReftable() {
-			head := Ref("worktrees/" + filepath.Base(worktree.GitDir) + "/HEAD")
-			updates = append(updates, RefUpdate{Ref: head, To: commit, Force: true})
-		} else if _, err := r.Linked(r.Dir, worktree.GitDir).line(ctx, "update-ref", "--no-deref", "HEAD", commit.String()); err != nil {
-			return err
-		}
-	}
-	return r.UpdateRefs(updates...)
 }
 
 // Submodule returns the checkout of the submodule at path, or nil if the user

@@ -38,24 +38,37 @@ func (x *Index) Populate(ctx context.Context, tree Hash) error {
 		}
 		size := entry.number(sizeAt)
 		sameSize[size]++
-		if err := backdate(filepath.Join(x.checkout.Dir, entry.name), entry, now.Add(-(1+sameSize[size])*time.Second)); err != nil {
+		if err := redate(filepath.Join(x.checkout.Dir, entry.name), entry, now.Add(-(1+sameSize[size])*time.Second)); err != nil {
 			return err
 		}
 		latest = entry.time(ctimeAt)
 	}
-	// Wait until a write can no longer get the ctime that was just recorded.
+	return file.saveAfter(latest)
+}
+
+// saveAfter saves the index once a write can no longer get the ctime latest,
+// which was just recorded in it.
+func (f *indexFile) saveAfter(latest time.Time) error {
 	if latest.Nanosecond() == 0 { // the file system keeps whole seconds
 		latest = latest.Add(time.Second)
 	}
 	time.Sleep(min(time.Until(latest), time.Second) + 2*ClockTick)
-	file.written = time.Now().Add(-ClockTick)
-	return file.save()
+	f.written = time.Now().Add(-ClockTick)
+	return f.save()
 }
 
-func backdate(path string, entry stored, to time.Time) error {
+func setDate(path string, to time.Time) error {
 	when := unix.NsecToTimeval(to.UnixNano())
 	if err := unix.Lutimes(path, []unix.Timeval{when, when}); err != nil {
 		return &os.PathError{Op: "lutimes", Path: path, Err: err}
+	}
+	return nil
+}
+
+// redate dates the file of an entry, and the entry with it.
+func redate(path string, entry stored, to time.Time) error {
+	if err := setDate(path, to); err != nil {
+		return err
 	}
 	var stat unix.Stat_t
 	if err := unix.Lstat(path, &stat); err != nil {

@@ -1,29 +1,136 @@
 package gitops
 
 import (
+	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
+)
+
+const (
+	// longestGCWait bounds a wait for the user's `git gc`, which may be suspended.
+	longestGCWait = time.Minute
+	// oldestGC is the age from which git itself takes gc.pid for a leftover.
+	oldestGC = 12 * time.Hour
 )
 
 // AwaitPruning waits out a `git gc --prune=now`, which deletes what is written
 // while it runs even if a ref is moved there meanwhile. Call it before the first
 // object of a commit. Any other gc spares new objects, and is not waited for.
+//
+// An interrupt or a minute ends the wait, so what must not be lost is checked
+// afterwards with [Repo.MissingBlobs].
 func (r *Repo) AwaitPruning() {
-	for r.pruning() {
-		time.Sleep(20 * time.Millisecond)
+	pid := r.runningGC()
+	if pid == 0 || !r.prunesNow(pid) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(r.lifetime, longestGCWait)
+	defer cancel()
+	r.awaitGC(ctx, pid)
+}
+
+// awaitGC returns when the gc with that process id has ended, or ctx has.
+func (r *Repo) awaitGC(ctx context.Context, pid int) {
+	tick := time.NewTicker(5 * time.Millisecond)
+	defer tick.Stop()
+	for ctx.Err() == nil && r.runningGC() == pid {
+		<-tick.C
 	}
 }
 
-func (r *Repo) pruning() bool {
-	owner, err := os.ReadFile(filepath.Join(r.CommonDir, "gc.pid"))
-	pid, _, _ := strings.Cut(string(owner), " ")
-	if _, notNumber := strconv.Atoi(pid); err != nil || notNumber != nil {
-		return false
+// runningGC returns the process id of the user's `git gc`, or 0.
+func (r *Repo) runningGC() int {
+	file := filepath.Join(r.CommonDir, "gc.pid")
+	info, err := os.Stat(file)
+	if err != nil || time.Since(info.ModTime()) > oldestGC {
+		return 0
 	}
-	args, _ := exec.Command("ps", "-ww", "-o", "args=", "-p", pid).Output() // a gc that has gone has none
-	return strings.Contains(string(args), "--prune=now") || strings.Contains(string(args), "--prune=all")
+	number, _, _ := strings.Cut(readOptional(file), " ")
+	pid, err := strconv.Atoi(number)
+	if err != nil || pid <= 0 || syscall.Kill(pid, 0) == syscall.ESRCH {
+		return 0
+	}
+	return pid
+}
+
+func (r *Repo) prunesNow(pid int) bool {
+	expiry, _ := r.Config("gc.pruneexpire")                                               // without settings, git's default spares new objects
+	args, _ := exec.Command("ps", "-ww", "-o", "args=", "-p", strconv.Itoa(pid)).Output() // a gc that has gone has none
+	for arg := range strings.FieldsSeq(string(args)) {
+		if value, ok := strings.CutPrefix(arg, "--prune="); ok {
+			expiry = value
+		}
+	}
+	return expiry == "now" || expiry == "all"
+}
+
+// MissingBlobs returns the paths among changes whose new content is not stored,
+// as when a pruning gc took it before any ref or index of git's named it.
+func (r *Repo) MissingBlobs(changes []Change) (paths []string, err error) {
+	for _, change := range changes {
+		if !change.New.Exists() || change.New.Mode == ModeSubmodule {
+			continue
+		}
+		_, err := r.Size(change.New.Hash)
+		if errors.Is(err, ErrNotFound) {
+			paths = append(paths, change.Path)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	return paths, nil
+}
+
+// deletesLoose reports whether updates delete a ref that has a file of its own.
+func (r *Repo) deletesLoose(updates []RefUpdate) bool {
+	return slices.ContainsFunc(updates, func(u RefUpdate) bool {
+		if !u.To.IsZero() {
+			return false
+		}
+		_, err := os.Lstat(filepath.Join(r.CommonDir, string(u.Ref)))
+		return err == nil
+	})
+}
+
+// commitBesideGC runs a script of update-ref at a moment when that cannot kill
+// the user's gc.
+//
+// Git lists a folder of refs and then reads each. One that is deleted in between
+// counts as broken (loose_fill_ref_dir, in refs/files-backend.c), and gc dies on
+// a broken ref. So no loose ref is deleted while a gc runs. Nor can one get that
+// far after we have looked: a prepared deletion holds the lock of packed-refs,
+// and a gc begins by packing refs.
+func (r *Repo) commitBesideGC(script string, updates []RefUpdate) error {
+	ctx, cancel := context.WithTimeout(r.lifetime, longestGCWait)
+	defer cancel()
+	for {
+		gc := 0
+		err := r.refs.ask(func(b *batch) error {
+			for _, request := range []string{"start\x00", script + "prepare\x00"} {
+				if _, err := b.request(request); err != nil {
+					return err
+				}
+			}
+			if ctx.Err() == nil && r.deletesLoose(updates) {
+				gc = r.runningGC()
+			}
+			end := "commit\x00"
+			if gc != 0 {
+				end = "abort\x00"
+			}
+			_, err := b.request(end)
+			return err
+		})
+		if err != nil || gc == 0 {
+			return err
+		}
+		r.awaitGC(ctx, gc)
+	}
 }

@@ -31,7 +31,7 @@ type RefUpdate struct {
 	Force bool
 }
 
-// UpdateRefs makes all of the updates or none.
+// UpdateRefs makes all of the updates or none. A deletion may wait for `git gc`.
 func (r *Repo) UpdateRefs(updates ...RefUpdate) error {
 	var script strings.Builder
 	for _, u := range updates {
@@ -44,13 +44,7 @@ func (r *Repo) UpdateRefs(updates ...RefUpdate) error {
 		}
 		fmt.Fprintf(&script, "option no-deref\x00update %s\x00%s\x00%s\x00", u.Ref, u.To, from)
 	}
-	err := r.refs.ask(func(b *batch) error {
-		if _, err := b.request("start\x00"); err != nil {
-			return err
-		}
-		_, err := b.request(script.String() + "commit\x00")
-		return err
-	})
+	err := r.commitBesideGC(script.String(), updates)
 	if err == nil {
 		return nil
 	}

@@ -22,6 +22,9 @@ type Repo struct {
 	// CommonDir holds what all worktrees share: objects, refs and config.
 	CommonDir string
 
+	// lifetime is the context of Open. Its end cuts waits short, and nothing else.
+	lifetime context.Context
+
 	reader, refs *batch
 	writers      map[plumbing.ObjectType]*batch
 	user         func() Person
@@ -40,6 +43,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 		return nil, fmt.Errorf("this repository names its objects with %s; git-baton works only with SHA-1 repositories", format)
 	}
 	r := &Repo{Checkout: Checkout{Dir: facts[0], GitDir: facts[1]}, CommonDir: facts[2], writers: map[plumbing.ObjectType]*batch{}}
+	r.lifetime = ctx
 	r.reader = &batch{checkout: &r.Checkout, args: []string{"cat-file", "--batch-command"}}
 	r.refs = &batch{checkout: &r.Checkout, args: []string{"update-ref", "--stdin", "-z"}}
 	for _, kind := range []plumbing.ObjectType{plumbing.BlobObject, plumbing.TreeObject, plumbing.CommitObject} {

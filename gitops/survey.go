@@ -130,6 +130,9 @@ func (x *Index) Unignored(ctx context.Context, paths []string) (names []string, 
 
 // Ignored returns those of paths that the ignore rules cover.
 func (x *Index) Ignored(ctx context.Context, paths []string) ([]string, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
 	// check-ignore refuses literal pathspecs; after "./" a colon is no magic.
 	out, err := x.git(ctx, call{
 		args:  []string{"check-ignore", "--no-index", "-z", "--stdin"},

@@ -4,9 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -19,6 +17,9 @@ import (
 func (s *slot) capture(ctx context.Context) (Captured, error) {
 	s.scanned = time.Time{}
 	if err := errors.Join(s.register(ctx), s.unlockIndex()); err != nil {
+		return Captured{}, err
+	}
+	if err := s.unhide(); err != nil {
 		return Captured{}, err
 	}
 	if s.Sparse.On() {
@@ -35,6 +36,13 @@ func (s *slot) capture(ctx context.Context) (Captured, error) {
 	if err := c.tracked(s.pristine(ctx, index)); err != nil {
 		return Captured{}, err
 	}
+	forced, dropped, err := s.staged(ctx)
+	if err != nil {
+		return Captured{}, err
+	}
+	isDropped := setOf(dropped)
+	c.add = slices.DeleteFunc(c.add, func(name string) bool { return isDropped[name] })
+	c.remove = append(c.remove, dropped...)
 	s.noteRules(slices.Concat(c.add, c.remove, survey.Untracked))
 	// Git lists no new path that the index still seems to hold: a repository in
 	// a file's place, or under core.ignoreCase a file's other spelling.
@@ -45,7 +53,7 @@ func (s *slot) capture(ctx context.Context) (Captured, error) {
 		}
 		c.remove = nil
 	}
-	fresh, err := s.newFiles(ctx, c)
+	fresh, err := s.newFiles(ctx, c, forced)
 	if err != nil {
 		return Captured{}, err
 	}
@@ -64,19 +72,8 @@ func (s *slot) capture(ctx context.Context) (Captured, error) {
 		c.left = append(c.left, Left{name, whySubmodule})
 	}
 
-	// An earlier capture may have been killed between the index and the record.
-	if !c.empty() || s.Claim.Staging {
-		if err := s.stage(); err != nil {
-			return Captured{}, err
-		}
-		tree, err := c.write(ctx, index)
-		if err != nil {
-			return Captured{}, err
-		}
-		s.Tree, s.Claim.Staging = tree.String(), false
-		if err := s.publishIndex(); err != nil {
-			return Captured{}, err
-		}
+	if err := s.storeWithIgnored(ctx, c); err != nil {
+		return Captured{}, err
 	}
 	s.setAside(c.left)
 	if err := s.save(); err != nil {
@@ -89,13 +86,32 @@ func (s *slot) capture(ctx context.Context) (Captured, error) {
 	return Captured{Tree: s.tree(), Left: c.left}, nil
 }
 
-// stage records that the index is about to get ahead of the record's tree.
-func (s *slot) stage() error {
-	if s.Claim.Staging {
-		return nil
+// storeWithIgnored stores c, and then takes in or names the ignored files that
+// belong to the work.
+func (s *slot) storeWithIgnored(ctx context.Context, c *changes) error {
+	diff, err := s.store(ctx, c)
+	if err != nil {
+		return err
 	}
-	s.Claim.Staging = true
-	return s.save()
+	moved, err := s.findMoves(ctx, diff)
+	if err != nil {
+		return err
+	}
+	if !moved.empty() {
+		if _, err := s.store(ctx, moved); err != nil {
+			return err
+		}
+	}
+	named := setOf(pathsOf(c.left))
+	c.left = append(c.left, slices.DeleteFunc(moved.left, func(l Left) bool { return named[l.Path] })...)
+	return s.nameIgnored(c)
+}
+
+func pathsOf(left []Left) (paths []string) {
+	for _, l := range left {
+		paths = append(paths, l.Path)
+	}
+	return paths
 }
 
 // noteRules looks among changed paths for those that bear on other files.
@@ -119,9 +135,9 @@ func (s *slot) pristine(ctx context.Context, index *gitops.Index) func(gitops.In
 	}
 }
 
-// newFiles lists the untracked files that belong in the tree. The survey has
-// ignored ones too, and a whole new folder as one name.
-func (s *slot) newFiles(ctx context.Context, c *changes) ([]string, error) {
+// newFiles lists the untracked files that belong in the tree, as staged ones do
+// even if ignored. The survey has ignored ones too, and a new folder as one name.
+func (s *slot) newFiles(ctx context.Context, c *changes, staged []string) ([]string, error) {
 	copied := setOf(s.Copied)
 	ours := func(name string) bool { return copied[name] || withinAny(name, s.Kept) && s.predatesStep(name) }
 	var forced, doubtful []string
@@ -158,6 +174,7 @@ func (s *slot) newFiles(ctx context.Context, c *changes) ([]string, error) {
 		}
 		names = append(names, files...)
 	}
+	names = append(names, staged...)
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), ours), nil
 }
@@ -185,11 +202,7 @@ func (c *changes) filesIn(name string) ([]string, error) {
 
 // bare reports whether name is an Always folder that nothing was put in.
 func (s *slot) bare(name string) bool {
-	if !slices.Contains(s.Claim.Always, name) || !isDir(s.path(name)) {
-		return false
-	}
-	entries, err := os.ReadDir(s.path(name))
-	return err == nil && len(entries) == 0
+	return slices.Contains(s.Claim.Always, name) && isEmptyDir(s.path(name))
 }
 
 // leavesTidy reports whether the next lease can do without a sweep.
@@ -219,19 +232,25 @@ func setOf(names []string) map[string]bool {
 func (s *slot) setAside(left []Left) {
 	s.Claim.Aside = nil
 	for i, l := range left {
-		if !exists(s.path(l.Path)) {
+		// Dependencies must stay whole, and a whole ignored folder is a build's.
+		built := l.Why == whyNeededEmpty || l.Why == whyNeeded && isDir(s.path(l.Path))
+		inDependency := (l.Why == whyIgnored || l.Why == whyNeeded) && selfOrParent(l.Path, s.pool.keeps)
+		if built || inDependency || !exists(s.path(l.Path)) {
 			continue
 		}
 		if s.Claim.Shelter == "" {
 			s.Claim.Shelter = time.Now().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
 		}
 		s.Claim.Aside = append(s.Claim.Aside, l.Path)
-		left[i].Why = fmt.Sprintf("%s; kept at %s", l.Why, s.sheltered(l.Path))
+		left[i].Why = l.Why + keptAt + s.sheltered(l.Path)
 	}
 }
 
+// leftDir, in a pool, holds what steps could not commit.
+const leftDir = "left"
+
 func (s *slot) sheltered(name string) string {
-	return filepath.Join(s.pool.dir, "left", s.Claim.Shelter, name)
+	return filepath.Join(s.pool.dir, leftDir, s.Claim.Shelter, name)
 }
 
 // shelter moves what the last capture left out of the next sweep's reach.
@@ -241,8 +260,7 @@ func (s *slot) shelter() error {
 		s.scanned = time.Time{}
 		info, err := c.lstat(name)
 		if info != nil {
-			to := s.sheltered(name)
-			err = errors.Join(os.MkdirAll(filepath.Dir(to), 0o700), os.Rename(s.path(name), to))
+			err = move(s.path(name), s.sheltered(name))
 		}
 		if err != nil {
 			return err

@@ -26,7 +26,7 @@ func TestCaptureTakesTheFiles(t *testing.T) {
 		{"switch", "git switch -q other; echo >a", "M a"},
 		{"detach", "git switch -q --detach; echo >a; git commit -qam x", "M a"},
 		{"index flags", "git update-index --assume-unchanged a; git update-index --skip-worktree b; echo >a; echo >b", "M a|M b"},
-		{"staging", "git rm -q --cached a; echo >f.o; git add -f f.o", ""},
+		{"staging", "git rm -q --cached a; echo >f.o; git add -f f.o", "A f.o"},
 		{"spoilt index", "cd $(git rev-parse --git-dir); echo junk >index; touch index.lock HEAD.lock", ""},
 		{"spoilt HEAD", "echo >a; echo junk >$(git rev-parse --git-dir)/HEAD", "M a"},
 		{".git file", "echo 'gitdir: /nowhere' >.git; echo >a", "M a"},
@@ -58,6 +58,7 @@ func TestCaptureTakesTheFiles(t *testing.T) {
 			next := f.lease()
 			equal(t, next.Dir(), s.Dir())
 			next.holds(small)
+			next.isolate()
 			equal(t, next.sh("git status --short --branch; git ls-files -v a b"), "## baton/run/2\nH a\nH b")
 		})
 	}

@@ -31,10 +31,19 @@ type Captured struct {
 	Left []Left
 }
 
-// Left is a path that is neither ignored nor in the tree.
+// Left is a path that belongs to the work and is not in the tree.
 type Left struct {
 	Path string
 	Why  string
+}
+
+// keptAt follows the reason in a Why, with the place that the path is moved to.
+const keptAt = "; kept at "
+
+// Reason is Why without where the path is kept.
+func (l Left) Reason() string {
+	reason, _, _ := strings.Cut(l.Why, keptAt)
+	return reason
 }
 
 // changes sorts out how a folder differs from its index.

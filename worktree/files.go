@@ -21,6 +21,36 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
+func isEmptyDir(path string) bool {
+	if !isDir(path) {
+		return false
+	}
+	entries, err := os.ReadDir(path)
+	return err == nil && len(entries) == 0
+}
+
+// selfOrParent reports whether test holds for a relative path or a folder above it.
+func selfOrParent(name string, test func(string) bool) bool {
+	for ; name != "."; name = filepath.Dir(name) {
+		if test(name) {
+			return true
+		}
+	}
+	return false
+}
+
+// move renames a file or a folder, even a read-only one, making the folders above to.
+func move(from, to string) error {
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	err := os.Rename(from, to)
+	if errors.Is(err, fs.ErrPermission) && grantAccess(filepath.Dir(from)) {
+		return os.Rename(from, to)
+	}
+	return err
+}
+
 // within reports whether path is dir or lies below it.
 func within(path, dir string) bool {
 	rest, ok := strings.CutPrefix(path, dir)

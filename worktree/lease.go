@@ -33,10 +33,13 @@ func (l *Lease) Dir() string { return l.slot.git.Dir }
 // Git is the worktree as a checkout.
 func (l *Lease) Git() *gitops.Checkout { return l.slot.git }
 
+// Index is the worktree's index that no command can write.
+func (l *Lease) Index() *gitops.Index { return l.slot.index() }
+
 // Owner is the Want's.
 func (l *Lease) Owner() string { return l.owner }
 
-// Ready waits until the worktree is on its branch and holds its whole tree.
+// Ready waits until the worktree holds its whole tree.
 func (l *Lease) Ready(ctx context.Context) error {
 	select {
 	case <-l.prepared:
@@ -58,7 +61,8 @@ func (l *Lease) locked(f func(*slot) error) error {
 }
 
 // Capture stores the worktree's files as a tree, whatever has become of its
-// HEAD, index and .git file. It leaves the files there and may be repeated. A
+// HEAD and .git file; its index counts only for ignored files. It
+// leaves the files there and may be repeated. A
 // worktree that never became ready gives the tree it was to hold.
 func (l *Lease) Capture(ctx context.Context) (captured Captured, err error) {
 	err = l.locked(func(s *slot) error {
@@ -132,7 +136,7 @@ func (l *Lease) SetStamp(stamp string) error {
 // Done says how a lease ends.
 type Done struct {
 	Untouched    bool        // nothing wrote in the worktree
-	KeepBranchAt gitops.Hash // where to leave the branch; zero deletes it
+	KeepBranchAt gitops.Hash // where to put the branch in the user's repository, if not zero
 }
 
 // Release returns the worktree to the pool, even if ctx has ended. If the lease
@@ -155,14 +159,24 @@ func (s *slot) release(ctx context.Context, keepAt gitops.Hash) error {
 	if err := errors.Join(s.shelter(), s.dropPrivateGit()); err != nil {
 		return err
 	}
-	var worktree *gitops.Checkout
 	if !s.foreign() && s.git.Registered() {
-		worktree = s.git
 		if err := s.git.ClearState(); err != nil {
 			return err
 		}
+		// The user may have switched branch there. A commit that is gone cannot be returned to.
+		commit := gitops.ParseHash(s.Claim.Commit)
+		if _, err := s.pool.repo.Size(commit); err == nil {
+			if err := s.pool.repo.Detach(ctx, s.git, commit); err != nil {
+				return err
+			}
+		}
 	}
-	if err := s.pool.repo.LeaveBranch(ctx, worktree, gitops.ParseHash(s.Claim.Commit), s.Claim.Branch, keepAt); err != nil {
+	// A lease that an earlier version left behind has its branch in the repository.
+	at, err := s.pool.repo.ReadRef(s.Claim.Branch)
+	if err == nil && at != keepAt {
+		err = s.pool.repo.MoveRef(s.Claim.Branch, at, keepAt)
+	}
+	if err != nil {
 		return err
 	}
 	s.Claim, s.Used = nil, time.Now()

@@ -78,9 +78,9 @@ func (p *Pool) Dir() string { return p.dir }
 type Want struct {
 	Commit gitops.Hash // the branch starts here
 	Tree   gitops.Hash // the files to hold; zero means the commit's
-	Branch gitops.Ref
-	Owner  string   // opaque; survives a crash, see [Pool.Abandoned]
-	Always []string // folders present and captured even if ignored or outside the sparse set
+	Branch gitops.Ref  // made in the private git directory; see [Lease.Isolate]
+	Owner  string      // opaque; survives a crash, see [Pool.Abandoned]
+	Always []string    // folders present and captured even if ignored or outside the sparse set
 }
 
 // Lease reserves a worktree and returns at once. The checkout goes on in the
@@ -226,5 +226,7 @@ func (p *Pool) Close() error {
 		return p.letGo()
 	}
 	_, err := p.Prune(context.Background(), maxIdle)
-	return err
+	// A pool that grows is a good moment to free the disk, and a rare one.
+	_, orphansErr := p.PruneOrphans(OrphanOptions{})
+	return errors.Join(err, orphansErr)
 }

@@ -20,6 +20,7 @@ import (
 //	           (index.folders beside it is its scans' cache)
 //	modules/   the same for each populated submodule
 //	git/       the git directory that the step's commands see
+//	hidden/    what the step made and will not commit, while a check runs
 //	slot.json  the record
 //
 // and its lock lies beside the folder, so that the lock outlives its removal.
@@ -65,6 +66,11 @@ type claim struct {
 	Staging bool      // the index may be ahead of the record's Tree
 	Aside   []string  // paths that the last capture could not take
 	Shelter string    // the folder that they are moved to
+
+	Written []string // the files that the step's tools wrote
+	Given   []string // the ignored paths that setup made
+	Hidden  []string // the paths that are out of a check's sight
+	Needed  []string // those of them that the last check failed without
 
 	Installed      time.Time // when setup ended
 	IgnoresChanged bool      // a kept folder may no longer be ignored

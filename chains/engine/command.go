@@ -57,7 +57,7 @@ const quietUnlessFailing = "(%s\n) 2>\"$TMPDIR/stderr\"; status=$?; [ $status = 
 func (t *attempt) script(template string) (string, error) {
 	t.doing("$ " + trail.Title(t.inWords(template)))
 	t.files.captured = nil
-	return chains.ExpandShell(template, t.lookup)
+	return t.expandCommand(template)
 }
 
 // inWords returns a command for a reader, never for a shell: with its short
@@ -75,8 +75,8 @@ const runVerify = "eval {verify}"
 
 func withoutEval(template string) string { return strings.Replace(template, runVerify, "{verify}", 1) }
 
-// verify runs the step's verify commands, and returns the first that fails.
-func (t *attempt) verify(ctx context.Context) (failure, err error) {
+// runChecks runs the step's verify commands, and returns the first that fails.
+func (t *attempt) runChecks(ctx context.Context) (failure, err error) {
 	for _, command := range t.step.Verify {
 		script, err := t.script(command)
 		if err != nil {

@@ -132,7 +132,7 @@ func (e *Engine) rescue(ctx context.Context, run *trail.Run, lease *worktree.Lea
 		Title: who.Title, Parents: []gitops.Hash{base.Hash}, Before: base.Tree, After: sifted.Tree,
 		Files: map[string]string{trail.ErrorFile: reason},
 	}
-	work.LeftOut = sifted.leftOut()
+	work.LeftOut = distinct(append(sifted.leftOut(), e.stillLeftOut(prior.LeftOut, sifted.Tree)...))
 	// The transcript knows of requests that no commit does.
 	if spent := runtime.Spent(run.Transcript(who.Step)); spent.InputTotal() > prior.Usage.InputTotal() {
 		work.Usage = spent
@@ -140,7 +140,7 @@ func (e *Engine) rescue(ctx context.Context, run *trail.Run, lease *worktree.Lea
 	if err := addHistory(run, &work); err != nil {
 		return err
 	}
-	step, err := run.Commit(work)
+	step, err := e.commitWhole(run, work)
 	if err != nil {
 		return err
 	}

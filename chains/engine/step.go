@@ -208,13 +208,30 @@ func (t *attempt) do(ctx context.Context) (err error) {
 
 // conclude commits the attempt, however it ended, and moves its ref.
 func (t *attempt) conclude(ctx context.Context, failure error) (trail.Step, error) {
+	step, err := t.commit(ctx, failure)
+	// A pruning gc takes what no ref reaches yet; the files are still there.
+	if errors.Is(err, gitops.ErrNotFound) {
+		t.files.captured = nil
+		step, err = t.commit(ctx, failure)
+	}
+	if err != nil {
+		return step, err
+	}
+	if step.Held = t.advance && step.Finished(); step.Held {
+		return step, t.Trail.Advance(step)
+	}
+	return step, t.Trail.Keep(step)
+}
+
+// commit writes the attempt's commit, and makes sure that all of it is stored.
+func (t *attempt) commit(ctx context.Context, failure error) (trail.Step, error) {
 	t.Repo.AwaitPruning()
-	work := &t.work
+	work := t.work
 	captured, err := t.capture(context.WithoutCancel(ctx))
 	if err != nil {
 		return trail.Step{}, err
 	}
-	work.After, work.LeftOut = captured.Tree, captured.leftOut()
+	work.After, work.LeftOut = captured.Tree, distinct(append(captured.leftOut(), t.stillLeftOut(t.leftBehind(), captured.Tree)...))
 	if len(captured.masked) > 0 {
 		t.board.warn("%s: a key was masked in %s", work.ID, listed(captured.masked))
 	}
@@ -232,20 +249,35 @@ func (t *attempt) conclude(ctx context.Context, failure error) (trail.Step, erro
 	work.Error = t.clean(work.Error)
 	work.Files[trail.ErrorFile] = work.Error
 	work.Usage, work.Duration = t.prior.Usage.Plus(t.activity.Usage), t.prior.Duration+time.Since(work.Started)
-	if err := addHistory(t.Trail, work); err != nil {
+	if err := addHistory(t.Trail, &work); err != nil {
 		return trail.Step{}, err
 	}
 	if t.conflict != nil && work.Finished() {
 		work.Parents, work.Merged = nil, conflictParents(t.conflict)
 	}
-	step, err := t.Trail.Commit(*work)
+	return t.commitWhole(t.Trail, work)
+}
+
+// commitWhole commits work, and fails with gitops.ErrNotFound if a pruning gc
+// has taken a part of it meanwhile.
+func (e *Engine) commitWhole(run *trail.Run, work trail.Work) (trail.Step, error) {
+	step, err := run.Commit(work)
 	if err != nil {
 		return step, err
 	}
-	if step.Held = t.advance && step.Finished(); step.Held {
-		return step, t.Trail.Advance(step)
+	e.Repo.AwaitPruning()
+	if _, err := e.Repo.Size(step.Commit.Hash); err != nil {
+		return step, err
 	}
-	return step, t.Trail.Keep(step)
+	changes, err := e.Repo.Changes(work.Before, step.Commit.Tree)
+	if err != nil {
+		return step, err
+	}
+	missing, err := e.Repo.MissingBlobs(changes)
+	if len(missing) > 0 {
+		return step, fmt.Errorf("the content of %s: %w", listed(missing), gitops.ErrNotFound)
+	}
+	return step, err
 }
 
 // addHistory adds what a step did over all its attempts: its decisions and

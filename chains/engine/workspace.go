@@ -34,6 +34,12 @@ type files struct {
 	strays []string
 	// captured holds until the next tool call or command.
 	captured *harvest
+	// passed is the capture that the step's checks passed on.
+	passed *harvest
+	// told is the left-out paths that the agent has heard of, and toldOfGone says
+	// that it has heard of an earlier attempt's.
+	told       map[string]bool
+	toldOfGone bool
 }
 
 // ready waits for the checkout.
@@ -65,25 +71,40 @@ func (t *attempt) capture(ctx context.Context) (harvest, error) {
 	if !t.touched() {
 		return harvest{Captured: worktree.Captured{Tree: t.files.start}}, nil
 	}
-	if t.files.captured == nil || t.role.Pi {
+	if !t.current() {
 		if t.workspace != nil {
 			t.workspace.Quiesce()
 		}
-		t.Repo.AwaitPruning()
-		captured, err := t.lease.Capture(ctx)
-		if err == nil {
-			captured.Tree, err = t.withoutSetUp(t.files.setUp, captured.Tree)
-		}
+		captured, err := t.glance(ctx)
 		if err != nil {
 			return harvest{}, err
 		}
-		sifted, err := t.sift(t.Trail.ID, t.lease.Dir(), t.given(), captured)
-		if err != nil {
-			return harvest{}, err
-		}
-		t.files.captured = &sifted
+		t.files.captured = &captured
 	}
 	return *t.files.captured, nil
+}
+
+// current reports whether the last capture still holds. Pi's extensions can
+// write at any time, but nothing counts that comes after the checks.
+func (t *attempt) current() bool {
+	return t.files.captured != nil && (!t.role.Pi || t.files.captured == t.files.passed)
+}
+
+// glance returns the worktree's files as they are now, and lets processes in the
+// background go on.
+func (t *attempt) glance(ctx context.Context) (harvest, error) {
+	if t.current() && t.files.captured != t.files.passed {
+		return *t.files.captured, nil
+	}
+	t.Repo.AwaitPruning()
+	captured, err := t.lease.Capture(ctx)
+	if err == nil {
+		captured.Tree, err = t.withoutSetUp(t.files.setUp, captured.Tree)
+	}
+	if err != nil {
+		return harvest{}, err
+	}
+	return t.sift(t.Trail.ID, t.lease.Dir(), t.given(), captured)
 }
 
 // writtenHandoff returns the step's output file, if the step wrote it.

@@ -19,8 +19,9 @@ func gcCommand(app *App) *cli.Command {
 	return &cli.Command{
 		Name:  "gc",
 		Usage: "remove idle worktrees and old runs",
-		Description: example("Removes idle worktrees and all but the newest reviews. With an age it also removes the\n"+
-			"runs older than that, but for those that are running or have changes that did not land.",
+		Description: example("Removes idle worktrees, also those of deleted repositories, and all but the newest reviews.\n"+
+			"With an age it also removes the runs older than that, but for those that are running or\n"+
+			"have changes that did not land.",
 			"git baton gc", "git baton gc --older-than 30d --dry-run"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "older-than", Usage: "remove runs that have been idle for `AGE`, such as 12h, 30d or 8w, or since a day"},
@@ -67,14 +68,22 @@ func sweep(ctx context.Context, e *engine.Engine, options trail.PruneOptions, wa
 	if swept.Pruned, err = e.Trail.Prune(ctx, options); err != nil {
 		return swept, err
 	}
+	orphans := worktree.OrphanOptions{DryRun: options.DryRun}
+	if options.Force {
+		orphans.Before = options.Before
+	}
+	if swept.Worktrees, err = pool.PruneOrphans(orphans); err != nil {
+		warn(err.Error())
+	}
 	if options.DryRun {
 		slots, err := pool.List()
-		swept.Worktrees = len(slices.DeleteFunc(slots, func(s worktree.Slot) bool { return s.State != worktree.Idle }))
+		swept.Worktrees += len(slices.DeleteFunc(slots, func(s worktree.Slot) bool { return s.State != worktree.Idle }))
 		return swept, err
 	}
 	if len(swept.Removed) > 0 {
 		salvage() // frees the worktrees that those runs had left with a conflict
 	}
-	swept.Worktrees, err = pool.Prune(ctx, 0)
+	idle, err := pool.Prune(ctx, 0)
+	swept.Worktrees += idle
 	return swept, err
 }

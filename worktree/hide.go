@@ -1,0 +1,116 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+// maxNamedFiles is how many files of a folder are named one by one. A folder
+// with more is named as a whole.
+const maxNamedFiles = 50
+
+// Hide, after a Capture, moves out of the worktree what the step made and the
+// capture did not take, so that a check sees what will be committed. Dependencies
+// and caches stay. Unhide, or else the next Capture, moves it back.
+func (l *Lease) Hide(ctx context.Context) error {
+	return l.locked(func(s *slot) error {
+		if err := s.hide(ctx); err != nil {
+			return fmt.Errorf("cannot set the ignored files of %s aside: %w", s.git.Dir, err)
+		}
+		return nil
+	})
+}
+
+// Unhide undoes Hide, and returns the paths that nothing made again meanwhile.
+func (l *Lease) Unhide() (lacking []string, err error) {
+	err = l.locked(func(s *slot) error {
+		for _, name := range s.Claim.Hidden {
+			lacking = append(lacking, s.lacking(name)...)
+		}
+		if err := s.unhide(); err != nil {
+			return fmt.Errorf("cannot bring the ignored files of %s back: %w", s.git.Dir, err)
+		}
+		return nil
+	})
+	return lacking, err
+}
+
+// NoteNeeded records that the check fails without paths that Unhide returned.
+// Captures name them until the next Hide.
+func (l *Lease) NoteNeeded(paths []string) error {
+	return l.locked(func(s *slot) error {
+		s.Claim.Needed = paths
+		return s.save()
+	})
+}
+
+func (s *slot) hidden(name string) string { return filepath.Join(s.dir, "hidden", name) }
+
+func (s *slot) hide(ctx context.Context) (err error) {
+	s.Claim.Needed, s.scanned = nil, time.Time{}
+	if s.Claim.Hidden, err = s.leftovers(ctx); err != nil {
+		return err
+	}
+	if err := s.save(); err != nil {
+		return err
+	}
+	for _, name := range s.Claim.Hidden {
+		// A process in the background may have removed it since.
+		if err := move(s.path(name), s.hidden(name)); err != nil && exists(s.path(name)) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *slot) unhide() error {
+	if len(s.Claim.Hidden) == 0 {
+		return nil
+	}
+	for _, name := range s.Claim.Hidden {
+		if !exists(s.hidden(name)) {
+			continue
+		}
+		// The check may have put a link in a folder's place.
+		dir := s.git.Dir
+		for part := range strings.SplitSeq(path.Dir(name), "/") {
+			dir = filepath.Join(dir, part)
+			if err := realDir(dir); err != nil {
+				return err
+			}
+		}
+		if err := removeAll(s.path(name)); err != nil {
+			return err
+		}
+		if err := move(s.hidden(name), s.path(name)); err != nil {
+			return err
+		}
+	}
+	s.Claim.Hidden = nil
+	return errors.Join(removeAll(s.hidden("")), s.save())
+}
+
+// lacking lists the files and empty folders hidden at name that the worktree
+// does not have, or name alone if they are many.
+func (s *slot) lacking(name string) (paths []string) {
+	// What cannot be read cannot have served the check.
+	_ = filepath.WalkDir(s.hidden(name), func(file string, entry fs.DirEntry, err error) error {
+		rel := name + strings.TrimPrefix(file, s.hidden(name))
+		switch {
+		case err != nil || entry.IsDir() && !isEmptyDir(file) || exists(s.path(rel)):
+		case len(paths) == maxNamedFiles:
+			paths = []string{name}
+			return fs.SkipAll
+		default:
+			paths = append(paths, rel)
+		}
+		return nil
+	})
+	return paths
+}

@@ -1,0 +1,153 @@
+package worktree
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"gitbaton/gitops"
+)
+
+// A capture passes over ignored files, since most are build output. This file
+// is about those that are not: they are taken all the same, or named.
+
+// Why an ignored path is named.
+const (
+	whyIgnored     = "git ignores it"
+	whyMovedAway   = "it was moved to where git ignores it"
+	whyNeeded      = "git ignores it, and the check fails without it"
+	whyNeededEmpty = "an empty folder, and the check fails without it"
+)
+
+// NoteWritten records that the step means to keep the file name, so that a
+// capture which leaves it out says so, also after a kill.
+func (l *Lease) NoteWritten(name string) error {
+	return l.locked(func(s *slot) error {
+		if slices.Contains(s.Claim.Written, name) {
+			return nil
+		}
+		s.Claim.Written = append(s.Claim.Written, name)
+		return s.save()
+	})
+}
+
+// NoteGiven records that what lies in the worktree beside its last capture is
+// not the step's doing. Call it after a setup command.
+func (l *Lease) NoteGiven(ctx context.Context) error {
+	return l.locked(func(s *slot) error {
+		leftovers, err := s.leftovers(ctx)
+		if err != nil {
+			return fmt.Errorf("cannot list the ignored files of %s: %w", s.git.Dir, err)
+		}
+		s.Claim.Given = append(s.Claim.Given, leftovers...)
+		return s.save()
+	})
+}
+
+// staged returns what the step's own git commands say of ignored files: those
+// that `git add -f` or `git mv` added, and those that `git rm --cached` dropped.
+func (s *slot) staged(ctx context.Context) (added, dropped []string, err error) {
+	file := s.privateIndexFile()
+	if !exists(s.privateDir()) {
+		file = s.git.IndexFile()
+	}
+	added, removed, err := s.index().StagedIn(file)
+	if err != nil {
+		return nil, nil, err
+	}
+	removed = slices.DeleteFunc(removed, func(name string) bool { return withinAny(name, s.Claim.Always) || !exists(s.path(name)) })
+	if len(removed) == 0 {
+		return added, nil, nil
+	}
+	base, err := s.pool.repo.ReadCommit(gitops.ParseHash(s.Claim.Commit))
+	if err != nil {
+		return nil, nil, err
+	}
+	// What an earlier capture added was never in the step's index.
+	var tracked []string
+	for _, name := range removed {
+		entry, err := s.pool.repo.Lookup(base.Tree, name)
+		if err != nil {
+			return nil, nil, err
+		}
+		if entry.Exists() {
+			tracked = append(tracked, name)
+		}
+	}
+	dropped, err = s.index().Ignored(ctx, tracked)
+	return added, dropped, err
+}
+
+// leftovers lists, after a capture, what the step has made and the tree lacks.
+// Folders of dependencies and caches do not count. A folder is one name.
+func (s *slot) leftovers(ctx context.Context) ([]string, error) {
+	scan, err := s.index().Scan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	given := setOf(slices.Concat(s.Copied, s.Claim.Always, s.Claim.Given))
+	holdsGiven := map[string]bool{}
+	for name := range given {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			holdsGiven[dir] = true
+		}
+	}
+	var found []string
+	for queue := slices.Concat(scan.Untracked, scan.Repositories); len(queue) > 0; queue = queue[1:] {
+		name := strings.TrimSuffix(queue[0], "/")
+		switch {
+		case given[name] || s.pool.keeps(name) || s.isCache(name):
+		case holdsGiven[name] && isDir(s.path(name)):
+			entries, err := os.ReadDir(s.path(name))
+			if err != nil {
+				return nil, err
+			}
+			for _, entry := range entries {
+				queue = append(queue, path.Join(name, entry.Name()))
+			}
+		default:
+			found = append(found, name)
+		}
+	}
+	return found, nil
+}
+
+// isCache knows Python's, and the folders that follow the Cache Directory
+// Tagging Specification.
+func (s *slot) isCache(dir string) bool {
+	return path.Base(dir) == "__pycache__" || exists(s.path(dir+"/CACHEDIR.TAG"))
+}
+
+// nameIgnored adds to c.left the paths that the step wrote or its check needed,
+// and that the tree lacks.
+func (s *slot) nameIgnored(c *changes) error {
+	named := setOf(pathsOf(c.left))
+	for i, name := range slices.Concat(s.Claim.Needed, s.Claim.Written) {
+		info, err := c.lstat(name)
+		if err != nil {
+			return err
+		}
+		if info == nil || selfOrParent(name, func(dir string) bool { return named[dir] }) {
+			continue
+		}
+		entry, err := s.pool.repo.Lookup(s.tree(), name)
+		if err != nil {
+			return err
+		}
+		if entry.Exists() {
+			continue
+		}
+		why := whyNeeded
+		if i >= len(s.Claim.Needed) {
+			why = whyIgnored
+		} else if isEmptyDir(s.path(name)) {
+			why = whyNeededEmpty
+		}
+		c.left = append(c.left, Left{name, why})
+		named[name] = true
+	}
+	return nil
+}
