@@ -31,8 +31,10 @@ func placeholderOf(rule, value string) string {
 type Masker struct {
 	mu   sync.RWMutex
 	keys []string
-	// hidden is what each placeholder stood for, or "" if it stood for two things.
-	hidden map[string]string
+	// values were recognised in some file, and are masked wherever they occur.
+	values []string
+	// meanings are what each placeholder stood for, or "" if it stood for two things.
+	meanings map[string]string
 }
 
 // AddKey makes a live key a secret wherever it occurs, whatever its form.
@@ -44,6 +46,19 @@ func (m *Masker) AddKey(key string) {
 	}
 }
 
+// Hide has some recognised secrets masked from now on, even in text that lacks
+// the file name or the context by which they were recognised.
+func (m *Masker) Hide(values ...string) {
+	const shortest = 8
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, value := range values {
+		if len(value) >= shortest {
+			m.values = append(m.values, value)
+		}
+	}
+}
+
 // Find returns the known keys and recognised secrets in a text, in order. Path
 // is that of the file which holds the text, or empty.
 func (m *Masker) Find(path, text string) []Secret {
@@ -52,17 +67,21 @@ func (m *Masker) Find(path, text string) []Secret {
 	return found
 }
 
-func (m *Masker) knownKeys(text string) (found []Secret) {
+func (m *Masker) knownKeys(text string) []Secret {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	for _, key := range m.keys {
+	return occurrences(text, KnownKey, m.keys)
+}
+
+func occurrences(text, rule string, values []string) (found []Secret) {
+	for _, value := range values {
 		for at := 0; ; {
-			i := strings.Index(text[at:], key)
+			i := strings.Index(text[at:], value)
 			if i < 0 {
 				break
 			}
-			at += i + len(key)
-			found = append(found, Secret{Rule: KnownKey, Parts: []Span{{at - len(key), at}}})
+			at += i + len(value)
+			found = append(found, Secret{Rule: rule, Parts: []Span{{at - len(value), at}}})
 		}
 	}
 	return found
@@ -72,7 +91,12 @@ func (m *Masker) knownKeys(text string) (found []Secret) {
 func (m *Masker) Mask(text string) string { return m.MaskFile("", text) }
 
 // MaskFile is Mask for the content of a file, to which more rules may apply.
-func (m *Masker) MaskFile(path, text string) string { return m.Replace(text, m.Find(path, text)) }
+func (m *Masker) MaskFile(path, text string) string {
+	m.mu.RLock()
+	hidden := occurrences(text, "", m.values)
+	m.mu.RUnlock()
+	return m.Replace(text, disjoint(append(m.Find(path, text), hidden...)))
+}
 
 // Replace masks some of the secrets that Find returned for the text.
 func (m *Masker) Replace(text string, found []Secret) string {
@@ -81,8 +105,8 @@ func (m *Masker) Replace(text string, found []Secret) string {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.hidden == nil {
-		m.hidden = map[string]string{}
+	if m.meanings == nil {
+		m.meanings = map[string]string{}
 	}
 	var masked strings.Builder
 	from := 0
@@ -91,7 +115,7 @@ func (m *Masker) Replace(text string, found []Secret) string {
 			value := part.of(text)
 			mark := placeholderOf(s.Rule, value)
 			if s.Rule != KnownKey {
-				remember(m.hidden, mark, value)
+				remember(m.meanings, mark, value)
 			}
 			masked.WriteString(text[from:part.Start])
 			masked.WriteString(mark)

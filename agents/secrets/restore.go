@@ -85,7 +85,7 @@ func (r *Restorer) restoreLine(line string) (restored string, err error) {
 			return mark
 		}
 		if !inFiles {
-			value = r.masker.hiddenBy(mark)
+			value = r.masker.meaningOf(mark)
 		}
 		if value == "" || r.literal[mark] {
 			err = fmt.Errorf("%s stands for a secret that was hidden from you, and it is not clear which; read the file that holds it again, or leave its line as it was", mark)
@@ -95,8 +95,8 @@ func (r *Restorer) restoreLine(line string) (restored string, err error) {
 	return restored, err
 }
 
-func (m *Masker) hiddenBy(mark string) string {
+func (m *Masker) meaningOf(mark string) string {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return m.hidden[mark]
+	return m.meanings[mark]
 }
