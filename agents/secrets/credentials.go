@@ -1,6 +1,8 @@
 package secrets
 
 import (
+	"cmp"
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -39,3 +41,16 @@ var testFolder = lazyRegexp{source: `(?i)(?:^|/)_*(?:testdata|tests?|specs?|fixt
 
 // IsFixture reports whether a file lies among a project's tests.
 func IsFixture(name string) bool { return testFolder.matches(name) }
+
+var setting = lazyRegexp{source: `(?m)([\w.-]+)["']?[ \t]*[=:][ \t]*(?:"([^"\n]+)"|'([^'\n]+)'|(\S+))`}
+
+// Settings yields the names and values in a file such as .env or .npmrc.
+func Settings(text string) iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) {
+		for _, groups := range setting.get().FindAllStringSubmatch(text, -1) {
+			if !yield(groups[1], cmp.Or(groups[2:]...)) {
+				return
+			}
+		}
+	}
+}

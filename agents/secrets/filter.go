@@ -55,7 +55,12 @@ func (r *rule) accepts(c candidate) bool {
 
 func (f *filter) discards(c candidate) bool {
 	secret := c.secret.of(c.text)
-	return entropy(secret) <= f.entropy || f.random && madeOfWords(secret) || f.hasWord(strings.ToLower(secret)) ||
+	least := f.entropy
+	// A fifth of random keys of 32 hex digits fall short of the usual 3.5.
+	if len(secret) >= 32 && strings.Trim(secret, "0123456789abcdef") == "" {
+		least = min(least, 3)
+	}
+	return entropy(secret) <= least || f.random && madeOfWords(secret) || f.hasWord(strings.ToLower(secret)) ||
 		f.required.source != "" && !f.required.matches(secret) ||
 		f.secrets.matches(secret) || f.matches.matches(c.match.of(c.text)) || f.lines.matches(c.context()) || f.paths.matches(c.path)
 }

@@ -10,7 +10,7 @@ import (
 // leaves its weakest matches for a person to sort. Here a match blocks a push
 // and is masked, so these tests stand in for the first and are stricter than the second.
 var (
-	word       = lazyRegexp{source: `[A-Z]?[a-z]{3,}|[A-Z]{3,}`}
+	word       = lazyRegexp{source: `[A-Za-z][a-z]{2,}|[A-Z]{3,}`}
 	consonants = lazyRegexp{source: `(?i)[^aeiouy]{4}|^[^aeiouy]+$`}
 	// credentialName ends as the name of a credential does, unlike cache_key or tokenizer.
 	credentialName = lazyRegexp{source: `(?i)(?:(?:api|access|auth|secret|private|signing|encryption|master|license|app|client|account)[_. -]?key(?:_base)?|secret|token|credentials?|creds|auth)\W*$`}
@@ -65,6 +65,20 @@ func plausible(r *rule, c candidate) bool {
 		return mixed(secret) && named && !digest.matches(secret) && (quoted || !expression.matches(secret))
 	}
 	return !madeOfWords(secret)
+}
+
+// inEncodedData reports whether a span is only a stretch of a longer run of
+// base64, in which any short prefix turns up by chance.
+func inEncodedData(text string, span Span) bool {
+	const lead = 100
+	if span.Start < lead {
+		return false
+	}
+	data := text[span.Start-lead : span.End]
+	other := func(c rune) bool {
+		return c > unicode.MaxASCII || !isBase64(byte(c)) && c != '\n' && c != '\r' || c == '='
+	}
+	return strings.ContainsAny(data, "+/") && !strings.ContainsFunc(data, other)
 }
 
 func mixed(text string) bool {

@@ -152,8 +152,9 @@ func (r *rule) match(path, whole string, window Span) (found []Secret) {
 	}
 	for _, groups := range r.pattern.get().FindAllStringSubmatchIndex(text, -1) {
 		c := candidate{path: path, text: text, match: Span{groups[0], groups[1]}, secret: r.secretOf(text, groups)}
-		if r.accepts(c) {
-			found = append(found, Secret{Rule: r.id, Parts: byLine(whole, Span{window.Start + c.secret.Start, window.Start + c.secret.End})})
+		span := Span{window.Start + c.secret.Start, window.Start + c.secret.End}
+		if r.accepts(c) && !inEncodedData(whole, span) {
+			found = append(found, Secret{Rule: r.id, Parts: byLine(whole, span)})
 		}
 	}
 	return found

@@ -227,7 +227,7 @@ var rules = [...]rule{
 	},
 	{
 		id: "aws-amazon-bedrock-api-key-short-lived", keywords: []string{"bedrock-api-key-"},
-		pattern: lazyRegexp{source: `bedrock-api-key-YmVkcm9jay5hbWF6b25hd3MuY29t`},
+		pattern: lazyRegexp{source: `bedrock-api-key-YmVkcm9jay5hbWF6b25hd3MuY29t[A-Za-z0-9+/]+=*`},
 		needs:   run{length: 0, of: [2]uint64{0x0, 0x0}},
 		filter:  filter{entropy: 3},
 	},
@@ -2594,5 +2594,17 @@ var rules = [...]rule{
 		pattern: lazyRegexp{source: `\b(zpka_[a-z0-9]{32}_[0-9a-f]{8})(?:[^\w/+=-]|$)`},
 		needs:   run{length: 32, of: [2]uint64{0x3ff000000000000, 0x7fffffe00000000}},
 		filter:  filter{entropy: 3.3},
+	},
+	{
+		id: "model-provider-key", keywords: []string{"sk-ant-", "sk-proj-", "sk-svcacct-"},
+		pattern: lazyRegexp{source: `\bsk-(?:ant|proj|svcacct)-[\w-]{40,}`},
+		needs:   run{length: 40, of: [2]uint64{0x3ff200000000000, 0x7fffffe87fffffe}},
+		filter:  filter{entropy: 3.5, random: true},
+	},
+	{
+		id: "authorization-header", keywords: []string{"authorization"},
+		pattern: lazyRegexp{source: `(?i)authorization["']?\s?[:=]\s?["']?(?:bearer|token|basic) ([\w.~+/-]{20,}=*)`},
+		needs:   run{length: 20, of: [2]uint64{0x3ffe80000000000, 0x47fffffe87fffffe}},
+		filter:  filter{entropy: 3.5, random: true},
 	},
 }

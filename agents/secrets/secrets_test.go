@@ -57,6 +57,8 @@ func TestSecretsAreFound(t *testing.T) {
 		{"anthropic-api-key", "", "'", "sk-ant-" + "api03-" + madeUp(1, base62, 93) + "AA", "'"},
 		{"openai-api-key", "", "", "sk-proj-" + madeUp(1, base62, 74) + "T3Blb" + "kFJ" + madeUp(2, base62, 74), ""},
 		{"slack-bot-token", "", "", "xoxb-" + madeUp(1, hex[:10], 12) + "-" + madeUp(2, hex[:10], 12) + "-" + madeUp(1, base62, 24), ""},
+		{"model-provider-key", "", "", "sk-ant-" + "oat01-" + madeUp(1, base62, 90), ""},
+		{"authorization-header", "", "> Authorization: Bearer ", madeUp(1, base62, 40), "\r\n"},
 		{"jwt", "", "Bearer ", "eyJ" + madeUp(1, base62, 30) + ".eyJ" + madeUp(2, base62, 3000) + "." + madeUp(3, base62, 43), "\n"},
 		{"generic-api-key", "", "const apiKey =\n  \"", madeUp(1, base62, 32), `";`},
 		{"generic-api-key", "", "SESSION_SECRET=", madeUp(1, hex, 64), ""},
@@ -74,6 +76,7 @@ func TestSecretsAreFound(t *testing.T) {
 
 func TestOrdinaryTextIsLeftAlone(t *testing.T) {
 	for _, text := range []string{
+		madeUp(1, base62+"+/", 200) + "+EAAA" + madeUp(1, base62, 60) + "\n",
 		"commit " + madeUp(1, hex, 40),
 		"cache_key = '" + madeUp(1, hex, 64) + "'",
 		`"src/tokenizer.py": "` + madeUp(1, hex, 64) + `"`,

@@ -5,7 +5,12 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path"
 	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"gitbaton/agents/secrets"
 	"gitbaton/gitops"
@@ -70,10 +75,38 @@ func (e *Engine) snapshot(ctx context.Context, head gitops.Commit) (worktree.Cap
 	return work, err
 }
 
+// learnCopiedCredentials makes known keys of the credentials in the files that
+// worktree.copy gives to commands, so that models are not shown those either.
+func (e *Engine) learnCopiedCredentials() {
+	for _, pattern := range e.Settings.Worktree.Copy {
+		pattern = strings.TrimPrefix(path.Clean(pattern), "/")
+		for _, files := range []string{pattern, pattern + "/**"} {
+			// Copying reports a bad pattern.
+			names, _ := doublestar.Glob(os.DirFS(e.Repo.Dir), files, doublestar.WithNoFollow(), doublestar.WithFilesOnly())
+			for _, name := range names {
+				e.learnCredentials(name)
+			}
+		}
+	}
+}
+
+func (e *Engine) learnCredentials(name string) {
+	content := sync.OnceValue(func() string { return startOf(filepath.Join(e.Repo.Dir, name)) })
+	if !secrets.IsCredentialFile(name, content) {
+		return
+	}
+	for setting, value := range secrets.Settings(content()) {
+		e.Models.Learn(setting, value)
+		if secrets.InValue(setting, value) {
+			e.Models.Secrets().AddKey(value)
+		}
+	}
+}
+
 // startOf returns the first part of a file. One that cannot be read gives
 // nothing here, and an error when git stores it.
 func startOf(name string) string {
-	if info, err := os.Lstat(name); err != nil || !info.Mode().IsRegular() {
+	if info, err := os.Stat(name); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
 	file, err := os.Open(name)

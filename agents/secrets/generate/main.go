@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/betterleaks/betterleaks/config"
+	"github.com/betterleaks/betterleaks/regexp"
 )
 
 const scanner = "github.com/betterleaks/betterleaks"
@@ -47,10 +48,14 @@ func generate() ([]byte, error) {
 		return nil, fmt.Errorf("the filter of all rules: %w", err)
 	}
 	fmt.Fprintf(out, "var commonFilter = filter{%s}\n\nvar rules = [...]rule{\n", common)
-	for _, r := range all.GetOrderedRules() {
-		if r.RuleID == "aws-secret-access-key" {
+	for _, r := range append(all.GetOrderedRules(), ownRules()...) {
+		switch r.RuleID {
+		case "aws-secret-access-key":
 			// The scanner reports it only beside a key's id, which may be in another file.
 			r.SkipReport, r.Keywords = false, []string{"aws", "secret_access_key", "secretaccesskey"}
+		case "aws-amazon-bedrock-api-key-short-lived":
+			// The scanner matches only the key's fixed start, and masking needs all of it.
+			r.Regex = regexp.MustCompile(r.Regex.String() + `[A-Za-z0-9+/]+=*`)
 		}
 		if !standsAlone(r) {
 			continue
@@ -61,6 +66,22 @@ func generate() ([]byte, error) {
 	}
 	out.WriteString("}\n")
 	return format.Source(out.Bytes())
+}
+
+// ownRules are for what agents meet more often than a scanner does: the newer
+// forms of model providers' keys, and the headers that HTTP clients print.
+func ownRules() []config.Rule {
+	const random = `entropy(finding["secret"]) <= 3.5 || tokenRatio(finding["secret"]) >= 2.5`
+	return []config.Rule{
+		{
+			RuleID: "model-provider-key", Keywords: []string{"sk-ant-", "sk-proj-", "sk-svcacct-"}, Filter: random,
+			Regex: regexp.MustCompile(`\bsk-(?:ant|proj|svcacct)-[\w-]{40,}`),
+		},
+		{
+			RuleID: "authorization-header", Keywords: []string{"authorization"}, Filter: random,
+			Regex: regexp.MustCompile(`(?i)authorization["']?\s?[:=]\s?["']?(?:bearer|token|basic) ([\w.~+/-]{20,}=*)`),
+		},
+	}
 }
 
 func licenceNotice() (string, error) {
