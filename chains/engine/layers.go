@@ -69,7 +69,7 @@ func (e *Engine) captureAndSeal(ctx context.Context, run trail.ID, step string, 
 		return captured, err
 	}
 	// A pool that is only asked for its folder holds nothing to close.
-	changed, err := e.openLayers(e.Pool(), run).store.Seal(ctx, step, lease.Git().OwnIndex())
+	changed, err := e.openLayers(e.Pool(), run).store.Seal(ctx, step, lease.Index())
 	if err != nil || !changed {
 		return captured, err
 	}

@@ -16,11 +16,14 @@ import (
 // environment of any name.
 var usual = []string{"node_modules", ".venv", "venv", "*.egg-info", "target", "vendor"}
 
+// Patterns returns the gitignore patterns for dependency folders, given those
+// that the user adds.
+func Patterns(keep []string) []string { return slices.Concat(usual, keep) }
+
 // pick returns the dependency folders among the ignored paths of root, and those
 // that variables name in or among them. None lies within another.
 func (s *Store) pick(root string, ignored, named []string) ([]string, error) {
-	patterns := slices.Clone(usual)
-	var candidates []string
+	var patterns, candidates []string
 	for _, name := range ignored {
 		name = strings.TrimSuffix(name, "/")
 		candidates = append(candidates, name)
@@ -34,7 +37,7 @@ func (s *Store) pick(root string, ignored, named []string) ([]string, error) {
 			patterns = append(patterns, ignore.Literal(name))
 		}
 	}
-	matcher, err := ignore.Compile(append(patterns, s.keep...))
+	matcher, err := ignore.Compile(append(patterns, Patterns(s.keep)...))
 	if err != nil {
 		return nil, fmt.Errorf("keep, under [worktree] in baton.toml: %w", err)
 	}

@@ -39,6 +39,8 @@ type View struct {
 	Overlays []Overlay
 	// Env is the Sandbox's, naming the step's files in place of the user's.
 	Env []string
+	// Folders are those in the worktree, as paths from its root.
+	Folders []string
 	// Writable are the step's copies of folders from outside the checkout.
 	Writable []string
 	// BuildOutput says that a folder holds output from other sources than the
@@ -206,7 +208,7 @@ func (p *provision) layOut(ctx context.Context, n int, moves moves, view *View) 
 		view.BuildOutput = view.BuildOutput || buildOutput
 	}
 	if !f.outside() {
-		p.made = append(p.made, target)
+		p.made, view.Folders = append(p.made, target), append(view.Folders, f.Path)
 		if err := os.MkdirAll(target, 0o777); err != nil {
 			return err
 		}
