@@ -106,9 +106,12 @@ func (g *Gate) scanTree(tree gitops.Hash, parents []gitops.Hash, from origin) (f
 			return nil, err
 		}
 		for i, line := range secrets.Lines(blob.Text, added) {
-			found = append(found, from.finding(added[i], blob.Text, name, line, ""))
-			// If it is dismissed, reviewers get it in a diff, out of its context.
-			g.Engine.Models.Secrets().Hide(added[i].Values(blob.Text)...)
+			finding := from.finding(added[i], blob.Text, name, line, "")
+			found = append(found, finding)
+			// Reviewers get a dismissed secret in a diff, out of its context.
+			if len(blocking(g.weigh([]Finding{finding}))) == 0 {
+				g.Engine.Models.Secrets().Hide(added[i].Values(blob.Text)...)
+			}
 		}
 		if !change.Old.Exists() && name != change.Path {
 			found = append(found, g.scanText(change.Path, name, "a file's name in ", from)...)
