@@ -49,11 +49,15 @@ type Agent struct {
 	Name                   string      `json:"name"` // with its package: "package.name"
 	Description            string      `json:"description"`
 	Tools                  []string    `json:"tools"`
+	ExcludeTools           []string    `json:"excludeTools,omitempty"`   // patterns; Tools is already without them
+	ExtensionTools         bool        `json:"extensionTools,omitempty"` // Tools is the default set, less ExcludeTools
+	AllowedAgents          *[]string   `json:"allowedAgents,omitempty"`  // those that it may start; nil is all
 	Model                  string      `json:"model,omitempty"`
 	FallbackModels         []string    `json:"fallbackModels,omitempty"`
 	Thinking               string      `json:"thinking,omitempty"`
 	SystemPromptMode       PromptMode  `json:"systemPromptMode"`
 	InheritProjectContext  bool        `json:"inheritProjectContext"`
+	NoGlobalContext        bool        `json:"noGlobalContext,omitempty"` // the user's own AGENTS.md is left out
 	InheritSkills          bool        `json:"inheritSkills"`
 	Skills                 []string    `json:"skills,omitempty"`
 	SkillPath              []string    `json:"skillPath,omitempty"` // relative to Source
@@ -67,6 +71,7 @@ type Agent struct {
 	Memory                 *Memory     `json:"memory,omitempty"`
 	MaxSubagentDepth       *int        `json:"maxSubagentDepth,omitempty"`
 	TimeoutMs              int         `json:"timeoutMs,omitempty"`
+	ToolTimeoutMs          int         `json:"toolTimeoutMs,omitempty"`
 	TurnBudget             *TurnBudget `json:"turnBudget,omitempty"`
 	ToolBudget             *ToolBudget `json:"toolBudget,omitempty"`
 	Runtime                string      `json:"runtime,omitempty"` // "native", "pi", or "" for automatic
@@ -115,7 +120,10 @@ func (a *Agent) NeedsPi() bool {
 }
 
 // Private tells whether the agent is one that git-baton itself runs.
-func (a *Agent) Private() bool { return a.Scope == Builtin && strings.HasPrefix(a.Name, privatePrefix) }
+func (a *Agent) Private() bool { return a.Scope == Builtin && PrivateName(a.Name) }
+
+// PrivateName tells whether a name is of the kind that git-baton's own agents have.
+func PrivateName(name string) bool { return strings.HasPrefix(name, privatePrefix) }
 
 // Hash identifies what the agent is, wherever its file lies.
 func (a *Agent) Hash() string {

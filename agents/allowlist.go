@@ -1,8 +1,10 @@
 package agents
 
 import (
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"gitbaton/agents/source"
 )
@@ -22,6 +24,12 @@ func setTools(d *definition, f source.Field) error {
 	seen := map[string]bool{}
 	for _, name := range list.withheld {
 		seen[name] = true
+		if name != "*" {
+			d.deny(f.Pos, name)
+		}
+	}
+	if len(list.granted) == 0 && len(list.withheld) > 0 {
+		d.problems.Warnf(f.Pos, `"tools" grants nothing, so the agent has none; to keep the others, use excludeTools`)
 	}
 	d.Tools = []string{}
 	for _, name := range list.granted {
@@ -37,6 +45,10 @@ func setTools(d *definition, f source.Field) error {
 	}
 	return err
 }
+
+// toolEntry finds the names in text that has no commas. Spaces part them, except
+// after "mcp:" and within the brackets of a rule such as Bash(git diff *).
+var toolEntry = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)mcp:.*|(?:\([^)]*\)?|[^\s(])+`) })
 
 type allowlist struct{ granted, withheld []string }
 
@@ -75,12 +87,10 @@ func (l *allowlist) readNames(f source.Field) error {
 		switch value = strings.TrimSpace(value); {
 		case strings.EqualFold(value, "true") || strings.EqualFold(value, "false"):
 			l.add(name, strings.EqualFold(value, "true"))
-		case strings.EqualFold(entry, "true"):
+		case strings.EqualFold(entry, "true") || entry == "inherit":
 			l.add("*", true)
-		case strings.ContainsAny(entry, ":(/"):
-			l.add(entry, true)
 		default:
-			for name := range strings.FieldsSeq(entry) {
+			for _, name := range toolEntry().FindAllString(entry, -1) {
 				l.add(name, true)
 			}
 		}
@@ -89,7 +99,8 @@ func (l *allowlist) readNames(f source.Field) error {
 }
 
 func (l *allowlist) add(name string, on bool) {
-	if name = toolName(name); on {
+	name, removed := strings.CutPrefix(toolName(name), "-")
+	if on && !removed {
 		l.granted = append(l.granted, name)
 	} else {
 		l.withheld = append(l.withheld, name)
@@ -110,7 +121,7 @@ func toolName(written string) string {
 
 // GrantSkillReading adds read to an agent with skills, which it opens itself.
 func (a *Agent) GrantSkillReading() {
-	if len(a.Skills) > 0 && !a.Has("read") {
+	if len(a.Skills) > 0 && !a.Has("read") && !a.Excludes("read") && !a.Excludes("skill") {
 		a.Tools = append(slices.Clip(a.Tools), "read")
 	}
 }

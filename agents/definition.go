@@ -3,6 +3,7 @@ package agents
 import (
 	"cmp"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -15,8 +16,13 @@ type definition struct {
 	Agent
 	pkg      string
 	disabled bool
-	origins  map[string]source.Pos // by field; a default has none
-	problems source.Problems
+	nests    bool // allowNestedSubagents
+	// denials and allowOnly are read but not yet applied: the tools may come later in the file.
+	denials   []denial
+	allowOnly [][]string
+	permitted []string              // the tools that its permission allows by name
+	origins   map[string]source.Pos // by field; a default has none
+	problems  source.Problems
 }
 
 // parse reads an agent's file, or returns nil if the text is not one.
@@ -40,10 +46,10 @@ func parse(file File, text string, err error) *definition {
 	for _, f := range front.Fields {
 		known, ok := fieldNamed()[source.FoldKey(f.Key)]
 		if !ok {
-			d.problems.Warnf(f.Pos, "unknown key %q is ignored%s", f.Key, fieldHint(f.Key))
+			d.unknown(f)
 		} else if first, twice := d.origins[known.name]; twice {
 			d.problems.Errorf(f.Pos, "%s is already set on line %d; keep one of the two", known.name, first.Line)
-		} else if !f.Empty() || known.name == "tools" {
+		} else if !f.Empty() || known.name == "tools" || known.name == "allowedAgents" {
 			d.set(known, f)
 		}
 	}
@@ -89,11 +95,16 @@ func (d *definition) resolve(s *settings.Settings) {
 	if model := s.Subagents.DefaultModel; d.Model == "" && model != "" && model != "inherit" {
 		d.Model, d.origins["model"] = model, s.Subagents.DefaultModelPos
 	}
+	if d.nests && !d.Has("subagent") {
+		d.Tools = append(d.Tools, "subagent")
+	}
+	d.restrict(s.Subagents.Overrides[d.Name])
 	d.GrantSkillReading()
 	d.check(s.Places)
 	slices.SortStableFunc(d.problems, func(a, b source.Problem) int {
 		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line)
 	})
+	d.problems = slices.Compact(d.problems) // a field that both fills and narrows is read twice
 }
 
 // override replaces a builtin's fields and fills those that a file leaves
@@ -104,12 +115,15 @@ func (d *definition) override(overrides []source.Field) {
 		known, ok := fieldNamed()[source.FoldKey(f.Key)]
 		_, taken := d.origins[known.name]
 		switch {
-		case !ok:
-			d.problems.Warnf(f.Pos, "unknown key %q is ignored%s", f.Key, fieldHint(f.Key))
-		case !known.overridable:
+		case ok && known.override == fixed, ok && known.override == narrows && readLimit(known, f).grants():
 			d.problems.Warnf(f.Pos, "%s cannot be overridden; set it in an agent's file", known.name)
+		case !ok, known.override == narrows: // left to restrict
+		case d.Private() && known.override&narrows != 0 && !d.keepsOwn(known):
+			d.problems.Warnf(f.Pos, "%s can only take away from what %s has", known.name, d.Name)
 		case d.Private() && !slices.Contains([]string{"model", "fallbackModels", "thinking"}, known.name):
 			d.problems.Warnf(f.Pos, "%s is ignored: only the model, fallbackModels and thinking of %s can be overridden", known.name, d.Name)
+		case known.name == "disabled" && d.disabled && d.setByUser("disabled") && !filepath.IsAbs(f.File):
+			// a project cannot enable what the user's own file disables
 		case !done[known.name] && (!taken || known.name == "disabled"):
 			done[known.name] = true
 			d.set(known, f)

@@ -46,6 +46,9 @@ func (f File) Read() (string, error) {
 // a scope, JSON before Markdown), and the folders that could not be searched.
 func Files(s *settings.Settings, kind Kind) ([]File, source.Problems) {
 	w := newWalk()
+	if kind == AgentFiles {
+		w.excluded = s.Limits.ExcludedDirs
+	}
 	var files []File
 	search := func(scope Scope, roots ...settings.Path) {
 		start := len(files)
@@ -92,6 +95,7 @@ func (k Kind) stem(name string) (string, bool) {
 type walk struct {
 	seen     map[string]bool
 	skip     string
+	excluded []string // folders that nothing is found in, through links either
 	problems source.Problems
 }
 
@@ -99,6 +103,9 @@ func newWalk() *walk { return &walk{seen: map[string]bool{}} }
 
 // visit calls found for each file at or under root, in the order of their names.
 func (w *walk) visit(root settings.Path, found func(path settings.Path, linked bool)) {
+	if slices.ContainsFunc(w.excluded, func(dir string) bool { return source.Inside(dir, root.Abs) == nil }) {
+		return
+	}
 	if info, err := os.Stat(root.Abs); err != nil || !info.IsDir() {
 		if _, err := os.Lstat(root.Abs); !errors.Is(err, fs.ErrNotExist) {
 			found(root, true)

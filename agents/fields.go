@@ -14,42 +14,65 @@ import (
 
 // field is a key of an agent's frontmatter or of an override.
 type field struct {
-	name        string
-	overridable bool
-	set         func(*definition, source.Field) error
+	name     string
+	override effect
+	set      func(*definition, source.Field) error
 }
+
+// effect is what a field does in an override.
+type effect int
+
+const (
+	fixed   effect = 0      // nothing
+	fills   effect = 1 << 0 // it replaces a builtin's value, and gives one to a file that has none
+	narrows effect = 1 << 1 // it takes away what it does not allow, whoever allowed it
+)
 
 var fields = sync.OnceValue(func() []field {
 	type d = definition
 	type f = source.Field
 	return []field{
-		{"name", false, func(d *d, f f) error { return setName(&d.Name, f) }},
-		{"package", false, func(d *d, f f) error { return setName(&d.pkg, f) }},
-		{"description", false, setDescription},
-		{"tools", true, setTools},
-		{"model", true, setModel},
-		{"fallbackModels", true, func(d *d, f f) error { return setList(&d.FallbackModels, f) }},
-		{"thinking", true, setThinking},
-		{"systemPromptMode", true, func(d *d, f f) error { return setChoice(&d.SystemPromptMode, f, Replace, Append) }},
-		{"inheritProjectContext", true, func(d *d, f f) error { return setBool(&d.InheritProjectContext, f) }},
-		{"inheritSkills", true, func(d *d, f f) error { return setBool(&d.InheritSkills, f) }},
-		{"skills", true, func(d *d, f f) error { return setList(&d.Skills, f) }},
-		{"skillPath", false, func(d *d, f f) error { return setList(&d.SkillPath, f) }},
-		{"defaultContext", true, func(d *d, f f) error { return setChoice(&d.DefaultContext, f, Fresh, Fork) }},
-		{"output", false, setOutput},
-		{"defaultReads", false, setReads},
-		{"defaultProgress", false, func(d *d, f f) error { return setBool(&d.DefaultProgress, f) }},
-		{"completionGuard", false, func(d *d, f f) error { return setBool(&d.CompletionGuard, f) }},
-		{"extensions", false, func(d *d, f f) error { return setList(&d.Extensions, f) }},
-		{"subagentOnlyExtensions", false, func(d *d, f f) error { return setList(&d.SubagentOnlyExtensions, f) }},
-		{"memory", false, setMemory},
-		{"maxSubagentDepth", false, setDepth},
-		{"timeoutMs", false, func(d *d, f f) error { return setCount(&d.TimeoutMs, f) }},
-		{"turnBudget", false, setTurnBudget},
-		{"toolBudget", false, setToolBudget},
-		{"runtime", false, func(d *d, f f) error { return setChoice(&d.Runtime, f, "", "native", "pi") }},
-		{"systemPrompt", true, func(d *d, f f) error { return setText(&d.SystemPrompt, f) }},
-		{"disabled", true, func(d *d, f f) error { return setBool(&d.disabled, f) }},
+		{"name", fixed, func(d *d, f f) error { return setName(&d.Name, f) }},
+		{"package", fixed, func(d *d, f f) error { return setName(&d.pkg, f) }},
+		{"description", fixed, setDescription},
+		{"tools", fills | narrows, setTools},
+		{"model", fills, setModel},
+		{"fallbackModels", fills, func(d *d, f f) error { return setList(&d.FallbackModels, f) }},
+		{"thinking", fills, setThinking},
+		{"systemPromptMode", fills, func(d *d, f f) error { return setChoice(&d.SystemPromptMode, f, Replace, Append) }},
+		{"inheritProjectContext", fills | narrows, func(d *d, f f) error { return setBool(&d.InheritProjectContext, f) }},
+		{"inheritSkills", fills | narrows, func(d *d, f f) error { return setBool(&d.InheritSkills, f) }},
+		{"skills", fills | narrows, func(d *d, f f) error { return setList(&d.Skills, f) }},
+		{"skillPath", fixed, func(d *d, f f) error { return setList(&d.SkillPath, f) }},
+		{"defaultContext", fills | narrows, func(d *d, f f) error { return setChoice(&d.DefaultContext, f, Fresh, Fork) }},
+		{"output", fixed, setOutput},
+		{"defaultReads", narrows, setReads},
+		{"defaultProgress", fixed, func(d *d, f f) error { return setBool(&d.DefaultProgress, f) }},
+		{"completionGuard", fixed, func(d *d, f f) error { return setBool(&d.CompletionGuard, f) }},
+		{"extensions", narrows, func(d *d, f f) error { return setList(&d.Extensions, f) }},
+		{"subagentOnlyExtensions", narrows, func(d *d, f f) error { return setList(&d.SubagentOnlyExtensions, f) }},
+		{"memory", fixed, setMemory},
+		{"maxSubagentDepth", narrows, setDepth},
+		{"timeoutMs", narrows, func(d *d, f f) error { return setCount(&d.TimeoutMs, f) }},
+		{"turnBudget", narrows, setTurnBudget},
+		{"toolBudget", narrows, setToolBudget},
+		{"runtime", fixed, func(d *d, f f) error { return setChoice(&d.Runtime, f, "", "native", "pi") }},
+		{"systemPrompt", fills, func(d *d, f f) error { return setText(&d.SystemPrompt, f) }},
+		{"disabled", fills | narrows, setDisabled},
+		{"excludeTools", narrows, setExcluded},
+		{"disallowedTools", narrows, setExcluded},
+		{"permission", narrows, setPermissions},
+		{"permissionMode", narrows, setPermissionMode},
+		{"readonly", narrows, setReadOnly},
+		{"allowedAgents", narrows, setAllowedAgents},
+		{"allowNestedSubagents", narrows, setNesting},
+		{"inheritGlobalContext", narrows, setGlobalContext},
+		{"toolTimeoutMs", narrows, func(d *d, f f) error { return setCount(&d.ToolTimeoutMs, f) }},
+		{"acceptance", narrows, setAcceptance},
+		{"runner", narrows, setRunner},
+		{"launcher", narrows, unsupported("wraps the agent in a command", "remove it to rely on the sandbox for commands")},
+		{"machine", narrows, unsupported("moves the agent to another machine", "remove it to run the agent on this one")},
+		{"hooks", narrows, unsupported("has scripts judge the agent's calls", "remove it, and deny the tools with excludeTools")},
 	}
 })
 
@@ -60,7 +83,12 @@ var fieldNamed = sync.OnceValue(func() map[string]field {
 	for _, f := range fields() {
 		byKey[source.FoldKey(f.name)] = f
 	}
-	byKey["skill"] = byKey["skills"]
+	for alias, name := range map[string]string{
+		"skill": "skills", "allowedtools": "tools", "permissions": "permission", "disable": "disabled", "enabled": "disabled",
+		"maxturns": "turnbudget", "maxsteps": "turnbudget", "steps": "turnbudget", "maxruntimems": "timeoutms", "maxexecutiontimems": "timeoutms",
+	} {
+		byKey[alias] = byKey[name]
+	}
 	return byKey
 })
 
@@ -89,6 +117,12 @@ func setList(to *[]string, f source.Field) (err error) {
 
 func setBool(to *bool, f source.Field) (err error) {
 	*to, err = f.Bool()
+	return err
+}
+
+func setDisabled(d *definition, f source.Field) error {
+	on, err := f.Bool()
+	d.disabled = err == nil && on != source.SameKey(f.Key, "enabled")
 	return err
 }
 
@@ -204,7 +238,11 @@ next:
 			known = append(known, key)
 		}
 		slices.Sort(known)
-		d.problems.Warnf(f.Pos, "unknown key %q in %s is ignored%s", entry.Key, f.Key, source.Hint(entry.Key, known))
+		if source.Restricts(f.Key, []string{"turnBudget", "toolBudget"}) {
+			problems.Add(f.Pos, source.Unheld(f.Key+"."+entry.Key, source.Hint(entry.Key, known)))
+		} else {
+			d.problems.Warnf(f.Pos, "unknown key %q in %s is ignored%s", entry.Key, f.Key, source.Hint(entry.Key, known))
+		}
 	}
 	return problems.Err()
 }
@@ -234,10 +272,16 @@ func setTurnBudget(d *definition, f source.Field) error {
 		return nil
 	}
 	d.TurnBudget = &TurnBudget{GraceTurns: 1}
-	err := d.object(f, `{"maxTurns": 20, "graceTurns": 2}`, map[string]func(source.Field) error{
-		"maxTurns":   func(f source.Field) error { return setCount(&d.TurnBudget.MaxTurns, f) },
-		"graceTurns": func(f source.Field) error { return setCount(&d.TurnBudget.GraceTurns, f) },
-	})
+	maxTurns := func(f source.Field) error { return setCount(&d.TurnBudget.MaxTurns, f) }
+	var err error
+	if source.SameKey(f.Key, "turnBudget") {
+		err = d.object(f, `{"maxTurns": 20, "graceTurns": 2}`, map[string]func(source.Field) error{
+			"maxTurns":   maxTurns,
+			"graceTurns": func(f source.Field) error { return setCount(&d.TurnBudget.GraceTurns, f) },
+		})
+	} else { // other programs' keys give the number alone, and allow no more
+		d.TurnBudget.GraceTurns, err = 0, maxTurns(f)
+	}
 	if err == nil && d.TurnBudget.MaxTurns == 0 {
 		err = errors.New("turnBudget needs maxTurns, 1 or more")
 	}
@@ -251,9 +295,15 @@ func setToolBudget(d *definition, f source.Field) error {
 	budget := &ToolBudget{}
 	d.ToolBudget = budget
 	err := d.object(f, "{soft: 40, hard: 60}", map[string]func(source.Field) error{
-		"soft":  func(f source.Field) error { return setCount(&budget.Soft, f) },
-		"hard":  func(f source.Field) error { return setCount(&budget.Hard, f) },
-		"block": func(f source.Field) error { return setList(&budget.Block, f) },
+		"soft": func(f source.Field) error { return setCount(&budget.Soft, f) },
+		"hard": func(f source.Field) error { return setCount(&budget.Hard, f) },
+		"block": func(f source.Field) error {
+			names, err := f.List()
+			if err == nil {
+				budget.Block, err = BlockedTools(names)
+			}
+			return err
+		},
 	})
 	switch {
 	case err == nil && budget.Soft+budget.Hard == 0:

@@ -51,7 +51,7 @@ func (s *Set) Prompt(a *Agent, in PromptInput) (Prompt, error) {
 		p.add(fill("not-orchestrator"))
 	}
 	if a.InheritProjectContext {
-		p.addContext(s.settings.Places, in.Cwd)
+		p.addContext(s.settings.Places, in.Cwd, !a.NoGlobalContext)
 	}
 	p.addSkills(s.settings, a)
 	if a.Memory != nil {
@@ -71,9 +71,12 @@ func (p *Prompt) add(section string) {
 
 func (p *Prompt) warn(err error) { p.Warnings = append(p.Warnings, err.Error()) }
 
-// addContext adds the user's instructions, then the project's from its root down to cwd.
-func (p *Prompt) addContext(places settings.Places, cwd string) {
-	folders := []settings.Path{places.InPi()}
+// addContext adds the user's instructions if global is set, then the project's from its root down to cwd.
+func (p *Prompt) addContext(places settings.Places, cwd string, global bool) {
+	var folders []settings.Path
+	if global {
+		folders = append(folders, places.InPi())
+	}
 	if places.Project != "" {
 		folders = append(folders, places.InProject())
 		for name := range strings.SplitSeq(filepath.Clean(cwd), "/") {

@@ -115,11 +115,15 @@ func (s *Set) Get(name string) (*Agent, error) {
 	case err != nil:
 		return nil, err
 	case listing.Disabled:
-		return nil, fmt.Errorf("agent %q is disabled at %s; to use it, run: git baton agents enable %s", name, listing.Origins["disabled"], name)
+		return nil, disabledError(name, listing.Origins["disabled"])
 	case listing.Problems.Err() != nil:
 		return nil, listing.Problems.Err()
 	}
 	return &listing.Agent, nil
+}
+
+func disabledError(name string, at source.Pos) error {
+	return fmt.Errorf("agent %q is disabled at %s; to use it, run: git baton agents enable %s", name, at, name)
 }
 
 // Describe returns an agent even if it is disabled or broken.
@@ -181,7 +185,7 @@ func (s *Set) Problems() source.Problems {
 	}
 	overrides := s.settings.Subagents.Overrides
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
-		if !s.Known(name) && !s.Hidden(name) {
+		if !s.Known(name) && !s.Hidden(name) && len(overrides[name]) > 0 {
 			problems.Warnf(overrides[name][0].Pos, "no agent is named %q, so its override does nothing%s", name, source.Hint(name, s.Names()))
 		}
 	}

@@ -44,7 +44,8 @@ func findSkills(s *settings.Settings, a *Agent) ([]skill, source.Problems) {
 	w := newWalk()
 	for _, root := range roots {
 		w.visit(root, func(file settings.Path, _ bool) {
-			if filepath.Base(file.Abs) == "SKILL.md" || file == root && filepath.Ext(file.Abs) == ".md" {
+			isSkill := filepath.Base(file.Abs) == "SKILL.md" || file == root && filepath.Ext(file.Abs) == ".md"
+			if isSkill && !s.HidesSkill(file.Abs) {
 				skills = append(skills, readSkill(file))
 			}
 		})
@@ -75,7 +76,7 @@ func readSkill(file settings.Path) skill {
 func (p *Prompt) addSkills(s *settings.Settings, a *Agent) {
 	// An agent that cannot open a skill has no use for a list of them.
 	inherit := a.InheritSkills && a.Has("read")
-	if !inherit && len(a.Skills) == 0 {
+	if !inherit && len(a.Skills) == 0 || a.Excludes("skill") {
 		return
 	}
 	skills, unsearched := findSkills(s, a)

@@ -6,5 +6,5 @@ import "slices"
 // its own. It then gets its extensions' tools without naming them.
 func (a *Agent) Unrestricted() bool {
 	usual := defaultTools()
-	return len(a.Tools) >= len(usual) && slices.Equal(a.Tools[:len(usual)], usual)
+	return a.ExtensionTools || len(a.Tools) >= len(usual) && slices.Equal(a.Tools[:len(usual)], usual)
 }

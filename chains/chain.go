@@ -31,6 +31,8 @@ type Chain struct {
 	// Saved is set for a chain from a file. If none of its steps places
 	// {task}, every step is to be given the task.
 	Saved bool
+	// Warnings are about its file, for the run that uses it to show.
+	Warnings source.Problems
 
 	dir      string // where its schema files are looked for first
 	confined bool   // it came with the project, so it may name no file outside

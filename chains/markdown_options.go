@@ -31,7 +31,10 @@ func (s section) read(keys fields, problems *source.Problems) string {
 		key, known := keys.find(v.key)
 		capital := unicode.IsUpper(rune(v.key[0]))
 		if !known {
-			if capital || gap || !s.isUnknownOption(i, keys, started) {
+			// Taken for the start of the task, "tools: read, grep" would restrict nothing.
+			restricts := !capital && slices.ContainsFunc(restrictingKeys(), func(key string) bool { return source.SameKey(key, v.key) }) &&
+				looksLikeValue(v.key, strings.Trim(v.text, "[]"), gap)
+			if !restricts && (capital || gap || !s.isUnknownOption(i, keys, started)) {
 				break
 			}
 		} else if gap && (capital || seen[key]) || (capital || gap) && !looksLikeValue(key, v.text, gap) {

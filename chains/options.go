@@ -2,6 +2,7 @@ package chains
 
 import (
 	"cmp"
+	"math"
 	"path"
 	"path/filepath"
 	"strings"
@@ -70,21 +71,8 @@ func stepOptions(s *Step) fields {
 				s.SchemaFile = v.optional()
 			}
 		},
-		"acceptance": func(v value) {
-			// A level, such as "checked", asks for nothing that can be run.
-			if v = v.structured(); v.kind() != '{' {
-				if strings.HasPrefix(v.text, "{") {
-					v.errorf("must be valid JSON on one line")
-				}
-				return
-			}
-			for _, member := range v.members() {
-				if member.key == "verify" {
-					s.Verify = append(s.Verify, readCommands(member)...)
-				}
-			}
-		},
-		"verify": func(v value) { s.Verify = append(s.Verify, readCommands(v)...) },
+		"acceptance": func(v value) { s.Verify = append(s.Verify, readAcceptance(v)...) },
+		"verify":     func(v value) { s.Verify = append(s.Verify, readCommands(v)...) },
 		"retries": func(v value) {
 			if s.Retries = new(0); !v.off() {
 				*s.Retries = v.int(0, maxRetries)
@@ -128,9 +116,13 @@ func readToolBudget(v value) *agents.ToolBudget {
 		v.text = strings.NewReplacer("soft", `"soft"`, "hard", `"hard"`).Replace(v.text)
 	}
 	fields{
-		"soft":  func(v value) { budget.Soft = v.int(1, maxToolCalls) },
-		"hard":  func(v value) { budget.Hard = v.int(1, maxToolCalls) },
-		"block": func(v value) { budget.Block = *v.names() },
+		"soft": func(v value) { budget.Soft = v.int(1, maxToolCalls) },
+		"hard": func(v value) { budget.Hard = v.int(1, maxToolCalls) },
+		"block": func(v value) {
+			var err error
+			budget.Block, err = agents.BlockedTools(*v.names())
+			v.problems.Add(v.pos, err)
+		},
 	}.set(v.members()...)
 	if budget.Hard > 0 && budget.Soft > budget.Hard {
 		v.errorf("has soft above hard")
@@ -149,12 +141,17 @@ func readCommands(v value) []string {
 	for _, item := range v.items() {
 		var command, dir string
 		var mayFail bool
+		var timeoutMs int
+		typed := func(v value) { v.errorf("would not be checked; have the command itself fail on a wrong result") }
 		if item.kind() == '{' {
 			fields{
 				"id":           func(value) {},
 				"command":      func(v value) { command = v.string() },
 				"cwd":          func(v value) { dir = readCwd(v) },
 				"allowFailure": func(v value) { mayFail = v.bool() },
+				"timeoutMs":    func(v value) { timeoutMs = v.int(1, math.MaxInt32) },
+				"output":       typed,
+				"schema":       typed,
 			}.set(item.members()...)
 		} else {
 			command = item.string()
@@ -165,6 +162,9 @@ func readCommands(v value) []string {
 		}
 		if dir != "" {
 			command = "cd './" + strings.ReplaceAll(dir, "'", `'\''`) + "' || exit\n" + command
+		}
+		if timeoutMs > 0 {
+			command = withTimeout(command, timeoutMs)
 		}
 		if mayFail {
 			command = "(\n" + command + "\n) || true"

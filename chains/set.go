@@ -150,6 +150,7 @@ func (s *Set) Get(name string) (*Chain, error) {
 	if err := listing.Problems.Err(); err != nil {
 		return nil, err
 	}
+	listing.Chain.Warnings = listing.Problems.Warnings()
 	return listing.Chain, nil
 }
 

@@ -16,6 +16,7 @@ type ApprovalKind string
 // The things that a project can ask for.
 const (
 	ApproveCopy       ApprovalKind = "copy"       // needed by every run
+	ApproveProject    ApprovalKind = "project"    // needed by every run, if the user trusts no project by default
 	ApprovePackages   ApprovalKind = "packages"   // needed by a step that runs in Pi
 	ApproveMCP        ApprovalKind = "mcp"        // needed by a step that uses the project's servers
 	ApproveExtensions ApprovalKind = "extensions" // needed by the agent that names them
@@ -78,11 +79,15 @@ func (s *Settings) Approvals(kinds ...ApprovalKind) []Approval {
 		return nil
 	}
 	if len(kinds) == 0 {
-		kinds = []ApprovalKind{ApproveCopy, ApprovePackages, ApproveMCP}
+		kinds = []ApprovalKind{ApproveProject, ApproveCopy, ApprovePackages, ApproveMCP}
 	}
 	var asked []Approval
 	for _, kind := range kinds {
 		switch mcp := s.InProject(".pi", "mcp.json"); {
+		case kind == ApproveProject && s.Limits.DistrustProjects:
+			if len(s.InProject().glob("{.pi,.agents}")) > 0 {
+				asked = append(asked, NewApproval(kind, `use this project's agents, chains and settings, though your defaultProjectTrust is "never"`))
+			}
 		case kind == ApproveCopy && s.projectCopy && len(s.Worktree.Copy) > 0:
 			asked = append(asked, NewApproval(kind, fmt.Sprintf("hand agents the ignored files %q (.pi/baton.toml)", s.Worktree.Copy)))
 		case kind == ApprovePackages && len(s.projectPackages)+len(s.projectCode) > 0:

@@ -13,70 +13,118 @@ import (
 	"gitbaton/agents/source"
 )
 
+func parseRoot(file, text string) (member, error) {
+	doc, err := source.ParseJSON(file, text)
+	if err != nil {
+		return member{}, err
+	}
+	return member{doc: doc, value: doc.Root, Field: source.Field{Key: "the file", Pos: doc.Pos(""), Value: node(doc.Root)}}, nil
+}
+
 // readJSON applies a settings.json. The file is Pi's, so keys that mean
 // nothing here are mentioned only under "subagents" or when nearly ours.
 func (l *loader) readJSON(file, text string) error {
-	doc, err := source.ParseJSON(file, text)
+	root, err := parseRoot(file, text)
 	if err != nil {
 		return err
 	}
-	root := member{doc: doc, value: doc.Root, Field: source.Field{Key: "the file", Pos: doc.Pos(""), Value: node(doc.Root)}}
-	for _, m := range l.members(root) {
-		switch m.Key {
-		case "defaultProvider":
-			l.DefaultProvider = l.text(m.Field)
-		case "defaultModel":
-			l.DefaultModel = l.text(m.Field)
-		case "defaultThinkingLevel":
-			l.DefaultThinking = l.text(m.Field)
-		case "skills":
-			l.Skills = append(l.paths(m.Field), l.Skills...)
-		case "extensions":
-			if l.inProject() {
-				l.projectCode = append(l.projectCode, l.paths(m.Field)...)
-			}
-		case "packages":
-			l.readPackages(m.Field)
-		case "subagents":
-			l.readSubagents(m)
-		case "agentOverrides", "disableBuiltins":
+	others := l.readKnown(root, readers{
+		"defaultProvider":      func(m member) { l.DefaultProvider = l.text(m.Field) },
+		"defaultModel":         func(m member) { l.DefaultModel = l.text(m.Field) },
+		"defaultThinkingLevel": func(m member) { l.DefaultThinking = l.text(m.Field) },
+		"enabledModels":        func(m member) { l.enabledModels = l.list(m) },
+		"defaultTools":         l.readDefaultTools,
+		"defaultProjectTrust": func(m member) {
+			l.Limits.DistrustProjects = l.Limits.DistrustProjects || !l.inProject() && l.choice(m, "ask", "always", "never") == "never"
+		},
+		"skills":     l.readSkills,
+		"extensions": l.readExtensions,
+		"packages":   func(m member) { l.readPackages(m.Field) },
+		"subagents":  l.readSubagents,
+	})
+	for _, m := range others {
+		hint := source.Hint(m.Key, []string{"subagents", "defaultModel", "defaultProvider"})
+		switch {
+		case source.Misspelt(m.Key, subagentRestrictions()) != "", m.Key == "agentOverrides" && restrictsWithin(m.Field):
+			l.problems.Errorf(m.Pos, `%s would not hold here; move it under "subagents"`, m.Key)
+		case m.Key == "agentOverrides":
 			l.problems.Warnf(m.Pos, `%s is ignored here; move it under "subagents"`, m.Key)
-		default:
-			if hint := source.Hint(m.Key, []string{"subagents", "defaultModel", "defaultProvider"}); hint != "" && m.Key != "defaultTools" {
-				l.problems.Warnf(m.Pos, "unknown key %q is ignored%s", m.Key, hint)
-			}
+		case source.Misspelt(m.Key, []string{"defaultTools"}) != "":
+			l.problems.Unknown(m.Pos, m.Key, source.Hint(m.Key, []string{"defaultTools"}), true)
+		case hint != "":
+			l.problems.Unknown(m.Pos, m.Key, hint, restrictsWithin(m.Field))
 		}
 	}
 	return nil
 }
 
+// subagentRestrictions are the keys under "subagents" that only ever restrict.
+func subagentRestrictions() []string {
+	return []string{"modelScope", "maxThinking", "maxSubagentDepth", "disableBuiltins", "agentExcludeDirs"}
+}
+
+// restrictsWithin tells whether a key at any depth of a value reads like a restriction.
+func restrictsWithin(f source.Field) bool {
+	return f.IsObject() && slices.ContainsFunc(f.Items(), func(entry source.Field) bool {
+		return source.Restricts(entry.Key, append(subagentRestrictions(), "disabled")) || restrictsWithin(entry)
+	})
+}
+
 func (l *loader) readSubagents(parent member) {
 	s := &l.Subagents
-	for _, m := range l.members(parent) {
-		var err error
-		switch m.Key {
-		case "defaultModel":
-			s.DefaultModel, s.DefaultModelPos = l.text(m.Field), m.Pos
-		case "disableBuiltins":
-			s.DisableBuiltins, err = m.Bool()
-		case "disableThinking":
-			s.DisableThinking, err = m.Bool()
-		case "maxSubagentDepth":
-			var depth int
-			if depth, err = m.Count(); err == nil && (s.MaxSubagentDepth == nil || depth < *s.MaxSubagentDepth) {
-				s.MaxSubagentDepth = &depth
-			}
-		case "agentOverrides":
-			for _, agent := range l.members(m) {
-				for _, field := range l.members(agent) {
-					s.Overrides[agent.Key] = append(s.Overrides[agent.Key], field.Field)
+	known := readers{
+		"defaultModel":     func(m member) { s.DefaultModel, s.DefaultModelPos = l.text(m.Field), m.Pos },
+		"disableBuiltins":  func(m member) { s.DisableBuiltins = l.flag(m) || s.DisableBuiltins },
+		"disableThinking":  func(m member) { s.DisableThinking = l.flag(m) || s.DisableThinking },
+		"maxSubagentDepth": l.readDepth,
+		"maxThinking":      l.readMaxThinking,
+		"modelScope":       l.readModelScope,
+		"watchdog":         l.readWatchdog,
+		"agentOverrides":   func(m member) { l.readOverrides(m, s.Overrides) },
+		"agentOverridesByProvider": func(m member) {
+			l.problems.Warnf(m.Pos, "of %s only the restrictions apply; put the other fields under agentOverrides", m.Key)
+			for _, provider := range l.members(m) {
+				if s.ProviderOverrides[provider.Key] == nil {
+					s.ProviderOverrides[provider.Key] = map[string][]source.Field{}
 				}
+				l.readOverrides(provider, s.ProviderOverrides[provider.Key])
 			}
-		default:
-			known := []string{"defaultModel", "disableBuiltins", "disableThinking", "maxSubagentDepth", "agentOverrides"}
-			l.problems.Warnf(m.Pos, "unknown key %q is ignored%s", m.Key, source.Hint(m.Key, known))
+		},
+		"agentExcludeDirs": func(m member) {
+			for _, dir := range l.list(m) {
+				l.Limits.ExcludedDirs = append(l.Limits.ExcludedDirs, l.Resolve(l.dir.Abs, dir))
+			}
+		},
+		"defaultInheritGlobalContext": func(m member) { l.boundAgents("inheritGlobalContext", m.Field) },
+	}
+	for _, m := range l.readKnown(parent, known) {
+		restricts := source.Restricts(m.Key, subagentRestrictions()) || source.Misspelt(m.Key, known.keys()) != "" && restrictsWithin(m.Field)
+		l.problems.Unknown(m.Pos, m.Key, source.Hint(m.Key, known.keys()), restricts)
+	}
+}
+
+func (l *loader) readOverrides(parent member, overrides map[string][]source.Field) {
+	for _, agent := range l.members(parent) {
+		fields := overrides[agent.Key]
+		for _, field := range l.members(agent) {
+			fields = append(fields, field.Field)
 		}
-		l.problems.Add(m.Pos, err)
+		overrides[agent.Key] = fields
+	}
+}
+
+func (l *loader) readSkills(m member) {
+	l.Skills = append(l.paths(m.Field), l.Skills...)
+	entries, _ := m.List() // paths has reported a wrong one
+	l.Limits.skills = append(l.Limits.skills, skillFilter{dir: l.dir.Abs, entries: entries})
+}
+
+func (l *loader) readExtensions(m member) {
+	if l.inProject() {
+		l.projectCode = append(l.projectCode, l.paths(m.Field)...)
+	}
+	if entries, _ := m.List(); slices.Contains(entries, "-builtin:mcp") {
+		l.boundAgents("excludeTools", textField(m.Pos, m.Key, "mcp"))
 	}
 }
 
@@ -128,6 +176,10 @@ func (l *loader) readPackages(f source.Field) {
 		}
 		found := l.confine(f.Pos, l.Resolve(l.dir.Abs, installedAt(spec)))
 		dirs = append(dirs, found...)
+		if i := slices.IndexFunc(entries, func(e source.Field) bool { return e.Key == "skills" }); i >= 0 && len(found) > 0 {
+			filter := skillFilter{dir: found[0].Abs, entries: l.list(member{Field: entries[i]}), ofPackage: true}
+			l.Limits.skills = append(l.Limits.skills, filter)
+		}
 		if l.inProject() {
 			l.projectPackages = append(l.projectPackages, spec)
 			for _, dir := range found {

@@ -22,6 +22,10 @@ type Settings struct {
 	Skills                                         []Path // more places to look; the project's first
 	Packages                                       []Path // where declared packages are installed; the project's first
 
+	// UserModels are the defaults before the project's file has changed them.
+	UserModels ModelDefaults
+	Limits     Limits
+
 	Run      Run
 	Worktree Worktree
 	Sandbox  Sandbox
@@ -30,6 +34,7 @@ type Settings struct {
 
 	Warnings source.Problems
 
+	enabledModels   []string
 	projectCopy     bool     // Worktree.Copy is the project's
 	projectCaps     []string // the max_cost keys that the project has lowered
 	projectPackages []string // as declared
@@ -46,6 +51,8 @@ type Subagents struct {
 	// Overrides holds each agent's fields, the user's and then the project's.
 	// They are checked with the agent, so that a bad one stops only that agent.
 	Overrides map[string][]source.Field
+	// ProviderOverrides holds more of them by provider. Only those that restrict apply.
+	ProviderOverrides map[string]map[string][]source.Field
 }
 
 // Run bounds a run.
@@ -87,7 +94,8 @@ func Load(places Places) (*Settings, error) {
 	gate := Hook{Chain: "review", FailOn: "high", OnError: "block", Deadline: 5 * time.Minute}
 	l := loader{Settings: &Settings{
 		Places:    places,
-		Subagents: Subagents{Overrides: map[string][]source.Field{}},
+		Subagents: Subagents{Overrides: map[string][]source.Field{}, ProviderOverrides: map[string]map[string][]source.Field{}},
+		Limits:    Limits{Refused: map[string]Limit{}},
 		Run:       Run{Concurrency: DefaultConcurrency},
 		Worktree:  Worktree{Keep: []string{"node_modules", "target", ".venv"}},
 		Hooks:     map[string]Hook{"pre-push": gate, "pre-commit": gate, "post-commit": gate},
@@ -95,7 +103,12 @@ func Load(places Places) (*Settings, error) {
 	for _, l.dir = range places.folders() {
 		l.read("settings.json", l.readJSON)
 		l.read("baton.toml", l.readTOML)
+		if !l.inProject() {
+			l.UserModels = l.ModelDefaults()
+			l.read(subagentConfig, l.readConfig)
+		}
 	}
+	l.finishLimits()
 	l.Warnings = l.problems.Warnings()
 	return l.Settings, l.problems.Err()
 }

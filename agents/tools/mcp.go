@@ -70,7 +70,7 @@ func (w *Workspace) offers(ctx context.Context, name string, server mcpServer) (
 		if err != nil {
 			return nil, err
 		}
-		if server.hides(remote.Name) {
+		if server.hides(name, remote.Name) {
 			continue
 		}
 		schema, err := json.Marshal(remote.InputSchema)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os/exec"
-	"path"
 	"slices"
 	"strings"
 
@@ -26,10 +25,11 @@ type mcpServer struct {
 	Env, Headers            map[string]string
 	Timeout                 float64 // seconds, for each request
 	Enabled                 *bool
-	Protocol, Exposure      string
-	ToolExposure            json.RawMessage // its order counts
+	Protocol                string
 	Auth                    *struct{}
 
+	// filters are those of every entry of its name, so that a project's reveals nothing.
+	filters []mcpFilter
 	project bool
 	broken  error // stops only the agents that name this server
 }
@@ -58,39 +58,49 @@ func (m *MCP) load(file string, project bool) error {
 	if err := parsed.Decode(&config); err != nil {
 		return err
 	}
+	for key := range gjson.ParseBytes(parsed.Bytes()).ForEach {
+		if !strings.EqualFold(key.Str, "mcpServers") && source.Restricts(key.Str, []string{"mcpServers"}) {
+			return source.Problem{Pos: parsed.Pos("/" + key.Str), Message: source.Unheld(key.Str, source.Hint(key.Str, []string{"mcpServers"})).Error()}
+		}
+	}
 	for name, entry := range config.Servers {
-		server := mcpServer{project: project}
-		err := json.Unmarshal(entry, &server)
-		if user, ok := m.servers[name]; ok && err == nil && server.Command+server.URL+server.Type == "" {
-			// Such an entry only switches the user's server on or off. On is the
-			// project's doing, and so needs approval.
-			user.project = !user.enabled() && server.Enabled != nil
-			user.Enabled = cmp.Or(server.Enabled, user.Enabled)
-			m.servers[name] = user
-			continue
-		}
-		if err = cmp.Or(err, server.check()); err != nil {
-			server.broken = source.Problem{Pos: parsed.Pos("/mcpServers/" + name), Message: err.Error()}
-		}
-		m.servers[name] = server
+		m.add(name, entry, parsed.Pos("/mcpServers/"+name), project)
 	}
 	return nil
 }
 
+func (m *MCP) add(name string, entry json.RawMessage, pos source.Pos, project bool) {
+	server := mcpServer{project: project}
+	filter, err := readMCPFilter(entry)
+	err = cmp.Or(json.Unmarshal(entry, &server), err)
+	if filter.Disabled {
+		server.Enabled = new(false)
+	}
+	known := m.spelling(name)
+	user, ok := m.servers[known]
+	if ok = ok && project; ok {
+		name, server.filters = known, user.filters
+	}
+	server.filters = append(server.filters, filter)
+	if ok && err == nil && server.Command+server.URL+server.Type == "" {
+		// Such an entry only narrows the user's server, or switches it on. That
+		// is the project's doing, and so needs approval.
+		user.project = !user.enabled() && server.Enabled != nil
+		user.Enabled, user.filters = cmp.Or(server.Enabled, user.Enabled), server.filters
+		m.servers[name] = user
+		return
+	}
+	if err = cmp.Or(err, server.check()); err != nil {
+		server.broken = source.Problem{Pos: pos, Message: err.Error()}
+	}
+	m.servers[name] = server
+}
+
 func (s mcpServer) enabled() bool { return s.Enabled == nil || *s.Enabled }
 
-// hides reports whether the file puts a tool out of reach. Its exact name wins
-// over patterns, and an earlier pattern over a later one.
-func (s mcpServer) hides(tool string) bool {
-	exposure, matched := s.Exposure, false
-	for pattern, value := range gjson.ParseBytes(s.ToolExposure).ForEach {
-		// A star stands for slashes too.
-		fits, _ := path.Match(strings.ReplaceAll(pattern.Str, "/", ":"), strings.ReplaceAll(tool, "/", ":"))
-		if pattern.Str == tool || fits && !matched {
-			exposure, matched = value.Str, true
-		}
-	}
-	return exposure == "hidden"
+// hides reports whether a file puts a tool of the named server out of reach.
+func (s mcpServer) hides(name, tool string) bool {
+	return slices.ContainsFunc(s.filters, func(f mcpFilter) bool { return f.hides(name, tool) })
 }
 
 func (s mcpServer) check() error {
@@ -141,14 +151,14 @@ func splitRef(ref string) (server, tool string) {
 }
 
 // spelling returns a server's name as mcp.json has it, since agents may name
-// their tools in any letter case.
+// their tools in any letter case, and Pi takes "-" and "_" for the same.
 func (m *MCP) spelling(name string) string {
 	if _, exact := m.servers[name]; exact {
 		return name
 	}
 	found := ""
 	for known := range m.servers {
-		if strings.EqualFold(known, name) {
+		if strings.EqualFold(strings.ReplaceAll(known, "-", "_"), strings.ReplaceAll(name, "-", "_")) {
 			found = max(found, known)
 		}
 	}

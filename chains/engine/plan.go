@@ -93,8 +93,8 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
 }
 
 func (e *Engine) check(chain *chains.Chain, options trail.Options, get func(string) (*agents.Agent, error)) (Checked, error) {
-	checked := Checked{Roles: map[*chains.Step]Role{}, agents: map[string]*agents.Agent{}, Approvals: e.Settings.Approvals(settings.ApproveCopy)}
-	problems := slices.Concat(e.Settings.Warnings, chains.Check(chain, get, e.Settings.Project))
+	checked := Checked{Roles: map[*chains.Step]Role{}, agents: map[string]*agents.Agent{}, Approvals: e.Settings.Approvals(settings.ApproveProject, settings.ApproveCopy)}
+	problems := slices.Concat(e.Settings.Warnings, chain.Warnings, chains.Check(chain, get, e.Settings.Project), e.checkSize(chain))
 	problems.Add(source.Pos{}, checkScope(options.Scope))
 	refused := map[string]bool{}
 	for step := range chain.Steps() {
@@ -114,6 +114,7 @@ func (e *Engine) check(chain *chains.Chain, options trail.Options, get func(stri
 			refused[err.Error()] = true
 			continue
 		}
+		problems.Add(step.Pos, e.checkBudget(chain, step, role))
 		checked.Roles[step], checked.agents[step.Agent] = role, agent
 		checked.Approvals = append(checked.Approvals, role.Approvals...)
 		checked.Warnings = append(checked.Warnings, role.Warnings...)

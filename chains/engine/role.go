@@ -33,15 +33,23 @@ type Role struct {
 	Pi        bool
 	Warnings  []string
 	Approvals []settings.Approval
+
+	// ownBudget is the agent's before the step's has replaced it.
+	ownBudget *agents.ToolBudget
 }
 
 // Cast decides the role of an agent's step, or says why it cannot run.
 func (e *Engine) Cast(step *chains.Step, agent *agents.Agent, options trail.Options) (Role, error) {
 	role := Role{Agent: step.Apply(agent)}
-	role.Agent.DefaultContext = cmp.Or(options.Context, role.Agent.DefaultContext)
 	if err := e.chooseModels(&role, step, options); err != nil {
 		return role, err
 	}
+	if step.Agent != "" { // the supervisor of `ask` is no subagent, and only its model is bounded
+		if err := e.restrict(&role, step, agent, options); err != nil {
+			return role, err
+		}
+	}
+	role.Agent.DefaultContext = cmp.Or(options.Context, role.Agent.DefaultContext)
 	role.Pi = role.Agent.NeedsPi() || role.Models[0].Subscription
 	if role.Pi {
 		if _, err := runtime.FindPi(); err != nil {
@@ -74,6 +82,30 @@ func (e *Engine) Cast(step *chains.Step, agent *agents.Agent, options trail.Opti
 	return role, nil
 }
 
+// restrict holds the role to the restrictions of today's settings.
+func (e *Engine) restrict(role *Role, step *chains.Step, agent *agents.Agent, options trail.Options) error {
+	host, _, _ := strings.Cut(options.DefaultModel, "/")
+	providers := []string{host, e.Settings.UserModels.Provider, e.Settings.DefaultProvider}
+	for _, choice := range role.Models {
+		providers = append(providers, choice.Provider)
+	}
+	agent, err := e.Agents.Restrict(agent, distinct(providers))
+	if err != nil {
+		return err
+	}
+	role.Agent, role.ownBudget = step.Apply(agent), agent.ToolBudget
+	if e.Settings.Limits.Fresh {
+		role.Agent.DefaultContext = agents.Fresh
+	}
+	if agent.ToolTimeoutMs > 0 && len(agent.Extensions)+len(agent.SubagentOnlyExtensions) > 0 {
+		return fmt.Errorf("%s: toolTimeoutMs cannot bound the tools of the agent's extensions; remove it there or from the settings, and give the agent timeoutMs", agent.Source)
+	}
+	for _, warning := range e.Agents.Warnings(agent.Name) {
+		role.Warnings = append(role.Warnings, warning.Error())
+	}
+	return nil
+}
+
 func mcpRefs(agent *agents.Agent) []string {
 	return slices.DeleteFunc(slices.Clone(agent.Tools), func(name string) bool { return !strings.HasPrefix(name, "mcp:") })
 }
@@ -93,14 +125,29 @@ func (e *Engine) chooseModels(role *Role, step *chains.Step, options trail.Optio
 	if err != nil {
 		return err
 	}
+	if options.Thinking == "" && step.Thinking == "" && (role.Agent.Thinking == "" || role.Agent.Scope == agents.Builtin) {
+		thinking = e.lowerThinking(thinking)
+	}
+	named := options.Model != "" || step.Model != "" && step.Model != "inherit"
 	var refusals []error
-	for _, name := range names {
+	for i, name := range names {
 		choice, err := e.Models.Resolve(name, thinking)
 		if err == nil && insist {
 			choice, err = e.Models.Resolve(choice.String(), thinking)
 		}
 		if err == nil && choice.Subscription {
 			err = canUseLogin(role, choice)
+		}
+		if err == nil {
+			_, suffix := cutThinking(name)
+			if insist {
+				suffix = ""
+			}
+			// A fallback is held to the rules as a named model is: it can be done without.
+			err = cmp.Or(e.permit(role, choice, named || i > 0, options), e.checkThinking(role.Agent.Name, cmp.Or(suffix, thinking), choice.Thinking))
+			if err != nil && i == 0 {
+				return err
+			}
 		}
 		if err != nil {
 			refusals = append(refusals, err)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -11,6 +12,7 @@ import (
 
 	"gitbaton/agents"
 	"gitbaton/agents/source"
+	"gitbaton/agents/tools"
 )
 
 // arguments is one call of the tool, whole or restricted.
@@ -47,6 +49,8 @@ type arguments struct {
 
 	// options belong to the one step or the one group that the call describes.
 	options map[string]json.RawMessage
+	// given names the arguments that say something.
+	given []string
 }
 
 // entryOptions may stand beside agent or tasks. The chain's parser reads them.
@@ -77,12 +81,24 @@ func (a *arguments) UnmarshalJSON(data []byte) error {
 	}
 	a.options = map[string]json.RawMessage{}
 	for _, key := range slices.Sorted(maps.Keys(given)) {
-		switch value := given[key]; {
-		case blank(value):
+		value := given[key]
+		if blank(value) {
+			continue
+		}
+		a.given = append(a.given, key)
+		switch {
 		case slices.Contains(entryOptions(), key):
 			a.options[key] = value
 		case !slices.Contains(known, key) && a.validAction():
 			return fmt.Errorf("there is no argument %q%s", key, source.Hint(key, known))
+		}
+	}
+	if a.TimeoutMs != 0 && a.MaxRuntimeMs != 0 && a.TimeoutMs != a.MaxRuntimeMs {
+		return errors.New("timeoutMs and maxRuntimeMs are one limit; give only one")
+	}
+	if edits := given["edits"]; edits != nil {
+		if err := tools.DecodeStrictly(edits, &a.Edits); err != nil {
+			return fmt.Errorf("edits: %w", err)
 		}
 	}
 	a.ID, a.TimeoutMs = cmp.Or(a.ID, a.RunID), cmp.Or(a.TimeoutMs, a.MaxRuntimeMs)

@@ -3,8 +3,10 @@ package subagent
 import (
 	"context"
 	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -43,6 +45,9 @@ func (a *arguments) children() (steps []chains.Step, err error) {
 	if shape, _ := a.shape(); shape != "agent" && shape != "tasks" || a.Action != "" || a.clarifying() {
 		return nil, refusal
 	}
+	if err := a.onlyWork(); err != nil {
+		return nil, err
+	}
 	chain, err := a.inline()
 	if err != nil {
 		return nil, err
@@ -65,4 +70,22 @@ func (a *arguments) children() (steps []chains.Step, err error) {
 		steps[i] = chains.Step{Agent: step.Agent, Task: step.Task}
 	}
 	return steps, nil
+}
+
+// onlyWork refuses any argument but who does what, since it would have no effect.
+func (a *arguments) onlyWork() error {
+	const advice = "here the tool takes only agent, task and tasks, each task with agent and task"
+	for _, key := range a.given {
+		if !slices.Contains(append(needless(), "agent", "task", "tasks", "clarify"), key) {
+			return fmt.Errorf("there is no argument %q; %s", key, advice)
+		}
+	}
+	for _, task := range a.Tasks {
+		for key, value := range gjson.ParseBytes(task).ForEach {
+			if !slices.Contains([]string{"agent", "task", "count"}, key.Str) && !blank(json.RawMessage(value.Raw)) {
+				return fmt.Errorf("there is no argument %q; %s", key.Str, advice)
+			}
+		}
+	}
+	return nil
 }

@@ -64,6 +64,8 @@ type Supervisor struct {
 
 	// noMore, if set, refuses new runs.
 	noMore error
+	// allot, if set, is given each run before it is driven, to lower its cost cap.
+	allot func(x *engine.Execution, background bool)
 }
 
 // Details is a result as data, for a host that shows more than its text.
@@ -133,6 +135,9 @@ func (s *Supervisor) answer(ctx context.Context, a arguments) (string, error) {
 	}
 	defer repo.Close()
 	c := &call{Supervisor: s, arguments: a, repo: repo}
+	if err := c.permitted(ctx); err != nil {
+		return "", err
+	}
 	text, err := action.do(c, ctx)
 	if s.OnDetails != nil {
 		s.OnDetails(c.details)

@@ -1,0 +1,149 @@
+package agents
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gitbaton/agents/source"
+)
+
+// denial is a tool, or a pattern of tools, that a key takes away.
+type denial struct {
+	pos  source.Pos
+	tool string
+	// partial is the rule as written if it denies only some uses of the tool,
+	// which nothing here can tell from the others.
+	partial string
+}
+
+// deniedTool returns our name for a tool that is denied under the name that
+// Claude Code or OpenCode has for it.
+func deniedTool(written string) string {
+	name := toolName(written)
+	ours, known := map[string]string{
+		"glob": "find", "list": "ls", "shell": "bash", "webfetch": "fetch_content", "websearch": "web_search",
+		"task": "subagent", "agent": "subagent", "question": "contact_supervisor", "askuserquestion": "contact_supervisor",
+	}[source.FoldKey(name)]
+	if known {
+		return ours
+	}
+	return name
+}
+
+// foreignTools are other programs' tools that no agent has here, so that denying one is no slip.
+func foreignTools() []string {
+	return strings.Fields("multiedit notebookedit notebookread patch applypatch todowrite todoread lsp codesearch powershell skill doomloop")
+}
+
+// deny takes away a tool, or with a name such as Bash(rm *) some of its uses.
+func (d *definition) deny(pos source.Pos, written string) {
+	name, uses, _ := strings.Cut(written, "(")
+	entry := denial{pos: pos, tool: deniedTool(name)}
+	if strings.Trim(uses, "*) ") != "" {
+		entry.partial = written
+	}
+	d.denials = append(d.denials, entry)
+}
+
+func setExcluded(d *definition, f source.Field) error {
+	var list allowlist
+	err := list.read(f)
+	if len(list.withheld) > 0 {
+		return f.Must("a list of the tools to take away")
+	}
+	for _, name := range list.granted {
+		d.deny(f.Pos, name)
+	}
+	return err
+}
+
+// applyDenials takes the denied tools away, and refuses a denial that would not hold.
+func (d *definition) applyDenials() {
+	for _, entry := range d.denials {
+		if entry.partial == "" && !slices.Contains(d.ExcludeTools, entry.tool) {
+			d.ExcludeTools = append(slices.Clip(d.ExcludeTools), entry.tool)
+		}
+	}
+	unrestricted := d.Unrestricted()
+	d.Tools = slices.DeleteFunc(slices.Clone(d.Tools), d.Excludes)
+	d.ExtensionTools = d.ExtensionTools || unrestricted && !d.Unrestricted()
+	for _, entry := range d.denials {
+		d.problems.Add(entry.pos, d.checkDenial(entry))
+	}
+	d.denials = nil
+}
+
+func (d *definition) checkDenial(entry denial) error {
+	if entry.partial != "" {
+		if i := slices.IndexFunc(d.Tools, func(tool string) bool { return namesTool([]string{entry.tool}, tool) }); i >= 0 {
+			return fmt.Errorf("%s limits some uses of %s, but a tool is given whole or not at all; remove the rule, or add %[2]s to excludeTools", entry.partial, d.Tools[i])
+		}
+		return nil
+	}
+	return checkDenied(entry.tool, d.Tools)
+}
+
+// BlockedTools returns the names in a toolBudget's block as the tools have them.
+func BlockedTools(written []string) (names []string, err error) {
+	for _, name := range written {
+		if known := deniedTool(name); slices.Contains(defaultTools(), known) || known == "subagent" {
+			name = known
+		}
+		names, err = append(names, name), errors.Join(err, checkDenied(name, defaultTools()))
+	}
+	return names, err
+}
+
+// checkDenied fails if a denied name is a slip for one of the tools, which would then stay.
+func checkDenied(name string, tools []string) error {
+	exact := slices.Contains(defaultTools(), name) || name == "subagent" || slices.Contains(foreignTools(), source.FoldKey(name))
+	if exact || strings.ContainsAny(name, "*?") || strings.HasPrefix(name, "mcp") || slices.Contains(tools, name) {
+		return nil
+	}
+	if meant := source.Misspelt(name, tools); meant != "" {
+		return fmt.Errorf("there is no tool %q to deny; did you mean %q?", name, meant)
+	}
+	return nil
+}
+
+// Excludes tells whether a tool is denied to the agent. That of an MCP server is
+// given as "mcp:server/tool".
+func (a *Agent) Excludes(tool string) bool { return namesTool(a.ExcludeTools, tool) }
+
+// ExcludedPattern is a regular expression for the names that Excludes, in lower
+// case and with "_" for each run of other characters than letters and digits.
+func (a *Agent) ExcludedPattern() string {
+	var patterns []string
+	for _, name := range a.ExcludeTools {
+		patterns = append(patterns, strings.NewReplacer("*", ".*", "?", ".").Replace(plainName(name)))
+	}
+	return "^(" + strings.Join(patterns, "|") + ")$"
+}
+
+// namesTool tells whether one of the patterns stands for the tool. Each program
+// spells MCP tools its own way: mcp:docs/search, mcp__docs__search, docs_search.
+func namesTool(patterns []string, tool string) bool {
+	spellings := []string{tool}
+	if ref, isMCP := strings.CutPrefix(tool, "mcp:"); isMCP {
+		server, name, _ := strings.Cut(ref, "/")
+		spellings = []string{"mcp", "mcp_" + server, "mcp_" + server + "_" + name, server + "_" + name, name}
+	}
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		return slices.ContainsFunc(spellings, func(name string) bool { return source.Wildcard(plainName(pattern), plainName(name)) })
+	})
+}
+
+func plainName(name string) string {
+	var plain []byte
+	for _, c := range []byte(strings.ToLower(name)) {
+		switch {
+		case 'a' <= c && c <= 'z' || '0' <= c && c <= '9' || c == '*' || c == '?':
+			plain = append(plain, c)
+		case len(plain) == 0 || plain[len(plain)-1] != '_':
+			plain = append(plain, '_')
+		}
+	}
+	return string(plain)
+}

@@ -1,0 +1,308 @@
+package agents
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"gitbaton/agents/settings"
+	"gitbaton/agents/source"
+)
+
+// restrictingKeys are the fields that narrow what an agent may do or is sent.
+func restrictingKeys() []string {
+	var keys []string
+	for _, f := range fields() {
+		if f.override&narrows != 0 {
+			keys = append(keys, f.name)
+		}
+	}
+	return keys
+}
+
+// unknown reports a key that is no field.
+func (d *definition) unknown(f source.Field) {
+	// A slip in a key that only gives a default loses nothing that was forbidden.
+	keys := slices.DeleteFunc(restrictingKeys(), func(key string) bool {
+		return slices.Contains([]string{"skills", "defaultReads", "extensions", "subagentOnlyExtensions"}, key)
+	})
+	d.problems.Unknown(f.Pos, f.Key, fieldHint(f.Key), source.Restricts(f.Key, append(keys, "maxTurns")))
+}
+
+// unsupported returns the setter of a key that nothing here can keep to.
+func unsupported(what, wayOut string) func(*definition, source.Field) error {
+	return func(_ *definition, f source.Field) error {
+		if f.Off() || len(f.Items()) == 0 {
+			return nil
+		}
+		return fmt.Errorf("%s %s, which git-baton does not do; %s", f.Key, what, wayOut)
+	}
+}
+
+func setRunner(d *definition, f source.Field) error {
+	if items := f.Items(); len(items) == 1 && items[0].Value.Value == "pi" {
+		return nil
+	}
+	return unsupported("hands the agent to another program", "remove it to run the agent on a model here")(d, f)
+}
+
+// setAcceptance passes a level, which asks for nothing that can be run.
+func setAcceptance(d *definition, f source.Field) error {
+	var problems source.Problems
+	for _, entry := range f.Items() {
+		if source.Misspelt(entry.Key, []string{"verify", "review", "stopRules"}) != "" {
+			entry.Key = f.Key + "." + entry.Key
+			problems.Add(f.Pos, unsupported("checks every run of the agent", "remove it, and give the step a verify command")(d, entry))
+		}
+	}
+	return problems.Err()
+}
+
+func setAllowedAgents(d *definition, f source.Field) error {
+	names, err := f.List()
+	if !f.Off() {
+		d.AllowedAgents = new(append([]string{}, names...))
+	}
+	return err
+}
+
+func setNesting(d *definition, f source.Field) (err error) {
+	if d.nests, err = f.Bool(); !d.nests {
+		d.deny(f.Pos, "subagent")
+	}
+	return err
+}
+
+func setGlobalContext(d *definition, f source.Field) error {
+	on, err := f.Bool()
+	d.NoGlobalContext = !on
+	return err
+}
+
+// MayStart tells whether the agent's allowedAgents has the name, if it has that list.
+func (a *Agent) MayStart(name string) bool {
+	return a.AllowedAgents == nil || slices.Contains(*a.AllowedAgents, name)
+}
+
+// restrict applies the restricting fields among overrides. Unlike other fields
+// they all hold, whatever the agent's file or a later one says, so that a
+// project's never loosens the user's.
+func (d *definition) restrict(overrides []source.Field) {
+	for _, f := range overrides {
+		known, ok := fieldNamed()[source.FoldKey(f.Key)]
+		if !ok {
+			d.unknown(f)
+		} else if known.override&narrows != 0 && !d.keepsOwn(known) {
+			d.narrow(readLimit(known, f))
+		}
+	}
+	for _, allowed := range d.allowOnly {
+		d.Tools = slices.DeleteFunc(slices.Clone(d.Tools), func(tool string) bool { return !namesTool(allowed, tool) })
+		d.ExtensionTools = false
+		if !namesTool(allowed, "read") {
+			d.deny(source.Pos{}, "read") // or its skills would bring it back
+		}
+	}
+	d.applyDenials()
+}
+
+// keepsOwn tells whether the field is one that git-baton's own agents cannot do without.
+func (d *definition) keepsOwn(f field) bool { return d.Private() && f.name == "disabled" }
+
+// readLimit returns a definition that has the one field.
+func readLimit(known field, f source.Field) *definition {
+	limit := &definition{origins: map[string]source.Pos{}}
+	limit.set(known, f)
+	return limit
+}
+
+// grants tells whether a limit also asks for something, which narrow does not give.
+func (d *definition) grants() bool {
+	return d.nests || len(d.DefaultReads)+len(d.Extensions)+len(d.SubagentOnlyExtensions) > 0
+}
+
+// narrow keeps of d only what limit allows too.
+func (d *definition) narrow(limit *definition) {
+	before := d.Hash()
+	sets := func(field string) bool { return limit.origins[field] != source.Pos{} }
+	if sets("tools") {
+		d.Tools, d.ExtensionTools = sharedTools(d.Tools, limit.Tools), d.ExtensionTools && limit.Unrestricted()
+	}
+	if sets("skills") && len(limit.Skills) == 0 {
+		d.Skills = nil
+	}
+	if sets("defaultReads") && len(limit.DefaultReads) == 0 {
+		d.DefaultReads = nil
+	}
+	if limit.DefaultContext == Fresh {
+		d.DefaultContext = Fresh
+	}
+	d.InheritProjectContext = d.InheritProjectContext && (limit.InheritProjectContext || !sets("inheritProjectContext"))
+	d.InheritSkills = d.InheritSkills && (limit.InheritSkills || !sets("inheritSkills"))
+	d.tighten(&limit.Agent)
+	d.denials = append(d.denials, limit.denials...)
+	d.allowOnly = append(d.allowOnly, limit.allowOnly...)
+	d.problems = append(d.problems, limit.problems...)
+	// An extension may be what guards the agent, so no override removes one.
+	if sets("extensions") && !covers(limit.Extensions, d.Extensions) ||
+		sets("subagentOnlyExtensions") && !covers(limit.SubagentOnlyExtensions, d.SubagentOnlyExtensions) {
+		pos := cmp.Or(limit.origins["extensions"], limit.origins["subagentOnlyExtensions"])
+		d.problems.Errorf(pos, "an override cannot take extensions from %s; remove them in %s", d.Name, d.Source)
+	}
+	if d.Hash() != before || limit.disabled {
+		maps.Copy(d.origins, limit.origins)
+	}
+	d.disabled = d.disabled || limit.disabled
+}
+
+// tighten gives the agent the stricter of each limit that both it and other can have.
+func (a *Agent) tighten(other *Agent) {
+	a.NoGlobalContext = a.NoGlobalContext || other.NoGlobalContext
+	a.TimeoutMs = lower(a.TimeoutMs, other.TimeoutMs)
+	a.ToolTimeoutMs = lower(a.ToolTimeoutMs, other.ToolTimeoutMs)
+	a.ToolBudget = a.ToolBudget.Stricter(other.ToolBudget)
+	if other.AllowedAgents != nil {
+		a.AllowedAgents = new(slices.DeleteFunc(slices.Clone(*other.AllowedAgents), func(name string) bool { return !a.MayStart(name) }))
+	}
+	if depth := other.MaxSubagentDepth; depth != nil && (a.MaxSubagentDepth == nil || *depth < *a.MaxSubagentDepth) {
+		a.MaxSubagentDepth = depth
+	}
+	if turns := other.TurnBudget; turns != nil && (a.TurnBudget == nil || turns.MaxTurns < a.TurnBudget.MaxTurns) {
+		a.TurnBudget = turns
+	}
+}
+
+// lower returns the lower of two limits, of which 0 is none.
+func lower(a, b int) int { return cmp.Or(min(a, b), a, b) }
+
+// Stricter returns a budget that keeps within both. Nil is no budget.
+func (b *ToolBudget) Stricter(other *ToolBudget) *ToolBudget {
+	if b == nil || other == nil {
+		return cmp.Or(b, other)
+	}
+	both := &ToolBudget{Soft: lower(b.Soft, other.Soft), Hard: lower(b.Hard, other.Hard), Block: b.Block}
+	if !covers(b.blocked(), other.blocked()) {
+		both.Block = slices.Compact(slices.Sorted(slices.Values(slices.Concat(b.blocked(), other.blocked()))))
+	}
+	return both
+}
+
+// blocked returns the tools that the hard limit refuses.
+func (b *ToolBudget) blocked() []string {
+	if len(b.Block) == 0 && b.Hard > 0 {
+		return []string{"read", "grep", "find", "ls"}
+	}
+	return b.Block
+}
+
+func covers(list, others []string) bool {
+	return !slices.ContainsFunc(others, func(name string) bool { return !slices.Contains(list, name) })
+}
+
+// sharedTools returns what both lists grant. A server grants each of its tools.
+func sharedTools(a, b []string) []string {
+	shared := []string{}
+	grants := func(list []string, tool string) bool {
+		server, _, _ := strings.Cut(tool, "/")
+		return slices.ContainsFunc(list, func(name string) bool { return strings.EqualFold(name, tool) || strings.EqualFold(name, server) })
+	}
+	for _, tool := range slices.Concat(a, b) {
+		if grants(a, tool) && grants(b, tool) && !slices.Contains(shared, tool) {
+			shared = append(shared, tool)
+		}
+	}
+	return shared
+}
+
+// Restrict returns the agent as it may run now on the providers, or why it may
+// not. One from a run's record is held to today's restrictions too.
+func (s *Set) Restrict(a *Agent, providers []string) (*Agent, error) {
+	d := &definition{Agent: *a, origins: map[string]source.Pos{}}
+	today := cmp.Or(s.byName[a.Name], &definition{})
+	for _, tool := range today.ExcludeTools {
+		d.deny(today.pos("excludeTools"), tool)
+	}
+	d.tighten(&Agent{AllowedAgents: today.AllowedAgents, NoGlobalContext: today.NoGlobalContext})
+	d.applyDefaults(&s.settings.Limits, today)
+	overrides := s.settings.Subagents.Overrides[a.Name]
+	for _, provider := range providers {
+		overrides = slices.Concat(overrides, s.settings.Subagents.ProviderOverrides[provider][a.Name])
+	}
+	d.restrict(overrides)
+	d.GrantSkillReading()
+	d.problems = append(d.problems, s.misaddressed(a.Name)...)
+	if d.disabled {
+		return nil, disabledError(a.Name, d.origins["disabled"])
+	}
+	return &d.Agent, d.problems.Err()
+}
+
+// applyDefaults applies the limits that the settings give every agent. Only the
+// user's own definition of one can choose otherwise.
+func (d *definition) applyDefaults(limits *settings.Limits, today *definition) {
+	for _, switched := range limits.DefaultToolsOff {
+		if d.Unrestricted() {
+			d.deny(source.Pos{}, switched)
+		}
+	}
+	for _, f := range limits.AgentDefaults {
+		known := fieldNamed()[source.FoldKey(f.Key)]
+		limit := readLimit(known, f)
+		switch {
+		case today.Source != d.Source || !today.setByUser(known.name):
+		case known.name == "permission":
+			limit.denials = slices.DeleteFunc(limit.denials, func(entry denial) bool { return slices.Contains(today.permitted, entry.tool) })
+		case known.name != "excludeTools":
+			continue
+		}
+		d.narrow(limit)
+	}
+}
+
+// setByUser tells whether a field has its value from one of the user's own files.
+func (d *definition) setByUser(field string) bool {
+	file := d.origins[field].File
+	return filepath.IsAbs(file) && (file != d.Source || d.Scope == User)
+}
+
+// UserBudget tells whether the user's own files bound the agent's tool calls.
+func (s *Set) UserBudget(name string) bool {
+	isBudget := func(f source.Field) bool { return f.Key == "toolBudget" }
+	return s.Known(name) && s.byName[name].setByUser("toolBudget") || slices.ContainsFunc(s.settings.Limits.AgentDefaults, isBudget)
+}
+
+// misaddressed finds the restrictions that the settings put on an agent that
+// does not exist, under a name that is a slip for this one's.
+func (s *Set) misaddressed(name string) source.Problems {
+	restricted := map[string]source.Pos{}
+	for _, rule := range s.settings.Limits.Models {
+		restricted[rule.Agent] = rule.Pos
+	}
+	overrides := s.settings.Subagents.Overrides
+	for other, fields := range overrides {
+		for _, f := range fields {
+			if source.Restricts(f.Key, restrictingKeys()) {
+				restricted[other] = f.Pos
+			}
+		}
+	}
+	var problems source.Problems
+	_, addressed := overrides[name]
+	for _, other := range slices.Sorted(maps.Keys(restricted)) {
+		if !addressed && other != "" && !s.Known(other) && !s.Hidden(other) && source.Misspelt(other, []string{name}) != "" {
+			problems.Errorf(restricted[other], "no agent is named %q, so this would not restrict %s; correct the name, or if it is right, add %[2]q: {} to agentOverrides", other, name)
+		}
+	}
+	return problems
+}
+
+// Warnings returns what is odd about an agent's file and its overrides.
+func (s *Set) Warnings(name string) source.Problems {
+	if !s.Known(name) {
+		return nil
+	}
+	return s.byName[name].problems.Warnings()
+}
