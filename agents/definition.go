@@ -124,6 +124,8 @@ func (d *definition) override(overrides []source.Field) {
 			d.problems.Warnf(f.Pos, "%s is ignored: only the model, fallbackModels and thinking of %s can be overridden", known.name, d.Name)
 		case known.name == "disabled" && d.disabled && d.setByUser("disabled") && !filepath.IsAbs(f.File):
 			// a project cannot enable what the user's own file disables
+		case known.name == "model" && taken && !done[known.name] && f.Value.Value != d.Model:
+			d.problems.Warnf(f.Pos, "model is ignored, since %s sets its own; change it there, or bound it with modelScope", d.Source)
 		case !done[known.name] && (!taken || known.name == "disabled"):
 			done[known.name] = true
 			d.set(known, f)

@@ -128,7 +128,9 @@ func (d *definition) grants() bool {
 func (d *definition) narrow(limit *definition) {
 	before := d.Hash()
 	sets := func(field string) bool { return limit.origins[field] != source.Pos{} }
-	if sets("tools") {
+	if sets("tools") && d.contradictedBy(limit) {
+		d.problems.Warnf(limit.origins["tools"], "tools has nothing in common with the list in %s, which holds; to take tools away, use excludeTools", d.Source)
+	} else if sets("tools") {
 		d.Tools, d.ExtensionTools = sharedTools(d.Tools, limit.Tools), d.ExtensionTools && limit.Unrestricted()
 	}
 	if sets("skills") && len(limit.Skills) == 0 {
@@ -156,6 +158,13 @@ func (d *definition) narrow(limit *definition) {
 		maps.Copy(d.origins, limit.origins)
 	}
 	d.disabled = d.disabled || limit.disabled
+}
+
+// contradictedBy tells whether a project's settings give its own agent wholly
+// other tools. That is no part of its list, and between the two the file wins.
+func (d *definition) contradictedBy(limit *definition) bool {
+	sameOwner := d.Scope == Project && !limit.setByUser("tools")
+	return sameOwner && len(d.Tools) > 0 && len(limit.Tools) > 0 && len(sharedTools(d.Tools, limit.Tools)) == 0
 }
 
 // tighten gives the agent the stricter of each limit that both it and other can have.

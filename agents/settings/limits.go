@@ -96,7 +96,7 @@ func (l *loader) readKnown(parent member, known readers) (others []member) {
 
 func (r readers) keys() []string { return slices.Sorted(maps.Keys(r)) }
 
-func ignore(member) {}
+func passOver(member) {}
 
 // readConfig applies the keys of pi-subagents' config.json that restrict. The
 // others arrange its display and its files.
@@ -110,7 +110,7 @@ func (l *loader) readConfig(file, text string) error {
 	usage := func(to *Limit) func(member) {
 		return func(parent member) {
 			hard := func(m member) { m.Key = "usageBudget." + parent.Key; l.lower(to, m.Field) }
-			l.readKeys(parent, readers{"soft": ignore, "hard": hard})
+			l.readKeys(parent, readers{"soft": passOver, "hard": hard})
 		}
 	}
 	known := readers{
@@ -197,7 +197,7 @@ func (l *loader) refuse(m member, names ...string) {
 func (l *loader) readAuthority(parent member) {
 	known := readers{}
 	for _, key := range strings.Fields("discardWorktree destructiveCleanup spawnBudgetGrant scheduleCreate inspectorOpen projectOpen") {
-		known[key] = ignore // the tool has no such action
+		known[key] = passOver // the tool has no such action
 	}
 	for key, action := range map[string]string{"stopRun": "stop", "steerRun": "steer"} {
 		known[key] = func(m member) {

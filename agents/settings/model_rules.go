@@ -125,7 +125,7 @@ func (l *loader) readRoleModels(parent member) {
 				l.readKeys(agent, readers{
 					"allow": func(m member) { rule.Allow = l.list(m) },
 					"deny":  func(m member) { rule.Deny = l.list(m) },
-					"note":  ignore,
+					"note":  passOver,
 				})
 				rules = append(rules, rule)
 			}

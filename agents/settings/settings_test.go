@@ -46,7 +46,7 @@ func TestTheProjectIsOverTheUserFieldByField(t *testing.T) {
 		"repo/.pi/baton.toml":    "[run]\nmax_cost = '1.5'\nconcurrency = 2\n[hooks]\npre-push = {deadline = '90s'}",
 	}))
 	hook := s.Hooks["pre-push"]
-	if s.DefaultProvider != "p" || s.DefaultModel != "project" || s.Subagents.DisableBuiltins || s.Run != (Run{Concurrency: 2, MaxCost: 1.5}) ||
+	if s.DefaultProvider != "p" || s.DefaultModel != "project" || !s.Subagents.DisableBuiltins || s.Run != (Run{Concurrency: 2, MaxCost: 1.5}) ||
 		hook.FailOn != "low" || hook.Deadline != 90*time.Second || hook.OnError != "block" || s.Sandbox.Write[0] != s.Home+"/cache" || len(s.Warnings) > 0 {
 		t.Errorf("got %+v", s)
 	}

@@ -44,7 +44,7 @@ func (w *Workspace) read(ctx context.Context, args readArgs) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxResult)
+	text := bufio.NewReaderSize(w.maskedFile(p, transform.NewReader(file, unicode.BOMOverride(transform.Nop))), maxResult)
 	// A command's saved output is worth reading even with a NUL in it.
 	if start, _ := text.Peek(binaryProbe); isBinary(start) && !strings.HasPrefix(p.rel, spillPrefix) {
 		return "", fmt.Errorf("%s is a binary file", args.Path)

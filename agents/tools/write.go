@@ -27,6 +27,10 @@ func (w *Workspace) writeTool() Tool {
 }
 
 func (w *Workspace) write(ctx context.Context, args writeArgs) (string, error) {
+	note, err := w.unmask(ctx, args.Path, &args.Content)
+	if err != nil {
+		return "", err
+	}
 	result := "Wrote " + args.Path
 	content := func(p place) (string, error) {
 		return args.Content, p.explain(p.root.MkdirAll(filepath.Dir(p.rel), 0o777))
@@ -45,8 +49,8 @@ func (w *Workspace) write(ctx context.Context, args writeArgs) (string, error) {
 		}
 		return p.store(data)
 	}
-	err := w.change(ctx, args.Path, true, content, store)
-	return result, err
+	err = w.change(ctx, args.Path, true, content, store)
+	return result + note, err
 }
 
 type editArgs struct {
@@ -58,7 +62,11 @@ func (w *Workspace) editTool() Tool {
 	return New("edit", "Replace text in a file. Each oldText must match the original exactly once; no overlaps.",
 		`{"type":"object","properties":{"path":{"type":"string"},"edits":{"type":"array","items":{"type":"object","properties":{"oldText":{"type":"string"},"newText":{"type":"string"}},"required":["oldText","newText"]}}},"required":["path","edits"]}`,
 		func(ctx context.Context, args editArgs) (string, error) {
-			return "Edited " + args.Path, w.change(ctx, args.Path, false, func(p place) (string, error) {
+			note, err := w.unmask(ctx, args.Path, args.texts()...)
+			if err != nil {
+				return "", err
+			}
+			return "Edited " + args.Path + note, w.change(ctx, args.Path, false, func(p place) (string, error) {
 				return edited(p, args.Edits)
 			}, place.store)
 		})
