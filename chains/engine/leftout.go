@@ -2,8 +2,6 @@ package engine
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"gitbaton/gitops"
@@ -14,10 +12,6 @@ import (
 func (j *judge) leftOut(ctx context.Context, _ string) (string, error) {
 	if j.options.Review { // nothing that a reviewer writes is kept
 		return "", nil
-	}
-	if gone := slices.DeleteFunc(j.leftBehind(), j.inWorktree); len(gone) > 0 && !j.files.toldOfGone {
-		j.files.toldOfGone = true
-		return prompt("left-behind.md", listed(gone)), nil
 	}
 	captured, err := j.capture(ctx)
 	if err != nil {
@@ -40,18 +34,13 @@ func (j *judge) leftOut(ctx context.Context, _ string) (string, error) {
 	return prompt("left-out.md", listedUpTo(most, news)), nil
 }
 
-func (t *attempt) inWorktree(name string) bool {
-	_, err := os.Lstat(filepath.Join(t.lease.Dir(), name))
-	return err == nil
-}
-
-// leftBehind returns what an earlier attempt's commit lacked. An agent goes on
-// from that commit, in a conversation in which those paths are still there.
-func (t *attempt) leftBehind() []string {
-	if t.step.Sh != "" {
-		return nil
+// leftBehind returns what to tell an agent that goes on from an earlier attempt's
+// commit, in a conversation in which the paths that it lacks are still there.
+func (t *attempt) leftBehind() (news []string) {
+	if gone := t.stillLeftOut(t.prior.LeftOut, t.files.start); len(gone) > 0 {
+		return []string{prompt("left-behind.md", listed(gone))}
 	}
-	return slices.DeleteFunc(slices.Clone(t.prior.LeftOut), func(name string) bool { return name == wholeWorktree })
+	return nil
 }
 
 // stillLeftOut returns those of an earlier attempt's left-out paths that tree lacks too.

@@ -231,7 +231,10 @@ func (t *attempt) commit(ctx context.Context, failure error) (trail.Step, error)
 	if err != nil {
 		return trail.Step{}, err
 	}
-	work.After, work.LeftOut = captured.Tree, distinct(append(captured.leftOut(), t.stillLeftOut(t.leftBehind(), captured.Tree)...))
+	work.After, work.LeftOut = captured.Tree, captured.leftOut()
+	if t.step.Sh == "" { // a command starts afresh
+		work.LeftOut = distinct(append(work.LeftOut, t.stillLeftOut(t.prior.LeftOut, work.After)...))
+	}
 	if len(captured.masked) > 0 {
 		t.board.warn("%s: a key was masked in %s", work.ID, listed(captured.masked))
 	}

@@ -36,10 +36,8 @@ type files struct {
 	captured *harvest
 	// passed is the capture that the step's checks passed on.
 	passed *harvest
-	// told is the left-out paths that the agent has heard of, and toldOfGone says
-	// that it has heard of an earlier attempt's.
-	told       map[string]bool
-	toldOfGone bool
+	// told is the left-out paths that the agent has heard of.
+	told map[string]bool
 }
 
 // ready waits for the checkout.
