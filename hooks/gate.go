@@ -171,6 +171,9 @@ func (g *Gate) review(ctx context.Context, r Range, report *Report) error {
 	report.Run, report.Cached = verdict.Run, cached
 	if failed, ok := errors.AsType[commandFailure](err); ok {
 		report.FailedCommand = string(failed)
+	} else if err != nil && Allows(g.Policy, err) && len(blocking(g.weigh(verdict.Findings))) > 0 {
+		// What one step found still blocks when on_error would excuse another's failure.
+		g.Warn("the review did not finish: " + g.Engine.Models.Mask(err.Error()))
 	} else if err != nil {
 		return err
 	}

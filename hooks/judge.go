@@ -25,7 +25,8 @@ type commandFailure string
 
 func (c commandFailure) Error() string { return string(c) }
 
-// judge runs the chain on a change, going on from an earlier try if there was one.
+// judge runs the chain on a change, going on from an earlier try if there was
+// one. An error comes with what had been found by then.
 func (g *Gate) judge(ctx context.Context, r Range, c change, open []Finding) (judged, error) {
 	if err := g.limit.Check(); err != nil {
 		return judged{}, LimitError{err}
@@ -49,15 +50,16 @@ func (g *Gate) judge(ctx context.Context, r Range, c change, open []Finding) (ju
 	if err != nil {
 		return verdict, err
 	}
-	if !x.Trail.Complete() {
-		err = g.obstacle(x.Trail, summary)
-		if _, failed := errors.AsType[commandFailure](err); !failed {
-			return verdict, fmt.Errorf("%w\nThe steps that finished are kept for the next try", err)
-		}
-	} else {
+	unreadable := g.collect(x.Trail, &verdict)
+	if x.Trail.Complete() {
 		g.store().forget(unfinished, g.key(c))
+		return verdict, unreadable
 	}
-	return verdict, cmp.Or(g.collect(x.Trail, &verdict), err)
+	err = g.obstacle(x.Trail, summary)
+	if _, failed := errors.AsType[commandFailure](err); failed {
+		return verdict, err
+	}
+	return verdict, fmt.Errorf("%w\nThe steps that finished are kept for the next try", err)
 }
 
 // resume returns the run that last tried this change, or nil if none can go on.
@@ -161,10 +163,7 @@ func (g *Gate) collect(run *trail.Run, verdict *judged) error {
 			verdict.Models = append(verdict.Models, step.Model)
 		}
 	}
-	findings, err := run.Findings()
-	if err != nil {
-		return err
-	}
+	findings, unreadable := run.Findings()
 	for _, said := range findings {
 		finding, err := g.anchor(said, run.Start.Tree)
 		if err != nil {
@@ -172,5 +171,5 @@ func (g *Gate) collect(run *trail.Run, verdict *judged) error {
 		}
 		verdict.Findings = append(verdict.Findings, finding)
 	}
-	return nil
+	return unreadable
 }

@@ -48,11 +48,11 @@ func (r *Run) Dossier(ctx context.Context, account Account) (Dossier, error) {
 }
 
 // reportedFindings returns what a report lists. An empty list says that nothing
-// was found, which only a run that is complete can say.
+// was found, which only a complete run whose answers can all be read can say.
 func (r *Run) reportedFindings() []Finding {
 	findings, err := r.Findings()
 	switch {
-	case err != nil || len(findings) == 0 && !r.Complete():
+	case err != nil && !r.Options.Review, len(findings) == 0 && (err != nil || !r.Complete()):
 		return nil
 	case findings == nil && r.Options.Review:
 		return []Finding{}

@@ -71,8 +71,9 @@ func AnsweringSteps(entries []chains.Entry) (steps []*chains.Step, position stri
 
 // Findings returns, worst first, what the answering steps that have finished
 // found, and what the commands of the chain's last entry printed. It is nil if
-// none of them gave a list, and fails if an answer cannot be read.
-func (r *Run) Findings() (findings []Finding, err error) {
+// none of them gave a list. If an answer cannot be read, the error comes with
+// the findings of the others.
+func (r *Run) Findings() (findings []Finding, unreadable error) {
 	for _, step := range r.findingSteps() {
 		output, err := r.StepText(step, OutputFile)
 		if err != nil {
@@ -85,13 +86,13 @@ func (r *Run) Findings() (findings []Finding, err error) {
 		case err == nil:
 			findings = append(findings, found...)
 		case !step.IsCommand():
-			return nil, fmt.Errorf("%s: %w", step.ID, err)
+			unreadable = fmt.Errorf("%s: %w", step.ID, err)
 		case strings.Contains(output, `"findings"`): // a command may print findings, and need not
-			return nil, fmt.Errorf("%s printed findings that cannot be read: %w", step.ID, err)
+			unreadable = fmt.Errorf("%s printed findings that cannot be read: %w", step.ID, err)
 		}
 	}
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(Gravity(b.Severity), Gravity(a.Severity)) })
-	return findings, nil
+	return findings, unreadable
 }
 
 // findingSteps returns the finished steps whose output holds the findings.
