@@ -1,6 +1,9 @@
 package models
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // reasoningTag is a way of marking reasoning in a reply's text, where a server
 // leaves it unless it has a parser for the model.
@@ -24,8 +27,12 @@ var reasoningTags = []reasoningTag{
 	{open: "<reasoning>", close: "</reasoning>", onlyFirst: true},
 }
 
-// Answer returns a reply's text without the reasoning in it.
-func (m Message) Answer() string { return withoutReasoning(m.Text()) }
+// Answer returns a reply's text without the reasoning in it, and without what
+// the Responses protocol marks as remarks along the way.
+func (m Message) Answer() string {
+	m.Parts = slices.DeleteFunc(slices.Clone(m.Parts), func(part Part) bool { return part.phase() == "commentary" })
+	return withoutReasoning(m.Text())
+}
 
 // Statement returns all of a reply's text that could be meant for its reader. It
 // leaves out less than Answer does: only reasoning that opens the reply, up to

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"strings"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
@@ -76,18 +77,19 @@ func askCompletions(ctx context.Context, x *exchange) (Message, error) {
 		reply.add(gjson.Parse(stream.Current().RawJSON()))
 	}
 	m := Message{Parts: reply.parts(), Usage: reply.usage, Stop: StopEnd}
-	switch reply.finish {
+	// Gateways pass on the makers' own words too.
+	switch strings.ToLower(strings.TrimPrefix(reply.finish, "function_call_filter: ")) {
 	case "":
 		if err := cmp.Or(stream.Err(), x.broken); err != nil || *x.Compat.SupportsFinishReason {
 			return m, cmp.Or(err, errCut)
 		}
-	case "tool_calls", "function_call":
+	case "tool_calls", "function_call", "tool_use":
 		m.Stop = StopTools
-	case "length", "model_length":
+	case "length", "model_length", "max_tokens", "continuation":
 		m.Stop = StopLength
-	case "content_filter", "sensitive":
+	case "content_filter", "sensitive", "refusal", "safety", "recitation":
 		return m, declined(reply.finish)
-	case "error", "network_error", "insufficient_system_resource", "abort":
+	case "error", "network_error", "insufficient_system_resource", "abort", "malformed_function_call", "malformed_response":
 		return m, &failure{message: "the provider broke off the reply: " + reply.finish}
 	case "model_context_window_exceeded":
 		return m, &failure{remedy: compact, message: reply.finish}

@@ -125,6 +125,9 @@ func itemParts(it responses.ResponseOutputItemUnion) []Part {
 	return nil
 }
 
+// phase says whether a text is commentary or the final answer, if the model told.
+func (p Part) phase() string { return gjson.Get(p.Signature, "phase").Str }
+
 // items returns the conversation as items, and reasoning as the JSON that it came in.
 func (x *exchange) items() []any {
 	var out []any
@@ -139,7 +142,7 @@ func (x *exchange) items() []any {
 		for _, part := range m.Parts {
 			switch part.Kind {
 			case Text:
-				out = append(out, item{Role: string(m.Role), Content: part.Text, Phase: gjson.Get(part.Signature, "phase").Str})
+				out = append(out, item{Role: string(m.Role), Content: part.Text, Phase: part.phase()})
 			case ToolCall:
 				out = append(out, item{Type: "function_call", CallID: part.Call.ID, Name: part.Call.Name, Arguments: part.Call.Args})
 			case Reasoning:

@@ -62,6 +62,15 @@ func TestGeminiGetsEverySignatureBack(t *testing.T) {
 	}
 }
 
+func TestCommentaryIsNotTheAnswer(t *testing.T) {
+	got, _ := roundTrip(t, OpenAIResponses, `{"type":"response.completed","response":{"output":[`+
+		`{"type":"message","phase":"commentary","content":[{"text":"Looking."}]},`+
+		`{"type":"message","phase":"final_answer","content":[{"text":"Yes."}]}]}}`)
+	if got.Answer() != "Yes." {
+		t.Errorf("the answer is %q", got.Answer())
+	}
+}
+
 func TestFinishReasons(t *testing.T) {
 	for _, test := range []struct {
 		model, finish string
@@ -69,6 +78,8 @@ func TestFinishReasons(t *testing.T) {
 		stop          Stop
 	}{
 		{"scripted/default", "tool_calls", 1, StopTools},
+		{"scripted/default", "MAX_TOKENS", 1, StopLength},
+		{"scripted/default", "function_call_filter: MALFORMED_FUNCTION_CALL", 4, ""},
 		{"scripted-anthropic/claude", "tool_use", 1, StopTools},
 		{"scripted-google/gemini", "CONTINUATION", 1, StopLength},
 		{"scripted-google/gemini", "MALFORMED_RESPONSE", 4, ""},

@@ -49,10 +49,14 @@ func (j *judge) takeOutput(ctx context.Context, reply models.Message) (feedback 
 		}
 	}
 	// The completion guard keeps the output for later, without what came with it.
-	if _, err := j.data.Parse(j.output, j.beside...); errors.Is(err, chains.ErrAmbiguous) {
-		return j.sendBack(err)
+	_, err = j.data.Parse(j.output, j.beside...)
+	if !errors.Is(err, chains.ErrAmbiguous) {
+		return "", nil
 	}
-	return "", nil
+	if wrote {
+		err = fmt.Errorf("%w; the file %s counts as part of the answer, and must agree with it", err, j.handoffOf(j.step))
+	}
+	return j.sendBack(err)
 }
 
 func (j *judge) parses(text string) bool {
