@@ -183,16 +183,11 @@ func (o *outline) withoutCopies(text string, answer gjson.Result) (rest string, 
 		if o.objects[string(found)] || len(found) == len(answer.Raw) && SameJSON(found, []byte(answer.Raw)) {
 			kept.WriteString(text[from:start] + "\n")
 			from = end
-		} else if answer.IsArray() && found[0] == '[' && endsLine(text[end:]) {
+		} else if answer.IsArray() && found[0] == '[' && source.AtLineEnd(text[end:]) {
 			another = true
 		}
 	}
 	return kept.String() + text[from:], another
-}
-
-func endsLine(after string) bool {
-	after = strings.TrimLeft(after, " \t\r")
-	return after == "" || after[0] == '\n'
 }
 
 // rival names what makes text look like one of the shapes, or returns "".

@@ -1,6 +1,10 @@
 package chains
 
-import "strings"
+import (
+	"strings"
+
+	"gitbaton/agents/source"
+)
 
 // fence follows Markdown's code fences from line to line. It holds the marker
 // of the open one.
@@ -8,14 +12,9 @@ type fence string
 
 // feed takes the next line and reports whether it opened or closed a fence.
 func (f *fence) feed(line string) bool {
-	line = strings.TrimSpace(line)
-	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
-		return false
-	}
-	info := strings.TrimLeft(line, line[:1])
-	marker := line[:len(line)-len(info)]
+	marker, info := source.CutFence(line)
 	switch {
-	case *f == "" && (marker[0] == '~' || !strings.Contains(info, "`")):
+	case *f == "" && marker != "":
 		*f = fence(marker)
 	case *f != "" && info == "" && strings.HasPrefix(marker, string(*f)):
 		*f = ""

@@ -3,6 +3,8 @@ package models
 import (
 	"slices"
 	"strings"
+
+	"gitbaton/agents/source"
 )
 
 // reasoningTag is a way of marking reasoning in a reply's text, where a server
@@ -103,7 +105,7 @@ func (tag reasoningTag) remove(text string) string {
 
 // opensBlock reports whether an opening tag between these texts begins reasoning.
 func opensBlock(before, after string) bool {
-	if endsLine(after) {
+	if source.AtLineEnd(after) {
 		return !inSentence(before)
 	}
 	return startsLine(before) && !strings.HasPrefix(after, " ")
@@ -114,11 +116,6 @@ const blanks = " \t\r\n"
 func startsLine(before string) bool {
 	before = strings.TrimRight(before, " \t")
 	return before == "" || strings.HasSuffix(before, "\n")
-}
-
-func endsLine(after string) bool {
-	after = strings.TrimLeft(after, " \t\r")
-	return after == "" || after[0] == '\n'
 }
 
 // inSentence reports whether a tag after this text stands as a word of a sentence.

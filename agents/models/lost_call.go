@@ -25,7 +25,7 @@ func (m Message) LostCall(tools []string) bool {
 	}
 	// Small models put a fence around a call, and say nothing else.
 	opening, fenced, _ := strings.Cut(text, "\n")
-	marker, _ := cutFenceMarker(opening)
+	marker, _ := source.CutFence(opening)
 	fenced, rest, closed := strings.Cut(fenced, "\n"+marker)
 	if marker == "" || !closed || rest != "" {
 		return false

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+
+	"gitbaton/agents/source"
 )
 
 // inlineQuotation matches Markdown's code spans, strings as JSON writes them,
@@ -30,7 +32,7 @@ func hideQuotations(text string) string {
 	)
 	for line := range strings.Lines(text) {
 		end, trimmed := at+len(line), strings.TrimSpace(line)
-		marker, info := cutFenceMarker(trimmed)
+		marker, info := source.CutFence(trimmed)
 		indented := mayBeIndented && (strings.HasPrefix(line, "    ") || line[0] == '\t')
 		switch {
 		case fence != "" && info == "" && strings.HasPrefix(marker, fence):
@@ -49,16 +51,4 @@ func hideQuotations(text string) string {
 		at, mayBeIndented = end, indented || trimmed == ""
 	}
 	return string(out)
-}
-
-// cutFenceMarker splits a line that opens or closes a code fence.
-func cutFenceMarker(line string) (marker, info string) {
-	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
-		return "", ""
-	}
-	info = strings.TrimLeft(line, line[:1])
-	if strings.Contains(info, "`") {
-		return "", ""
-	}
-	return strings.TrimSuffix(line, info), info
 }

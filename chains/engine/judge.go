@@ -47,7 +47,9 @@ func (j *judge) checkReply(ctx context.Context, reply models.Message) (string, e
 	if feedback, err := j.takeOutput(ctx, reply); feedback != "" || err != nil {
 		return feedback, err
 	}
-	for _, test := range []func(context.Context, string) (string, error){j.resolved, j.changed, j.wellFormed, j.verified} {
+	// Files that the commit will lack can come from the agent, and from its verify.
+	tests := []func(context.Context, string) (string, error){j.resolved, j.leftOut, j.changed, j.wellFormed, j.verified, j.leftOut}
+	for _, test := range tests {
 		if feedback, err := test(ctx, j.answer); feedback != "" || err != nil {
 			return feedback, err
 		}

@@ -1,0 +1,23 @@
+package source
+
+import "strings"
+
+// CutFence splits a line that opens or closes a Markdown code fence into its
+// marker and what follows that. Any other line has no marker.
+func CutFence(line string) (marker, info string) {
+	line = strings.TrimSpace(line)
+	if !strings.HasPrefix(line, "```") && !strings.HasPrefix(line, "~~~") {
+		return "", ""
+	}
+	info = strings.TrimLeft(line, line[:1])
+	if line[0] == '`' && strings.Contains(info, "`") {
+		return "", ""
+	}
+	return strings.TrimSuffix(line, info), info
+}
+
+// AtLineEnd reports whether the rest of a text has only blanks before its next line.
+func AtLineEnd(rest string) bool {
+	rest = strings.TrimLeft(rest, " \t\r")
+	return rest == "" || rest[0] == '\n'
+}
