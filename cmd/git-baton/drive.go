@@ -81,6 +81,9 @@ func drive(c *cli.Context, app *App, x *engine.Execution, background bool) error
 	if summary.ID == "" {
 		return runErr
 	}
+	if runErr != nil && !c.Bool("json") {
+		summary.Error = nil // it is printed as the command's error
+	}
 	landing := summary.Status == trail.Done && x.Options().Land
 	if err := errors.Join(runErr, printEnding(c, app, x.Trail, summary, landing)); err != nil {
 		return exitError{exitFailed, err}
