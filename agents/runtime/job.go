@@ -43,8 +43,6 @@ type Job struct {
 	AnswerTool string
 	// Steer returns the user's messages that have come since it was last called.
 	Steer func() []string
-	// Admit is asked before each request, and its error ends the job.
-	Admit func(context.Context) error
 	// Limit is the cost cap. Reaching it ends the job with a *spend.CapError.
 	Limit *spend.Limit
 	// OnEvent is told of progress, one event at a time.

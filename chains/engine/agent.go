@@ -66,7 +66,7 @@ func (t *attempt) budgeted() *agents.Agent {
 		agent.TurnBudget = &agents.TurnBudget{MaxTurns: 20, GraceTurns: 2}
 	}
 	if t.options.Review && agent.ToolBudget == nil {
-		agent.ToolBudget = &agents.ToolBudget{Soft: 60, Hard: 80, Block: []string{"*"}}
+		agent.ToolBudget = &agents.ToolBudget{Soft: 60} // with calls refused, it could pass what it has not read
 	}
 	return &agent
 }

@@ -17,14 +17,8 @@ import (
 	"gitbaton/chains/trail"
 )
 
-// The run's local files.
-const (
-	// optionsFile holds the options as last amended. That it exists also says
-	// that the run was started, or approved, in this clone.
-	optionsFile = "options.json"
-	// forkFile holds the forked conversation, which is never committed.
-	forkFile = "fork.md"
-)
+// forkFile is the local file that holds the forked conversation, which is never committed.
+const forkFile = "fork.md"
 
 // Begin makes the run's first commit. The caller must Release it.
 func (e *Engine) Begin(ctx context.Context, plan *Plan) (*Execution, error) {
@@ -115,7 +109,7 @@ func (e *Engine) Resume(ctx context.Context, run *trail.Run, amendment Amendment
 		return nil, err
 	}
 	var options trail.Options
-	saved, err := os.ReadFile(filepath.Join(run.Local(), optionsFile))
+	saved, err := os.ReadFile(filepath.Join(run.Local(), trail.OptionsFile))
 	foreign := err != nil || json.Unmarshal(saved, &options) != nil
 	if foreign {
 		// Where it lands and what it may spend are for this user to say.
@@ -163,7 +157,7 @@ func (x *Execution) saveOptions() error {
 	if err != nil {
 		return err
 	}
-	return trail.ReplaceLocal(filepath.Join(x.Trail.Local(), optionsFile), text)
+	return trail.ReplaceLocal(filepath.Join(x.Trail.Local(), trail.OptionsFile), text)
 }
 
 // agentOf returns a step's agent: the run's own, or for a child any that exists.

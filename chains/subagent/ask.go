@@ -132,6 +132,7 @@ func (r *errand) tool(undated context.Context) tools.Tool {
 			r.Runs = append(slices.DeleteFunc(r.Runs, same), *run)
 		}
 	}
+	r.supervisor.allot = r.allot
 	tool := r.supervisor.Tool()
 	call := tool.Call
 	tool.Call = func(ctx context.Context, arguments json.RawMessage) (string, error) {

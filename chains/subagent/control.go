@@ -85,7 +85,7 @@ func (c *call) listRuns(ctx context.Context) (string, error) {
 }
 
 func (c *call) stop(ctx context.Context) (string, error) {
-	run, err := c.find(ctx)
+	run, err := c.runs().FindOwn(ctx, c.ID)
 	if err == nil {
 		err = engine.Stop(ctx, c.runs(), run.ID)
 	}
@@ -99,7 +99,7 @@ func (c *call) steer(ctx context.Context) (string, error) {
 	if strings.TrimSpace(c.Message) == "" {
 		return "", errors.New("steer needs message: what to tell the running agents")
 	}
-	run, err := c.find(ctx)
+	run, err := c.runs().FindOwn(ctx, c.ID)
 	if err != nil {
 		return "", err
 	}
@@ -116,7 +116,11 @@ func (c *call) reply(ctx context.Context) (string, error) {
 // resume goes on with a run. As in pi-subagents it may bring a message, which
 // answers an open question and otherwise steers.
 func (c *call) resume(ctx context.Context) (string, error) {
-	e, run, err := c.open(ctx)
+	e, err := c.engine()
+	if err != nil {
+		return "", err
+	}
+	run, err := c.runs().FindResumable(ctx, c.ID)
 	if err != nil {
 		return "", err
 	}

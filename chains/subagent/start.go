@@ -158,6 +158,9 @@ func (c *call) approve(s *settings.Settings, asked []settings.Approval, command 
 // gives it up.
 func (c *call) drive(ctx context.Context, x *engine.Execution, background bool) (string, error) {
 	c.details.driven = true
+	if c.allot != nil {
+		c.allot(x, background)
+	}
 	timeout := cmp.Or(c.Timeout, time.Duration(max(c.TimeoutMs, 0))*time.Millisecond)
 	if background {
 		if err := x.Detach(ctx, timeout); err != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -14,7 +15,7 @@ func resumeCommand(app *App) *cli.Command {
 	return &cli.Command{
 		Name: "resume", ArgsUsage: "[RUN]", Usage: "go on with a run that failed, paused or was stopped", Flags: driveFlags(),
 		Description: example("No finished step runs again. An unfinished one goes on from its files and, in the\nclone where it ran, from its conversation.",
-			"git baton resume last --max-cost 10"),
+			"git baton resume last --max-cost 20"),
 		Action: func(c *cli.Context) error {
 			args, err := arguments(c, 0, 1)
 			if err != nil {
@@ -50,7 +51,7 @@ func resume(c *cli.Context, app *App, name string, first func(*engine.Execution)
 	if err != nil {
 		return err
 	}
-	run, err := e.Trail.Find(c.Context, cmp.Or(name, "last"))
+	run, err := e.Trail.FindResumable(c.Context, name)
 	if err != nil {
 		return err
 	}
@@ -77,7 +78,7 @@ func stopCommand(app *App) *cli.Command {
 			if err != nil {
 				return err
 			}
-			runs, id, err := findID(c, app, cmp.Or(args...))
+			runs, id, err := findOwnID(c, app, cmp.Or(args...))
 			if err != nil {
 				return err
 			}
@@ -100,7 +101,7 @@ func steerCommand(app *App) *cli.Command {
 			if err != nil {
 				return err
 			}
-			runs, id, err := findID(c, app, args[0])
+			runs, id, err := findOwnID(c, app, args[0])
 			if err != nil {
 				return err
 			}
@@ -124,11 +125,20 @@ func withStatus(c *cli.Context, app *App, runs *trail.Trail, id trail.ID, outcom
 
 // findID resolves the name of a run; none means the last.
 func findID(c *cli.Context, app *App, name string) (*trail.Trail, trail.ID, error) {
+	return findIDBy(c, app, cmp.Or(name, "last"), (*trail.Trail).Find)
+}
+
+// findOwnID is findID for a command that acts on the run: the last is never a fetched one.
+func findOwnID(c *cli.Context, app *App, name string) (*trail.Trail, trail.ID, error) {
+	return findIDBy(c, app, name, (*trail.Trail).FindOwn)
+}
+
+func findIDBy(c *cli.Context, app *App, name string, find func(*trail.Trail, context.Context, string) (*trail.Run, error)) (*trail.Trail, trail.ID, error) {
 	runs, err := app.Trail()
 	if err != nil {
 		return nil, "", err
 	}
-	run, err := runs.Find(c.Context, cmp.Or(name, "last"))
+	run, err := find(runs, c.Context, name)
 	if err != nil {
 		return nil, "", err
 	}
