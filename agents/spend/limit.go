@@ -74,14 +74,15 @@ func (l *Limit) Reserve(ctx context.Context, expected Amount) (settle func(Amoun
 		if err := l.check(); err != nil {
 			return nil, err
 		}
-		if l.inFlight == 0 || l.spent.Total()+l.reserved < l.dollars {
+		pending := max(l.reserved, float64(l.inFlight)*l.latest)
+		if l.inFlight == 0 || l.spent.Total()+pending < l.dollars {
 			break
 		}
 		if err := l.awaitSettled(ctx); err != nil {
 			return nil, err
 		}
 	}
-	held := max(expected.Total(), l.latest)
+	held := expected.Total()
 	l.inFlight++
 	l.reserved += held
 	return func(actual Amount) { l.settle(held, actual) }, nil
