@@ -18,6 +18,9 @@ import (
 
 // converse carries out an agent's step.
 func (t *attempt) converse(ctx context.Context) error {
+	if err := t.admitStep(); err != nil {
+		return err
+	}
 	agent := t.budgeted()
 	t.depth = t.depth.tightened(agent.MaxSubagentDepth)
 	prompt, err := t.systemPrompt()
@@ -126,12 +129,12 @@ func (t *attempt) tools(ctx context.Context, judge *judge) ([]tools.Tool, error)
 		offered = append(offered, t.supervisor())
 	}
 	if agent.Has(subagentTool) && t.depth.level < t.depth.limit {
-		offered = append(offered, t.nested(t.Agents.Names(), t.delegate))
+		offered = append(offered, t.nested(t.startable(), t.delegateAllowed))
 	}
 	if judge.data != nil {
 		offered = append(offered, judge.structuredOutput())
 	}
-	return offered, nil
+	return limitTools(agent, offered), nil
 }
 
 // observe turns the runtime's events into the run's.

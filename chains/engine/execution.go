@@ -41,6 +41,7 @@ type Execution struct {
 }
 
 func (e *Engine) execution(run *trail.Run, lock *trail.Lock, checked Checked, options trail.Options) *Execution {
+	e.learnCopiedCredentials()
 	return &Execution{
 		Engine: e, Checked: checked, Trail: run, options: options, lock: lock,
 		slots: semaphore.NewWeighted(int64(e.Settings.Run.Concurrency)), asking: semaphore.NewWeighted(1),
