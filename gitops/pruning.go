@@ -3,6 +3,7 @@ package gitops
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -25,7 +26,7 @@ const (
 // object of a commit. Any other gc spares new objects, and is not waited for.
 //
 // An interrupt or a minute ends the wait, so what must not be lost is checked
-// afterwards with [Repo.MissingBlobs].
+// afterwards with [Repo.CheckStored].
 func (r *Repo) AwaitPruning() {
 	pid := r.runningGC()
 	if pid == 0 || !r.prunesNow(pid) {
@@ -69,6 +70,20 @@ func (r *Repo) prunesNow(pid int) bool {
 		}
 	}
 	return expiry == "now" || expiry == "all"
+}
+
+// CheckStored fails with ErrNotFound unless all that the tree to adds to the
+// tree from is stored.
+func (r *Repo) CheckStored(from, to Hash) error {
+	changes, err := r.Changes(from, to)
+	if err != nil {
+		return err
+	}
+	missing, err := r.MissingBlobs(changes)
+	if len(missing) > 0 {
+		return fmt.Errorf("the content of %s: %w", missing[0], ErrNotFound)
+	}
+	return err
 }
 
 // MissingBlobs returns the paths among changes whose new content is not stored,

@@ -234,7 +234,7 @@ func (s *slot) setAside(left []Left) {
 	for i, l := range left {
 		// Dependencies must stay whole, and a whole ignored folder is a build's.
 		built := l.Why == whyNeededEmpty || l.Why == whyNeeded && isDir(s.path(l.Path))
-		inDependency := (l.Why == whyIgnored || l.Why == whyNeeded) && selfOrParent(l.Path, s.pool.keeps)
+		inDependency := (l.Why == whyIgnored || l.Why == whyNeeded) && s.pool.keeps(path.Dir(l.Path))
 		if built || inDependency || !exists(s.path(l.Path)) {
 			continue
 		}

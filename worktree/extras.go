@@ -33,15 +33,8 @@ func (s *slot) keepable(ctx context.Context, untracked []string) ([]string, erro
 	return s.index().Ignored(ctx, listed)
 }
 
-// keeps reads the keep list as .gitignore would: a bare name holds at any depth.
-func (p *Pool) keeps(dir string) bool {
-	return slices.ContainsFunc(p.options.Keep, func(pattern string) bool {
-		if pattern = strings.TrimSuffix(pattern, "/"); !strings.Contains(pattern, "/") {
-			pattern = "**/" + pattern
-		}
-		return doublestar.MatchUnvalidated(strings.TrimPrefix(path.Clean(pattern), "/"), dir)
-	})
-}
+// keeps reports whether dir is a folder of dependencies, or lies in one.
+func (p *Pool) keeps(dir string) bool { return p.keep.Match(dir, true) }
 
 // predatesStep tells what setup or an earlier step put in a kept folder from
 // what this step wrote there.

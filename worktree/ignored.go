@@ -47,6 +47,14 @@ func (l *Lease) NoteGiven(ctx context.Context) error {
 	})
 }
 
+// NoteProvided records that ignored paths are not the step's doing.
+func (l *Lease) NoteProvided(paths []string) error {
+	return l.locked(func(s *slot) error {
+		s.Claim.Given = append(s.Claim.Given, paths...)
+		return s.save()
+	})
+}
+
 // staged returns what the step's own git commands say of ignored files: those
 // that `git add -f` or `git mv` added, and those that `git rm --cached` dropped.
 func (s *slot) staged(ctx context.Context) (added, dropped []string, err error) {
@@ -99,7 +107,7 @@ func (s *slot) leftovers(ctx context.Context) ([]string, error) {
 	for queue := slices.Concat(scan.Untracked, scan.Repositories); len(queue) > 0; queue = queue[1:] {
 		name := strings.TrimSuffix(queue[0], "/")
 		switch {
-		case given[name] || s.pool.keeps(name) || s.isCache(name):
+		case given[name] || isDir(s.path(name)) && (s.pool.keeps(name) || s.isCache(name)):
 		case holdsGiven[name] && isDir(s.path(name)):
 			entries, err := os.ReadDir(s.path(name))
 			if err != nil {
@@ -115,10 +123,10 @@ func (s *slot) leftovers(ctx context.Context) ([]string, error) {
 	return found, nil
 }
 
-// isCache knows Python's, and the folders that follow the Cache Directory
+// isCache knows Python's caches and environments, and the folders that follow the Cache Directory
 // Tagging Specification.
 func (s *slot) isCache(dir string) bool {
-	return path.Base(dir) == "__pycache__" || exists(s.path(dir+"/CACHEDIR.TAG"))
+	return path.Base(dir) == "__pycache__" || exists(s.path(dir+"/pyvenv.cfg")) || exists(s.path(dir+"/CACHEDIR.TAG"))
 }
 
 // nameIgnored adds to c.left the paths that the step wrote or its check needed,

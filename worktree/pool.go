@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/ignore"
 )
 
 const (
@@ -31,7 +32,7 @@ const (
 // Options say where a pool lives and what its worktrees hold beyond their tree.
 type Options struct {
 	State string   // git-baton's state folder
-	Keep  []string // ignored folders that survive between leases: names at any depth, or globs from the root
+	Keep  []string // the folders of dependencies, as patterns of .gitignore
 	Copy  []string // globs of ignored files to copy from the user's checkout
 }
 
@@ -40,6 +41,8 @@ type Pool struct {
 	repo    *gitops.Repo
 	options Options
 	dir     string
+	keep    ignore.Matcher
+	keepErr error
 	create  func() error
 	sparse  func() (gitops.Sparse, error)
 	// privateTemplate is read once, so all steps of a run see the same refs.
@@ -55,6 +58,7 @@ type Pool struct {
 func Open(repo *gitops.Repo, options Options) *Pool {
 	p := &Pool{repo: repo, options: options}
 	p.dir = poolDir(options.State, repo.CommonDir)
+	p.keep, p.keepErr = ignore.Compile(options.Keep)
 	p.create = sync.OnceValue(p.settle)
 	p.sparse = sync.OnceValues(repo.Sparse)
 	p.privateTemplate = sync.OnceValues(func() (*gitops.PrivateTemplate, error) {
@@ -86,6 +90,9 @@ type Want struct {
 // Lease reserves a worktree and returns at once. The checkout goes on in the
 // background, under ctx, until [Lease.Ready] returns.
 func (p *Pool) Lease(ctx context.Context, want Want) (*Lease, error) {
+	if p.keepErr != nil {
+		return nil, fmt.Errorf("keep, under [worktree] in baton.toml: %w", p.keepErr)
+	}
 	for _, dir := range want.Always {
 		if !filepath.IsLocal(dir) {
 			return nil, fmt.Errorf("the folder %q lies outside the worktree", dir)

@@ -39,7 +39,7 @@ func parseOwner(text string) (o owner) {
 // those. Every run does this as it starts.
 func (e *Engine) Salvage(ctx context.Context, pool *worktree.Pool) (err error) {
 	own := e.salvage(ctx, pool, nil, func(other error) { err = errors.Join(err, other) })
-	return errors.Join(own, err)
+	return errors.Join(own, err, e.removeSpentLayers(pool))
 }
 
 // salvage fails only for the run that is held; others' troubles go to warn.
@@ -115,7 +115,7 @@ func (e *Engine) rescue(ctx context.Context, run *trail.Run, lease *worktree.Lea
 		return err
 	}
 	e.Repo.AwaitPruning()
-	captured, err := lease.Capture(ctx)
+	captured, err := e.captureAndSeal(ctx, run.ID, who.Step, lease)
 	if err == nil {
 		captured.Tree, err = e.withoutSetUp(savedSetUp(run, who.Step), captured.Tree)
 	}

@@ -143,6 +143,9 @@ func (t *attempt) prepare(ctx context.Context) (err error) {
 	if t.files.start, err = t.startTree(); err != nil {
 		return err
 	}
+	if err := t.resetDependencies(); err != nil {
+		return err
+	}
 	t.lease, err = t.pool.Lease(ctx, t.want(t.Trail.ID, owner{
 		Step: t.id(), Agent: t.step.Name(), Title: t.activity.Title, Base: t.base.Hash.String(), Call: t.call,
 	}, t.base.Hash, t.files.start))
@@ -227,7 +230,7 @@ func (t *attempt) conclude(ctx context.Context, failure error) (trail.Step, erro
 func (t *attempt) commit(ctx context.Context, failure error) (trail.Step, error) {
 	t.Repo.AwaitPruning()
 	work := t.work
-	captured, err := t.capture(context.WithoutCancel(ctx))
+	captured, err := t.finalCapture(context.WithoutCancel(ctx))
 	if err != nil {
 		return trail.Step{}, err
 	}
@@ -272,15 +275,7 @@ func (e *Engine) commitWhole(run *trail.Run, work trail.Work) (trail.Step, error
 	if _, err := e.Repo.Size(step.Commit.Hash); err != nil {
 		return step, err
 	}
-	changes, err := e.Repo.Changes(work.Before, step.Commit.Tree)
-	if err != nil {
-		return step, err
-	}
-	missing, err := e.Repo.MissingBlobs(changes)
-	if len(missing) > 0 {
-		return step, fmt.Errorf("the content of %s: %w", listed(missing), gitops.ErrNotFound)
-	}
-	return step, err
+	return step, e.Repo.CheckStored(work.Before, step.Commit.Tree)
 }
 
 // addHistory adds what a step did over all its attempts: its decisions and

@@ -82,6 +82,19 @@ func (t *attempt) capture(ctx context.Context) (harvest, error) {
 	return *t.files.captured, nil
 }
 
+// finalCapture stores the step's dependencies and returns the files to commit:
+// those that its checks passed on, if nothing has run since.
+func (t *attempt) finalCapture(ctx context.Context) (harvest, error) {
+	before := t.files.captured
+	if err := t.sealDependencies(ctx); err != nil {
+		return harvest{}, err
+	}
+	if before != nil && before == t.files.passed {
+		return *before, nil
+	}
+	return t.capture(ctx)
+}
+
 // current reports whether the last capture still holds. Pi's extensions can
 // write at any time, but nothing counts that comes after the checks.
 func (t *attempt) current() bool {
