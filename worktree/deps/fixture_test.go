@@ -13,7 +13,7 @@ import (
 
 // project is a user's checkout, and the store of a run on it.
 type project struct {
-	t        *testing.T
+	t        testing.TB
 	dir      string
 	checkout *gitops.Checkout
 	store    *Store
