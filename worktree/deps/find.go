@@ -42,8 +42,17 @@ func (s *Store) pick(root string, ignored, named []string) ([]string, error) {
 		return nil, fmt.Errorf("keep, under [worktree] in baton.toml: %w", err)
 	}
 	return outermost(slices.DeleteFunc(candidates, func(name string) bool {
-		return !matcher.Match(name, true) || resolveDir(filepath.Join(root, name)) == ""
+		return !isDependency(matcher, name) || resolveDir(filepath.Join(root, name)) == ""
 	})), nil
+}
+
+// isDependency reports whether a pattern names the folder or its parent, as with
+// vendor/bundle. What is ignored deeper in a folder that is not, such as the
+// caches of an environment that is committed, is no dependency.
+func isDependency(matcher ignore.Matcher, dir string) bool {
+	grandparent := filepath.Dir(filepath.Dir(dir))
+	deep := grandparent != "." && matcher.Match(grandparent, true)
+	return matcher.Match(dir, true) && (!deep || matcher.Match(filepath.Base(dir), true))
 }
 
 // outermost sorts folders and drops those that lie within another.

@@ -125,6 +125,13 @@ func TestKeep(t *testing.T) {
 	})
 }
 
+func TestIgnoredPartsOfATrackedFolder(t *testing.T) {
+	const checkout = `mkdir -p vendor/bundle vendor/a/b/node_modules vendor/a/b/build; touch vendor/a/b/x; echo /vendor/bundle >>.gitignore`
+	bothWays(t, checkout, func(_ *testing.T, p *project) {
+		p.step(`test -d vendor/bundle; test -d vendor/a/b/node_modules; test ! -e vendor/a/b/build`)
+	})
+}
+
 func TestCaches(t *testing.T) {
 	bothWays(t, "mkdir ../cache; touch ../cache/old", func(t *testing.T, p *project) {
 		p.sandbox.Caches = []string{filepath.Join(p.dir, "cache"), filepath.Join(p.dir, "missing")}
