@@ -18,6 +18,9 @@ func (t *attempt) dependencies(ctx context.Context, sandbox deps.Sandbox) (deps.
 		return deps.View{}, err
 	}
 	view, err := t.layers.store.Provide(ctx, t.id(), t.lease.Index(), layers, sandbox)
+	if err == nil {
+		err = t.lease.NoteProvided(view.Folders)
+	}
 	if err != nil || !view.BuildOutput {
 		return view, err
 	}
