@@ -3,6 +3,8 @@ package gitops
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -22,7 +24,14 @@ type Blamed struct {
 // BlameLine finds who wrote a line of a file of a commit, or of the checkout
 // if at is zero.
 func (r *Repo) BlameLine(ctx context.Context, at Hash, path string, line int) (Blamed, error) {
-	args := []string{"blame", "--porcelain", fmt.Sprintf("-L%d,%d", line, line)}
+	ignored, err := r.ignoreRevsFiles(ctx)
+	if err != nil {
+		return Blamed{}, err
+	}
+	args := []string{"blame", "--porcelain", fmt.Sprintf("-L%d,%d", line, line), "--no-ignore-revs-file"}
+	for _, file := range ignored {
+		args = append(args, "--ignore-revs-file="+file)
+	}
 	if !at.IsZero() {
 		args = append(args, at.String())
 	}
@@ -49,4 +58,26 @@ func (r *Repo) BlameLine(ctx context.Context, at Hash, path string, line int) (B
 		}
 	}
 	return blamed, err
+}
+
+// ignoreRevsFiles returns those of blame.ignoreRevsFile that exist. People set
+// it for all their repositories, and git fails in any that lacks the file.
+func (r *Repo) ignoreRevsFiles(ctx context.Context) (files []string, err error) {
+	out, err := r.git(ctx, call{args: []string{"config", "-z", "--type=path", "--get-all", "blame.ignoreRevsFile"}})
+	if err != nil && !saidNo(err) {
+		return nil, err
+	}
+	for _, file := range splitZ(out) {
+		if file == "" { // an empty value resets the list
+			files = nil
+			continue
+		}
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(r.Dir, file)
+		}
+		if _, err := os.Stat(file); err == nil {
+			files = append(files, file)
+		}
+	}
+	return files, nil
 }

@@ -26,6 +26,9 @@ type Reason struct {
 	// Squashed means that all this comes from a squash commit's message, in
 	// which long texts are cut.
 	Squashed bool `json:"squashed,omitempty"`
+	// MaybeBy is set if the line comes from a host's squash merge, and this clone
+	// lacks these runs of it. One of them may have written the line, or a person.
+	MaybeBy []Contributor `json:"maybeBy,omitempty"`
 }
 
 // Why traces a line of a file in a commit, or in the checkout if at is zero, to
@@ -44,6 +47,14 @@ func (t *Trail) Why(ctx context.Context, at gitops.Hash, path string, line int) 
 		return reason, fmt.Errorf("%s:%d may be older than this shallow clone's history; run `git fetch --unshallow` first", path, line)
 	}
 	reason.Source = sourceOf(commit)
+	if runs := contributorsOf(commit); len(runs) > 0 {
+		return t.whyHosted(ctx, reason, commit, blamed, runs)
+	}
+	return t.whyCommit(ctx, reason, commit, blamed)
+}
+
+// whyCommit explains a line by the commit that git blames for it.
+func (t *Trail) whyCommit(ctx context.Context, reason Reason, commit gitops.Commit, blamed gitops.Blamed) (Reason, error) {
 	if squash, ok := ReadSquash(commit); ok {
 		return t.whySquashed(ctx, reason, squash, blamed)
 	}

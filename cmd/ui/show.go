@@ -138,6 +138,13 @@ func (s *Stream) Reason(r trail.Reason) {
 	case r.Commit == "":
 		s.Printf("This line is not committed yet.\n")
 		return
+	case len(r.MaybeBy) > 0:
+		s.Printf("This line is from a squash merge by %s: %s\n%s\n", r.Author, r.Subject, commit)
+		for _, run := range r.MaybeBy {
+			s.passage("It holds run "+string(run.Run), strings.TrimSpace(run.Task+"\n"+strings.Join(run.Steps, "\n")))
+		}
+		s.Printf("\nWhether the line is an agent's or a person's takes the run's commits to tell. `git baton fetch` brings a run that was shared.\n")
+		return
 	case r.Run == "":
 		s.Printf("No agent wrote this line. It is from %s: %s\n%s\n", r.Author, r.Subject, commit)
 		return

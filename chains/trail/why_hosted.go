@@ -1,0 +1,124 @@
+package trail
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gitbaton/gitops"
+)
+
+// Contributor is a run that a host's squash merge took in, as far as the
+// commit's message tells of it.
+type Contributor struct {
+	Run  ID     `json:"run"`
+	Task string `json:"task,omitempty"`
+	// Steps are the subjects of its steps' commits.
+	Steps []string `json:"steps,omitempty"`
+}
+
+// quotedCommits splits the message of a squash merge into those of the commits
+// that it joins, after its own title. GitHub and GitLab start each with "* ",
+// and `git merge --squash` indents each under a line "commit <id>".
+func quotedCommits(message string) []gitops.Commit {
+	parts, blank, indent := []*strings.Builder{{}}, false, ""
+	for line := range strings.Lines(message) {
+		line = strings.TrimRight(line, " \r\n")
+		if subject, ok := strings.CutPrefix(line, "* "); ok && blank {
+			parts, line, indent = append(parts, &strings.Builder{}), subject, ""
+		} else if id, ok := strings.CutPrefix(line, "commit "); ok && !gitops.ParseHash(id).IsZero() {
+			parts, indent = append(parts, &strings.Builder{}), "    "
+		}
+		blank = line == ""
+		text, quoted := strings.CutPrefix(line, indent)
+		if part := parts[len(parts)-1]; quoted || blank && part.Len() > 0 {
+			part.WriteString(text + "\n")
+		}
+	}
+	commits := make([]gitops.Commit, len(parts))
+	for i, part := range parts {
+		commits[i].Message = part.String()
+	}
+	return commits
+}
+
+// contributorsOf returns the runs in a host's squash merge, newest first. It
+// returns none for any other commit, and so for those that git-baton writes.
+func contributorsOf(commit gitops.Commit) (runs []Contributor) {
+	parts := quotedCommits(commit.Message)
+	named := strings.Count(commit.Message, RunTrailer+": ")
+	if _, squash := ReadSquash(commit); named == 1 && (squash && len(parts) <= 2 || len(parts) == 1 && commit.Trailers().Get(RunTrailer) != "") {
+		return nil
+	}
+	for _, part := range parts {
+		for line := range strings.Lines(part.Message) {
+			name, ok := strings.CutPrefix(strings.TrimSpace(line), RunTrailer+": ")
+			if !ok || !ID(name).Valid() {
+				continue
+			}
+			at := slices.IndexFunc(runs, func(c Contributor) bool { return c.Run == ID(name) })
+			if at < 0 {
+				at, runs = len(runs), append(runs, Contributor{Run: ID(name)})
+			}
+			runs[at].note(part)
+		}
+	}
+	slices.SortFunc(runs, func(a, b Contributor) int { return b.Run.Compare(a.Run) })
+	return runs
+}
+
+// note takes in the message of one of the run's commits.
+func (c *Contributor) note(commit gitops.Commit) {
+	if squash, ok := ReadSquash(commit); ok {
+		c.Task = squash.Task
+		for _, step := range squash.Steps {
+			c.Steps = append(c.Steps, step.ID+": "+Title(step.Task))
+		}
+	} else if strings.HasPrefix(commit.Message, "Start ") {
+		_, c.Task, _ = strings.Cut(commit.Subject(), ": ")
+	} else if strings.Contains(commit.Message, "\n"+agentTrailer+": ") {
+		c.Steps = append(c.Steps, commit.Subject())
+	}
+}
+
+// whyHosted explains a line that a host's squash merge added. Its message does
+// not say who wrote which line, and people's commits may be among the runs', so
+// the line is followed into the runs' own commits. It stays with the squash if
+// none of them has it.
+func (t *Trail) whyHosted(ctx context.Context, reason Reason, squash gitops.Commit, blamed gitops.Blamed, runs []Contributor) (Reason, error) {
+	reason.Run, reason.Step = "", ""
+	joined := gitops.Commit{Tree: squash.Tree, When: squash.When, Message: "A squash, with the runs that it holds\n"}
+	var missing []Contributor
+	for _, run := range runs {
+		head, err := t.find(ctx, string(run.Run))
+		if errors.Is(err, ErrNoRun) || err == nil && head.Tip == squash.Hash {
+			missing = append(missing, run)
+		} else if err != nil {
+			return reason, fmt.Errorf("find run %s: %w", run.Run, err)
+		} else {
+			joined.Parents = append(joined.Parents, head.Tip)
+		}
+	}
+	if len(joined.Parents) > 0 {
+		hash, err := t.Repo.WriteCommit(joined)
+		if err != nil {
+			return reason, err
+		}
+		if blamed, err = t.Repo.BlameLine(ctx, hash, blamed.Path, blamed.Line); err != nil {
+			return reason, err
+		}
+		origin, err := t.Repo.ReadCommit(blamed.Commit)
+		if err != nil {
+			return reason, err
+		}
+		source := sourceOf(origin)
+		if slices.ContainsFunc(runs, func(c Contributor) bool { return c.Run == source.Run }) && contributorsOf(origin) == nil {
+			reason.Run, reason.Step = source.Run, source.Step
+			return t.whyCommit(ctx, reason, origin, blamed)
+		}
+	}
+	reason.MaybeBy = missing
+	return reason, nil
+}
