@@ -15,8 +15,20 @@ import (
 type Staged struct {
 	Entry
 	// Skipped is set where git ignores the file, as outside a sparse checkout.
-	Skipped  bool
+	Skipped bool
+	// Assumed is the assume-unchanged bit.
+	Assumed bool
+	// Intended is set for the empty entry that `git add --intent-to-add` makes.
+	Intended bool
 	Unmerged bool
+}
+
+// With returns entry with the bits that the user has set on its path.
+func (s Staged) With(entry Entry) Staged {
+	if !entry.Exists() {
+		return Staged{}
+	}
+	return Staged{Entry: entry, Skipped: s.Skipped, Assumed: s.Assumed}
 }
 
 // OwnIndex returns the checkout's own index. A sparse one is expanded until the
@@ -28,7 +40,7 @@ func (c *Checkout) OwnIndex() *Index {
 // Staged returns the entries at paths, those above or below one of them, and
 // every unmerged one.
 func (x *Index) Staged(ctx context.Context, paths []string) (map[string]Staged, error) {
-	out, err := x.git(ctx, call{args: []string{"ls-files", "-z", "-t", "--stage"}})
+	out, err := x.git(ctx, call{args: []string{"ls-files", "-z", "-v", "--stage"}})
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +50,7 @@ func (x *Index) Staged(ctx context.Context, paths []string) (map[string]Staged, 
 	}
 	nests := Nesting(paths)
 	for _, line := range splitZ(out) {
-		// "H 100644 <hash> 0\t<path>"
+		// "H 100644 <hash> 0\t<path>", with the tag in lower case for assume-unchanged
 		facts, name, _ := strings.Cut(line, "\t")
 		unmerged := !strings.HasSuffix(facts, " 0")
 		if _, wanted := staged[name]; !wanted && !unmerged && !nests(name) {
@@ -49,9 +61,39 @@ func (x *Index) Staged(ctx context.Context, paths []string) (map[string]Staged, 
 		if err != nil {
 			return nil, err
 		}
-		staged[name] = Staged{Entry{Mode: mode, Hash: ParseHash(fields[2])}, fields[0] == "S", unmerged}
+		tag := strings.ToUpper(fields[0])
+		staged[name] = Staged{Entry: Entry{Mode: mode, Hash: ParseHash(fields[2])}, Skipped: tag == "S", Assumed: tag != fields[0], Unmerged: unmerged}
 	}
-	return staged, nil
+	err = x.noteIntended(ctx, staged)
+	return staged, err
+}
+
+// noteIntended tells which of the empty entries stand only for an intent to add.
+// Git shows that by leaving them out of what would be committed.
+func (x *Index) noteIntended(ctx context.Context, staged map[string]Staged) error {
+	var empty []string
+	emptyBlob := BlobHash(nil)
+	for name, entry := range staged {
+		if entry.Hash == emptyBlob && !entry.Unmerged {
+			empty = append(empty, name)
+		}
+	}
+	if len(empty) == 0 {
+		return nil
+	}
+	out, err := x.git(ctx, call{args: []string{"diff-index", "--cached", "--ita-invisible-in-index", "--name-only", "-z", EmptyTree().String()}})
+	if err != nil {
+		return err
+	}
+	committed := splitZ(out)
+	slices.Sort(committed)
+	for _, name := range empty {
+		entry := staged[name]
+		_, found := slices.BinarySearch(committed, name)
+		entry.Intended = !found
+		staged[name] = entry
+	}
+	return nil
 }
 
 // Nesting returns a test for whether a path lies above or below one of paths.
@@ -74,22 +116,36 @@ func Nesting(paths []string) func(string) bool {
 	}
 }
 
-// Stage sets entries, all or none, and touches no file. A zero one is removed.
+// Stage sets entries, all or none, and then their bits. It touches no file. A zero
+// entry is removed, and an intended one needs its file to be there.
 func (x *Index) Stage(ctx context.Context, entries map[string]Staged) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	var lines, skipped []string
+	var lines, intended []string
+	bits := map[string][]string{}
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		entry := entries[name]
+		if entry.Intended {
+			intended, entry = append(intended, name), Staged{}
+		}
 		lines = append(lines, fmt.Sprintf("%o %s\t%s", uint32(entry.Mode), entry.Hash, name))
 		if entry.Skipped && entry.Exists() {
-			skipped = append(skipped, name)
+			bits["--skip-worktree"] = append(bits["--skip-worktree"], name)
+		}
+		if entry.Assumed && entry.Exists() {
+			bits["--assume-unchanged"] = append(bits["--assume-unchanged"], name)
 		}
 	}
 	_, err := x.git(ctx, call{args: []string{"update-index", "-z", "--index-info"}, stdin: joinZ(lines)})
-	if err == nil && len(skipped) > 0 {
-		_, err = x.git(ctx, call{args: []string{"update-index", "--skip-worktree", "-z", "--stdin"}, stdin: joinZ(skipped)})
+	if err == nil && len(intended) > 0 {
+		add := []string{"add", "--intent-to-add", "--force", "--sparse", "--pathspec-file-nul", "--pathspec-from-file=-"}
+		_, err = x.git(ctx, call{args: add, stdin: joinZ(intended)})
+	}
+	for bit, names := range bits {
+		if err == nil {
+			_, err = x.git(ctx, call{args: []string{"update-index", bit, "-z", "--stdin"}, stdin: joinZ(names)})
+		}
 	}
 	return err
 }

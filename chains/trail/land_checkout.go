@@ -139,7 +139,7 @@ func (t *Trail) planMove(ctx context.Context, from, to gitops.Hash, remember fun
 		}
 		staged, have := m.staged[change.Path], m.have[change.Path]
 		entry := advance(staged.Entry)
-		m.stage[change.Path] = gitops.Staged{Entry: entry, Skipped: staged.Skipped && entry.Exists()}
+		m.stage[change.Path] = staged.With(entry)
 		if want := advance(have); want != have && (!m.isVirtual(change.Path) || replacesSubmodule(staged, want)) {
 			m.want[change.Path] = want
 		}
@@ -212,18 +212,6 @@ func inTheWay(paths []string) error {
 	}
 }
 
-// write makes the files as wanted. Git does it, so that filters apply.
-func (m *checkoutMove) write(ctx context.Context) error {
-	if len(m.want) == 0 {
-		return nil
-	}
-	tree, err := m.repo.EditTree(m.tree, m.want)
-	if err != nil {
-		return err
-	}
-	return m.index.Switch(ctx, tree)
-}
-
 // admit returns planned with what a hook staged at the landing's own paths, as
 // a formatter does. Anything else could be the user's uncommitted work.
 func (m *checkoutMove) admit(planned, staged gitops.Hash) (gitops.Hash, error) {
@@ -234,7 +222,7 @@ func (m *checkoutMove) admit(planned, staged gitops.Hash) (gitops.Hash, error) {
 	edits := gitops.Edits{}
 	for _, change := range changed {
 		if want, written := m.want[change.Path]; written && want == change.Old {
-			edits[change.Path], m.stage[change.Path] = change.New, gitops.Staged{Entry: change.New}
+			edits[change.Path], m.stage[change.Path] = change.New, m.stage[change.Path].With(change.New)
 			m.admitted = append(m.admitted, change)
 		}
 	}

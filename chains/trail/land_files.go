@@ -128,8 +128,5 @@ func (u userFiles) create(name string, mode fs.FileMode, content []byte) error {
 	if !mode.IsRegular() {
 		return os.Symlink(string(content), u.path(name))
 	}
-	if err := os.WriteFile(u.path(name), content, mode); err != nil {
-		return err
-	}
-	return os.Chmod(u.path(name), mode)
+	return writeSynced(u.path(name), content, mode)
 }

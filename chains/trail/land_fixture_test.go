@@ -99,10 +99,19 @@ func (s *site) run(branch string, edits ...edit) *Run {
 	return run
 }
 
+// reopened returns run as a new process would see it, with git's settings read again.
+func (s *site) reopened(run *Run) *Run {
+	s.t.Helper()
+	s.trail = Open(s.Open())
+	run, err := s.trail.Reload(s.t.Context(), run.ID)
+	s.ok(err)
+	return run
+}
+
 // state is all that a landing may change: files, index, HEAD and branches.
 func (s *site) state() string {
 	s.t.Helper()
-	state := s.Git("ls-files", "-t", "--stage") + "\n" + s.Git("for-each-ref", "refs/heads") + "\n" + s.Git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
+	state := s.Git("ls-files", "-v", "--stage") + "\n" + s.Git("for-each-ref", "refs/heads") + "\n" + s.Git("rev-parse", "HEAD", "--symbolic-full-name", "HEAD")
 	s.ok(filepath.WalkDir(s.Dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.Name() == ".git" && entry.IsDir() {
 			return fs.SkipDir

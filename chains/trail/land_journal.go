@@ -14,6 +14,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -43,8 +44,11 @@ type journalEntry struct {
 	// Here says that the checkout changed, and Applied that the whole run was
 	// left in it uncommitted.
 	Here, Applied bool
-	// Complete is false from before the first change until after the last.
+	// Complete is false from before the first change until after the last, and
+	// again while the landing is being undone.
 	Complete bool
+	// Reverses says that the entry is itself the undoing of the one before it.
+	Reverses bool
 	Files    map[string]transition[fileState]
 	Index    map[string]transition[gitops.Staged]
 	// Folders is the mode that each one above the files had, or zero.
@@ -64,7 +68,7 @@ func (t *Trail) openJournal(ctx context.Context) (*journal, error) {
 	if err != nil {
 		return nil, err
 	}
-	entry, err := j.last()
+	entry, err := j.lastLanding(ctx)
 	if entry != nil && !entry.Complete {
 		err = j.settle(ctx, entry)
 	}
@@ -73,6 +77,28 @@ func (t *Trail) openJournal(ctx context.Context) (*journal, error) {
 		return nil, err
 	}
 	return j, nil
+}
+
+// lastLanding returns the newest landing, or nil. If a killed undo has left an
+// entry of its own, that is finished with or taken back first.
+func (j *journal) lastLanding(ctx context.Context) (*journalEntry, error) {
+	e, err := j.last()
+	if e == nil || !e.Reverses {
+		return e, err
+	}
+	at, err := j.trail.Repo.ReadRef(e.Ref)
+	if err != nil {
+		return nil, err
+	}
+	if at.String() == e.From {
+		err = j.takeBack(ctx, e)
+	} else {
+		err = e.drop()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return j.last()
 }
 
 // settle takes back an entry that is not complete, unless its ref has already
@@ -144,14 +170,33 @@ func (j *journal) last() (*journalEntry, error) {
 	return nil, nil
 }
 
+// save replaces the entry on disk, and returns once a power cut cannot lose it
+// or the backups that were written before it.
 func (e *journalEntry) save() error {
 	var data bytes.Buffer
 	file := filepath.Join(e.dir, entryFile)
 	err := gob.NewEncoder(&data).Encode(e)
+	if err == nil {
+		err = writeSynced(file+".new", data.Bytes(), 0o600)
+	}
+	if err == nil {
+		err = os.Rename(file+".new", file)
+	}
+	if err == nil {
+		err = syncFolders(e.dir)
+	}
 	if err != nil {
+		return fmt.Errorf("record the landing: %w", err)
+	}
+	return nil
+}
+
+// drop forgets the entry, before its backups, without which it could not be undone.
+func (e *journalEntry) drop() error {
+	if err := os.Remove(filepath.Join(e.dir, entryFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return ReplaceLocal(file, data.Bytes())
+	return os.RemoveAll(e.dir)
 }
 
 // transact makes the move, if there is one, and then points the entry's ref at
@@ -159,36 +204,62 @@ func (e *journalEntry) save() error {
 func (j *journal) transact(ctx context.Context, e *journalEntry, move *checkoutMove, commit func() (gitops.Hash, error)) error {
 	number := slices.Max(append(j.numbers, 0)) + 1
 	e.dir, e.Here = j.folder(number), move != nil
-	if err := e.backUp(move); err != nil {
-		return errors.Join(err, os.RemoveAll(e.dir))
+	err := j.begin(e)
+	if err == nil && move != nil {
+		err = e.backUp(move)
+	}
+	if err != nil {
+		return errors.Join(err, e.drop())
 	}
 	if err := j.apply(ctx, e, move, commit); err != nil {
 		return j.abandon(context.WithoutCancel(ctx), e, err)
 	}
 	for _, old := range j.numbers {
 		if old <= number-journalDepth {
-			_ = os.RemoveAll(j.folder(old))
+			_ = (&journalEntry{dir: j.folder(old)}).drop()
 		}
 	}
 	e.Complete = true
 	return e.save()
 }
 
-func (e *journalEntry) backUp(move *checkoutMove) error {
+// begin saves an entry that has changed nothing yet. From then on, undo means
+// this landing and not the one before.
+func (j *journal) begin(e *journalEntry) error {
 	e.Files, e.Index = map[string]transition[fileState]{}, map[string]transition[gitops.Staged]{}
 	e.Folders = map[string]fs.FileMode{}
-	if err := os.Mkdir(e.dir, 0o700); err != nil || move == nil {
+	if err := os.Mkdir(e.dir, 0o700); err != nil {
 		return err
 	}
-	for name := range move.have {
+	if err := e.save(); err != nil {
+		return err
+	}
+	return syncFolders(j.dir, filepath.Dir(j.dir), j.trail.Repo.GitDir)
+}
+
+// backUp copies the files of the move into the entry's folder.
+func (e *journalEntry) backUp(move *checkoutMove) error {
+	var mu sync.Mutex
+	copied := map[string]bool{"": true}
+	err := forEachFile(slices.Collect(maps.Keys(move.have)), func(name string) error {
 		state, content, err := move.files.read(name)
-		if err == nil && state.Blob != "" {
-			err = os.WriteFile(filepath.Join(e.dir, state.Blob), content, 0o600)
-		}
 		if err != nil {
 			return err
 		}
+		mu.Lock()
+		known := copied[state.Blob]
+		copied[state.Blob] = true
 		e.Files[name] = transition[fileState]{state, state}
+		mu.Unlock()
+		if known {
+			return nil
+		}
+		return writeSynced(filepath.Join(e.dir, state.Blob), content, 0o600)
+	})
+	if err != nil {
+		return fmt.Errorf("back up your files: %w", err)
+	}
+	for name := range move.have {
 		for dir := name; dir != "."; dir = path.Dir(dir) {
 			e.Folders[dir] = move.files.folderMode(dir)
 		}
@@ -196,7 +267,7 @@ func (e *journalEntry) backUp(move *checkoutMove) error {
 	return e.save()
 }
 
-// noteFiles records what some files have become.
+// noteFiles records what some files are to be, or have become: as in files.
 func (e *journalEntry) noteFiles(files userFiles, names iter.Seq[string]) (err error) {
 	for name := range names {
 		file := e.Files[name]
@@ -224,9 +295,9 @@ func (j *journal) noteAdmitted(ctx context.Context, e *journalEntry, move *check
 }
 
 func (j *journal) apply(ctx context.Context, e *journalEntry, move *checkoutMove, commit func() (gitops.Hash, error)) error {
-	repo, files := j.trail.Repo, userFiles(j.trail.Repo.Dir)
+	repo := j.trail.Repo
 	if move != nil {
-		if err := errors.Join(move.write(ctx), e.noteFiles(files, maps.Keys(move.want))); err != nil {
+		if err := e.writeFiles(ctx, move); err != nil {
 			return err
 		}
 	}

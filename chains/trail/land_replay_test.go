@@ -12,7 +12,8 @@ func TestReplayPastAConflictThatALaterStepTakesBack(t *testing.T) {
 	run := s.run("main",
 		edit{"a": lineChanged(lasting, "2", "two"), "b": "changed\n", "new/file": "x\n"},
 		edit{"a": lasting, "b": "b\n", "new/file": ""})
-	s.Write(edit{"a": lineChanged(tenLines, "2", "mine"), "b": "", "new": "my file\n"})
+	s.Write(edit{"a": lineChanged(tenLines, "2", "mine"), "new": "my file\n"})
+	s.Git("rm", "-q", "b")
 	s.Git("add", "-A")
 	s.Git("commit", "-q", "--amend", "-m", "Rewritten")
 	landed, err := run.Land(t.Context(), LandOptions{})

@@ -99,7 +99,7 @@ func TestLandRefusals(t *testing.T) {
 			s := newSite(t)
 			run := s.run("main", edit{"a": "new\n", "b": "", "new/file": "x\n", "x.local": "x\n"})
 			test.prepare(s)
-			s.refusesToLand(run, test.want)
+			s.refusesToLand(s.reopened(run), test.want)
 			s.refuses("no landing to undo", s.undo)
 		})
 	}
@@ -197,7 +197,7 @@ func TestLandSignsEveryCommit(t *testing.T) {
 	for name, value := range map[string]string{"commit.gpgsign": "true", "gpg.format": "ssh", "user.signingkey": key, "gpg.ssh.allowedSignersFile": key + ".allowed"} {
 		s.Git("config", name, value)
 	}
-	s.lands(run, LandOptions{}, Merge)
+	s.lands(s.reopened(run), LandOptions{}, Merge)
 	s.is("signatures", s.Git("log", "--topo-order", "--format=%G? %an", moved.String()+".."), "G Test\nG Test\nG Test\nG worker\nG Test")
 }
 

@@ -29,7 +29,7 @@ func (t *Trail) Undo(ctx context.Context) (Undone, error) {
 		return Undone{}, err
 	}
 	defer journal.close()
-	entry, err := journal.last()
+	entry, err := journal.lastLanding(ctx)
 	if err != nil {
 		return Undone{}, err
 	}
@@ -63,7 +63,17 @@ func (j *journal) takeBack(ctx context.Context, e *journalEntry) error {
 			return j.takeBackCheckedOut(ctx, e)
 		}
 	}
-	if err := j.checkUntouched(ctx, e); err != nil {
+	if err := e.removePartials(userFiles(j.trail.Repo.Dir)); err != nil {
+		return err
+	}
+	staged, err := j.trail.Repo.OwnIndex().Staged(ctx, e.indexPaths())
+	if err != nil {
+		return err
+	}
+	if err := j.checkUntouched(e, staged); err != nil {
+		return err
+	}
+	if err := e.beginUndo(staged); err != nil {
 		return err
 	}
 	ctx = context.WithoutCancel(ctx)
@@ -72,7 +82,7 @@ func (j *journal) takeBack(ctx context.Context, e *journalEntry) error {
 			return err
 		}
 	}
-	err := j.restore(ctx, e)
+	err = j.restore(ctx, e)
 	if err != nil && now.at != from {
 		// Most likely the index is locked, and then nothing else has changed.
 		_ = j.trail.Repo.MoveBranch(ctx, e.Ref, from, to, "baton: "+string(e.Run))
@@ -80,17 +90,31 @@ func (j *journal) takeBack(ctx context.Context, e *journalEntry) error {
 	return err
 }
 
-// checkUntouched refuses if restoring the entry would overwrite later work.
-func (j *journal) checkUntouched(ctx context.Context, e *journalEntry) error {
-	repo, files := j.trail.Repo, userFiles(j.trail.Repo.Dir)
-	staged, err := repo.OwnIndex().Staged(ctx, e.indexPaths())
-	if err != nil {
-		return err
+// beginUndo records that a complete landing no longer is, so that whatever comes
+// after a kill finishes the undo. The index bits that the user has changed since
+// the landing become those to restore.
+func (e *journalEntry) beginUndo(staged map[string]gitops.Staged) error {
+	if !e.Complete {
+		return nil
 	}
+	for name, entry := range e.Index {
+		if now := staged[name]; now.Entry == entry.After.Entry && now != entry.After {
+			entry.Before.Skipped, entry.Before.Assumed = now.Skipped && entry.Before.Exists(), now.Assumed && entry.Before.Exists()
+			e.Index[name] = entry
+		}
+	}
+	e.Complete = false
+	return e.save()
+}
+
+// checkUntouched refuses if restoring the entry would overwrite later work.
+func (j *journal) checkUntouched(e *journalEntry, staged map[string]gitops.Staged) error {
+	files := userFiles(j.trail.Repo.Dir)
 	var edited []string
 	before := map[string]gitops.Staged{}
 	for name, entry := range e.Index {
-		if before[name] = entry.Before; !entry.knows(staged[name]) {
+		before[name] = entry.Before
+		if now := staged[name]; now.Unmerged || now.Entry != entry.Before.Entry && now.Entry != entry.After.Entry {
 			edited = append(edited, name)
 		}
 	}
@@ -101,7 +125,8 @@ func (j *journal) checkUntouched(ctx context.Context, e *journalEntry) error {
 		if err != nil {
 			return err
 		}
-		if !file.knows(now) {
+		// A hook that was cut off may have changed a file, which the user can then move away.
+		if !file.knows(now) && (e.Complete || now.Blob != "") {
 			edited = append(edited, name)
 		} else if file.Before.Blob != "" {
 			edited = append(edited, files.obstacles(name, goes)...)
@@ -111,9 +136,13 @@ func (j *journal) checkUntouched(ctx context.Context, e *journalEntry) error {
 		return nil
 	}
 	slices.Sort(edited)
+	remedy := "Nothing was changed. Put them back as the landing left them, and try again."
+	if !e.Complete {
+		remedy = "Nothing was changed. Move them out of the way, and try again."
+	}
 	return &Refusal{
 		Reason: fmt.Sprintf("these files have changed since run %s landed, and undoing it would lose that:", e.Run), Paths: slices.Compact(edited),
-		Remedy: "Nothing was changed. Put them back as the landing left them, and try again.",
+		Remedy: remedy,
 	}
 }
 
@@ -139,14 +168,17 @@ func (j *journal) takeBackCheckedOut(ctx context.Context, e *journalEntry) error
 		return err
 	}
 	defer move.close()
-	back := &journalEntry{Run: e.Run, Ref: e.Ref, From: e.To}
+	if err := e.beginUndo(nil); err != nil {
+		return err
+	}
+	back := &journalEntry{Run: e.Run, Ref: e.Ref, From: e.To, Reverses: true}
 	if err := j.transact(ctx, back, move, func() (gitops.Hash, error) { return from.Hash, nil }); err != nil {
 		return err
 	}
-	if err := os.RemoveAll(back.dir); err != nil {
+	if err := back.drop(); err != nil {
 		return err
 	}
-	return os.RemoveAll(e.dir)
+	return e.drop()
 }
 
 // restore puts back the entry's files and index entries, and drops it.
@@ -157,45 +189,66 @@ func (j *journal) restore(ctx context.Context, e *journalEntry) error {
 		return err
 	}
 	// The index goes first: it is the part that another git may have locked.
-	stage := map[string]gitops.Staged{}
+	stage, intended := map[string]gitops.Staged{}, map[string]gitops.Staged{}
 	for name, entry := range e.Index {
-		if staged[name] != entry.Before {
-			stage[name] = entry.Before
+		if staged[name] == entry.Before {
+			continue
+		}
+		stage[name] = entry.Before.With(entry.Before.Entry)
+		if entry.Before.Intended && e.Files[name].Before.Blob != "" {
+			intended[name] = entry.Before
 		}
 	}
 	if err := index.Stage(ctx, stage); err != nil {
 		return err
 	}
-	var missing []string
+	restored, err := e.restoreFiles(files)
+	if err != nil {
+		return err
+	}
+	// An intent to add can be declared only for a file that is there.
+	if err := index.Stage(ctx, intended); err != nil {
+		return err
+	}
+	if len(stage)+restored > 0 {
+		index.Refresh(ctx)
+	}
+	// The backups may go only once the disk has what was restored from them.
+	if err := errors.Join(e.syncCheckout(files), j.trail.markApplied(e, false)); err != nil {
+		return err
+	}
+	return e.drop()
+}
+
+// restoreFiles returns how many files it has put back. Each is at every moment
+// as the landing found it or as it left it.
+func (e *journalEntry) restoreFiles(files userFiles) (int, error) {
+	if err := e.removePartials(files); err != nil {
+		return 0, err
+	}
+	var changed []string
 	for name, file := range e.Files {
 		if now, _, err := files.read(name); err == nil && now == file.Before {
 			continue
 		}
-		if err := files.remove(name); err != nil {
-			return err
-		}
 		if file.Before.Blob != "" {
-			missing = append(missing, name)
+			changed = append(changed, name)
+		} else if err := files.remove(name); err != nil {
+			return 0, err
 		}
 	}
 	files.removeFolders(e.Folders)
 	if err := files.createFolders(e.Folders); err != nil {
-		return err
+		return 0, err
 	}
-	for _, name := range missing {
+	return len(changed), forEachFile(changed, func(name string) error {
 		before := e.Files[name].Before
 		content, err := os.ReadFile(filepath.Join(e.dir, before.Blob))
-		if err == nil {
-			err = files.create(name, before.Mode, content)
-		}
 		if err != nil {
-			return err
+			return fmt.Errorf("read the backup of %s: %w", name, err)
 		}
-	}
-	if len(stage)+len(missing) > 0 {
-		index.Refresh(ctx)
-	}
-	return errors.Join(j.trail.markApplied(e, false), os.RemoveAll(e.dir))
+		return files.replace(name, before.Mode, content)
+	})
 }
 
 func (e *journalEntry) indexPaths() (paths []string) {
