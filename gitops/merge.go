@@ -68,6 +68,12 @@ func (m Merged) Names() []string {
 	return m.Conflicts
 }
 
+// Labelled reports whether text holds one of the Labels, as does the name that
+// git gives to a file that is in a folder's way.
+func (m Merged) Labelled(text string) bool {
+	return slices.ContainsFunc(m.Labels, func(label string) bool { return strings.Contains(text, label) })
+}
+
 // Clean reports whether the merge had no conflict.
 func (m Merged) Clean() bool { return len(m.Conflicts) == 0 && len(m.Messages) == 0 }
 
@@ -176,7 +182,7 @@ func (r *Repo) PreferOurs(ctx context.Context, merged Merged, ours Hash) (Hash, 
 			continue
 		}
 		var err error
-		if sides := versions[name]; len(sides) == StageTheirs {
+		if sides := versions[name]; len(sides) == StageTheirs && !merged.Labelled(name) {
 			edits[name], err = r.mergeFileAsOurs(ctx, sides)
 		} else {
 			edits[name], err = r.Lookup(ours, name)

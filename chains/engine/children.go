@@ -93,6 +93,9 @@ func (t *attempt) checkpoint(ctx context.Context) (gitops.Commit, error) {
 	}
 	// Loading the children's work needs a capture, whether or not the step wrote.
 	t.files.loaded, t.files.captured = true, nil
+	if err := t.sealDependencies(ctx); err != nil {
+		return gitops.Commit{}, err
+	}
 	captured, err := t.capture(ctx)
 	if err != nil {
 		return gitops.Commit{}, err
@@ -135,7 +138,7 @@ func (t *attempt) runChildren(ctx context.Context, members []assignment) (string
 // adopt merges children's work into the step's worktree.
 func (t *attempt) adopt(ctx context.Context, first assignment, children []trail.Step) error {
 	// Children have no checks of their own, and their parent's come after this.
-	tree, _, err := t.Trail.Join(ctx, first.base.Tree, children, t.resolver(first, chains.Resolve), nil)
+	tree, resolvers, err := t.Trail.Join(ctx, first.base.Tree, children, t.resolver(first, chains.Resolve), nil)
 	if failure, ok := errors.AsType[halted](err); ok && failure.step.Status == trail.Failed {
 		return fmt.Errorf("the children's changes conflict, so none was merged; give each its own files: %s", failure.step.Error)
 	} else if ok && failure.step.Status == trail.Paused {
@@ -144,8 +147,12 @@ func (t *attempt) adopt(ctx context.Context, first assignment, children []trail.
 	if err == nil {
 		err = t.ready(ctx)
 	}
+	t.files.loaded = true
+	if err == nil {
+		err = t.adoptDependencies(ctx, slices.Concat(children, resolvers))
+	}
 	var now harvest
-	if t.files.loaded = true; err == nil {
+	if err == nil {
 		now, err = t.capture(ctx)
 	}
 	var merged gitops.Merged

@@ -17,12 +17,16 @@ import (
 
 const resolverAgent = "baton.resolver"
 
+func resolverPosition(group assignment, number int) string {
+	return fmt.Sprintf("%s.m%d", group.position, number)
+}
+
 // resolver returns what resolves the conflicts of the group at a's position:
 // an agent, or else the user.
 func (x *Execution) resolver(group assignment, policy chains.OnConflict) trail.Resolver {
 	return func(ctx context.Context, conflict trail.Conflict) (trail.Step, error) {
 		a := assignment{
-			position: fmt.Sprintf("%s.m%d", group.position, conflict.Number), base: group.base, depth: group.depth,
+			position: resolverPosition(group, conflict.Number), base: group.base, depth: group.depth,
 			conflict: &conflict, step: &chains.Step{Agent: resolverAgent, Label: "Resolve " + listed(conflict.Names())},
 		}
 		if conflict.Clean() {
@@ -173,6 +177,10 @@ func (j *judge) testResolution(ctx context.Context, answer string) (feedback str
 		if feedback, err := j.excuse(answer, prompt("unmarked.md", listed(untouched))); feedback != "" || err != nil {
 			return feedback, err
 		}
+	}
+	// The checks are given what the resolver has installed.
+	if err := j.sealDependencies(ctx); err != nil {
+		return "", err
 	}
 	failure, err := j.conflict.Check(ctx, captured.Tree)
 	if failure == nil {

@@ -65,8 +65,7 @@ func (x *Execution) holdsMarkers(conflict *trail.Conflict, tree gitops.Hash, nam
 	if err != nil || !entry.Exists() {
 		return false, err
 	}
-	// Git moves a file that is in the way to its name, a tilde and a label.
-	if isLabelled(name, conflict.Labels) {
+	if conflict.Labelled(name) {
 		return true, nil
 	}
 	if !entry.IsFile() {
@@ -92,22 +91,18 @@ func (x *Execution) holdsMarkers(conflict *trail.Conflict, tree gitops.Hash, nam
 		}
 		merged, originals = string(before), append(originals, string(text))
 	}
-	return keepsMarkers(string(now), merged, originals, conflict.Labels), nil
-}
-
-func isLabelled(text string, labels []string) bool {
-	return slices.ContainsFunc(labels, func(label string) bool { return strings.Contains(text, label) })
+	return keepsMarkers(string(now), merged, originals, conflict.Labelled), nil
 }
 
 // keepsMarkers reports whether resolved still has any of the markers that git
 // put in merged, the merge of originals. Their length is taken from merged,
 // since attributes and merge drivers choose it, and lines that only look like
 // markers, such as a heading's underline, may stay.
-func keepsMarkers(resolved, merged string, originals, labels []string) bool {
+func keepsMarkers(resolved, merged string, originals []string, labelled func(string) bool) bool {
 	original := map[marker]bool{}
 	for _, text := range originals {
 		for _, m := range markersIn(text) {
-			original[m] = !isLabelled(m.label, labels)
+			original[m] = !labelled(m.label)
 		}
 	}
 	// allowed counts, for each sign that git wrote, the lines that it did not.
@@ -124,7 +119,7 @@ func keepsMarkers(resolved, merged string, originals, labels []string) bool {
 	}
 	for _, m := range markersIn(resolved) {
 		allowed[m.sign]--
-		if isLabelled(m.label, labels) || added[m.sign] > 0 && allowed[m.sign] < added[m.sign] {
+		if labelled(m.label) || added[m.sign] > 0 && allowed[m.sign] < added[m.sign] {
 			return true
 		}
 	}

@@ -3,6 +3,8 @@ package engine
 import (
 	"strings"
 	"testing"
+
+	"gitbaton/gitops"
 )
 
 func TestKeepsMarkers(t *testing.T) {
@@ -18,7 +20,7 @@ func TestKeepsMarkers(t *testing.T) {
 				hunk: true, "A\nMIDDLE\r\nB\n": true, "OPEN\nA\nB\n": true, "A\nB\nCLOSE theirs\n": true, "A\nBASE 99\n": true, "  OPEN LABEL\n": true,
 				"A\nB\n": false, "A\nB\nNew heading\n===========\n": false, "": false,
 			} {
-				if got := keepsMarkers(whole(text), whole(hunk), []string{ours, theirs}, []string{"0a1b2c"}); got != want {
+				if got := keepsMarkers(whole(text), whole(hunk), []string{ours, theirs}, gitops.Merged{Labels: []string{"0a1b2c"}}.Labelled); got != want {
 					t.Errorf("size %d, label %s, %q: got %v", size, label, text, got)
 				}
 			}

@@ -67,7 +67,7 @@ func (c *mergeCheck) check(ctx context.Context, done []trail.Step, tree gitops.H
 	if err != nil {
 		return nil, err
 	}
-	place := &checkPlace{run: c.run, group: c.group}
+	place := &checkPlace{run: c.run, group: c.group, merged: tree, steps: slices.Concat(done, c.resolvers())}
 	defer func() { err = errors.Join(err, place.close(ctx, cmp.Or(err, failure))) }()
 	for _, member := range members {
 		if failure, err := c.checkMember(ctx, place, member, code); failure != nil || err != nil {
@@ -76,6 +76,19 @@ func (c *mergeCheck) check(ctx context.Context, done []trail.Step, tree gitops.H
 		c.settle(member, code)
 	}
 	return nil, nil
+}
+
+// resolvers returns the group's resolvers so far. The last may be at work, or
+// never come to be, and has only its id.
+func (c *mergeCheck) resolvers() (steps []trail.Step) {
+	for number := 1; ; number++ {
+		id := chains.StepID(resolverPosition(c.group, number), resolverAgent)
+		step, _ := c.run.Trail.Step(id)
+		if !step.Finished() {
+			return append(steps, trail.Step{ID: id})
+		}
+		steps = append(steps, step)
+	}
 }
 
 // checksOf fills in the members' commands, and notes that they have passed on
@@ -164,8 +177,13 @@ func inFolder(cwd string) string {
 
 // checkPlace is the worktree of a merge's checks, leased when the first one runs.
 type checkPlace struct {
-	run      *Execution
-	group    assignment
+	run   *Execution
+	group assignment
+	// steps made the merge, and the checks get the dependencies that they installed.
+	steps []trail.Step
+	// merged is the tree under test. No commit holds it yet, so it is pinned.
+	merged   gitops.Hash
+	unpin    func()
 	lease    *worktree.Lease
 	activity trail.Activity
 }
@@ -184,10 +202,8 @@ func (p *checkPlace) verify(ctx context.Context, member memberChecks, commands [
 	if err := p.load(ctx, member, tree); err != nil {
 		return nil, fmt.Errorf("check out the merge for the checks of %s: %w", member.id(), err)
 	}
-	t := &attempt{Execution: p.run, assignment: member.assignment, lookup: member.lookup, activity: p.activity, lease: p.lease}
-	// The commands are the chain's and not an agent's, so they run as an sh step's do.
-	t.step = &chains.Step{Sh: commands[0], Cwd: member.step.Cwd}
-	t.files.start = tree
+	t := p.attempt()
+	t.lookup, t.step.Cwd, t.files.start = member.lookup, member.step.Cwd, tree
 	failures, err = t.verifyEach(ctx, commands)
 	if t.workspace != nil {
 		err = cmp.Or(err, t.workspace.Close())
@@ -198,6 +214,14 @@ func (p *checkPlace) verify(ctx context.Context, member memberChecks, commands [
 	return failures, nil
 }
 
+// attempt stands for the checks where a step is expected. The commands are the
+// chain's and not an agent's, so they are confined as an sh step's are.
+func (p *checkPlace) attempt() *attempt {
+	a := p.group
+	a.position, a.step = a.position+".m", &chains.Step{Agent: "check", Sh: "true"}
+	return &attempt{Execution: p.run, assignment: a, activity: p.activity, lease: p.lease}
+}
+
 func (t *attempt) verifyEach(ctx context.Context, commands []string) ([]error, error) {
 	if err := t.open(ctx, agents.Prompt{}); err != nil {
 		return nil, err
@@ -205,7 +229,7 @@ func (t *attempt) verifyEach(ctx context.Context, commands []string) ([]error, e
 	failures := make([]error, len(commands))
 	for i := range commands {
 		t.step.Verify = commands[i : i+1]
-		failure, err := t.verify(ctx)
+		failure, err := t.runChecks(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -224,7 +248,17 @@ func (p *checkPlace) load(ctx context.Context, member memberChecks, tree gitops.
 		}
 		return p.lease.Load(ctx, tree)
 	}
-	id := p.group.position + ".m-check"
+	t := p.attempt()
+	id := t.id()
+	if err := t.resetDependencies(); err != nil {
+		return err
+	}
+	if err := t.adoptDependencies(ctx, p.steps); err != nil {
+		return err
+	}
+	if p.unpin, err = p.run.Trail.Pin(trail.Step{ID: id, Agent: "sh"}, p.group.base, p.merged); err != nil {
+		return err
+	}
 	want := p.run.want(p.run.Trail.ID, owner{Step: id}, p.group.base.Hash, tree)
 	// After a kill, nothing is salvaged from the worktree of a finished step.
 	want.Owner = owner{Run: p.run.Trail.ID, Step: member.id()}.String()
@@ -238,6 +272,9 @@ func (p *checkPlace) load(ctx context.Context, member memberChecks, tree gitops.
 
 // close gives the worktree back, and reports how the checks ended.
 func (p *checkPlace) close(ctx context.Context, result error) error {
+	if p.unpin != nil {
+		defer p.unpin()
+	}
 	if p.lease == nil {
 		return nil
 	}
@@ -245,5 +282,5 @@ func (p *checkPlace) close(ctx context.Context, result error) error {
 	p.run.board.post(Event{Kind: StepEnded, Step: p.activity, Status: status, Text: text})
 	// Release takes the last capture for what the worktree holds.
 	_, err := p.lease.Capture(context.WithoutCancel(ctx))
-	return errors.Join(err, p.lease.Release(ctx, worktree.Done{}))
+	return errors.Join(err, p.lease.Release(ctx, worktree.Done{}), p.attempt().resetDependencies())
 }
