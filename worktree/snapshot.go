@@ -22,7 +22,7 @@ func Snapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash) (Capture
 // SnapshotWithout is Snapshot without the untracked files for which withhold
 // gives a reason. Their content never reaches git's objects, which commands can read.
 func SnapshotWithout(ctx context.Context, repo *gitops.Repo, head gitops.Hash, withhold func(name string) (why string)) (Captured, error) {
-	captured, err := snapshot(ctx, repo, head, withhold)
+	captured, err := despitePruning(repo, head, func() (Captured, error) { return snapshot(ctx, repo, head, withhold) })
 	if err != nil {
 		return Captured{}, fmt.Errorf("cannot take a snapshot of the uncommitted changes: %w", err)
 	}

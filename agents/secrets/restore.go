@@ -23,6 +23,8 @@ type Restorer struct {
 	lines map[string]string
 	// literal are the placeholders that the files really contain.
 	literal map[string]bool
+	// keys is how many known keys the files hold.
+	keys int
 }
 
 // Restorer knows the secrets of the files, and the recognised ones that m has masked.
@@ -30,6 +32,7 @@ func (m *Masker) Restorer(files ...File) *Restorer {
 	r := &Restorer{masker: m, values: map[string]string{}, lines: map[string]string{}, literal: map[string]bool{}}
 	for _, file := range files {
 		found := m.Find(file.Path, file.Text)
+		r.keys += len(m.knownKeys(file.Text))
 		for _, s := range found {
 			for _, value := range s.Values(file.Text) {
 				remember(r.values, placeholderOf(s.Rule, value), value)
@@ -57,15 +60,36 @@ func (r *Restorer) learnLines(text, masked string) {
 	}
 }
 
-// Restore returns the text with the secrets in the place of their placeholders.
-// It fails if that would take a guess. A placeholder that the files really
-// contain, or that never stood for anything in them, is ordinary text.
-func (r *Restorer) Restore(text string) (string, error) {
+// Restore returns the files' new text with the secrets in the place of their
+// placeholders. It fails if that would take a guess. A placeholder that the
+// files really contain is ordinary text.
+func (r *Restorer) Restore(text string) (string, error) { return r.restoreKeeping(r.keys, text) }
+
+// RestoreEdit is Restore for a part of the files and what replaces it.
+func (r *Restorer) RestoreEdit(old, replacement string) (_, _ string, err error) {
+	if old, err = r.restore(old, true); err != nil {
+		return "", "", err
+	}
+	replacement, err = r.restoreKeeping(len(r.masker.knownKeys(old)), replacement)
+	return old, replacement, err
+}
+
+// restoreKeeping takes [masked] on a new line for a known key only if the text
+// would otherwise lose one of its keys. Else it is just that word.
+func (r *Restorer) restoreKeeping(keys int, text string) (string, error) {
+	restored, err := r.restore(text, false)
+	if err != nil || len(r.masker.knownKeys(restored)) >= keys {
+		return restored, err
+	}
+	return r.restore(text, true)
+}
+
+func (r *Restorer) restore(text string, withKeys bool) (string, error) {
 	var restored strings.Builder
 	for line := range strings.Lines(text) {
 		if HasPlaceholder(line) {
 			var err error
-			if line, err = r.restoreLine(line); err != nil {
+			if line, err = r.restoreLine(line, withKeys); err != nil {
 				return "", err
 			}
 		}
@@ -74,14 +98,14 @@ func (r *Restorer) Restore(text string) (string, error) {
 	return restored.String(), nil
 }
 
-func (r *Restorer) restoreLine(line string) (restored string, err error) {
+func (r *Restorer) restoreLine(line string, withKeys bool) (restored string, err error) {
 	content := strings.TrimSpace(line)
 	if original := r.lines[content]; original != "" {
 		return strings.Replace(line, content, original, 1), nil
 	}
 	restored = placeholder.get().ReplaceAllStringFunc(line, func(mark string) string {
 		value, inFiles := r.values[mark]
-		if !inFiles && (r.literal[mark] || mark == keyPlaceholder) {
+		if mark == keyPlaceholder && (!inFiles || !withKeys) || !inFiles && r.literal[mark] {
 			return mark
 		}
 		if !inFiles {

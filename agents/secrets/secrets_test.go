@@ -154,6 +154,22 @@ func TestRestoreDoesNotGuess(t *testing.T) {
 	}
 }
 
+func TestTheWordMaskedIsAKeyOnlyInAKeysPlace(t *testing.T) {
+	var m Masker
+	m.AddKey("live-key-1")
+	r := m.Restorer(File{Text: "a=live-key-1\nend\n"})
+	for text, want := range map[string]string{"renamed=[masked]": "renamed=live-key-1", "a=[masked]\nlogs say [masked]": "a=live-key-1\nlogs say [masked]"} {
+		if got, err := r.Restore(text); err != nil || got != want {
+			t.Errorf("%q, %v", got, err)
+		}
+	}
+	for old, want := range map[string]string{"=[masked]": "b=live-key-1", "end": "b=[masked]"} {
+		if _, got, err := r.RestoreEdit(old, "b=[masked]"); err != nil || got != want {
+			t.Errorf("in the place of %q: %q, %v", old, got, err)
+		}
+	}
+}
+
 func TestInValue(t *testing.T) {
 	for value, want := range map[string]bool{
 		token(1): true, "--token " + token(1): true, "postgres://u:pw@localhost/x": true, "jdbc:mysql://db/x?password=pw": true,

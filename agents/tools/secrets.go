@@ -64,11 +64,10 @@ func (w *Workspace) isCode(p place) bool {
 }
 
 // unmask puts the secrets that a model was shown masked back in the texts that
-// it gives for a file. The note, for the end of the tool's result, tells of
-// secrets that the model itself wrote.
+// it gives for a file: its whole content, or pairs of old and new text.
+// The note, for the end of the tool's result, tells of secrets that the model itself wrote.
 func (w *Workspace) unmask(ctx context.Context, name string, texts ...*string) (note string, err error) {
 	masker := w.config.Secrets
-	texts = slices.DeleteFunc(texts, func(text *string) bool { return text == nil })
 	if masker == nil {
 		return "", nil
 	}
@@ -93,10 +92,14 @@ func (w *Workspace) unmask(ctx context.Context, name string, texts ...*string) (
 		return note, nil
 	}
 	restorer := masker.Restorer(secrets.File{Path: p.rel, Text: textOf(p, maxEditSize)})
-	for _, text := range texts {
-		if *text, err = restorer.Restore(*text); err != nil {
-			return "", fmt.Errorf("%s is unchanged: %w", name, err)
-		}
+	if len(texts) == 1 {
+		*texts[0], err = restorer.Restore(*texts[0])
+	}
+	for i := 0; i+1 < len(texts) && err == nil; i += 2 {
+		*texts[i], *texts[i+1], err = restorer.RestoreEdit(*texts[i], *texts[i+1])
+	}
+	if err != nil {
+		return "", fmt.Errorf("%s is unchanged: %w", name, err)
 	}
 	return note, nil
 }
@@ -104,7 +107,9 @@ func (w *Workspace) unmask(ctx context.Context, name string, texts ...*string) (
 // texts returns all that an edit gives, for unmask.
 func (args editArgs) texts() (texts []*string) {
 	for i := range args.Edits {
-		texts = append(texts, &args.Edits[i].OldText, args.Edits[i].NewText)
+		if edit := &args.Edits[i]; edit.NewText != nil { // edit refuses one without
+			texts = append(texts, &edit.OldText, edit.NewText)
+		}
 	}
 	return texts
 }
