@@ -20,8 +20,11 @@ const (
 	repeatsToTell = 3
 	// turnsAfterTelling more turns with nothing new stop it.
 	turnsAfterTelling = 8
-	// One that pauses between its tries is polling, and has more turns.
-	pollsToTell, pollsToStop = 20, 40
+	// One that may have its reasons has more turns: it pauses between its tries,
+	// or it varies its calls, which may each have had some effect.
+	doubtfulToTell, doubtfulToStop = 20, 40
+	// telltaleBytes of output are too many for two calls to share by chance.
+	telltaleBytes = 200
 )
 
 // An action is a digest of something that the agent did and what came of it.
@@ -45,8 +48,8 @@ type streak struct {
 	// lastTurn and times hold when and in how many of them each action was taken.
 	lastTurn, times map[action]int
 	// toldAt is the turn in which an action reached repeatsToTell, or 0.
-	toldAt  int
-	polling bool
+	toldAt   int
+	doubtful bool
 	// open is set while the last turn may still prove to be idle, and counted once it has been.
 	open, counted bool
 }
@@ -58,7 +61,7 @@ func (r *repeats) observe(m models.Message) {
 		r.streak.open, r.streak.counted = true, false
 	case m.Role == models.ToolResult:
 		if i := slices.IndexFunc(r.calls, func(call models.Call) bool { return call.ID == m.CallID }); i >= 0 {
-			r.add(callAction(r.calls[i], m), waits(r.calls[i]))
+			r.addCall(r.calls[i], m)
 		}
 	case r.replied && len(r.calls) == 0:
 		// However the answer was worded, the same objection means the same answer.
@@ -67,7 +70,26 @@ func (r *repeats) observe(m models.Message) {
 	r.replied = m.Role == models.Assistant
 }
 
-func (r *repeats) add(a action, waiting bool) {
+func (r *repeats) addCall(call models.Call, result models.Message) {
+	text := result.Text()
+	if call.Name == "bash" {
+		text = withoutNoise(text)
+	}
+	exact := digest(call.Name, plainArguments(call, result.IsError), text)
+	if len(text) < telltaleBytes || call.Name == "read" { // two files may well be alike
+		r.add(exact, waits(call))
+		return
+	}
+	output := digest(call.Name, text)
+	if r.seen[output] && !r.seen[exact] {
+		r.add(output, true)
+	} else {
+		r.add(exact, waits(call))
+	}
+	r.seen[exact], r.seen[output] = true, true
+}
+
+func (r *repeats) add(a action, doubtful bool) {
 	if !r.seen[a] {
 		r.seen[a] = true
 		r.streak = streak{}
@@ -91,13 +113,13 @@ func (r *repeats) add(a action, waiting bool) {
 	if s.toldAt == 0 && s.times[a] >= repeatsToTell {
 		s.toldAt = s.turns
 	}
-	s.polling = s.polling || waiting
+	s.doubtful = s.doubtful || doubtful
 }
 
 // turnsLeft returns how many more idle turns the agent has, if it is to be told.
 func (s streak) turnsLeft() (left int, repeating bool) {
-	if s.polling {
-		return max(pollsToStop, s.toldAt+turnsAfterTelling) - s.turns, s.toldAt > 0 && s.turns >= pollsToTell
+	if s.doubtful {
+		return max(doubtfulToStop, s.toldAt+turnsAfterTelling) - s.turns, s.toldAt > 0 && s.turns >= doubtfulToTell
 	}
 	return s.toldAt + turnsAfterTelling - s.turns, s.toldAt > 0
 }
@@ -124,25 +146,23 @@ func (r *run) lastAction() string {
 	return "an answer that was not accepted"
 }
 
-func callAction(call models.Call, result models.Message) action {
+// plainArguments returns what tells a call from another of the same tool.
+func plainArguments(call models.Call, failed bool) string {
 	var args map[string]json.RawMessage
 	_ = json.Unmarshal(arguments(call), &args) // malformed ones are told apart by their error
-	text := result.Text()
-	if call.Name == "bash" {
-		text = withoutNoise(text)
-	} else if result.IsError {
-		// It did nothing, so only what it aimed at matters. A command can fail
-		// after it has had its effect.
-		args = map[string]json.RawMessage{"path": args["path"]}
+	// A call that failed did nothing, so only what it aimed at matters. But a
+	// command can fail after it has had its effect.
+	if failed && call.Name != "bash" {
+		return plainArgument("path", args["path"])
 	}
-	parts := []string{call.Name, text}
+	var parts []string
 	for name, value := range args {
 		if plain := plainArgument(name, value); plain != "" {
 			parts = append(parts, name+"="+plain)
 		}
 	}
-	slices.Sort(parts[2:])
-	return digest(parts...)
+	slices.Sort(parts)
+	return strings.Join(parts, "\x00")
 }
 
 var (
@@ -170,9 +190,9 @@ func plainArgument(name string, value json.RawMessage) string {
 	case "path":
 		return path.Clean(text)
 	case "command":
-		return strings.TrimRight(strings.Join(strings.Fields(shellComment().ReplaceAllString(text, "")), " "), "; ")
+		text = strings.TrimRight(shellComment().ReplaceAllString(text, ""), "; \n")
 	}
-	return text
+	return strings.Join(strings.Fields(text), " ")
 }
 
 // waits reports whether a call lets time pass.

@@ -19,7 +19,7 @@ func command(text, result string) did {
 
 func TestRepeats(t *testing.T) {
 	const never = 0
-	f := fmt.Sprintf
+	f, long := fmt.Sprintf, strings.Repeat("line\n", 100)
 	for name, c := range map[string]struct {
 		turn      func(i int) []did
 		stoppedAt int
@@ -28,18 +28,20 @@ func TestRepeats(t *testing.T) {
 		"the same calls at once": {func(int) []did {
 			return []did{{"ls", `{}`, "a"}, {"ls", `{}`, "a"}, {"ls", `{}`, "a"}, command("true", "")}
 		}, 12},
-		"a cycle":                 {func(i int) []did { return []did{{"read", f(`{"path":"%d"}`, i%3), "A"}} }, 18},
-		"an edit and its undoing": {func(i int) []did { return []did{{"edit", f(`{"path":"a","newText":"%d"}`, i%2), "ok"}} }, 15},
-		"a failing edit":          {func(i int) []did { return []did{{"edit", f(`{"path":"a","oldText":"%d"}`, i), "!not found"}} }, 12},
-		"a varied limit":          {func(i int) []did { return []did{{"read", f(`{"limit":%d,"path":"a"}`, 100+i), "A"}} }, 12},
-		"a varied path":           {func(i int) []did { return []did{{"read", f(`{"path":"%sa"}`, strings.Repeat("./", i)), "A"}} }, 12},
-		"varied spacing":          {func(i int) []did { return []did{command(f("cat %s a # try %d", strings.Repeat(" ", i), i), "A")} }, 12},
-		"varied timings":          {func(i int) []did { return []did{command("go test", f("!10:00:%02d FAIL pkg 0.%ds", i%60, i))} }, 12},
-		"a varied spill":          {func(i int) []did { return []did{command("yes", f("read all of it in /x/baton-output-A%d", i))} }, 12},
-		"an endless poll":         {func(int) []did { return []did{command("sleep 30; ci status", "pending")} }, 41},
+		"a cycle":                              {func(i int) []did { return []did{{"read", f(`{"path":"%d"}`, i%3), "A"}} }, 18},
+		"an edit and its undoing":              {func(i int) []did { return []did{{"edit", f(`{"path":"a","newText":"%d"}`, i%2), "ok"}} }, 15},
+		"a failing edit":                       {func(i int) []did { return []did{{"edit", f(`{"path":"a","oldText":"%d"}`, i), "!not found"}} }, 12},
+		"a varied limit":                       {func(i int) []did { return []did{{"read", f(`{"limit":%d,"path":"a"}`, 100+i), "A"}} }, 12},
+		"a varied path":                        {func(i int) []did { return []did{{"read", f(`{"path":"%sa"}`, strings.Repeat("./", i)), "A"}} }, 12},
+		"varied spacing":                       {func(i int) []did { return []did{command(f("cat %s a # try %d", strings.Repeat(" ", i), i), "A")} }, 12},
+		"varied timings":                       {func(i int) []did { return []did{command("go test", f("!10:00:%02d FAIL pkg 0.%ds", i%60, i))} }, 12},
+		"a varied spill":                       {func(i int) []did { return []did{command("yes", f("read all of it in /x/baton-output-A%d", i))} }, 12},
+		"varied commands with one long output": {func(i int) []did { return []did{command(f("head -n %d a", 900+i), long)} }, 41},
+		"an endless poll":                      {func(int) []did { return []did{command("sleep 30; ci status", "pending")} }, 41},
 
 		"a poll that ends":       {func(i int) []did { return []did{command("sleep 30; ci status", f("stage %d", i/30))} }, never},
 		"a poll that changes":    {func(i int) []did { return []did{command("cat progress", f("%d%%", i))} }, never},
+		"files that are alike":   {func(i int) []did { return []did{{"read", f(`{"path":"%d"}`, i), long}} }, never},
 		"paging":                 {func(i int) []did { return []did{{"read", f(`{"path":"a","offset":%d}`, i), f("line %d", i)}} }, never},
 		"searches that miss":     {func(i int) []did { return []did{{"grep", f(`{"pattern":"%d"}`, i), "No matches"}} }, never},
 		"calls by number":        {func(i int) []did { return []did{{"close", f(`{"id":%d}`, i), "ok"}} }, never},

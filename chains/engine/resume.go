@@ -30,7 +30,7 @@ func (t *attempt) catchUp() (news []string) {
 	if len(t.files.strays) > 0 {
 		news = append(news, prompt("strays.md", listed(t.files.strays)))
 	}
-	return news
+	return append(news, t.leftBehind()...)
 }
 
 // hearing returns the step's messages: its news, once, and what the user sends.
