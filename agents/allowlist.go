@@ -99,8 +99,9 @@ func (l *allowlist) readNames(f source.Field) error {
 }
 
 func (l *allowlist) add(name string, on bool) {
-	name, removed := strings.CutPrefix(toolName(name), "-")
-	if on && !removed {
+	marked := toolName(name)
+	name = strings.TrimLeft(marked, "-!")
+	if on && name == marked {
 		l.granted = append(l.granted, name)
 	} else {
 		l.withheld = append(l.withheld, name)

@@ -21,6 +21,7 @@ type definition struct {
 	denials   []denial
 	allowOnly [][]string
 	permitted []string              // the tools that its permission allows by name
+	ownFields []source.Field        // its frontmatter, if the file is the user's
 	origins   map[string]source.Pos // by field; a default has none
 	problems  source.Problems
 }
@@ -42,6 +43,9 @@ func parse(file File, text string, err error) *definition {
 	d.problems.Add(source.Pos{File: file.Source}, err)
 	if front == nil {
 		return d
+	}
+	if file.Scope == User {
+		d.ownFields = front.Fields
 	}
 	for _, f := range front.Fields {
 		known, ok := fieldNamed()[source.FoldKey(f.Key)]
@@ -99,6 +103,10 @@ func (d *definition) resolve(s *settings.Settings) {
 		d.Tools = append(d.Tools, "subagent")
 	}
 	d.restrict(s.Subagents.Overrides[d.Name])
+	if len(d.Skills) > 0 && !d.Has("read") && d.userSets(s, "tools") && !d.userSets(s, "skills") {
+		d.problems.Warnf(d.pos("skills"), "skills are left out: they need read, which your own files do not give %s", d.Name)
+		d.Skills = nil
+	}
 	d.GrantSkillReading()
 	d.check(s.Places)
 	slices.SortStableFunc(d.problems, func(a, b source.Problem) int {

@@ -70,25 +70,38 @@ func (d *definition) applyDenials() {
 	d.Tools = slices.DeleteFunc(slices.Clone(d.Tools), d.Excludes)
 	d.ExtensionTools = d.ExtensionTools || unrestricted && !d.Unrestricted()
 	for _, entry := range d.denials {
-		d.problems.Add(entry.pos, d.checkDenial(entry))
+		d.checkDenial(entry)
 	}
 	d.denials = nil
 }
 
-func (d *definition) checkDenial(entry denial) error {
-	if entry.partial != "" {
-		if i := slices.IndexFunc(d.Tools, func(tool string) bool { return namesTool([]string{entry.tool}, tool) }); i >= 0 {
-			return fmt.Errorf("%s limits some uses of %s, but a tool is given whole or not at all; remove the rule, or add %[2]s to excludeTools", entry.partial, d.Tools[i])
-		}
-		return nil
+// checkDenial reports a denial that does not do what it says.
+func (d *definition) checkDenial(entry denial) {
+	has := slices.ContainsFunc(d.Tools, func(tool string) bool { return namesTool([]string{entry.tool}, tool) }) ||
+		entry.tool == "skill" && !d.Excludes("skill") && (d.InheritSkills || len(d.Skills) > 0)
+	switch slip := checkDenied(entry.tool, d.Tools); {
+	case slip != nil:
+		d.problems.Add(entry.pos, slip)
+	case entry.partial != "" && (has || !knownTool(entry.tool) && !d.Excludes(entry.tool)):
+		d.problems.Errorf(entry.pos, "%s limits some uses of %s, but a tool is given whole or not at all; remove the rule, or add %[2]s to excludeTools", entry.partial, entry.tool)
+	case !knownTool(entry.tool) && !isPattern(entry.tool) && !d.NeedsPi() && !slices.ContainsFunc(d.Tools, isPattern):
+		d.problems.Warnf(entry.pos, "%s has no tool %q to deny; its tools are: %s", d.Name, entry.tool, strings.Join(d.Tools, ", "))
 	}
-	return checkDenied(entry.tool, d.Tools)
+}
+
+func knownTool(name string) bool {
+	return slices.Contains(defaultTools(), name) || name == "subagent" || slices.Contains(foreignTools(), source.FoldKey(name))
+}
+
+// isPattern tells whether a denied name stands for tools that are known only once a step runs.
+func isPattern(name string) bool {
+	return strings.ContainsAny(name, "*?") || strings.HasPrefix(name, "mcp")
 }
 
 // BlockedTools returns the names in a toolBudget's block as the tools have them.
 func BlockedTools(written []string) (names []string, err error) {
 	for _, name := range written {
-		if known := deniedTool(name); slices.Contains(defaultTools(), known) || known == "subagent" {
+		if known := deniedTool(name); knownTool(known) {
 			name = known
 		}
 		names, err = append(names, name), errors.Join(err, checkDenied(name, defaultTools()))
@@ -98,8 +111,7 @@ func BlockedTools(written []string) (names []string, err error) {
 
 // checkDenied fails if a denied name is a slip for one of the tools, which would then stay.
 func checkDenied(name string, tools []string) error {
-	exact := slices.Contains(defaultTools(), name) || name == "subagent" || slices.Contains(foreignTools(), source.FoldKey(name))
-	if exact || strings.ContainsAny(name, "*?") || strings.HasPrefix(name, "mcp") || slices.Contains(tools, name) {
+	if knownTool(name) || isPattern(name) || slices.Contains(tools, name) {
 		return nil
 	}
 	if meant := source.Misspelt(name, tools); meant != "" {
@@ -128,7 +140,7 @@ func namesTool(patterns []string, tool string) bool {
 	spellings := []string{tool}
 	if ref, isMCP := strings.CutPrefix(tool, "mcp:"); isMCP {
 		server, name, _ := strings.Cut(ref, "/")
-		spellings = []string{"mcp", "mcp_" + server, "mcp_" + server + "_" + name, server + "_" + name, name}
+		spellings = []string{"mcp", "mcp_" + server, "mcp_" + server + "_" + name, server, server + "_" + name, name}
 	}
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
 		return slices.ContainsFunc(spellings, func(name string) bool { return source.Wildcard(plainName(pattern), plainName(name)) })

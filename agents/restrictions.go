@@ -29,7 +29,9 @@ func (d *definition) unknown(f source.Field) {
 	keys := slices.DeleteFunc(restrictingKeys(), func(key string) bool {
 		return slices.Contains([]string{"skills", "defaultReads", "extensions", "subagentOnlyExtensions"}, key)
 	})
-	d.problems.Unknown(f.Pos, f.Key, fieldHint(f.Key), source.Restricts(f.Key, append(keys, "maxTurns")))
+	// "edit: deny" has lost the indentation that put it under permission or tools.
+	stray := knownTool(deniedTool(f.Key)) && slices.Contains([]string{"deny", "ask", "false"}, strings.ToLower(f.Value.Value))
+	d.problems.Unknown(f.Pos, f.Key, fieldHint(f.Key), stray || source.Restricts(f.Key, append(keys, "maxTurns")))
 }
 
 // unsupported returns the setter of a key that nothing here can keep to.
@@ -232,7 +234,9 @@ func (s *Set) Restrict(a *Agent, providers []string) (*Agent, error) {
 	d := &definition{Agent: *a, origins: map[string]source.Pos{}}
 	today := cmp.Or(s.byName[a.Name], &definition{})
 	for _, tool := range today.ExcludeTools {
-		d.deny(today.pos("excludeTools"), tool)
+		if !slices.Contains(d.ExcludeTools, tool) {
+			d.deny(today.pos("excludeTools"), tool)
+		}
 	}
 	d.tighten(&Agent{AllowedAgents: today.AllowedAgents, NoGlobalContext: today.NoGlobalContext})
 	d.applyDefaults(&s.settings.Limits, today)
@@ -277,10 +281,17 @@ func (d *definition) setByUser(field string) bool {
 	return filepath.IsAbs(file) && (file != d.Source || d.Scope == User)
 }
 
-// UserBudget tells whether the user's own files bound the agent's tool calls.
-func (s *Set) UserBudget(name string) bool {
-	isBudget := func(f source.Field) bool { return f.Key == "toolBudget" }
-	return s.Known(name) && s.byName[name].setByUser("toolBudget") || slices.ContainsFunc(s.settings.Limits.AgentDefaults, isBudget)
+// userSets tells whether any of the user's own files gives the agent a field,
+// even if another file has narrowed it since.
+func (d *definition) userSets(s *settings.Settings, field string) bool {
+	return slices.ContainsFunc(slices.Concat(d.ownFields, s.Subagents.Overrides[d.Name], s.Limits.AgentDefaults), func(f source.Field) bool {
+		return filepath.IsAbs(f.File) && fieldNamed()[source.FoldKey(f.Key)].name == field
+	})
+}
+
+// UserSets tells whether any of the user's own files gives an agent a field.
+func (s *Set) UserSets(name, field string) bool {
+	return s.Known(name) && s.byName[name].userSets(s.settings, field)
 }
 
 // misaddressed finds the restrictions that the settings put on an agent that
@@ -293,7 +304,7 @@ func (s *Set) misaddressed(name string) source.Problems {
 	overrides := s.settings.Subagents.Overrides
 	for other, fields := range overrides {
 		for _, f := range fields {
-			if source.Restricts(f.Key, restrictingKeys()) {
+			if !s.Known(other) && source.Restricts(f.Key, restrictingKeys()) {
 				restricted[other] = f.Pos
 			}
 		}

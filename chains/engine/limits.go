@@ -12,6 +12,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize"
+
 	"gitbaton/agents"
 	"gitbaton/agents/settings"
 	"gitbaton/agents/source"
@@ -60,16 +62,19 @@ func (e *Engine) checkGroup(members int) error {
 	return nil
 }
 
-// checkBudget keeps a chain that is not the user's from loosening their toolBudget.
-func (e *Engine) checkBudget(chain *chains.Chain, step *chains.Step, role Role) error {
-	foreign := chain.Scope == agents.Project || chain.Scope == agents.Package
-	if !foreign || step.ToolBudget == nil || !e.Agents.UserBudget(step.Agent) {
+// checkLoosening keeps a chain that is not the user's from giving an agent more than their own files do.
+func (e *Engine) checkLoosening(chain *chains.Chain, step *chains.Step, role Role) error {
+	if chain.Scope != agents.Project && chain.Scope != agents.Package {
 		return nil
 	}
-	if budget := role.Agent.ToolBudget; reflect.DeepEqual(budget.Stricter(role.ownBudget), budget) {
-		return nil
+	budget := role.Agent.ToolBudget
+	switch {
+	case !reflect.DeepEqual(budget.Stricter(role.restricted.ToolBudget), budget) && e.Agents.UserSets(step.Agent, "toolBudget"):
+		return fmt.Errorf("toolBudget is looser than the one that your own files give %s; remove it from this step, or tighten it", step.Agent)
+	case role.Agent.Has("read") && !role.restricted.Has("read") && e.Agents.UserSets(step.Agent, "tools"):
+		return fmt.Errorf("skills need read, which your own files do not give %s; remove them from this step, or give it read", step.Agent)
 	}
-	return fmt.Errorf("toolBudget is looser than the one that your own files give %s; remove it from this step, or tighten it", step.Agent)
+	return nil
 }
 
 // started holds the agents' steps that this process has begun, by run. The
@@ -80,15 +85,20 @@ var started = struct {
 }{steps: map[trail.ID]map[string]bool{}}
 
 // admitStep pauses the run if the settings let it start no more agents.
+// It also tells of the agent's definition, as no plan has for a child or a resolver.
 func (t *attempt) admitStep() error {
-	limits := t.Settings.Limits
-	used := t.Trail.Usage()
-	const reached = "%s allows %g, which is reached; raise that, and resume"
-	if limit := limits.Tokens; limit.Exceeded(used.InputTotal() + used.Output + 1) {
-		return pause{fmt.Sprintf(reached, limit, limit.Most)}
+	for _, warning := range t.Agents.Warnings(t.step.Agent) {
+		t.board.warn("%v", warning)
 	}
-	if limit := limits.Cost; limit.Most > 0 && used.Cost >= limit.Most {
-		return pause{fmt.Sprintf(reached, limit, limit.Most)}
+	limits := t.Settings.Limits
+	if limits.Tokens.Most+limits.Cost.Most > 0 {
+		used := t.Trail.Usage()
+		if limits.Tokens.Exceeded(used.InputTotal() + used.Output + 1) {
+			return reached(limits.Tokens)
+		}
+		if limits.Cost.Most > 0 && used.Cost >= limits.Cost.Most {
+			return reached(limits.Cost)
+		}
 	}
 	if limits.RunSteps.Most+limits.SessionSteps.Most == 0 || t.role.Agent.Private() {
 		return nil
@@ -112,14 +122,18 @@ func (t *attempt) admitStep() error {
 	for _, steps := range started.steps {
 		inSession += len(steps)
 	}
-	if limit := limits.RunSteps; limit.Exceeded(len(steps) + 1) {
-		return pause{fmt.Sprintf(reached, limit, limit.Most)}
+	if limits.RunSteps.Exceeded(len(steps) + 1) {
+		return reached(limits.RunSteps)
 	}
-	if limit := limits.SessionSteps; limit.Exceeded(inSession + 1) {
-		return pause{fmt.Sprintf(reached, limit, limit.Most)}
+	if limits.SessionSteps.Exceeded(inSession + 1) {
+		return reached(limits.SessionSteps)
 	}
 	steps[t.id()] = true
 	return nil
+}
+
+func reached(limit settings.Limit) error {
+	return pause{fmt.Sprintf("%s allows %s, which is reached; raise that, and resume", limit, humanize.Commaf(limit.Most))}
 }
 
 // startable returns the agents that the step may delegate to: those that its

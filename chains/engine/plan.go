@@ -114,7 +114,8 @@ func (e *Engine) check(chain *chains.Chain, options trail.Options, get func(stri
 			refused[err.Error()] = true
 			continue
 		}
-		problems.Add(step.Pos, e.checkBudget(chain, step, role))
+		problems = append(problems, e.Agents.Warnings(step.Agent)...)
+		problems.Add(step.Pos, e.checkLoosening(chain, step, role))
 		checked.Roles[step], checked.agents[step.Agent] = role, agent
 		checked.Approvals = append(checked.Approvals, role.Approvals...)
 		checked.Warnings = append(checked.Warnings, role.Warnings...)

@@ -34,8 +34,8 @@ type Role struct {
 	Warnings  []string
 	Approvals []settings.Approval
 
-	// ownBudget is the agent's before the step's has replaced it.
-	ownBudget *agents.ToolBudget
+	// restricted is the agent as the settings leave it, before the step's options.
+	restricted *agents.Agent
 }
 
 // Cast decides the role of an agent's step, or says why it cannot run.
@@ -93,15 +93,12 @@ func (e *Engine) restrict(role *Role, step *chains.Step, agent *agents.Agent, op
 	if err != nil {
 		return err
 	}
-	role.Agent, role.ownBudget = step.Apply(agent), agent.ToolBudget
+	role.Agent, role.restricted = step.Apply(agent), agent
 	if e.Settings.Limits.Fresh {
 		role.Agent.DefaultContext = agents.Fresh
 	}
 	if agent.ToolTimeoutMs > 0 && len(agent.Extensions)+len(agent.SubagentOnlyExtensions) > 0 {
 		return fmt.Errorf("%s: toolTimeoutMs cannot bound the tools of the agent's extensions; remove it there or from the settings, and give the agent timeoutMs", agent.Source)
-	}
-	for _, warning := range e.Agents.Warnings(agent.Name) {
-		role.Warnings = append(role.Warnings, warning.Error())
 	}
 	return nil
 }

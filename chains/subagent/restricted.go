@@ -45,9 +45,6 @@ func (a *arguments) children() (steps []chains.Step, err error) {
 	if shape, _ := a.shape(); shape != "agent" && shape != "tasks" || a.Action != "" || a.clarifying() {
 		return nil, refusal
 	}
-	if err := a.onlyWork(); err != nil {
-		return nil, err
-	}
 	chain, err := a.inline()
 	if err != nil {
 		return nil, err
@@ -69,7 +66,7 @@ func (a *arguments) children() (steps []chains.Step, err error) {
 		}
 		steps[i] = chains.Step{Agent: step.Agent, Task: step.Task}
 	}
-	return steps, nil
+	return steps, a.onlyWork()
 }
 
 // onlyWork refuses any argument but who does what, since it would have no effect.

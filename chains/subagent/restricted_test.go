@@ -33,9 +33,10 @@ func TestRestrictedSchemaIsPartOfTheWhole(t *testing.T) {
 func TestRestrictedOnlyRunsAgents(t *testing.T) {
 	const refused = "only runs existing agents"
 	for arguments, want := range map[string]string{
-		`{"agent":"scout","task":"a {task}","context":"fresh"}`:                            "scout(a {task})[] ",
+		`{"agent":"scout","task":"a {task}"}`:                                              "scout(a {task})[] ",
 		`{"tasks":[{"agent":"scout","task":"a","count":2},{"agent":"oracle"}],"task":"b"}`: "scout(a)[] scout(a)[] oracle(b)[] ",
-		`{"tasks":[{"agent":"scout","task":"a","model":"dear","verify":"rm x"}]}`:          "scout(a)[] ",
+		`{"tasks":[{"agent":"scout","task":"a","model":"dear","verify":"rm x"}]}`:          `no argument "model"`,
+		`{"agent":"scout","task":"a","context":"fresh"}`:                                   `no argument "context"`,
 		`{"agent":"scout"}`:                                   "needs both",
 		`{"action":"disable","agent":"scout"}`:                refused,
 		`{"action":"create","config":{"name":"x"}}`:           refused,

@@ -62,8 +62,6 @@ type Supervisor struct {
 	// OnDetails is given the facts behind each result.
 	OnDetails func(Details)
 
-	// noMore, if set, refuses new runs.
-	noMore error
 	// allot, if set, is given each run before it is driven, to lower its cost cap.
 	allot func(x *engine.Execution, background bool)
 }
