@@ -17,6 +17,7 @@ type ApprovalKind string
 const (
 	ApproveCopy       ApprovalKind = "copy"       // needed by every run
 	ApproveProject    ApprovalKind = "project"    // needed by every run, if the user trusts no project by default
+	ApproveNetwork    ApprovalKind = "network"    // needed by a run that has commands
 	ApprovePackages   ApprovalKind = "packages"   // needed by a step that runs in Pi
 	ApproveMCP        ApprovalKind = "mcp"        // needed by a step that uses the project's servers
 	ApproveExtensions ApprovalKind = "extensions" // needed by the agent that names them
@@ -79,7 +80,7 @@ func (s *Settings) Approvals(kinds ...ApprovalKind) []Approval {
 		return nil
 	}
 	if len(kinds) == 0 {
-		kinds = []ApprovalKind{ApproveProject, ApproveCopy, ApprovePackages, ApproveMCP}
+		kinds = []ApprovalKind{ApproveProject, ApproveCopy, ApproveNetwork, ApprovePackages, ApproveMCP}
 	}
 	var asked []Approval
 	for _, kind := range kinds {
@@ -90,6 +91,8 @@ func (s *Settings) Approvals(kinds ...ApprovalKind) []Approval {
 			}
 		case kind == ApproveCopy && s.projectCopy && len(s.Worktree.Copy) > 0:
 			asked = append(asked, NewApproval(kind, fmt.Sprintf("hand agents the ignored files %q (.pi/baton.toml)", s.Worktree.Copy)))
+		case kind == ApproveNetwork && len(s.Sandbox.ProjectNetwork) > 0:
+			asked = append(asked, NewApproval(kind, fmt.Sprintf("let commands connect to %q (.pi/baton.toml)", s.Sandbox.ProjectNetwork)))
 		case kind == ApprovePackages && len(s.projectPackages)+len(s.projectCode) > 0:
 			what := "let Pi load the project's extensions"
 			if len(s.projectPackages) > 0 {

@@ -70,9 +70,11 @@ type Worktree struct {
 
 // Sandbox widens what commands may do. Only the user's file sets it.
 type Sandbox struct {
-	Off         bool
-	Write, Read []string // absolute
-	Env         []string // variables that commands keep
+	Off            bool
+	Write, Read    []string // absolute
+	Env            []string // variables that commands keep
+	Network        []string // the servers that commands may reach
+	ProjectNetwork []string // those that the project asks for, which need approval
 }
 
 // Web configures the web tools. Only the user's file sets it.
