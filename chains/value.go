@@ -220,13 +220,13 @@ func (f fields) find(key string) (string, bool) {
 
 func (f fields) hint(key string) string { return source.Hint(key, slices.Sorted(maps.Keys(f))) }
 
-// set reads each value, and warns of those whose key is unknown.
+// set reads each value, and reports those whose key is unknown.
 func (f fields) set(values ...value) {
 	for _, v := range values {
 		if key, ok := f.find(v.key); ok {
 			f[key](v)
 		} else {
-			v.problems.Warnf(v.pos, "unknown key %q is ignored%s", v.key, f.hint(v.key))
+			v.unknown(f)
 		}
 	}
 }

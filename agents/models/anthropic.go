@@ -45,7 +45,7 @@ func askAnthropic(ctx context.Context, x *exchange) (Message, error) {
 	// Unlike the SDK's client, a service built from options takes nothing from the
 	// environment. It adds /v1 itself, which people often write too.
 	base := strings.TrimSuffix(strings.TrimSuffix(x.BaseURL, "/"), "/v1")
-	service := anthropic.NewMessageService(option.WithBaseURL(base), option.WithHTTPClient(x.client), option.WithMaxRetries(0))
+	service := anthropic.NewMessageService(option.WithBaseURL(base), option.WithHTTPClient(newClient()), option.WithMaxRetries(0))
 	params := anthropic.MessageNewParams{Model: x.model.ID, MaxTokens: int64(x.model.MaxTokens)}
 	if x.System != "" {
 		params.System = []anthropic.TextBlockParam{{Text: x.System, CacheControl: anthropic.NewCacheControlEphemeralParam()}}

@@ -129,7 +129,7 @@ func (r *Registry) Complete(ctx context.Context, choice Choice, req Request) (Me
 		if err != nil {
 			return spent, err
 		}
-		reply, f := r.attempt(ctx, &exchange{endpoint: l.endpoint, Request: req, level: level})
+		reply, f := r.attempt(ctx, &exchange{endpoint: l.endpoint, Request: req, level: level, base: r.transport})
 		spent.Usage = spent.Usage.Plus(reply.Usage)
 		if req.OnUsage != nil {
 			req.OnUsage(reply.Usage)
@@ -177,7 +177,7 @@ func (r *Registry) attempt(ctx context.Context, x *exchange) (Message, *failure)
 	if err := x.authorize(ctx, &r.keys); err != nil {
 		return Message{}, &failure{remedy: fallBack, message: err.Error()}
 	}
-	ctx, finish := x.begin(ctx, r.client, r.patience.idle)
+	ctx, finish := x.begin(ctx, r.patience.idle)
 	defer finish()
 	reply, err := adapterFor(x.API)(ctx, x)
 

@@ -177,5 +177,5 @@ func (x *exchange) openAIOptions(fields ...option.RequestOption) []option.Reques
 	for _, name := range slices.Sorted(maps.Keys(x.SamplingParams)) {
 		fields = append(fields, option.WithJSONSet(name, x.SamplingParams[name]))
 	}
-	return append(fields, option.WithBaseURL(x.BaseURL), option.WithHTTPClient(x.client), option.WithMaxRetries(0))
+	return append(fields, option.WithBaseURL(x.BaseURL), option.WithHTTPClient(newClient()), option.WithMaxRetries(0))
 }

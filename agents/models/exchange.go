@@ -18,8 +18,8 @@ import (
 type exchange struct {
 	*endpoint
 	Request
-	level  Thinking
-	client *http.Client
+	level Thinking
+	base  http.RoundTripper
 
 	header http.Header
 	// progressed restarts the wait for a stall.
@@ -62,9 +62,9 @@ func (x *exchange) authorize(ctx context.Context, keys *keyring) error {
 }
 
 // begin returns the attempt's context, which ends when the reply has not grown for idle.
-func (x *exchange) begin(ctx context.Context, client *http.Client, idle time.Duration) (context.Context, func()) {
+func (x *exchange) begin(ctx context.Context, idle time.Duration) (context.Context, func()) {
 	ctx, cancel := context.WithCancelCause(context.WithValue(ctx, exchangeKey{}, x))
-	x.client, x.progressed = client, func() {}
+	x.progressed = func() {}
 	if idle == 0 {
 		return ctx, func() { cancel(nil) }
 	}
@@ -97,28 +97,25 @@ func (x *exchange) explain(ctx context.Context, err error) *failure {
 	return &failure{remedy: diagnose(0, err.Error()), message: err.Error()}
 }
 
-func newClient() *http.Client {
-	base := http.DefaultTransport.(*http.Transport).Clone()
-	base.MaxIdleConnsPerHost = 32 // Parallel steps keep their connections between turns.
-	return &http.Client{Transport: transport{base}}
-}
+// newClient returns a client for an SDK, which sends each request by its exchange.
+func newClient() *http.Client { return &http.Client{Transport: transport{}} }
 
-type transport struct{ base http.RoundTripper }
+type transport struct{}
 
-func (t transport) RoundTrip(req *http.Request) (*http.Response, error) {
+func (transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	x := req.Context().Value(exchangeKey{}).(*exchange)
-	res, err := x.send(t.base, req)
+	res, err := x.send(req)
 	x.broken = err
 	return res, err
 }
 
-func (x *exchange) send(base http.RoundTripper, req *http.Request) (*http.Response, error) {
+func (x *exchange) send(req *http.Request) (*http.Response, error) {
 	req = req.Clone(req.Context())
 	req.Header.Del("X-Goog-Api-Key") // The stand-in that Google's SDK insists on.
 	for name, values := range x.header {
 		req.Header[name] = values
 	}
-	res, err := base.RoundTrip(req)
+	res, err := x.base.RoundTrip(req)
 	if err != nil {
 		return nil, err
 	}

@@ -26,16 +26,16 @@ type Registry struct {
 	providers []*provider
 	patience  patience
 	keys      keyring
-	client    *http.Client
+	transport *http.Transport
 
 	mu    sync.Mutex
 	lines map[string]*line
 }
 
-// Open reads models.json, auth.json and the retry settings in settings.json. It
+// Open reads models.json, auth.json and the retry and proxy settings in settings.json. It
 // runs no command and makes no request.
 func Open(config Config) (*Registry, error) {
-	r := &Registry{config: config, client: newClient(), lines: map[string]*line{}}
+	r := &Registry{config: config, lines: map[string]*line{}}
 	var (
 		typed  modelsFile[entry, compat]
 		raw    modelsFile[json.RawMessage, json.RawMessage]
@@ -49,6 +49,9 @@ func Open(config Config) (*Registry, error) {
 		return nil, err
 	}
 	if r.patience, err = readPatience(filepath.Join(config.Dir, "settings.json")); err != nil {
+		return nil, err
+	}
+	if r.transport, err = newTransport(filepath.Join(config.Dir, "settings.json")); err != nil {
 		return nil, err
 	}
 

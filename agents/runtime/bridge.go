@@ -33,6 +33,7 @@ type response struct {
 	Wanted   []string `json:"wanted,omitempty"`
 	WantsAll bool     `json:"wantsAll,omitempty"`
 
+	Excluded   string `json:"excluded,omitempty"`
 	AnswerTool string `json:"answerTool,omitempty"`
 	IdleMs     int64  `json:"idleMs,omitempty"`
 }
@@ -154,7 +155,7 @@ func (b *bridge) answer(ctx context.Context, q question) (answer response, done 
 
 // offer gives the folder, our tools, and the names for which extensions may supply one.
 func (b *bridge) offer() response {
-	answer := response{Dir: b.Dir, Wanted: b.Agent.Tools, WantsAll: b.Agent.Unrestricted()}
+	answer := response{Dir: b.Dir, Wanted: b.Agent.Tools, WantsAll: b.Agent.Unrestricted(), Excluded: b.Agent.ExcludedPattern()}
 	answer.Provider, answer.BaseURL = b.choice.Provider, b.Registry.MovedURL(b.choice.Model)
 	answer.AnswerTool, answer.IdleMs = b.AnswerTool, b.Registry.IdleLimit().Milliseconds()
 	for _, tool := range b.Tools {

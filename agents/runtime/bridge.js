@@ -75,13 +75,14 @@ function keepArguments(pi, tool) {
 
 export default async function (pi) {
 	const { ask, stop } = connect();
-	const { dir, tools = [], wanted = [], wantsAll, provider, baseUrl, answerTool, idleMs } = await ask("job");
+	const { dir, tools = [], wanted = [], wantsAll, excluded, provider, baseUrl, answerTool, idleMs } = await ask("job");
 	if (baseUrl) pi.registerProvider(provider, { baseUrl });
 	process.chdir(dir);
 	process.env.PWD = dir;
 	// An extension's subagent would evade the depth limit.
+	const denied = (name) => name === "subagent" || new RegExp(excluded).test(name.toLowerCase().replace(/[^a-z0-9]+/g, "_"));
 	const allowed = (name) =>
-		tools.some((tool) => tool.name === name) || (name !== "subagent" && (wantsAll || wanted.includes(name.toLowerCase())));
+		tools.some((tool) => tool.name === name) || (!denied(name) && (wantsAll || wanted.includes(name.toLowerCase())));
 
 	// Pi lets extensions shut down only once no handler is waiting.
 	pi.on("session_start", (_, ctx) => {
