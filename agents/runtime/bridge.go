@@ -135,7 +135,7 @@ func (b *bridge) answer(ctx context.Context, q question) (answer response, done 
 	case "spent":
 		err = b.wasted(b.choice.Model, b.priced(q.Usage.decode()))
 	case "stalled":
-		err = fmt.Errorf("%s, through pi: %w: stalled: nothing of the reply arrived for %s", b.choice.Model, models.ErrUnavailable, b.Registry.IdleLimit())
+		err = fmt.Errorf("%s, through pi: %w: stalled: nothing arrived for %s, keep-alives aside", b.choice.Model, models.ErrUnavailable, b.Registry.IdleLimit())
 	case "message":
 		err = b.record(q.Message)
 	case "call":
