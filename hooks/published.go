@@ -3,6 +3,7 @@ package hooks
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"gitbaton/gitops"
 )
@@ -19,6 +20,11 @@ func (p Push) published(ctx context.Context, repo *gitops.Repo) ([]gitops.Hash, 
 	if err != nil {
 		return nil, err
 	}
+	outdated, err := p.outdated(repo)
+	if err != nil {
+		return nil, err
+	}
+	branches = slices.DeleteFunc(branches, func(branch gitops.Pointer) bool { return outdated[branch.Ref] })
 	if len(branches) == 0 && address != "" && !p.forecast {
 		remote, err := repo.Remote(ctx, address)
 		if err != nil {
@@ -37,6 +43,25 @@ func (p Push) published(ctx context.Context, repo *gitops.Repo) ([]gitops.Hash, 
 		}
 	}
 	return resolveAny(repo, there...)
+}
+
+// outdated returns the remote-tracking refs of which git has told the hook better:
+// the remote may have dropped a branch, or been reset, since the last fetch.
+func (p Push) outdated(repo *gitops.Repo) (map[gitops.Ref]bool, error) {
+	tracking := func(branch string) gitops.Ref { return gitops.Ref("refs/remotes/" + p.Remote + "/" + branch) }
+	refs := map[gitops.Ref]bool{tracking("HEAD"): true} // it only repeats another
+	for _, u := range p.updates {
+		branch, isBranch := strings.CutPrefix(u.remoteRef, "refs/heads/")
+		if !isBranch {
+			continue
+		}
+		inClone, err := resolveAny(repo, u.remote)
+		if err != nil {
+			return nil, err
+		}
+		refs[tracking(branch)] = isAbsent(u.remote) || len(inClone) > 0
+	}
+	return refs, nil
 }
 
 // destination returns the address that is pushed to, which a hook manager may not pass on.
