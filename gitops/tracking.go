@@ -98,5 +98,5 @@ func location(address string) string {
 		return path.Clean(dir)
 	}
 	host = host[strings.LastIndex(host, "@")+1:]
-	return strings.ToLower(host) + ":" + strings.TrimSuffix(strings.Trim(dir, "/"), ".git")
+	return "//" + strings.ToLower(host) + "/" + strings.TrimSuffix(strings.Trim(dir, "/"), ".git")
 }
