@@ -20,11 +20,6 @@ func (p Push) published(ctx context.Context, repo *gitops.Repo) ([]gitops.Hash, 
 	if err != nil {
 		return nil, err
 	}
-	outdated, err := p.outdated(repo)
-	if err != nil {
-		return nil, err
-	}
-	branches = slices.DeleteFunc(branches, func(branch gitops.Pointer) bool { return outdated[branch.Ref] })
 	if len(branches) == 0 && address != "" && !p.forecast {
 		remote, err := repo.Remote(ctx, address)
 		if err != nil {
@@ -33,9 +28,15 @@ func (p Push) published(ctx context.Context, repo *gitops.Repo) ([]gitops.Hash, 
 		// If it does not answer, more is reviewed, and never less.
 		branches, _ = remote.Refs(ctx, "refs/heads/*")
 	}
+	outdated, err := p.outdated(repo)
+	if err != nil {
+		return nil, err
+	}
 	var there []string
 	for _, branch := range branches {
-		there = append(there, branch.Hash.String())
+		if !outdated[branch.Ref] {
+			there = append(there, branch.Hash.String())
+		}
 	}
 	for _, u := range p.updates {
 		if !isAbsent(u.remote) && u.reviewed() {
