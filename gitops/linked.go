@@ -125,9 +125,26 @@ func (r *Repo) Detach(ctx context.Context, worktree *Checkout, commit Hash) erro
 		_, err := r.Linked(r.Dir, worktree.GitDir).line(ctx, "update-ref", "--no-deref", "HEAD", commit.String())
 		return err
 	}
-	// What update-ref would do, without a process for every step.
-	head := filepath.Join(worktree.GitDir, "HEAD")
-	if err := ensureFile(head+".lock", commit.String()+"\n"); err != nil {
+	return worktree.writeHead(commit.String())
+}
+
+// EnterBranch points branch at commit and a linked worktree's HEAD at branch.
+// It touches no file of the worktree.
+func (r *Repo) EnterBranch(ctx context.Context, worktree *Checkout, branch Ref, commit Hash) error {
+	if err := r.UpdateRefs(RefUpdate{Ref: branch, To: commit, Force: true}); err != nil {
+		return err
+	}
+	if worktree.usesReftable() {
+		_, err := worktree.git(ctx, call{args: []string{"symbolic-ref", "HEAD", string(branch)}})
+		return err
+	}
+	return worktree.writeHead("ref: " + string(branch))
+}
+
+// writeHead does what update-ref or symbolic-ref would, without a process for every step.
+func (c *Checkout) writeHead(target string) error {
+	head := filepath.Join(c.GitDir, "HEAD")
+	if err := ensureFile(head+".lock", target+"\n"); err != nil {
 		return err
 	}
 	return os.Rename(head+".lock", head)

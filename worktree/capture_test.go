@@ -58,7 +58,6 @@ func TestCaptureTakesTheFiles(t *testing.T) {
 			next := f.lease()
 			equal(t, next.Dir(), s.Dir())
 			next.holds(small)
-			next.isolate()
 			equal(t, next.sh("git status --short --branch; git ls-files -v a b"), "## baton/run/2\nH a\nH b")
 		})
 	}

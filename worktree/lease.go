@@ -136,7 +136,7 @@ func (l *Lease) SetStamp(stamp string) error {
 // Done says how a lease ends.
 type Done struct {
 	Untouched    bool        // nothing wrote in the worktree
-	KeepBranchAt gitops.Hash // where to put the branch in the user's repository, if not zero
+	KeepBranchAt gitops.Hash // where to leave the branch; zero deletes it
 }
 
 // Release returns the worktree to the pool, even if ctx has ended. If the lease
@@ -163,7 +163,7 @@ func (s *slot) release(ctx context.Context, keepAt gitops.Hash) error {
 		if err := s.git.ClearState(); err != nil {
 			return err
 		}
-		// The user may have switched branch there. A commit that is gone cannot be returned to.
+		// A commit that is gone cannot be returned to.
 		commit := gitops.ParseHash(s.Claim.Commit)
 		if _, err := s.pool.repo.Size(commit); err == nil {
 			if err := s.pool.repo.Detach(ctx, s.git, commit); err != nil {
@@ -171,7 +171,7 @@ func (s *slot) release(ctx context.Context, keepAt gitops.Hash) error {
 			}
 		}
 	}
-	// A lease that an earlier version left behind has its branch in the repository.
+	// Where the branch could not be made, as when its name is taken, deleting it fails too.
 	at, err := s.pool.repo.ReadRef(s.Claim.Branch)
 	if err == nil && at != keepAt {
 		err = s.pool.repo.MoveRef(s.Claim.Branch, at, keepAt)

@@ -82,9 +82,12 @@ func (p *Pool) Dir() string { return p.dir }
 type Want struct {
 	Commit gitops.Hash // the branch starts here
 	Tree   gitops.Hash // the files to hold; zero means the commit's
-	Branch gitops.Ref  // made in the private git directory; see [Lease.Isolate]
-	Owner  string      // opaque; survives a crash, see [Pool.Abandoned]
-	Always []string    // folders present and captured even if ignored or outside the sparse set
+	Branch gitops.Ref
+	// Unlisted makes the branch only in the private git directory, so that the
+	// user's `git push --all` cannot publish it.
+	Unlisted bool
+	Owner    string   // opaque; survives a crash, see [Pool.Abandoned]
+	Always   []string // folders present and captured even if ignored or outside the sparse set
 }
 
 // Lease reserves a worktree and returns at once. The checkout goes on in the
@@ -113,7 +116,7 @@ func (p *Pool) Lease(ctx context.Context, want Want) (*Lease, error) {
 		return nil, err
 	}
 	before := s.record
-	s.Claim = &claim{Owner: want.Owner, Branch: want.Branch, Commit: want.Commit.String()}
+	s.Claim = &claim{Owner: want.Owner, Branch: want.Branch, Unlisted: want.Unlisted, Commit: want.Commit.String()}
 	for _, dir := range want.Always {
 		s.Claim.Always = append(s.Claim.Always, filepath.ToSlash(filepath.Clean(dir)))
 	}

@@ -34,7 +34,7 @@ func (f *fixture) states() map[State]int {
 	return states
 }
 
-func TestLeaseIsALinkedWorktree(t *testing.T) {
+func TestLeaseIsALinkedWorktreeOnItsBranch(t *testing.T) {
 	f := newFixture(t, small)
 	want := f.want()
 	f.Commit("Second", files{"a": "later"})
@@ -42,8 +42,7 @@ func TestLeaseIsALinkedWorktree(t *testing.T) {
 	s := f.leaseWant(want)
 	s.holds(with(small, files{"a": "later"}))
 	equal(t, f.sh("git worktree list --porcelain | tail -4"),
-		"worktree "+s.Dir()+"\nHEAD "+want.Commit.String()+"\ndetached")
-	equal(t, f.Git("branch", "--list", "baton/*"), "")
+		"worktree "+s.Dir()+"\nHEAD "+want.Commit.String()+"\nbranch "+string(want.Branch))
 
 	check(t, s.Release(t.Context(), Done{KeepBranchAt: f.Hash("HEAD")}))
 	equal(t, f.Hash("baton/run/1"), f.Hash("main"))
@@ -83,7 +82,7 @@ func TestIdleDamageIsMended(t *testing.T) {
 
 			s = f.lease()
 			s.holds(small)
-			equal(t, s.sh("git status --short --branch; ! git rev-parse -q --verify MERGE_HEAD"), "## HEAD (no branch)")
+			equal(t, s.sh("git status --short --branch; ! git rev-parse -q --verify MERGE_HEAD"), "## baton/run/2")
 			s.sh(`echo >a; ln -s "$OUTSIDE" out`)
 			s.capture("M a|A out")
 			s.release()
@@ -214,6 +213,7 @@ func TestHalfACheckoutIsNeverReady(t *testing.T) {
 	for name, script := range map[string]string{
 		"missing filter": "git config filter.x.smudge false; git config filter.x.required true; echo 'b filter=x' >.git/info/attributes",
 		"missing object": "rm -f .git/objects/$(git rev-parse HEAD:b | sed 's|..|&/|')",
+		"branch taken":   "git branch baton",
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, small)
@@ -225,7 +225,7 @@ func TestHalfACheckoutIsNeverReady(t *testing.T) {
 			s.capture("")
 			check(t, s.Release(t.Context(), Done{Untouched: true}))
 
-			f.sh("rm -f .git/info/attributes; git hash-object -w b")
+			f.sh("rm -f .git/info/attributes; git hash-object -w b; git branch -D baton || true")
 			f.lease().holds(small)
 		})
 	}

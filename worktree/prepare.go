@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"gitbaton/gitops"
 )
 
@@ -47,11 +49,8 @@ func (s *slot) wipe(ctx context.Context) error {
 	return errors.Join(err, removeAll(s.git.Dir), removeAll(s.index().File), removeAll(s.modulesDir()))
 }
 
-// refit puts the worktree at its commit and lays its files out. It held the
-// tree held before, or is empty.
-//
-// The step's branch is made only in its private git directory. Among the user's
-// branches, `git push --all` would publish it, and their untracked files with it.
+// refit puts the worktree at its commit while its files are laid out. It held
+// the tree held before, or is empty.
 func (s *slot) refit(ctx context.Context, held string) error {
 	if err := s.register(ctx); err != nil {
 		return err
@@ -59,10 +58,16 @@ func (s *slot) refit(ctx context.Context, held string) error {
 	if err := errors.Join(s.git.ClearState(), s.unlockIndex(), s.dropPrivateGit(), removeAll(s.hidden(""))); err != nil {
 		return err
 	}
-	if err := s.pool.repo.Detach(ctx, s.git, gitops.ParseHash(s.Claim.Commit)); err != nil {
-		return err
-	}
-	if err := s.layOut(ctx, held); err != nil {
+	var group errgroup.Group
+	group.Go(func() error {
+		commit := gitops.ParseHash(s.Claim.Commit)
+		if s.Claim.Unlisted {
+			return s.pool.repo.Detach(ctx, s.git, commit)
+		}
+		return s.pool.repo.EnterBranch(ctx, s.git, s.Claim.Branch, commit)
+	})
+	group.Go(func() error { return s.layOut(ctx, held) })
+	if err := group.Wait(); err != nil {
 		s.scanned = time.Time{}
 		return err
 	}

@@ -58,14 +58,15 @@ const mixed = "mixed"
 
 // claim is a lease as it is recorded.
 type claim struct {
-	Owner   string
-	Branch  gitops.Ref
-	Commit  string
-	Always  []string
-	Ready   time.Time // when the checkout was whole; zero before, and during a Load
-	Staging bool      // the index may be ahead of the record's Tree
-	Aside   []string  // paths that the last capture could not take
-	Shelter string    // the folder that they are moved to
+	Owner    string
+	Branch   gitops.Ref
+	Unlisted bool
+	Commit   string
+	Always   []string
+	Ready    time.Time // when the checkout was whole; zero before, and during a Load
+	Staging  bool      // the index may be ahead of the record's Tree
+	Aside    []string  // paths that the last capture could not take
+	Shelter  string    // the folder that they are moved to
 
 	Written []string // the files that the step's tools wrote
 	Given   []string // the ignored paths that setup made

@@ -102,7 +102,7 @@ func (x *Execution) perform(ctx context.Context, a assignment) (trail.Step, erro
 	// The ref has moved before the worktree is released: a crash in between
 	// leaves a worktree to clean up, never a commit that nothing points to.
 	done := worktree.Done{Untouched: !t.touched()}
-	if x.options.Keep && x.Trail.Snapshot == "" && step.Finished() {
+	if x.options.Keep && step.Finished() && !x.holdsUncommitted() {
 		done.KeepBranchAt = step.Commit.Hash
 	}
 	if err := t.lease.Release(context.WithoutCancel(ctx), done); err != nil {
@@ -154,7 +154,17 @@ func (t *attempt) prepare(ctx context.Context) (err error) {
 
 func (x *Execution) want(run trail.ID, who owner, commit, tree gitops.Hash) worktree.Want {
 	who.Run = run
-	return worktree.Want{Commit: commit, Tree: tree, Branch: run.StepBranch(who.Step), Owner: who.String(), Always: []string{run.Dir(), agents.MemoryDir}}
+	return worktree.Want{
+		Commit: commit, Tree: tree, Branch: run.StepBranch(who.Step), Owner: who.String(), Always: []string{run.Dir(), agents.MemoryDir},
+		Unlisted: x.options.Review || x.holdsUncommitted(), // a review may be of staged work
+	}
+}
+
+// holdsUncommitted reports whether a branch of the run would let `git push --all`
+// publish the user's uncommitted files. In doubt it would.
+func (x *Execution) holdsUncommitted() bool {
+	holds, err := x.Trail.HoldsUncommitted(context.Background())
+	return holds || err != nil
 }
 
 // startTree returns the files that the attempt starts with. An agent goes on
