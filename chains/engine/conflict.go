@@ -49,8 +49,12 @@ func (x *Execution) resolver(group assignment, policy chains.OnConflict) trail.R
 		}
 		if policy == chains.Resolve {
 			step, err := x.resolveByAgent(ctx, a, task)
-			// Only a failure is the user's to take over; a child's is its parent's.
-			if err == nil || ctx.Err() != nil || step.Status == trail.Paused || group.parent != nil {
+			// Only a failure is the user's to take over.
+			if err == nil || ctx.Err() != nil || step.Status == trail.Paused {
+				return step, err
+			}
+			// A parent can divide its children's work anew, but cannot decide for a person.
+			if group.parent != nil && !refersToUser(step.Error) {
 				return step, err
 			}
 			problem += unsettled + err.Error()

@@ -146,12 +146,12 @@ func (c *mergeCheck) checkMember(ctx context.Context, place *checkPlace, member 
 	merged, err := place.verify(ctx, member, due, tree)
 	if cmp.Or(merged...) != nil && len(due) < len(all) {
 		// It may need what one of the commands that were left out builds.
-		merged, err = place.verify(ctx, member, all, tree)
+		merged, err = place.verifyAfresh(ctx, member, tree)
 	}
 	if cmp.Or(merged...) == nil {
 		return nil, err
 	}
-	alone, err := place.verify(ctx, member, all, member.own)
+	alone, err := place.verifyAfresh(ctx, member, member.own)
 	if err != nil {
 		return nil, err
 	}
@@ -214,6 +214,15 @@ func (p *checkPlace) verify(ctx context.Context, member memberChecks, commands [
 	return failures, nil
 }
 
+// verifyAfresh runs all of a member's commands, without the ignored files that
+// earlier ones have left.
+func (p *checkPlace) verifyAfresh(ctx context.Context, member memberChecks, tree gitops.Hash) ([]error, error) {
+	if err := p.release(ctx); err != nil {
+		return nil, err
+	}
+	return p.verify(ctx, member, member.step.Verify, tree)
+}
+
 // attempt stands for the checks where a step is expected. The commands are the
 // chain's and not an agent's, so they are confined as an sh step's are.
 func (p *checkPlace) attempt() *attempt {
@@ -256,8 +265,12 @@ func (p *checkPlace) load(ctx context.Context, member memberChecks, tree gitops.
 	if err := t.adoptDependencies(ctx, p.steps); err != nil {
 		return err
 	}
-	if p.unpin, err = p.run.Trail.Pin(trail.Step{ID: id, Agent: "sh"}, p.group.base, p.merged); err != nil {
-		return err
+	if p.activity.ID == "" {
+		if p.unpin, err = p.run.Trail.Pin(trail.Step{ID: id, Agent: "sh"}, p.group.base, p.merged); err != nil {
+			return err
+		}
+		p.activity = trail.Activity{ID: id, Agent: "sh", Title: "Check the merge", Started: time.Now()}
+		p.run.board.post(Event{Kind: StepStarted, Step: p.activity})
 	}
 	want := p.run.want(p.run.Trail.ID, owner{Step: id}, p.group.base.Hash, tree)
 	// After a kill, nothing is salvaged from the worktree of a finished step.
@@ -265,22 +278,28 @@ func (p *checkPlace) load(ctx context.Context, member memberChecks, tree gitops.
 	if p.lease, err = p.run.pool.Lease(ctx, want); err != nil {
 		return err
 	}
-	p.activity = trail.Activity{ID: id, Agent: "sh", Title: "Check the merge", Started: time.Now()}
-	p.run.board.post(Event{Kind: StepStarted, Step: p.activity})
 	return p.lease.Ready(ctx)
 }
 
-// close gives the worktree back, and reports how the checks ended.
-func (p *checkPlace) close(ctx context.Context, result error) error {
-	if p.unpin != nil {
-		defer p.unpin()
-	}
-	if p.lease == nil {
+// release gives the worktree back, if there is one.
+func (p *checkPlace) release(ctx context.Context) error {
+	lease := p.lease
+	if lease == nil {
 		return nil
 	}
+	p.lease = nil
+	// Release takes the last capture for what the worktree holds.
+	_, err := lease.Capture(context.WithoutCancel(ctx))
+	return errors.Join(err, lease.Release(ctx, worktree.Done{}), p.attempt().resetDependencies())
+}
+
+// close reports how the checks ended, if any has run.
+func (p *checkPlace) close(ctx context.Context, result error) error {
+	if p.activity.ID == "" {
+		return nil
+	}
+	defer p.unpin()
 	status, text := outcome(ctx, result)
 	p.run.board.post(Event{Kind: StepEnded, Step: p.activity, Status: status, Text: text})
-	// Release takes the last capture for what the worktree holds.
-	_, err := p.lease.Capture(context.WithoutCancel(ctx))
-	return errors.Join(err, p.lease.Release(ctx, worktree.Done{}), p.attempt().resetDependencies())
+	return p.release(ctx)
 }

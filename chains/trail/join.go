@@ -17,7 +17,8 @@ type Conflict struct {
 	gitops.Merged
 	// Number counts the group's conflicts, from 1.
 	Number int
-	// Earlier holds the members and resolvers merged so far that changed code.
+	// Earlier holds the members and resolvers merged so far that changed code,
+	// or for a merge to be checked all but Member.
 	Earlier []Step
 	Member  Step
 	// Check tests a resolution as the members up to Member were tested alone.
