@@ -46,6 +46,7 @@ type call struct {
 // waits for locks that another run or the user holds for a moment.
 var plumbingConfig = []string{
 	"core.hooksPath=/dev/null", "core.fsmonitor=false", "core.logAllRefUpdates=false",
+	"hook.post-checkout.enabled=false", "hook.post-index-change.enabled=false", "hook.reference-transaction.enabled=false",
 	"core.filesRefLockTimeout=2000", "core.packedRefsTimeout=10000", "reftable.lockTimeout=10000",
 	"gc.auto=0", "maintenance.auto=false", "color.ui=false", "core.quotePath=false",
 }

@@ -27,7 +27,7 @@ func (c *Checkout) programOverrides(command string) ([]setting, error) {
 	config, err := c.config()
 	var overrides []setting
 	for key := range config {
-		// core.hooksPath has no say over these, and git 2.54 has no switch for all of them.
+		// core.hooksPath has no say over these, and git 2.54 lacks the switch for a whole event.
 		if name, variable := subsection(key, "hook"); variable == "event" {
 			overrides = append(overrides, setting{"hook." + name + ".enabled", "false"})
 		}

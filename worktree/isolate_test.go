@@ -124,3 +124,18 @@ func TestHooksInSettingsDoNotRun(t *testing.T) {
 	check(t, s.Release(t.Context(), Done{KeepBranchAt: f.Hash("HEAD")}))
 	equal(t, f.sh(`ls "$HOME"`), "")
 }
+
+func TestPrivateGitFindsLargeFiles(t *testing.T) {
+	if _, err := exec.LookPath("git-lfs"); err != nil {
+		t.Skip("Git LFS is not installed")
+	}
+	f := newFixture(t, small)
+	f.sh("git lfs install --skip-repo; git lfs track '*.bin'")
+	f.Commit("Large", files{"x.bin": "large\n"})
+	s := f.lease()
+	equal(t, len(s.isolate().Objects), 2)
+	const store = "find .git/lfs/objects -type f"
+	before := f.sh(store)
+	equal(t, s.sh("echo more >>x.bin; git add x.bin; git restore --staged --worktree x.bin; git status -s; cat x.bin"), "large")
+	equal(t, f.sh(store), before)
+}

@@ -61,9 +61,9 @@ func (l *Lease) locked(f func(*slot) error) error {
 }
 
 // Capture stores the worktree's files as a tree, whatever has become of its
-// HEAD and .git file; its index counts only for ignored files. It
-// leaves the files there and may be repeated. A
-// worktree that never became ready gives the tree it was to hold.
+// HEAD and .git file; its index counts only for ignored files. It leaves the
+// files there and may be repeated. A worktree that never became ready gives the
+// tree it was to hold.
 func (l *Lease) Capture(ctx context.Context) (captured Captured, err error) {
 	err = l.locked(func(s *slot) error {
 		captured.Tree = s.tree()

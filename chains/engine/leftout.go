@@ -13,7 +13,11 @@ func (j *judge) leftOut(ctx context.Context, _ string) (string, error) {
 	if j.options.Review { // nothing that a reviewer writes is kept
 		return "", nil
 	}
-	captured, err := j.capture(ctx)
+	look := j.capture
+	if len(j.step.Verify) > 0 && j.touched() {
+		look = j.glance // the checks may need a server that the agent has started
+	}
+	captured, err := look(ctx)
 	if err != nil {
 		return "", err
 	}

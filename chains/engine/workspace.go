@@ -104,7 +104,7 @@ func (t *attempt) current() bool {
 // glance returns the worktree's files as they are now, and lets processes in the
 // background go on.
 func (t *attempt) glance(ctx context.Context) (harvest, error) {
-	if t.current() && t.files.captured != t.files.passed {
+	if t.current() {
 		return *t.files.captured, nil
 	}
 	t.Repo.AwaitPruning()
