@@ -114,6 +114,10 @@ func checkDenied(name string, tools []string) error {
 	if knownTool(name) || isPattern(name) || slices.Contains(tools, name) {
 		return nil
 	}
+	words := strings.FieldsFunc(plainName(name), func(r rune) bool { return r == '_' })
+	if len(words) > 1 && covers(defaultTools(), words) {
+		return fmt.Errorf("there is no tool %q to deny; did you mean %q?", name, strings.Join(words, ", "))
+	}
 	if meant := source.Misspelt(name, tools); meant != "" {
 		return fmt.Errorf("there is no tool %q to deny; did you mean %q?", name, meant)
 	}

@@ -93,6 +93,9 @@ var fieldNamed = sync.OnceValue(func() map[string]field {
 })
 
 func fieldHint(key string) string {
+	if source.SameKey(key, "acceptanceRole") {
+		return "" // it is pi-subagents' own, and no slip
+	}
 	var names []string
 	for _, f := range fields() {
 		if strings.EqualFold(f.name, "default"+key) {
@@ -269,6 +272,10 @@ func setMemory(d *definition, f source.Field) error {
 
 func setTurnBudget(d *definition, f source.Field) error {
 	if f.Off() {
+		return nil
+	}
+	if source.SameKey(f.Key, "steps") && len(f.Value.Content) > 0 { // a list of them is not OpenCode's count
+		d.problems.Unknown(f.Pos, f.Key, "", false)
 		return nil
 	}
 	d.TurnBudget = &TurnBudget{GraceTurns: 1}

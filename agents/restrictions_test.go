@@ -49,6 +49,7 @@ func TestAnAgentsRestrictions(t *testing.T) {
 		"permission: {rules: {write: deny}}":              "limits some uses of rules",
 		"permission: {skill: {'x-*': deny}}\nskills: x-a": "limits some uses of skill",
 		"permission:\nedit: deny":                         `unknown key "edit" reads like a restriction`,
+		"excludeTools: edit|write":                        `did you mean "edit, write"`,
 		"permission: {wirte: deny}":                       `did you mean "write"`,
 		"permissionMode: dontAsk":                         "limits some uses",
 		"permissionMode: paln":                            "must be default",

@@ -95,7 +95,7 @@ func (s *Set) lendReviewer() {
 		if !d.Private() || !strings.HasPrefix(name, privatePrefix+"review") {
 			continue
 		}
-		d.problems.Add(source.Pos{}, own.problems.Err())
+		d.problems = append(d.problems, own.problems...)
 		if own.SystemPrompt != "" {
 			d.SystemPrompt += "\n\n" + fill("lent", own.SystemPrompt)
 		}

@@ -62,7 +62,7 @@ func (l Limit) String() string {
 
 // lower makes a number the limit if it is stricter. As in pi-subagents, 0 is none.
 func (l *loader) lower(limit *Limit, f source.Field) {
-	n, err := strconv.ParseFloat(f.Value.Value, 64)
+	n, err := strconv.ParseFloat(strings.TrimSpace(f.Value.Value), 64)
 	if err != nil || !(n >= 0) {
 		l.problems.Add(f.Pos, f.Must("a number, 0 or more"))
 	} else if n > 0 && (limit.Most == 0 || n < limit.Most) {
@@ -152,7 +152,7 @@ func (l *loader) boundAgents(field string, f source.Field) {
 }
 
 func (l *loader) choice(m member, choices ...string) string {
-	text := strings.ToLower(m.Value.Value)
+	text := strings.ToLower(strings.TrimSpace(m.Value.Value))
 	if !slices.Contains(choices, text) {
 		l.problems.Add(m.Pos, m.Must("one of "+strings.Join(choices, ", ")))
 	}

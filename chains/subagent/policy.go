@@ -14,8 +14,11 @@ import (
 
 // permitted refuses a call whose limits would not hold, or that the user's settings forbid.
 func (c *call) permitted(ctx context.Context) error {
-	if c.Action != "" && len(c.options) > 0 {
-		return fmt.Errorf("%s is for starting a run, and the action %s does not take it", slices.Sorted(maps.Keys(c.options))[0], c.Action)
+	for _, key := range c.given {
+		forStart := c.options[key] != nil || key == "verify" || key == "edits" || key == "clarify" && c.clarifying()
+		if forStart && c.Action != "" {
+			return fmt.Errorf("%s is for starting a run, and the action %s does not take it", key, c.Action)
+		}
 	}
 	if c.Action == "" && c.AgentScope != "" && c.AgentScope != "both" {
 		return errors.New(`agentScope cannot choose where a run's agents come from; leave it out ({"action": "get"} shows an agent's source)`)
