@@ -156,7 +156,7 @@ func (d *definition) narrow(limit *definition) {
 		pos := cmp.Or(limit.origins["extensions"], limit.origins["subagentOnlyExtensions"])
 		d.problems.Errorf(pos, "an override cannot take extensions from %s; remove them in %s", d.Name, d.Source)
 	}
-	if d.Hash() != before || limit.disabled {
+	if d.Hash() != before || limit.disabled || len(limit.denials) > 0 {
 		maps.Copy(d.origins, limit.origins)
 	}
 	d.disabled = d.disabled || limit.disabled
@@ -266,6 +266,7 @@ func (d *definition) applyDefaults(limits *settings.Limits, today *definition) {
 		limit := readLimit(known, f)
 		switch {
 		case today.Source != d.Source || !today.setByUser(known.name):
+		case known.name == "permission" && today.Scope != User:
 		case known.name == "permission":
 			limit.denials = slices.DeleteFunc(limit.denials, func(entry denial) bool { return slices.Contains(today.permitted, entry.tool) })
 		case known.name != "excludeTools":

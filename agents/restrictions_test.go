@@ -93,6 +93,7 @@ func TestAProjectLoosensNoRestriction(t *testing.T) {
 		{tree{mine: md("extensions: /guard.ts"), project: override(`"extensions": []`)}, "cannot take extensions"},
 		{tree{mine: md("tools: web_search"), project: override(`"skills": ["tidy"]`)}, "tools: web_search."},
 		{tree{theirs: three, config: denyWrite}, "tools: read bash."},
+		{tree{theirs: three, config: denyWrite, user: override(`"permission": {"bash": "deny"}`)}, "tools: read."},
 		{tree{mine: three, config: denyWrite}, "tools: read write bash."},
 		{tree{theirs: three, user: override(`"exludeTools": ["bash"]`)}, "settings.json:1: unknown key"},
 		{tree{theirs: three, user: `{"subagents": {"agentOverrides": {"vv": {"tools": []}}}}`}, `no agent is named "vv"`},
