@@ -33,7 +33,7 @@ type Errand struct {
 	// Consult shows the user what the model says while a question or a plan
 	// waits for them, and returns their words. Without any, the errand ends.
 	Consult func(ctx context.Context, said string) (string, error)
-	// OnNotice is told of the model's retries and fallbacks.
+	// OnNotice is told of the model's retries and fallbacks, and of warnings about it.
 	OnNotice func(string)
 }
 
@@ -94,6 +94,9 @@ func (s *Supervisor) Ask(ctx context.Context, e *engine.Engine, wish Errand) (Ou
 	r := &errand{Errand: wish, supervisor: *s, runs: e.Trail, allotted: map[trail.ID]spend.Amount{}}
 	r.limit = spend.NewLimit(e.Cap(s.Defaults.Options), func(higher string) string { return "ask again, or with --max-cost " + higher })
 	r.Runs = []trail.Summary{}
+	for _, warning := range role.Warnings {
+		r.note(runtime.Event{Kind: runtime.Notice, Text: warning})
+	}
 	tool := r.tool(ctx)
 	if s.Timeout > 0 {
 		r.deadline = time.Now().Add(s.Timeout)

@@ -57,6 +57,8 @@ func (c *call) describeRun(ctx context.Context, run *trail.Run, summary trail.Su
 		text.WriteString("Next: action status with wait, steer or stop.\n")
 	case len(questions) > 0:
 		fmt.Fprintf(&text, `Next: {"action":"reply","id":%q,"step":%q,"message":"…"}`+"\n", run.ID, questions[0].Step)
+	case engine.HigherCap(summary) != "":
+		text.WriteString("Next: tell the user. A higher cap is theirs alone to give, with that command in their own terminal.\n")
 	case summary.Status != trail.Done:
 		text.WriteString("Next: action resume; no finished step runs again.\n")
 	case len(changes) > 0 && !landed:
