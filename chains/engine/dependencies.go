@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -30,13 +29,25 @@ func (t *attempt) dependencies(ctx context.Context, sandbox deps.Sandbox) (deps.
 	return view, nil
 }
 
-// resetDependencies drops what an earlier attempt at a command installed, since
-// a command starts afresh. An agent goes on from what it left.
+// resetDependencies sets the step's own layers for a new attempt. A command
+// starts afresh, an agent goes on from what it left, and a child takes over what
+// its parent has installed, of which no commit tells yet.
 func (t *attempt) resetDependencies() error {
-	if t.step.Sh == "" {
-		return nil
+	if t.step.Sh != "" {
+		return t.layers.store.Forget(t.id())
 	}
-	return t.layers.store.Forget(t.id())
+	if t.parent != nil {
+		return t.adoptLayersOf(t.parent.id())
+	}
+	return nil
+}
+
+func (t *attempt) adoptLayersOf(owner string) error {
+	layers, err := t.layers.store.Layers(owner)
+	if err != nil {
+		return err
+	}
+	return t.layers.store.Adopt(t.id(), layers)
 }
 
 // sealDependencies ends the step's commands, and stores what they changed in the
@@ -66,11 +77,7 @@ func (t *attempt) adoptDependencies(ctx context.Context, children []trail.Step) 
 		return err
 	}
 	for _, child := range children {
-		layers, err := t.layers.store.Layers(child.ID)
-		if err != nil {
-			return err
-		}
-		if err := t.layers.store.Adopt(t.id(), layers); err != nil {
+		if err := t.adoptLayersOf(child.ID); err != nil {
 			return err
 		}
 	}
@@ -120,8 +127,7 @@ func (a *ancestry) visit(commits []gitops.Hash) error {
 		if err != nil {
 			return err
 		}
-		trailers := commit.Trailers()
-		if trail.ID(trailers.Get(trail.RunTrailer)) != a.run {
+		if trail.ID(commit.Trailers().Get(trail.RunTrailer)) != a.run {
 			continue
 		}
 		step, parents := trail.StepOf(commit), commit.Parents
@@ -131,8 +137,8 @@ func (a *ancestry) visit(commits []gitops.Hash) error {
 		if err := a.visit(parents); err != nil {
 			return err
 		}
-		if id := cmp.Or(step.ID, trailers.Get(trail.CheckpointTrailer)); id != "" {
-			a.steps = append(a.steps, id)
+		if step.ID != "" {
+			a.steps = append(a.steps, step.ID)
 		}
 	}
 	return nil
