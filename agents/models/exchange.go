@@ -68,7 +68,9 @@ func (x *exchange) begin(ctx context.Context, idle time.Duration) (context.Conte
 	if idle == 0 {
 		return ctx, func() { cancel(nil) }
 	}
-	timer := time.AfterFunc(idle, func() { cancel(&failure{message: fmt.Sprintf("stalled: nothing arrived for %s, keep-alives aside", idle)}) })
+	timer := time.AfterFunc(idle, func() {
+		cancel(&failure{message: fmt.Sprintf("stalled: nothing arrived for %s, keep-alives aside", idle)})
+	})
 	x.progressed = func() { timer.Reset(idle) }
 	return ctx, func() {
 		timer.Stop()

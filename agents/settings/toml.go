@@ -48,7 +48,7 @@ func (l *loader) readTOML(file, text string) error {
 	for _, s := range found {
 		i := slices.IndexFunc(known, func(key string) bool { return source.SameKey(key, s.key) })
 		switch table, _, _ := strings.Cut(source.FoldKey(s.key), "."); {
-		case l.inProject() && (table == "sandbox" || table == "web"):
+		case l.inProject() && (table == "sandbox" || table == "web") && !source.SameKey(s.key, networkKey):
 			l.problems.Warnf(s.pos, "%s is ignored: a project may not set it; put it in %s", s.key, l.InPi("baton.toml"))
 		case i < 0:
 			l.problems.Warnf(s.pos, "unknown key %q is ignored%s", s.key, source.Hint(s.key, known))
@@ -114,6 +114,7 @@ func (l *loader) setters() map[string]func(setting) error {
 		"sandbox.write": func(s setting) error { return s.folders(&l.Sandbox.Write, l.Places) },
 		"sandbox.read":  func(s setting) error { return s.folders(&l.Sandbox.Read, l.Places) },
 		"sandbox.env":   func(s setting) error { return s.list(&l.Sandbox.Env) },
+		networkKey:      l.setNetwork,
 		"web.searxng":   func(s setting) error { return s.address(&l.Web.SearXNG) },
 	}
 	for name := range l.Hooks {

@@ -7,13 +7,14 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
 
-	"gitbaton/agents/tools/brood"
+	"gitbaton/agents/sandbox"
+	"gitbaton/agents/sandbox/confine"
 )
 
 const (
@@ -79,7 +80,7 @@ func (w *Workspace) execute(ctx context.Context, script string, timeout time.Dur
 	if err := cmp.Or(context.Cause(ctx), w.ready(ctx)); err != nil {
 		return Outcome{}, err
 	}
-	s, err := w.openShell()
+	box, err := w.openSandbox(ctx)
 	if err != nil {
 		return Outcome{}, Halt{fmt.Errorf("cannot prepare to run commands: %w", err)}
 	}
@@ -88,73 +89,82 @@ func (w *Workspace) execute(ctx context.Context, script string, timeout time.Dur
 	}
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-
-	cmd := interpreter(limited)
-	cmd.Dir = filepath.Join(w.config.Root, w.config.Cwd)
-	cmd.Env = append([]string{"PWD=" + cmd.Dir}, s.env...)
-	out.temp = s.temp
-	w.touched.Store(true)
-	if err := s.run(cmd, script, out); err != nil {
-		return Outcome{}, fmt.Errorf("cannot start a command in %s: %w", cmd.Dir, err)
+	dir := filepath.Join(w.config.Root, w.config.Cwd)
+	out.temp = w.temp()
+	status, err := run(limited, box, confine.Command{Args: interpreter(), Dir: dir, Env: box.Env.With("PWD=" + dir)}, script, out)
+	if err != nil {
+		return Outcome{}, Halt{fmt.Errorf("cannot run a command in %s: %w", dir, err)}
 	}
-
-	outcome := Outcome{Output: out.finish(w.config.Mask), ExitCode: cmd.ProcessState.ExitCode()}
-	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
+	outcome := Outcome{Output: out.finish(w.config.Mask), ExitCode: status.ExitStatus()}
+	if status.Signaled() {
 		outcome.ExitCode = 128 + int(status.Signal())
 		if ctx.Err() == nil && limited.Err() != nil {
 			outcome = Outcome{Output: withNote(outcome.Output, fmt.Sprintf("Timed out after %v", timeout)), ExitCode: exitTimedOut}
 		}
 	}
-	if s.box != nil && mentionsRefusal(outcome.Output) {
-		outcome.Output = withNote(outcome.Output, "Sandbox: commands can write only to this worktree, $TMPDIR and tool caches, "+
-			"and cannot read credentials or use outside Unix sockets. Only the user can widen that, in their baton.toml")
-	}
+	outcome.Output = w.refusals(box, outcome.Output)
 	return outcome, context.Cause(ctx)
 }
 
 // interpreter reads its script from descriptor 3, which has no limit of size
 // and, unlike arguments and the environment, is not shown to other processes.
-func interpreter(ctx context.Context) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "bash", "-c", `eval "$(</dev/fd/3)" 3<&-`)
-	if cmd.Err != nil {
-		cmd = exec.CommandContext(ctx, "/bin/sh", "-c", `eval "$(cat <&3)" 3<&-`)
+func interpreter() []string {
+	if shell := confine.Shell(); filepath.Base(shell) == "bash" {
+		return []string{shell, "-c", `eval "$(</dev/fd/3)" 3<&-`, "bash"}
 	}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	return cmd
+	return []string{"/bin/sh", "-c", `eval "$(cat <&3)" 3<&-`}
 }
 
-// run starts cmd, feeds it the script and collects its output until it exits.
-func (s *shell) run(cmd *exec.Cmd, script string, out io.Writer) error {
-	scriptEnd, feed, err := os.Pipe()
-	if err != nil {
-		return err
-	}
+// run starts a command, feeds it the script and collects its output until it exits.
+func run(ctx context.Context, box *sandbox.Sandbox, command confine.Command, script string, out io.Writer) (syscall.WaitStatus, error) {
+	nothing, err := os.Open(os.DevNull)
+	p := pipes{ends: []*os.File{nothing}, err: err}
+	scriptEnd, feed := p.add()
+	results, outputEnd := p.add()
 	defer feed.Close()
-	results, outputEnd, err := os.Pipe()
+	command.Files = []*os.File{nothing, outputEnd, outputEnd, scriptEnd}
+	wait, err := p.start(ctx, box, command)
 	if err != nil {
-		scriptEnd.Close()
-		return err
-	}
-	cmd.ExtraFiles, cmd.Stdout, cmd.Stderr = []*os.File{scriptEnd}, outputEnd, outputEnd
-	err = s.start(cmd)
-	scriptEnd.Close()
-	outputEnd.Close()
-	if err != nil {
-		results.Close()
-		return err
+		return 0, err
 	}
 	collected := make(chan struct{})
 	go collect(results, out, collected)
-	_, _ = feed.WriteString(script) // fails only if the shell died, which Wait reports
+	_, _ = feed.WriteString(script) // fails only if the shell died, which wait reports
 	feed.Close()
-	if err := s.brood.Wait(cmd); cmd.ProcessState == nil {
-		err = errors.Join(err, results.Close())
-		<-collected
-		return err
-	}
+	status, err := wait()
 	_ = results.SetReadDeadline(time.Now().Add(lingering)) // fails once all is read
 	<-collected
-	return nil
+	return status, err
+}
+
+// pipes are those of a command that is about to start.
+type pipes struct {
+	ends []*os.File
+	err  error
+}
+
+func (p *pipes) add() (read, write *os.File) {
+	read, write, err := os.Pipe()
+	p.ends, p.err = append(p.ends, read, write), errors.Join(p.err, err)
+	return read, write
+}
+
+// start starts the command and closes its ends of the pipes or, if it fails, all.
+func (p *pipes) start(ctx context.Context, box starter, command confine.Command) (wait confine.Wait, err error) {
+	if err = p.err; err == nil {
+		wait, err = box.Start(ctx, command)
+	}
+	for _, end := range p.ends {
+		if err != nil || slices.Contains(command.Files, end) {
+			end.Close()
+		}
+	}
+	return wait, err
+}
+
+// starter is a sandbox, or a box that confines nothing.
+type starter interface {
+	Start(context.Context, confine.Command) (confine.Wait, error)
 }
 
 // collect copies a pipe to out until its end or its deadline. It then goes on
@@ -176,30 +186,9 @@ func collect(pipe *os.File, out io.Writer, collected chan<- struct{}) {
 	_, _ = io.Copy(io.Discard, pipe)
 }
 
-func mentionsRefusal(output string) bool {
-	return strings.Contains(output, "ermission denied") || strings.Contains(output, "EACCES")
-}
-
 func withNote(output, note string) string {
 	if output != "" && !strings.HasSuffix(output, "\n") {
 		output += "\n"
 	}
 	return output + "[" + note + "]"
-}
-
-// Start starts a long-lived process, such as Pi or an MCP server, outside the
-// sandbox and in a session of its own. It and all its descendants are killed by
-// stop, by Close, and when this process dies; Quiesce leaves them alone. The
-// caller waits for cmd. Without an environment it gets Environ.
-func (w *Workspace) Start(cmd *exec.Cmd) (stop func(), err error) {
-	family, err := brood.New()
-	if err != nil {
-		return nil, err
-	}
-	if cmd.Env == nil {
-		cmd.Env = w.Environ()
-	}
-	w.touched.Store(true)
-	w.onClose(family.Close)
-	return family.Close, family.Start(cmd, (*exec.Cmd).Start)
 }

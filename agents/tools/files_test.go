@@ -6,13 +6,14 @@ import (
 	"strings"
 	"testing"
 
+	"gitbaton/agents/sandbox"
+	"gitbaton/agents/sandbox/sandboxtest"
 	"gitbaton/gitops/gittest"
 )
 
 const testKey = "sk-test-0123456789"
 
-// step is a workspace in a linked worktree. The checkout, the pool and HOME all
-// lie under the temporary folder, which commands can otherwise write to.
+// step is a workspace in a linked worktree.
 type step struct {
 	*Workspace
 	t          *testing.T
@@ -28,9 +29,9 @@ func newStep(t *testing.T, files map[string]string, adjust ...func(*Config)) ste
 	config := Config{
 		Root: root, Git: repo.Linked(root, filepath.Join(repo.CommonDir, "worktrees", "1")),
 		RunDir: ".pi/runs/r", Handoffs: []string{"plan.md", "context.md"},
-		Env: []string{"CHECKOUT=" + user.Dir}, HideEnv: []string{"TEST_API_KEY"},
-		Mask:    func(s string) string { return strings.ReplaceAll(s, testKey, "[masked]") },
-		Sandbox: Sandbox{Protect: []string{user.Dir, pool}, Secret: []string{home + "/.ssh"}, State: pool},
+		Env:         []string{"CHECKOUT=" + user.Dir},
+		Mask:        func(s string) string { return strings.ReplaceAll(s, testKey, "[masked]") },
+		Credentials: []string{home + "/.ssh"}, Sandbox: sandboxtest.Host(t, sandbox.Config{Checkout: user.Dir, Hidden: []string{"TEST_API_KEY"}}),
 	}
 	for _, f := range adjust {
 		f(&config)

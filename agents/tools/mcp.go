@@ -84,6 +84,7 @@ func (w *Workspace) offers(ctx context.Context, name string, server mcpServer) (
 					return "", err
 				}
 				text := clip(w.config.Mask(resultText(result)), maxResult)
+				text = session.complaints.explained(text)
 				if result.IsError {
 					return "", errors.New(text)
 				}

@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -20,6 +19,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"gitbaton/agents/models"
+	"gitbaton/agents/sandbox/confine"
 )
 
 // mcpFarewell is how long a server has to end by itself when the step ends.
@@ -41,6 +41,8 @@ type mcpSession struct {
 	timeout time.Duration
 	// waiting holds the timer of each call under way, by its progress token.
 	waiting sync.Map
+	// complaints is what the server says beside its answers.
+	complaints *lastWords
 }
 
 // call gives up on a tool once it has shown no progress for the time-out.
@@ -92,10 +94,12 @@ func (w *Workspace) dial(ctx context.Context, server mcpServer, revision string)
 	if err != nil {
 		return nil, err
 	}
-	session := &mcpSession{timeout: server.timeout()}
+	session := &mcpSession{timeout: server.timeout(), complaints: &complaints}
 	client := mcp.NewClient(&mcp.Implementation{Name: "git-baton", Version: "1"}, &mcp.ClientOptions{ProgressNotificationHandler: session.progressed})
 	// Servers that work on files ask where those are.
-	client.AddRoots(&mcp.Root{URI: (&url.URL{Scheme: "file", Path: w.config.Root}).String()}) //nolint:staticcheck // servers of the earlier revisions still ask
+	if !server.ownFolder() {
+		client.AddRoots(&mcp.Root{URI: (&url.URL{Scheme: "file", Path: w.config.Root}).String()}) //nolint:staticcheck // servers of the earlier revisions still ask
+	}
 	ctx, cancel := context.WithTimeout(ctx, session.timeout)
 	defer cancel()
 	if session.ClientSession, err = client.Connect(ctx, transport, &mcp.ClientSessionOptions{ProtocolVersion: revision}); err != nil {
@@ -105,63 +109,74 @@ func (w *Workspace) dial(ctx context.Context, server mcpServer, revision string)
 	return session, nil
 }
 
-const scriptEndings = ".js .mjs .cjs .ts .mts .py .rb .pl .php .sh .jar .go"
-
-// anchored makes a word that names a program by a relative path name the user's
-// own copy. A server runs outside the sandbox, and an earlier step may have
-// rewritten the worktree's.
-func (w *Workspace) anchored(server mcpServer, word string) string {
-	cwd := expandHome(server.Cwd)
-	if w.config.Checkout == "" || filepath.IsAbs(word) || filepath.IsAbs(cwd) {
-		return word
-	}
-	for _, root := range []string{w.config.Checkout, w.config.Root} {
-		if info, err := os.Stat(filepath.Join(root, cwd, word)); err == nil && !info.IsDir() {
-			return filepath.Join(w.config.Checkout, cwd, word)
-		}
-	}
-	return word
-}
-
+// stdioTransport starts a server. One that works in the worktree may come to
+// run what an agent wrote there, so it is confined. One with a folder of its
+// own runs as the user would run it, and is told nothing of the worktree.
 func (w *Workspace) stdioTransport(ctx context.Context, server mcpServer, complaints *lastWords) (mcp.Transport, error) {
 	if err := w.ready(ctx); err != nil {
 		return nil, err
 	}
-	program := expandHome(server.Command)
-	if strings.Contains(program, "/") {
-		program = w.anchored(server, program)
-	}
-	cmd := exec.Command(program)
+	words := []string{expandHome(server.Command)}
 	for _, arg := range server.Args {
-		// Data, such as a database, stays the worktree's: the server may write it.
-		if arg = expandHome(arg); slices.Contains(strings.Fields(scriptEndings), filepath.Ext(arg)) {
-			arg = w.anchored(server, arg)
-		}
-		cmd.Args = append(cmd.Args, arg)
+		words = append(words, expandHome(arg))
 	}
-	if cmd.Dir = expandHome(server.Cwd); !filepath.IsAbs(cmd.Dir) {
-		cmd.Dir = filepath.Join(w.config.Root, cmd.Dir)
-	}
-	cmd.Env, cmd.Stderr, cmd.WaitDelay = w.Environ(), complaints, lingering
+	// The shell finds the program on the PATH that the server has.
+	command := confine.Command{Args: append([]string{"/bin/sh", "-c", `exec "$0" "$@"`}, words...), Dir: expandHome(server.Cwd)}
+	var variables []string
 	for name, written := range server.Env {
 		value, err := w.resolve(ctx, name, written)
 		if err != nil {
 			return nil, fmt.Errorf("env %s: %w", name, err)
 		}
-		cmd.Env = append(cmd.Env, name+"="+value)
+		variables, words = append(variables, name+"="+value), append(words, value)
 	}
-	requests, err := cmd.StdinPipe()
+	var box starter
+	if server.ownFolder() {
+		unconfined, err := confine.New(confine.Off, confine.Policy{})
+		if err != nil {
+			return nil, err
+		}
+		w.onClose(unconfined.Close)
+		box, command.Env = unconfined, w.environ().With(variables...)
+	} else {
+		confined, err := w.openServerSandbox(ctx, namedFiles(words), words)
+		if err != nil {
+			return nil, err
+		}
+		complaints.explain = func(text string) string { return w.refusals(confined, text) }
+		box, command.Env, command.Dir = confined, confined.Env.With(variables...), filepath.Join(w.config.Root, command.Dir)
+	}
+	return w.startServer(box, command, complaints)
+}
+
+// ownFolder reports whether the server starts outside the worktree.
+func (s mcpServer) ownFolder() bool { return s.Command != "" && filepath.IsAbs(expandHome(s.Cwd)) }
+
+// namedFiles returns the files that a server's entry names by a full path.
+func namedFiles(words []string) []string {
+	return slices.DeleteFunc(slices.Clone(words), func(word string) bool {
+		info, err := os.Stat(word)
+		return !filepath.IsAbs(word) || err != nil || !info.Mode().IsRegular()
+	})
+}
+
+func (w *Workspace) startServer(box starter, command confine.Command, complaints *lastWords) (mcp.Transport, error) {
+	var p pipes
+	input, requests := p.add()
+	replies, output := p.add()
+	logged, log := p.add()
+	command.Files = []*os.File{input, output, log}
+	wait, err := p.start(context.Background(), box, command) // it ends with its box
 	if err != nil {
 		return nil, err
 	}
-	replies, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	if _, err := w.Start(cmd); err != nil {
-		return nil, err
-	}
-	complaints.exited = sync.OnceFunc(func() { _ = cmd.Wait() })
+	collected := make(chan struct{})
+	go collect(logged, complaints, collected)
+	complaints.exited = sync.OnceFunc(func() {
+		_, _ = wait() // what it last said tells more than its status
+		_ = logged.SetReadDeadline(time.Now().Add(lingering))
+		<-collected
+	})
 	w.onClose(func() { within(mcpFarewell, complaints.exited) })
 	return &mcp.IOTransport{Reader: replies, Writer: requests}, nil
 }
@@ -211,8 +226,10 @@ func (h withHeaders) RoundTrip(request *http.Request) (*http.Response, error) {
 // lastWords keeps the end of a server's stderr, which says why it failed.
 type lastWords struct {
 	exited func() // returns once the server has ended and all of it is read
-	mu     sync.Mutex
-	text   []byte
+	// explain, if set, adds to a text what the server's sandbox has refused.
+	explain func(string) string
+	mu      sync.Mutex
+	text    []byte
 }
 
 func (l *lastWords) Write(p []byte) (int, error) {
@@ -229,10 +246,21 @@ func (l *lastWords) err() error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if text := strings.TrimSpace(string(l.text)); text != "" {
+	if text := l.explained(strings.TrimSpace(string(l.text))); text != "" {
 		return errors.New(text)
 	}
 	return nil
+}
+
+// explained adds to a server's text what its sandbox has refused, and the way round it.
+func (l *lastWords) explained(text string) string {
+	if l.explain == nil {
+		return text
+	}
+	if told := l.explain(text); told != text {
+		return withNote(told, `A server with a full "cwd" in mcp.json runs outside the sandbox`)
+	}
+	return text
 }
 
 // within waits for f no longer than limit. What f waits for is killed by Close.

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"gitbaton/agents/tools/sandbox"
+	"gitbaton/agents/sandbox/confine"
 )
 
 // memoryDir holds project memory, which every scope includes.
@@ -30,6 +31,7 @@ type place struct {
 	root     *os.Root
 	rel      string // below root
 	worktree bool   // root is the worktree
+	mounted  bool   // and is seen through the sandbox
 	name     string // as the model gave it
 }
 
@@ -42,9 +44,9 @@ func (w *Workspace) locate(ctx context.Context, name string, use access) (place,
 	if err != nil {
 		return place{}, err
 	}
-	path = sandbox.Resolve(path)
+	path = confine.Resolve(path)
 	for i, dir := range w.reach(use) {
-		rel, inside := sandbox.Below(dir, path)
+		rel, inside := confine.Below(dir, path)
 		if !inside {
 			continue
 		}
@@ -57,10 +59,25 @@ func (w *Workspace) locate(ctx context.Context, name string, use access) (place,
 				return place{}, err
 			}
 		}
+		if p.worktree {
+			if dir, err = w.enter(ctx, &p, dir, use); err != nil {
+				return place{}, err
+			}
+		}
 		p.root, err = w.openRoot(dir)
 		return p, err
 	}
 	return place{}, fmt.Errorf("%s is outside your worktree, or links out of it; use a path relative to your working folder", name)
+}
+
+// enter returns the folder through which to use a place in the worktree.
+func (w *Workspace) enter(ctx context.Context, p *place, root string, use access) (string, error) {
+	view, err := w.view(ctx, p.rel)
+	if err == nil && use == forWriting && w.config.Writing != nil {
+		err = w.config.Writing(p.rel)
+	}
+	p.mounted = view != ""
+	return cmp.Or(view, root), err
 }
 
 // reach lists the folders that file tools may use, the worktree first.
@@ -69,7 +86,7 @@ func (w *Workspace) reach(use access) []string {
 	if use == forReading {
 		dirs = append(dirs, w.config.Readable...)
 	}
-	dirs = sandbox.ResolveAll(dirs)
+	dirs = confine.ResolveAll(dirs)
 	if temp := w.temp(); temp != nil {
 		dirs = append(dirs, temp.Name())
 	}
@@ -118,7 +135,7 @@ func (w *Workspace) permit(p place, path string, use access) error {
 		return fmt.Errorf("%s is git's own; file tools stay out of .git", p.name)
 	}
 	if !p.worktree {
-		if sandbox.Within(sandbox.ResolveAll(c.Sandbox.Secret), path) {
+		if confine.Within(confine.ResolveAll(c.Credentials), path) {
 			return fmt.Errorf("%s holds credentials, which agents cannot use", p.name)
 		}
 		return nil
@@ -126,13 +143,13 @@ func (w *Workspace) permit(p place, path string, use access) error {
 	if use == forReading {
 		return nil
 	}
-	if rel, inside := sandbox.Below(c.RunDir, p.rel); inside && c.RunDir != "" {
+	if rel, inside := confine.Below(c.RunDir, p.rel); inside && c.RunDir != "" {
 		if first, _, _ := strings.Cut(strings.ToLower(rel), "/"); first == "run.json" || first == "steps" {
 			return fmt.Errorf("%s is the run's own record and cannot be changed", p.name)
 		}
 		return nil
 	}
-	if _, memory := sandbox.Below(memoryDir, p.rel); !memory && c.InScope != nil && !c.InScope(p.rel) {
+	if _, memory := confine.Below(memoryDir, p.rel); !memory && c.InScope != nil && !c.InScope(p.rel) {
 		return fmt.Errorf("%s is outside this run's scope; leave it as it is, and say in your answer what it needs", p.name)
 	}
 	return nil

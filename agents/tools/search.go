@@ -13,7 +13,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"gitbaton/agents/tools/sandbox"
+	"gitbaton/agents/sandbox/confine"
 	"gitbaton/gitops"
 )
 
@@ -181,7 +181,7 @@ func (s search) expand(ctx context.Context, names []string) []string {
 			files = append(files, name)
 			continue
 		}
-		if _, deeper := sandbox.Below(dir, s.rel); deeper {
+		if _, deeper := confine.Below(dir, s.rel); deeper {
 			dir = s.rel
 		}
 		// What cannot be read is passed over, so only a cancellation ends the walk.

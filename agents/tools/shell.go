@@ -1,44 +1,121 @@
 package tools
 
 import (
-	"cmp"
+	"context"
 	"errors"
-	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"gitbaton/agents/tools/brood"
-	"gitbaton/agents/tools/sandbox"
-	"gitbaton/gitops"
+	"gitbaton/agents/sandbox"
+	"gitbaton/agents/sandbox/confine"
+	"gitbaton/agents/sandbox/toolchain"
 )
 
 // shell is what the commands of one step share.
 type shell struct {
-	temp  *os.Root // their TMPDIR
-	guard string   // the folder, first on their PATH, that holds the git guard
-	env   []string
-	box   *sandbox.Box // nil when they are not confined
-	brood *brood.Brood
+	folder *sandbox.Temp
+	temp   *os.Root // their TMPDIR
+	// box is nil while the step is suspended.
+	box *sandbox.Sandbox
 }
 
-// openShell returns the step's shell, making it for the first command.
-func (w *Workspace) openShell() (*shell, error) {
+// openSandbox returns the step's sandbox, making it for the first command.
+func (w *Workspace) openSandbox(ctx context.Context) (*sandbox.Sandbox, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.closed {
 		return nil, errClosed
 	}
-	if w.shell == nil {
-		s := &shell{}
-		if err := s.prepare(w.config, w.Environ()); err != nil {
-			return nil, errors.Join(err, s.close())
-		}
-		w.shell = s
+	w.touched.Store(true)
+	git, err := w.isolate(ctx)
+	if err != nil {
+		return nil, err
 	}
-	return w.shell, nil
+	if w.shell == nil {
+		if w.shell, err = w.newShell(git); err != nil {
+			return nil, err
+		}
+	}
+	if w.shell.box == nil {
+		step := w.sandboxStep(git)
+		step.Provide = w.config.Provide
+		w.shell.box, err = w.config.Sandbox.Open(ctx, step)
+	}
+	return w.shell.box, err
+}
+
+func (w *Workspace) isolate(ctx context.Context) (PrivateGit, error) {
+	if w.config.Isolate == nil {
+		return PrivateGit{}, nil
+	}
+	return w.config.Isolate(ctx)
+}
+
+func (w *Workspace) newShell(git PrivateGit) (_ *shell, err error) {
+	s := &shell{}
+	if s.folder, err = sandbox.NewTemp(); err != nil {
+		return nil, err
+	}
+	err = errors.Join(os.Mkdir(s.path("tmp"), 0o700), os.Mkdir(s.path("bin"), 0o700))
+	if err == nil && git.Dir != "" {
+		err = writeGitGuard(s.path("bin"), git.Dir, git.Common)
+	}
+	if err == nil {
+		s.temp, err = os.OpenRoot(s.path("tmp"))
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.folder.Remove())
+	}
+	return s, nil
+}
+
+func (s *shell) path(name string) string { return filepath.Join(s.folder.Dir, name) }
+
+// sandboxStep returns what the step's programs may reach.
+func (w *Workspace) sandboxStep(git PrivateGit) sandbox.Step {
+	c, s := w.config, w.shell
+	quiet := []string{"PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0", "TERM=dumb", "NO_COLOR=1"}
+	return sandbox.Step{
+		Temp: s.folder.Dir, Programs: s.path("bin"), GitConfig: git.GlobalConfig,
+		Read:  slices.Concat(c.Readable, c.Shown, git.Objects),
+		Write: slices.Concat([]string{c.Root, s.temp.Name(), git.Dir}, c.Writable),
+		Env:   slices.Concat(quiet, []string{"TMPDIR=" + s.temp.Name()}, c.Env),
+	}
+}
+
+// openServerSandbox makes a sandbox for an MCP server. It is not the commands'
+// own, since they could read the server's variables.
+func (w *Workspace) openServerSandbox(ctx context.Context, read, addresses []string) (*sandbox.Sandbox, error) {
+	commands, err := w.openSandbox(ctx)
+	if err != nil {
+		return nil, err
+	}
+	git, err := w.isolate(ctx)
+	if err != nil {
+		return nil, err
+	}
+	w.mu.Lock()
+	step := w.sandboxStep(git)
+	w.mu.Unlock()
+	step.Read, step.Addresses, step.Provide = append(step.Read, read...), addresses, commands.Share
+	step.Guest = true
+	box, err := w.config.Sandbox.Open(ctx, step)
+	if err == nil {
+		w.onClose(box.Close)
+	}
+	return box, err
+}
+
+// refusals tells the user what a sandbox has refused, and returns it as notes for the model.
+func (w *Workspace) refusals(box *sandbox.Sandbox, output string) string {
+	for _, refusal := range box.Refusals(output) {
+		output = withNote(output, "Sandbox: "+refusal)
+		if w.config.Refused != nil {
+			w.config.Refused(refusal)
+		}
+	}
+	return output
 }
 
 // temp is the commands' temporary folder, or nil before the first of them.
@@ -51,107 +128,53 @@ func (w *Workspace) temp() *os.Root {
 	return w.shell.temp
 }
 
-func (s *shell) prepare(c Config, env []string) error {
-	temp, err := os.MkdirTemp("", "baton-")
-	if err != nil {
-		return err
+// view returns the folder that holds the worktree as commands see it, if that
+// differs at rel: dependencies are mounted only in the sandbox.
+func (w *Workspace) view(ctx context.Context, rel string) (string, error) {
+	c := w.config
+	w.mu.Lock()
+	var box *sandbox.Sandbox
+	if w.shell != nil {
+		box = w.shell.box
 	}
-	temp = sandbox.Resolve(temp)
-	if s.temp, err = os.OpenRoot(temp); err != nil {
-		return err
-	}
-	state := cmp.Or(c.Sandbox.State, temp)
-	if err := os.MkdirAll(state, 0o700); err != nil {
-		return err
-	}
-	if s.guard, err = os.MkdirTemp(state, "guard-"); err != nil {
-		return err
-	}
-	if s.brood, err = brood.New(temp, s.guard); err != nil {
-		return err
-	}
-	if c.Git != nil {
-		if err := writeGuard(s.guard, c.Git.GitDir, filepath.Join(temp, stageDir)); err != nil {
-			return err
+	w.mu.Unlock()
+	if box == nil && c.Provide != nil && w.onlyInCheckout(rel) {
+		var err error
+		if box, err = w.openSandbox(ctx); err != nil {
+			return "", err
 		}
 	}
-	// These open the user's forges and clouds. Pi and MCP servers may need them; commands must ask.
-	env = without(env, c.Sandbox.Env, "GITHUB_TOKEN", "GH_TOKEN", "GITLAB_TOKEN", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
-	s.env = append(env, "TMPDIR="+temp, "PATH="+s.guard+string(filepath.ListSeparator)+getenv(env, "PATH"))
-	if enforced, _ := sandbox.Status(); c.Sandbox.Off || !enforced {
-		return nil
+	if root := confine.Resolve(c.Root); box != nil && box.Overlaid(filepath.Join(root, rel)) {
+		return box.View(root), nil
 	}
-	s.box, err = sandbox.New(sandbox.Policy{
-		Own:     append([]string{c.Root, temp}, c.Writable...),
-		Write:   append(sandbox.Scratch(func(name string) string { return getenv(env, name) }), c.Sandbox.Write...),
-		Read:    append([]string{s.guard}, c.Sandbox.Read...),
-		Connect: c.Sandbox.Write,
-		Protect: c.Sandbox.Protect,
-		Secret:  c.Sandbox.Secret,
-	})
-	return err
+	return "", nil
 }
 
-func (s *shell) start(cmd *exec.Cmd) error {
-	if s.box == nil {
-		return s.brood.Start(cmd, (*exec.Cmd).Start)
+// onlyInCheckout reports whether rel lies in a folder that the user has and the worktree lacks.
+func (w *Workspace) onlyInCheckout(rel string) bool {
+	missing := ""
+	for ; rel != "."; rel = filepath.Dir(rel) {
+		if _, err := os.Lstat(filepath.Join(w.config.Root, rel)); err == nil {
+			break
+		}
+		missing = rel
 	}
-	return s.brood.Start(cmd, s.box.Start)
+	info, err := os.Stat(filepath.Join(w.config.Checkout, missing))
+	return missing != "" && err == nil && info.IsDir()
 }
 
-func (s *shell) quiesce() {
-	s.brood.Kill()
-	// The worktree may be loaded anew next, which would leave this index stale.
-	_ = s.temp.RemoveAll(stageDir)
+func (s *shell) suspend() {
+	if s.box != nil {
+		s.box.Close()
+		s.box = nil
+	}
 }
 
 func (s *shell) close() error {
-	if s.brood != nil {
-		s.brood.Close()
-	}
-	if s.box != nil {
-		s.box.Close()
-	}
-	if s.temp == nil {
-		return nil
-	}
-	defer s.temp.Close()
-	if s.temp.RemoveAll(stageDir) != nil || os.RemoveAll(s.temp.Name()) != nil {
-		// Some tools leave read-only folders, as Go does in a module cache.
-		_ = fs.WalkDir(s.temp.FS(), ".", func(name string, entry fs.DirEntry, _ error) error {
-			if entry != nil && entry.IsDir() {
-				_ = s.temp.Chmod(name, 0o700)
-			}
-			return nil
-		})
-	}
-	return errors.Join(os.RemoveAll(s.temp.Name()), os.RemoveAll(s.guard))
+	s.suspend()
+	s.temp.Close()
+	return s.folder.Remove()
 }
 
-// Environ is the environment for a process of this step: ours, without keys or
-// what ties git to a repository, with pagers and prompts off, and Config.Env.
-func (w *Workspace) Environ() []string {
-	hidden := append([]string{"GIT_CONFIG_PARAMETERS", "PWD", "OLDPWD", "BASH_ENV", "SSH_AUTH_SOCK", braveKey}, w.config.HideEnv...)
-	env := without(gitops.Environ(), w.config.Sandbox.Env, hidden...)
-	env = append(env, "PAGER=cat", "GIT_PAGER=cat", "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0",
-		"GIT_OPTIONAL_LOCKS=0", "TERM=dumb", "NO_COLOR=1")
-	return append(env, w.config.Env...)
-}
-
-// without drops the hidden variables from env, except those that the user allows.
-func without(env, allowed []string, hidden ...string) []string {
-	return slices.DeleteFunc(env, func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(hidden, name) && !slices.Contains(allowed, name)
-	})
-}
-
-// getenv looks a name up as a process would: the last entry wins.
-func getenv(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+// environ is the environment of a program of this step's that runs outside the sandbox.
+func (w *Workspace) environ() toolchain.Env { return w.config.Sandbox.Environ().With(w.config.Env...) }

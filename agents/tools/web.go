@@ -9,12 +9,12 @@ import (
 	"gitbaton/agents/tools/web"
 )
 
-// braveKey is the variable that holds a key for Brave Search.
-const braveKey = "BRAVE_API_KEY"
+// BraveKey is the variable that holds a key for Brave Search.
+const BraveKey = "BRAVE_API_KEY"
 
 // Provider returns the search engine that these settings and the environment name.
 func (c Web) Provider() web.Provider {
-	return web.Provider{SearXNG: c.SearXNG, BraveKey: strings.TrimSpace(os.Getenv(braveKey))}
+	return web.Provider{SearXNG: c.SearXNG, BraveKey: strings.TrimSpace(os.Getenv(BraveKey))}
 }
 
 type searchArgs struct {

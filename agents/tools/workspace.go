@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 
 	"gitbaton/agents"
+	"gitbaton/agents/sandbox"
 	"gitbaton/agents/secrets"
-	"gitbaton/agents/tools/sandbox"
 	"gitbaton/gitops"
 )
 
@@ -18,7 +18,7 @@ import (
 type Config struct {
 	// Root is the worktree, and Cwd the folder to work in, relative to it.
 	Root, Cwd string
-	// Checkout is the user's own, where MCP servers' scripts are taken from.
+	// Checkout is the user's own.
 	Checkout string
 	// Git is the checkout at Root.
 	Git *gitops.Checkout
@@ -34,9 +34,19 @@ type Config struct {
 	Memory *agents.SharedMemory
 	// InScope says whether a file, relative to Root, may be written. Nil allows all.
 	InScope func(rel string) bool
-	Sandbox Sandbox
-	// Env is added to the environment of commands; HideEnv names variables to drop.
-	Env, HideEnv []string
+	// Writing, if set, is told of each file under Root that a tool is about to write.
+	Writing func(rel string) error
+	// Credentials are closed to file tools, even within Readable.
+	Credentials []string
+	// Sandbox confines commands, and Provide gives them the project's dependencies.
+	Sandbox *sandbox.Host
+	Provide func(context.Context, sandbox.Needs) (sandbox.Provided, error)
+	// Isolate, if set, is called before each command, to give it a git directory of its own.
+	Isolate func(context.Context) (PrivateGit, error)
+	// Env is added to the environment of commands, and Shown to what they can read.
+	Env, Shown []string
+	// Refused, if set, is told what the sandbox kept from a command.
+	Refused func(text string)
 	// Mask hides keys in every result.
 	Mask func(string) string
 	// Learn, if set, is told what MCP servers are given, so that Mask can hide it.
@@ -46,19 +56,13 @@ type Config struct {
 	Web     Web
 }
 
-// Sandbox says how commands are confined. Its paths are absolute.
-type Sandbox struct {
-	Off bool
-	// Protect is never writable, except for the workspace's own folders within it.
-	Protect []string
-	// Secret is neither readable nor writable.
-	Secret []string
-	// Write and Read are the user's widening. Read opens a Secret path.
-	Write, Read []string
-	// Env names variables that the user lets commands keep, though they are hidden.
-	Env []string
-	// State is a folder, out of commands' reach, to keep the git guard in.
-	State string
+// PrivateGit is the git directory that commands have in place of the user's.
+type PrivateGit struct {
+	Dir string
+	// Objects are the folders of the user's that it reads from.
+	Objects []string
+	// GlobalConfig stands for the user's own settings, and Common is their directory.
+	GlobalConfig, Common string
 }
 
 // Web configures web_search.
@@ -154,8 +158,18 @@ func (w *Workspace) Touched() bool { return w.touched.Load() }
 func (w *Workspace) Quiesce() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if w.shell != nil && w.shell.box != nil {
+		w.shell.box.KillAll()
+	}
+}
+
+// Suspend ends the sandbox, and with it every use of the dependency folders.
+// The next command starts it again.
+func (w *Workspace) Suspend() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
 	if w.shell != nil {
-		w.shell.quiesce()
+		w.shell.suspend()
 	}
 }
 
@@ -184,6 +198,3 @@ func (w *Workspace) onClose(end func()) {
 		end()
 	}
 }
-
-// SandboxStatus reports whether this system confines commands, and how or why not.
-func SandboxStatus() (enforced bool, detail string) { return sandbox.Status() }

@@ -95,20 +95,3 @@ func (x *exam) web() {
 	x.add("web", Warning, "no search provider is set up, so researcher can only fetch pages",
 		`set BRAVE_API_KEY, or searxng = "<address>" under [web] in `+x.settings.InPi("baton.toml").Abs)
 }
-
-func (x *exam) sandbox() {
-	const area = "sandbox"
-	box := x.settings.Sandbox
-	switch enforced, detail := tools.SandboxStatus(); {
-	case box.Off:
-		x.add(area, Warning, "it is switched off: commands can write wherever you can, and read your keys",
-			"remove off = true under [sandbox] in "+x.settings.InPi("baton.toml").Abs)
-	case !enforced:
-		x.add(area, Warning, detail, "run agents that have bash only on code you trust, or in a container")
-	default:
-		x.ok(area, "%s", detail)
-		if widened := slices.Concat(box.Write, box.Read, box.Env); len(widened) > 0 {
-			x.ok(area, "your baton.toml opens %s", strings.Join(widened, ", "))
-		}
-	}
-}

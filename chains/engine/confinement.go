@@ -3,49 +3,63 @@ package engine
 import (
 	"context"
 	"fmt"
-	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 
 	"gitbaton/agents"
+	"gitbaton/agents/sandbox"
+	"gitbaton/agents/sandbox/confine"
+	"gitbaton/agents/sandbox/toolchain"
+	"gitbaton/agents/settings"
 	"gitbaton/agents/tools"
+	"gitbaton/chains"
 	"gitbaton/gitops"
+	"gitbaton/worktree/deps"
 )
 
-// confinement lists what commands must be kept from.
-func (x *Execution) confinement() tools.Sandbox {
-	s := x.Settings
-	sandbox := tools.Sandbox{
-		Off: s.Sandbox.Off, Write: s.Sandbox.Write, Read: s.Sandbox.Read, Env: s.Sandbox.Env, State: s.State,
-		Protect: append(x.Repo.WorktreeDirs(), x.Repo.Dir, x.Repo.CommonDir, s.State, s.Pi),
+// DetectSandbox returns how this machine confines commands under the user's settings.
+func DetectSandbox(s *settings.Settings) (confine.System, error) {
+	if s.Sandbox.Off {
+		return confine.System{Backend: confine.Off}, nil
 	}
-	hide := func(dir string, names ...string) {
-		for _, name := range names {
-			sandbox.Secret = append(sandbox.Secret, filepath.Join(dir, name))
+	return sandbox.Detect(s.State, s.InPi("baton.toml").String())
+}
+
+// checkSandbox refuses a chain that runs commands on a machine that cannot confine them.
+func (e *Engine) checkSandbox(chain *chains.Chain, checked *Checked) error {
+	for step := range chain.Steps() {
+		if runsCommands(step, checked.Roles[step]) || checked.Roles[step].Agent != nil && len(mcpRefs(checked.Roles[step].Agent)) > 0 {
+			checked.Approvals = append(checked.Approvals, e.Settings.Approvals(settings.ApproveNetwork)...)
+			_, err := DetectSandbox(e.Settings)
+			return err
 		}
 	}
-	hide(s.Pi, "auth.json", "models.json", "mcp.json", "mcp-auth.json")
-	hide(s.Home, ".ssh")
-	// Hiding a path costs a rule for each of its neighbours, so these count only
-	// where they exist. Package managers' credentials are left: builds need them.
-	for _, name := range []string{
-		".aws", ".azure", ".config/gcloud", ".kube", ".gnupg", ".git-credentials", ".config/gh", ".claude/.credentials.json", ".codex/auth.json",
-	} {
-		if _, err := os.Lstat(filepath.Join(s.Home, name)); err == nil {
-			hide(s.Home, name)
-		}
+	return nil
+}
+
+// confinement returns what confines the commands of a run. What a review's
+// commands put in a cache may be a stranger's doing, so no other run uses it.
+func (x *Execution) confinement() *sandbox.Host {
+	e, s, caches := x.Engine, x.Settings, "caches"
+	if x.options.Review {
+		caches = "review-caches"
 	}
-	// A step is given the checkout's .env by worktree.copy, with the user's approval.
-	dotEnv, _ := fs.Glob(os.DirFS(x.Repo.Dir), ".env*")
-	for _, name := range dotEnv {
-		// A link is a project's to aim, and could hide what commands need.
-		if info, err := os.Lstat(filepath.Join(x.Repo.Dir, name)); err == nil && info.Mode().IsRegular() {
-			hide(x.Repo.Dir, name)
-		}
+	config := sandbox.Config{
+		Read: s.Sandbox.Read, Write: s.Sandbox.Write, Variables: s.Sandbox.Env, Network: s.NetworkRules(), File: s.InPi("baton.toml").String(),
+		Env:    toolchain.Env(gitops.Environ()).Without("GIT_CONFIG_PARAMETERS", "PWD", "OLDPWD", "BASH_ENV"),
+		Hidden: append(e.Models.KeyVariables(), tools.BraveKey, "SSH_AUTH_SOCK"),
+		Closed: slices.Concat(e.credentialFiles(), e.Repo.WorktreeDirs(), []string{e.Repo.CommonDir, s.State, s.Pi}), System: func() (confine.System, error) { return DetectSandbox(s) },
+		Checkout: e.Repo.Dir, Caches: filepath.Join(e.Pool().Dir(), caches),
 	}
-	return sandbox
+	return sandbox.NewHost(config)
+}
+
+func (e *Engine) credentialFiles() (files []string) {
+	for _, name := range []string{"auth.json", "models.json", "mcp.json", "mcp-auth.json"} {
+		files = append(files, filepath.Join(e.Settings.Pi, name))
+	}
+	return append(files, filepath.Join(e.Settings.Home, ".ssh"))
 }
 
 // open makes the step's workspace and, if it can run commands, sets it up.
@@ -56,9 +70,13 @@ func (t *attempt) open(ctx context.Context, prompt agents.Prompt) error {
 		}
 	}
 	config := tools.Config{
-		Root: t.lease.Dir(), Checkout: t.Settings.Project, Cwd: t.step.Cwd, Git: t.lease.Git(), Ready: t.ready,
+		Root: t.lease.Dir(), Checkout: t.Repo.Dir, Cwd: t.step.Cwd, Git: t.lease.Git(), Ready: t.ready, Writing: t.lease.NoteWritten,
 		RunDir: t.Trail.ID.Dir(), Handoffs: []string{progressFile}, Readable: prompt.Readable, Writable: prompt.Writable, Memory: prompt.Memory,
-		Sandbox: t.sandbox(), Env: t.depth.environ(), Mask: t.Models.Mask, Learn: t.Models.Learn, Secrets: t.Models.Secrets(), Web: tools.Web{SearXNG: t.Settings.Web.SearXNG},
+		Credentials: t.credentialFiles(), Sandbox: t.sandbox(), Isolate: t.isolate, Provide: t.provide, Env: t.environ(),
+		// The gate lets a step's own push by if it finds the run's lock held.
+		Shown:   []string{filepath.Join(t.Trail.Local(), "lock")},
+		Refused: func(text string) { t.board.warn("the sandbox %s", t.clean(text)) },
+		Mask:    t.Models.Mask, Learn: t.Models.Learn, Secrets: t.Models.Secrets(), Web: tools.Web{SearXNG: t.Settings.Web.SearXNG},
 	}
 	for step := range t.Trail.Chain.Steps() {
 		config.Handoffs = append(config.Handoffs, t.handoffOf(step))
@@ -67,14 +85,29 @@ func (t *attempt) open(ctx context.Context, prompt agents.Prompt) error {
 	if len(t.options.Scope) > 0 {
 		config.InScope = t.inScope
 	}
-	runsCommands := t.step.Sh != "" || len(t.step.Verify) > 0 || t.role.Agent.Has("bash")
-	if runsCommands || t.role.Pi || len(mcpRefs(t.role.Agent)) > 0 {
-		config.HideEnv = t.Models.KeyVariables()
-	}
 	t.workspace = tools.Open(config)
-	if !runsCommands || t.Settings.Worktree.Setup == "" {
+	if !runsCommands(t.step, t.role) || t.Settings.Worktree.Setup == "" {
 		return nil
 	}
 	config.Cwd = ""
 	return t.setUp(ctx, config)
+}
+
+func runsCommands(step *chains.Step, role Role) bool {
+	return step.Sh != "" || len(step.Verify) > 0 || role.Agent != nil && role.Agent.Has("bash")
+}
+
+func (t *attempt) isolate(ctx context.Context) (tools.PrivateGit, error) {
+	git, err := t.lease.Isolate(ctx)
+	return tools.PrivateGit{Dir: git.Dir, Objects: git.Objects, GlobalConfig: git.GlobalConfig, Common: t.Repo.CommonDir}, err
+}
+
+// provide answers the sandbox's needs from the run's dependency folders.
+func (t *attempt) provide(ctx context.Context, needs sandbox.Needs) (sandbox.Provided, error) {
+	view, err := t.dependencies(ctx, deps.Sandbox(needs))
+	provided := sandbox.Provided{Env: view.Env, Writable: view.Writable}
+	for _, overlay := range view.Overlays {
+		provided.Overlays = append(provided.Overlays, confine.Overlay(overlay))
+	}
+	return provided, err
 }

@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"gitbaton/agents/sandbox"
 	"gitbaton/agents/spend"
-	"gitbaton/agents/tools"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/worktree"
@@ -33,7 +33,7 @@ type Execution struct {
 	inbox   *inbox
 	// slots bounds the steps that work at once; asking, the open questions.
 	slots, asking *semaphore.Weighted
-	sandbox       func() tools.Sandbox
+	sandbox       func() *sandbox.Host
 	branchLog     func() (string, error)
 
 	diffsMu sync.Mutex

@@ -120,6 +120,7 @@ func (e *Engine) check(chain *chains.Chain, options trail.Options, get func(stri
 		checked.Approvals = append(checked.Approvals, role.Approvals...)
 		checked.Warnings = append(checked.Warnings, role.Warnings...)
 	}
+	problems.Add(source.Pos{}, e.checkSandbox(chain, &checked))
 	for _, warning := range problems.Warnings() {
 		checked.Warnings = append(checked.Warnings, warning.Error())
 	}

@@ -7,9 +7,7 @@ import (
 	"io"
 	"log"
 	"os"
-	"os/signal"
 	"runtime/debug"
-	"syscall"
 	"time"
 
 	"gitbaton/cmd/ui"
@@ -22,7 +20,7 @@ func main() {
 }
 
 func execute(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := ui.Interruptible()
 	defer stop()
 	// A second Ctrl-C ends the process at once. But git passes the first one on
 	// to its subcommand, so under `git baton` that arrives twice.

@@ -17,17 +17,13 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"gitbaton/agents/models/modeltest"
-	"gitbaton/agents/tools"
 )
 
 // TestProviders runs the scripts about models, budgets and tools.
 func TestProviders(t *testing.T) { runProviderScripts(t, "testdata/providers") }
 
-// TestSandbox runs the scripts that hold only where commands are confined.
+// TestSandbox runs the scripts about what commands can reach.
 func TestSandbox(t *testing.T) {
-	if enforced, detail := tools.SandboxStatus(); !enforced {
-		t.Skip(detail)
-	}
 	runProviderScripts(t, "testdata/sandbox")
 }
 

@@ -27,7 +27,7 @@ func TestMain(m *testing.M) {
 func TestScripts(t *testing.T) { runScripts(t, "testdata/script", nil) }
 
 func runScripts(t *testing.T, dir string, more scriptCommands) {
-	commands := scriptCommands{"model": scriptModel, "requests": scriptRequests, "exits": scriptExits, "capture": scriptCapture, "await": scriptAwait}
+	commands := scriptCommands{"model": scriptModel, "requests": scriptRequests, "exits": scriptExits, "capture": scriptCapture, "await": scriptAwait, "show-work": scriptShowWork}
 	maps.Copy(commands, more)
 	testscript.Run(t, testscript.Params{Dir: dir, Setup: setUpScript, Cmds: commands, RequireExplicitExec: true})
 }
@@ -155,4 +155,10 @@ func scriptAwait(ts *testscript.TestScript, _ bool, args []string) {
 		}
 	}
 	ts.Fatalf("the model was never sent %q", args[0])
+}
+
+// show-work lets commands read $WORK, and so wait for a file that the script makes.
+func scriptShowWork(ts *testscript.TestScript, _ bool, _ []string) {
+	settings := "[sandbox]\nenv = ['WORK']\nread = ['" + ts.Getenv("WORK") + "']\n"
+	ts.Check(os.WriteFile(ts.MkAbs(ts.Getenv("HOME")+"/.pi/agent/baton.toml"), []byte(settings), 0o600))
 }

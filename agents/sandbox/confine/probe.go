@@ -1,0 +1,138 @@
+package confine
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+//go:embed probe.sh
+var probeScript string
+
+// System is a back end that was seen to work on this machine.
+type System struct {
+	Backend Backend
+	// Overlays says that a policy may have them.
+	Overlays bool
+	// Missed is why a better back end, or overlays, cannot be had.
+	Missed error
+}
+
+// Detect returns the best back end that passes the probe. Overlays are tried
+// in dir, whose file system has a say in that.
+func Detect(dir string) (System, error) {
+	var missed []error
+	for _, backend := range backends() {
+		for _, overlays := range []bool{true, false} {
+			if overlays && backend != Namespaces {
+				continue
+			}
+			err := Probe(backend, overlays, dir)
+			if err == nil {
+				return System{Backend: backend, Overlays: overlays, Missed: errors.Join(missed...)}, nil
+			}
+			err = fmt.Errorf("%s: %w", backend, err)
+			if !slices.ContainsFunc(missed, func(earlier error) bool { return earlier.Error() == err.Error() }) {
+				missed = append(missed, err)
+			}
+		}
+	}
+	return System{}, errors.Join(missed...)
+}
+
+// Gaps says what the system leaves open, or does less well, than the best.
+func (s System) Gaps() (gaps []string) {
+	if s.Backend != Namespaces {
+		gaps = append(gaps, "steps share this machine's ports", "/tmp is closed, and only $TMPDIR is writable",
+			"commands can see which files exist and which programs run", "other hosts are reached only through the HTTP proxy")
+	}
+	if s.Backend == Landlock {
+		gaps = append(gaps, landlockGaps()...)
+	}
+	if !s.Overlays {
+		gaps = append(gaps, "dependency folders are copied for each step")
+	}
+	return gaps
+}
+
+// Shell is the program that runs scripts: bash, or else sh.
+func Shell() string {
+	if path, err := exec.LookPath("bash"); err == nil {
+		return path
+	}
+	return "/bin/sh"
+}
+
+// Probe proves a back end: a command in a box tries what it must not be able
+// to do, on files in dir and a port of the probe's own.
+func Probe(backend Backend, overlays bool, dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	temp, err := os.MkdirTemp(dir, "probe-")
+	if err != nil {
+		return err
+	}
+	defer RemoveAll(temp) //nolint:errcheck // a few empty files
+	in := func(name string) string { return filepath.Join(Resolve(temp), name) }
+	err = errors.Join(os.WriteFile(in("closed"), nil, 0o600), os.WriteFile(in("read-only"), nil, 0o600))
+	for _, name := range []string{"own", "lower", "upper", "work"} {
+		err = errors.Join(err, os.Mkdir(in(name), 0o700))
+	}
+	if err != nil {
+		return err
+	}
+	server, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	defer server.Close()
+	shell := Shell()
+	policy := Policy{Root: in("root"), Rules: slices.Concat(SystemRules(), []Rule{{Path: in("own"), Access: Write}, {Path: in("read-only"), Access: Read}})}
+	if !policy.Resolved().Access(Resolve(shell)).Open() {
+		shell = "/bin/sh"
+	}
+	if overlays {
+		policy.Overlays = []Overlay{{Target: in("own"), Lower: []string{in("lower")}, Upper: in("upper"), Work: in("work")}}
+	}
+	port := strconv.Itoa(server.Addr().(*net.TCPAddr).Port)
+	said, err := runOnce(backend, policy, shell, "-c", probeScript, "probe", in("own"), in("closed"), in("read-only"), port)
+	if err == nil && said != "done\n" {
+		err = fmt.Errorf("the probe failed: %s", strings.ReplaceAll(strings.TrimSuffix(said, "\ndone\n"), "\n", "; "))
+	}
+	return err
+}
+
+// runOnce returns the output of one command in a box of its own.
+func runOnce(backend Backend, policy Policy, args ...string) (string, error) {
+	box, err := New(backend, policy)
+	if err != nil {
+		return "", err
+	}
+	defer box.Close()
+	output, printed, err := os.Pipe()
+	if err != nil {
+		return "", err
+	}
+	defer output.Close()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	wait, err := box.Start(ctx, Command{Args: args, Env: []string{"PATH=/usr/bin:/bin:/run/current-system/sw/bin"}, Dir: "/", Files: []*os.File{output, printed, printed}})
+	printed.Close()
+	if err != nil {
+		return "", err
+	}
+	said, readErr := io.ReadAll(output)
+	_, err = wait()
+	return string(said), errors.Join(err, readErr)
+}

@@ -1,0 +1,80 @@
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"gitbaton/agents/sandbox/confine"
+	"gitbaton/agents/sandbox/network"
+)
+
+// mostRefusals bounds what is told of one command.
+const mostRefusals = 5
+
+// Refusals says what commands were kept from since the last call, and the
+// setting that allows each. Refused files are known only from their output.
+func (s *Sandbox) Refusals(output string) []string {
+	if s.gateway == nil {
+		return nil
+	}
+	var told []string
+	for _, rule := range s.refusedServers() {
+		told = append(told, s.refusal("a connection to "+rule.String(), "network", rule.String()))
+	}
+	for _, line := range fileError().FindAllString(output, 100) {
+		for _, match := range absolutePath().FindAllStringSubmatch(line, -1) {
+			if text := s.refusedFile(filepath.Clean(match[1]), line); text != "" && !slices.Contains(told, text) {
+				told = append(told, text)
+			}
+		}
+	}
+	return told[:min(len(told), mostRefusals)]
+}
+
+func (s *Sandbox) refusal(what, key, value string) string {
+	return fmt.Sprintf("refused %s; the user can allow it with sandbox.%s = [%q] in %s", what, key, value, s.host.config.File)
+}
+
+func (s *Sandbox) refusedServers() []network.Rule {
+	rules := s.gateway.Refused()
+	for _, address := range s.box.Refused() {
+		const dns = 53 // what was looked up is in the command's own error
+		if rule, err := network.ParseRule(address.String()); err == nil && address.Port() != dns && !slices.Contains(rules, rule) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+var (
+	fileError = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`(?im)^.*(permission denied|not permitted|read-only file system|no such file|EACCES|EROFS|ENOENT).*$`)
+	})
+	absolutePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[\s'"‘(=])(/[^\s'"’:,()]+)`) })
+)
+
+// refusedFile explains an error that names a path, if the policy is its cause.
+func (s *Sandbox) refusedFile(path, line string) string {
+	path = strings.TrimPrefix(path, s.policy.Root)
+	resolved := confine.Resolve(path)
+	access := s.policy.Access(resolved)
+	_, missing := os.Lstat(path)
+	denied := !strings.Contains(strings.ToLower(line), "no such file") && !strings.Contains(line, "ENOENT")
+	config := s.host.config
+	switch {
+	case access == confine.Write || s.Overlaid(resolved) || missing != nil && !denied || confine.Within([]string{"/proc", "/sys"}, resolved):
+		return ""
+	case access.Open() && (!denied || strings.HasPrefix(line, path+":")): // a program names itself first
+		return ""
+	case confine.Within(confine.ResolveAll(append([]string{config.Checkout}, config.Closed...)), resolved):
+		return fmt.Sprintf("refused %s: the user's checkout and git-baton's own folders are closed, so use the step's worktree", path)
+	case access.Open() || missing != nil:
+		return s.refusal("a change to "+path, "write", path)
+	}
+	return s.refusal("access to "+path, "read", path)
+}

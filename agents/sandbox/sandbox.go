@@ -1,0 +1,154 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"gitbaton/agents/sandbox/confine"
+	"gitbaton/agents/sandbox/network"
+	"gitbaton/agents/sandbox/toolchain"
+)
+
+// Step is what one step adds to the policy.
+type Step struct {
+	// Temp is a folder of the step's that commands cannot write in. The sandbox
+	// keeps its own files there, until whoever made the folder removes it.
+	Temp string
+	// Read and Write are opened to its commands, wherever they lie.
+	Read, Write []string
+	// Env is added to their variables, and Addresses to the servers they may reach.
+	Env, Addresses []string
+	// Programs is a folder to put first on their PATH.
+	Programs string
+	// Guest says that Provide is another sandbox's Share, which has no caches to give.
+	Guest bool
+	// GitConfig is the file that they have as the user's git settings.
+	GitConfig string
+	// Provide, if set, gives them the project's dependencies.
+	Provide func(context.Context, Needs) (Provided, error)
+}
+
+// Needs is what a sandbox can do for dependencies, and wants of them.
+type Needs struct {
+	// Overlays says that it can mount them, and Caches then get one each.
+	Overlays bool
+	Caches   []string
+	// Moved maps the user's caches to those that commands have in their place.
+	Moved map[string]string
+	Env   []string
+}
+
+// Provided is what the sandbox must do for commands to find their dependencies.
+type Provided struct {
+	Overlays []confine.Overlay
+	// Env takes the place of that of the Needs.
+	Env      []string
+	Writable []string
+}
+
+// Sandbox runs the commands of one step.
+type Sandbox struct {
+	// Env is their environment.
+	Env toolchain.Env
+
+	host     *Host
+	provided Provided
+	policy   confine.Policy // resolved
+	box      confine.Box
+	gateway  *network.Gateway // nil when the sandbox is off
+}
+
+// Open makes a step's sandbox.
+func (h *Host) Open(ctx context.Context, step Step) (*Sandbox, error) {
+	system, err := h.config.System()
+	if err != nil {
+		return nil, err
+	}
+	if system.Backend == confine.Off {
+		return h.openUnconfined(ctx, step)
+	}
+	l, err := h.layOut(ctx, system, step)
+	if err != nil {
+		return nil, err
+	}
+	rules := slices.Concat(h.config.Network, rulesFor(l.toolchains.Registries), rulesFor(step.Addresses))
+	l.policy.Ports = network.Ports(rules, network.Loopback)
+	s := &Sandbox{host: h, policy: l.policy.Resolved(), provided: l.provided}
+	if s.box, err = confine.New(system.Backend, l.policy); err != nil {
+		return nil, fmt.Errorf("make the sandbox: %w", err)
+	}
+	s.gateway, err = network.Open(network.Config{
+		Rules: rules, MoreRules: h.registries, Modules: h.goProxies, Listen: s.box.Listen, Isolated: l.isolated,
+	})
+	if err != nil {
+		s.box.Close()
+		return nil, err
+	}
+	s.Env = step.environment(l.environment(s.gateway.Address))
+	return s, nil
+}
+
+func (h *Host) openUnconfined(ctx context.Context, step Step) (*Sandbox, error) {
+	// These open the user's forges and clouds, which takes asking even now.
+	env := h.Environ().Without("GITHUB_TOKEN", "GH_TOKEN", "GITLAB_TOKEN", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN").With(h.granted()...)
+	provided, err := step.provide(ctx, Needs{Env: env})
+	if err != nil {
+		return nil, err
+	}
+	box, err := confine.New(confine.Off, confine.Policy{})
+	if err != nil {
+		return nil, err
+	}
+	return &Sandbox{Env: step.environment(provided.Env), host: h, provided: provided, box: box}, nil
+}
+
+func (step Step) environment(env toolchain.Env) toolchain.Env {
+	if step.Programs != "" {
+		env = env.With("PATH=" + step.Programs + ":" + env.Get("PATH"))
+	}
+	return env.With(step.Env...)
+}
+
+func (step Step) provide(ctx context.Context, needs Needs) (Provided, error) {
+	if step.Provide == nil {
+		return Provided{Env: needs.Env}, nil
+	}
+	return step.Provide(ctx, needs)
+}
+
+// Start starts a command, which is killed when ctx ends.
+func (s *Sandbox) Start(ctx context.Context, command confine.Command) (confine.Wait, error) {
+	return s.box.Start(ctx, command)
+}
+
+// Share provides another sandbox with this one's dependency folders, to read.
+func (s *Sandbox) Share(_ context.Context, _ Needs) (Provided, error) {
+	shared := Provided{Env: s.provided.Env, Writable: s.provided.Writable}
+	for _, overlay := range s.provided.Overlays {
+		isCache := slices.ContainsFunc(s.host.toolchains().Caches, func(cache toolchain.Cache) bool { return cache.Path == overlay.Target })
+		if !isCache && len(overlay.Lower) > 1 {
+			shared.Overlays = append(shared.Overlays, confine.Overlay{Target: overlay.Target, Lower: overlay.Lower})
+		}
+	}
+	return shared, nil
+}
+
+// Overlaid reports whether commands see something else at a path than this process does.
+func (s *Sandbox) Overlaid(path string) bool {
+	return slices.ContainsFunc(s.policy.Overlays, func(overlay confine.Overlay) bool { return confine.Within([]string{overlay.Target}, path) })
+}
+
+// View returns the path at which this process sees what commands see at path.
+func (s *Sandbox) View(path string) string { return s.box.View(path) }
+
+// KillAll kills whatever commands left running.
+func (s *Sandbox) KillAll() { s.box.KillAll() }
+
+// Close returns once all commands have ended and the overlays are unmounted.
+func (s *Sandbox) Close() {
+	s.box.Close()
+	if s.gateway != nil {
+		s.gateway.Close()
+	}
+}

@@ -1,0 +1,25 @@
+// Package sandboxtest gives tests a real sandbox.
+package sandboxtest
+
+import (
+	"os"
+	"testing"
+
+	"gitbaton/agents/sandbox"
+	"gitbaton/agents/sandbox/confine"
+	"gitbaton/gitops"
+)
+
+// Host fills in what a test's configuration leaves out: the variables that are
+// set now, a folder for caches, and this machine's back end.
+func Host(t testing.TB, config sandbox.Config) *sandbox.Host {
+	if config.Env == nil {
+		config.Env = gitops.Environ()
+	}
+	if config.System == nil {
+		config.System = func() (confine.System, error) { return sandbox.Detect(os.TempDir(), config.File) }
+	}
+	config.Caches = t.TempDir()
+	t.Cleanup(func() { _ = confine.RemoveAll(config.Caches) }) // or else the test's own removal says why not
+	return sandbox.NewHost(config)
+}
