@@ -58,7 +58,7 @@ func (t *attempt) sealDependencies(ctx context.Context) error {
 		return nil
 	}
 	if t.workspace != nil {
-		t.workspace.Quiesce()
+		t.workspace.Suspend()
 	}
 	// Capturing repairs a worktree that git can no longer read.
 	if _, err := t.capture(ctx); err != nil {

@@ -18,6 +18,7 @@ import (
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/worktree"
+	"gitbaton/worktree/deps"
 )
 
 // Engine is a repository with its definitions, as they were when it was opened.
@@ -71,5 +72,5 @@ func OpenModels(s *settings.Settings) (*models.Registry, error) {
 
 // Pool opens the repository's worktrees. The caller closes it.
 func (e *Engine) Pool() *worktree.Pool {
-	return worktree.Open(e.Repo, worktree.Options{State: e.Settings.State, Keep: e.Settings.Worktree.Keep, Copy: e.Settings.Worktree.Copy})
+	return worktree.Open(e.Repo, worktree.Options{State: e.Settings.State, Keep: deps.Patterns(e.Settings.Worktree.Keep), Copy: e.Settings.Worktree.Copy})
 }
