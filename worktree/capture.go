@@ -117,10 +117,7 @@ func pathsOf(left []Left) (paths []string) {
 // noteRules looks among changed paths for those that bear on other files.
 func (s *slot) noteRules(changed []string) {
 	for _, name := range changed {
-		switch path.Base(name) {
-		case ".gitignore":
-			s.Claim.IgnoresChanged = true
-		case ".gitattributes":
+		if path.Base(name) == ".gitattributes" {
 			s.Conversion = mixed
 		}
 	}
@@ -139,16 +136,11 @@ func (s *slot) pristine(ctx context.Context, index *gitops.Index) func(gitops.In
 // even if ignored. The survey has ignored ones too, and a new folder as one name.
 func (s *slot) newFiles(ctx context.Context, c *changes, staged []string) ([]string, error) {
 	copied := setOf(s.Copied)
-	ours := func(name string) bool { return copied[name] || withinAny(name, s.Kept) && s.predatesStep(name) }
 	var forced, doubtful []string
 	for _, entry := range slices.Concat(c.survey.Untracked, c.opened) {
 		name := strings.TrimSuffix(entry, "/")
 		switch {
 		case copied[name] || s.bare(name):
-		case withinAny(name, s.Kept):
-			if s.Claim.IgnoresChanged || name == entry || !slices.Contains(s.Kept, name) {
-				doubtful = append(doubtful, name)
-			}
 		case withinAny(name, s.Claim.Always):
 			forced = append(forced, name)
 		default:
@@ -176,7 +168,7 @@ func (s *slot) newFiles(ctx context.Context, c *changes, staged []string) ([]str
 	}
 	names = append(names, staged...)
 	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), ours), nil
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return copied[name] }), nil
 }
 
 // filesIn lists the files at or below name, ignored or not, as git would.
@@ -207,10 +199,10 @@ func (s *slot) bare(name string) bool {
 
 // leavesTidy reports whether the next lease can do without a sweep.
 func (s *slot) leavesTidy(c *changes) bool {
-	if len(c.left)+len(c.remove) > 0 || s.Claim.IgnoresChanged && len(s.Kept) > 0 || slices.ContainsFunc(s.Kept, func(dir string) bool { return !isDir(s.path(dir)) }) {
+	if len(c.left)+len(c.remove) > 0 {
 		return false
 	}
-	known := setOf(slices.Concat(c.add, s.Copied, s.Kept))
+	known := setOf(slices.Concat(c.add, s.Copied))
 	for _, entry := range c.survey.Untracked {
 		if name := strings.TrimSuffix(entry, "/"); !known[name] && !s.bare(name) {
 			return false

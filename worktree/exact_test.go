@@ -46,20 +46,6 @@ func TestManyEditsHideNoOtherChange(t *testing.T) {
 	}
 }
 
-func TestKeptFolderThatIsNoLongerIgnored(t *testing.T) {
-	f := newFixture(t, small)
-	s := f.lease()
-	s.sh("mkdir node_modules; echo >node_modules/installed")
-	check(t, s.SetStamp("v1"))
-	s.sh("echo >.gitignore")
-	s.capture("M .gitignore")
-	s.sh("echo >node_modules/mine")
-	want := f.want()
-	want.Tree = s.capture("M .gitignore|A node_modules/mine").Tree
-	s.release()
-	equal(t, f.leaseWant(want).sh("ls node_modules"), "mine")
-}
-
 func TestFilesFollowTheirAttributesAndSettings(t *testing.T) {
 	content := files{"a": "one\n", ".gitattributes": "a eol=crlf\n"}
 	f := newFixture(t, content)

@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,42 +9,12 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"golang.org/x/sys/unix"
-
-	"gitbaton/gitops"
 )
-
-// keepable picks, from a survey's untracked paths, the folders that are on the
-// keep list and ignored. Links are listed without a slash, so none is kept.
-func (s *slot) keepable(ctx context.Context, untracked []string) ([]string, error) {
-	var listed []string
-	for _, entry := range untracked {
-		if dir, ok := strings.CutSuffix(entry, "/"); ok && s.pool.keeps(dir) {
-			listed = append(listed, dir)
-		}
-	}
-	if len(listed) == 0 {
-		return nil, nil
-	}
-	return s.index().Ignored(ctx, listed)
-}
 
 // keeps reports whether dir is a folder of dependencies, or lies in one.
 func (p *Pool) keeps(dir string) bool { return p.keep.Match(dir, true) }
-
-// predatesStep tells what setup or an earlier step put in a kept folder from
-// what this step wrote there.
-func (s *slot) predatesStep(name string) bool {
-	var stat unix.Stat_t
-	if unix.Lstat(s.path(name), &stat) != nil {
-		return true
-	}
-	changed := time.Unix(stat.Ctim.Unix())
-	return changed.Before(s.Claim.Ready.Add(-gitops.ClockTick)) || changed.Before(s.Claim.Installed)
-}
 
 // removeExtras takes out what addExtras put in, where no sweep might follow.
 func (s *slot) removeExtras() error {

@@ -105,34 +105,6 @@ func (l *Lease) Load(ctx context.Context, tree gitops.Hash) error {
 	})
 }
 
-// Stamp is what SetStamp last recorded in this worktree, or "" if a kept folder
-// has gone since. It waits for the checkout.
-func (l *Lease) Stamp() (stamp string) {
-	_ = l.locked(func(s *slot) error { // an ended lease has no stamp
-		stamp = s.Stamp
-		return nil
-	})
-	return stamp
-}
-
-// SetStamp records what the kept folders were built from.
-func (l *Lease) SetStamp(stamp string) error {
-	return l.locked(func(s *slot) error {
-		ctx := context.Background()
-		survey, err := s.index().Scan(ctx)
-		if err != nil {
-			return err
-		}
-		if s.Kept, err = s.keepable(ctx, survey.Untracked); err != nil {
-			return err
-		}
-		s.Stamp, s.scanned = stamp, time.Time{} // setup has written
-		s.Claim.Installed = time.Now()
-		time.Sleep(gitops.ClockTick) // so that what the step writes is dated later
-		return s.save()
-	})
-}
-
 // Done says how a lease ends.
 type Done struct {
 	Untouched    bool        // nothing wrote in the worktree

@@ -94,25 +94,13 @@ func TestIdleDamageIsMended(t *testing.T) {
 	}
 }
 
-func TestKeptFoldersAndTheirStamp(t *testing.T) {
+func TestDependenciesDoNotOutliveALease(t *testing.T) {
 	f := newFixture(t, small)
 	s := f.lease()
-	s.sh("mkdir node_modules dir/node_modules; printf m >node_modules/m; printf m >dir/node_modules/m; echo >x.o")
-	check(t, s.SetStamp("v1"))
+	s.sh("mkdir node_modules dir/node_modules; echo >node_modules/m; echo >dir/node_modules/m")
 	s.capture("")
 	s.release()
-	f.reopen()
-	s = f.lease()
-	s.holds(with(small, files{"node_modules/m": "m", "dir/node_modules/m": "m"}))
-	equal(t, s.Stamp(), "v1")
-	s.sh("echo >.gitignore")
-	s.capture("M .gitignore")
-	s.release()
-
-	f.Commit("Ignore nothing", files{".gitignore": ""})
-	s = f.lease()
-	s.holds(with(small, files{".gitignore": ""}))
-	equal(t, s.Stamp(), "")
+	f.lease().holds(small)
 }
 
 func TestCopiesAreFreshAndNeverCaptured(t *testing.T) {

@@ -41,7 +41,7 @@ func (s *slot) wipe(ctx context.Context) error {
 	if s.foreign() {
 		return errors.New("it was moved out of the pool")
 	}
-	s.Stamp, s.Kept, s.Copied, s.Made, s.scanned = "", nil, nil, nil, time.Time{}
+	s.Copied, s.Made, s.scanned = nil, nil, time.Time{}
 	var err error
 	if exists(s.git.GitDir) {
 		err = s.pool.exclusively(ctx, s.forget)
@@ -74,7 +74,7 @@ func (s *slot) refit(ctx context.Context, held string) error {
 	return s.ready()
 }
 
-// layOut makes the files exactly the tree, the kept folders and the copies.
+// layOut makes the files exactly the tree and the copies.
 func (s *slot) layOut(ctx context.Context, held string) error {
 	index, empty := s.index(), !exists(s.index().File)
 	known := time.Since(s.scanned) < linger && !s.Sparse.On()
@@ -114,8 +114,8 @@ func (s *slot) layOut(ctx context.Context, held string) error {
 		}
 	}
 
-	// Another tree may ignore other folders and have other submodules.
-	tidy := empty || (known && s.tidy && (held == s.Tree || len(s.Kept) == 0))
+	// Another tree may have other submodules.
+	tidy := empty || known && s.tidy
 	if !tidy || exists(s.path(".gitmodules")) || exists(s.modulesDir()) {
 		if err := s.sweep(ctx); err != nil {
 			return err
@@ -168,33 +168,23 @@ func (s *slot) intact(ctx context.Context) bool {
 	return err == nil && c.empty()
 }
 
-// sweep removes all that is neither tracked nor kept, and lays out submodules.
+// sweep removes all that is not tracked, and lays out submodules.
 func (s *slot) sweep(ctx context.Context) error {
 	survey, err := s.index().Scan(ctx)
 	if err != nil {
 		return err
 	}
-	kept, err := s.keepable(ctx, survey.Untracked)
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(s.Kept, func(dir string) bool { return !slices.Contains(kept, dir) }) {
-		s.Stamp = ""
-	}
-	s.Kept = kept
-	if err := removeStrays(ctx, s.index(), s.tree(), survey, kept); err != nil {
+	if err := removeStrays(ctx, s.index(), s.tree(), survey); err != nil {
 		return err
 	}
 	return s.populate(ctx, "", survey.Submodules, false)
 }
 
 // removeStrays clears what the survey found from the files of index, which holds tree.
-func removeStrays(ctx context.Context, index *gitops.Index, tree gitops.Hash, survey gitops.Scan, kept []string) error {
+func removeStrays(ctx context.Context, index *gitops.Index, tree gitops.Hash, survey gitops.Scan) error {
 	folders, uncovered := setOf(survey.Folders), false
 	for _, path := range slices.Concat(survey.Untracked, survey.Repositories) {
-		if path = strings.TrimSuffix(path, "/"); slices.Contains(kept, path) {
-			continue
-		}
+		path = strings.TrimSuffix(path, "/")
 		if err := removeAll(filepath.Join(index.Root(), path)); err != nil {
 			return err
 		}
@@ -220,7 +210,6 @@ func (s *slot) reload(ctx context.Context, tree gitops.Hash) error {
 	if err := s.index().Reset(ctx, tree); err != nil {
 		return err
 	}
-	s.Claim.IgnoresChanged = true
 	if conversion, err := s.index().Conversion(s.pool.repo); err != nil || conversion != s.Conversion {
 		s.Conversion = mixed
 	}

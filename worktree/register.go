@@ -129,8 +129,7 @@ func (p *Pool) adopt(former string) error {
 		if dir, err := old.RegisteredDir(); err != nil || dir != old.Dir {
 			continue
 		}
-		s.Stamp = "" // what setup installs often holds absolute paths
-		if err := errors.Join(os.Rename(old.GitDir, s.git.GitDir), realDir(s.git.Dir), s.git.Relink(), s.save()); err != nil {
+		if err := errors.Join(os.Rename(old.GitDir, s.git.GitDir), realDir(s.git.Dir), s.git.Relink()); err != nil {
 			return err
 		}
 	}

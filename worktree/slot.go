@@ -35,7 +35,7 @@ type slot struct {
 
 	// What this process saw while it held the lock.
 	scanned time.Time // when the tracked files were last known to match the index
-	tidy    bool      // at that time nothing else was there but kept, copied and Always paths
+	tidy    bool      // at that time nothing else was there but copied and Always paths
 }
 
 // record is what outlives the process.
@@ -44,10 +44,8 @@ type record struct {
 	Tree   string // what it holds, or is about to
 	Used   time.Time
 	Sparse gitops.Sparse // the user's sparse set when it was made
-	Stamp  string
-	Kept   []string // the kept folders present
-	Copied []string // the files copied from the user's checkout
-	Made   []string // the Always folders that were made
+	Copied []string      // the files copied from the user's checkout
+	Made   []string      // the Always folders that were made
 	// Conversion is the [gitops.Index.Conversion] under which the files were
 	// written, or mixed.
 	Conversion string
@@ -72,9 +70,6 @@ type claim struct {
 	Given   []string // the ignored paths that setup made
 	Hidden  []string // the paths that are out of a check's sight
 	Needed  []string // those of them that the last check failed without
-
-	Installed      time.Time // when setup ended
-	IgnoresChanged bool      // a kept folder may no longer be ignored
 }
 
 func (p *Pool) slot(n int) *slot {

@@ -57,7 +57,7 @@ func (s *slot) populate(ctx context.Context, parent string, modules []gitops.Ind
 		}
 		survey, err := index.Scan(ctx)
 		if err == nil && !inUse {
-			err = removeStrays(ctx, index, module.Hash, survey, nil)
+			err = removeStrays(ctx, index, module.Hash, survey)
 		}
 		if err == nil {
 			err = s.populate(ctx, dir, survey.Submodules, inUse)
