@@ -60,7 +60,8 @@ func TestNodeLinksAndShims(t *testing.T) {
 		echo "NODE_PATH=\"$PWD/.pnpm:$PWD/a\"" >.bin/shim; echo 'storeDir: /store/v10' >.modules.yaml; cd ..`
 	bothWays(t, checkout, func(_ *testing.T, p *project) {
 		p.sandbox.Moved = map[string]string{"/store": "/private"}
-		p.step(`cd node_modules; test $(readlink @s/absolute) = ${PWD%/*}/pkg; test $(readlink relative) = ../pkg
+		p.sandbox.Env = append(p.sandbox.Env, "TOOLS=/store/bin")
+		p.step(`test $TOOLS = /store/bin; cd node_modules; test $(readlink @s/absolute) = ${PWD%/*}/pkg; test $(readlink relative) = ../pkg
 			test $(readlink sibling) = ${PWD%/*/*}/sibling; grep "\"$PWD/.pnpm:$PWD/a\"" .bin/shim; grep /private/v10 .modules.yaml`)
 	})
 }

@@ -84,7 +84,6 @@ func (p *provision) provide(ctx context.Context, layers []string) (View, error) 
 	}
 	p.stacks = map[string]stack{}
 	p.open.Places = map[string]string{}
-	maps.Copy(p.open.Places, p.sandbox.Moved)
 	for _, spelling := range spellings(p.store.checkout.Dir) {
 		p.open.Places[spelling] = p.worktree.Root()
 	}
@@ -96,8 +95,10 @@ func (p *provision) provide(ctx context.Context, layers []string) (View, error) 
 		return View{}, err
 	}
 
+	// The sandbox has its own variables for what it moves. ~/.cargo/bin stays on PATH.
+	view := View{Env: env.relocated(movesOf(p.open, nil), p.store.checkout.Dir)}
+	maps.Copy(p.open.Places, p.sandbox.Moved)
 	moves := movesOf(p.open, p.earlier)
-	view := View{Env: env.relocated(moves, p.store.checkout.Dir)}
 	for n, f := range p.open.Folders {
 		if err := p.layOut(ctx, n, moves, &view); err != nil {
 			return View{}, fmt.Errorf("%s: %w", f.Path, err)
