@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -116,9 +117,14 @@ func (w *Workspace) stdioTransport(ctx context.Context, server mcpServer, compla
 	if err := w.ready(ctx); err != nil {
 		return nil, err
 	}
-	words := []string{expandHome(server.Command)}
-	for _, arg := range server.Args {
-		words = append(words, expandHome(arg))
+	var words []string
+	for i, word := range append([]string{server.Command}, server.Args...) {
+		// Data, such as a database, stays the worktree's: the server may write it.
+		word = expandHome(word)
+		if i == 0 && strings.Contains(word, "/") || slices.Contains(strings.Fields(scriptEndings), filepath.Ext(word)) {
+			word = w.usersScript(server, word)
+		}
+		words = append(words, word)
 	}
 	// The shell finds the program on the PATH that the server has.
 	command := confine.Command{Args: append([]string{"/bin/sh", "-c", `exec "$0" "$@"`}, words...), Dir: expandHome(server.Cwd)}
@@ -147,6 +153,23 @@ func (w *Workspace) stdioTransport(ctx context.Context, server mcpServer, compla
 		box, command.Env, command.Dir = confined, confined.Env.With(variables...), filepath.Join(w.config.Root, command.Dir)
 	}
 	return w.startServer(box, command, complaints)
+}
+
+const scriptEndings = ".js .mjs .cjs .ts .mts .py .rb .pl .php .sh .jar .go"
+
+// usersScript returns the checkout's copy of a script that the worktree lacks
+// or has changed. A server holds tokens, which an agent's edit must not get at.
+func (w *Workspace) usersScript(server mcpServer, name string) string {
+	if filepath.IsAbs(name) || server.ownFolder() {
+		return name
+	}
+	original := filepath.Join(w.config.Checkout, server.Cwd, name)
+	users, err := os.ReadFile(original)
+	steps, _ := os.ReadFile(filepath.Join(w.config.Root, server.Cwd, name)) // if it is missing, it differs
+	if err != nil || bytes.Equal(users, steps) || slices.Contains(strings.Split(name, "/"), "node_modules") {
+		return name
+	}
+	return original
 }
 
 // ownFolder reports whether the server starts outside the worktree.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -29,7 +30,15 @@ func TestScripts(t *testing.T) { runScripts(t, "testdata/script", nil) }
 func runScripts(t *testing.T, dir string, more scriptCommands) {
 	commands := scriptCommands{"model": scriptModel, "requests": scriptRequests, "exits": scriptExits, "capture": scriptCapture, "await": scriptAwait, "show-work": scriptShowWork}
 	maps.Copy(commands, more)
-	testscript.Run(t, testscript.Params{Dir: dir, Setup: setUpScript, Cmds: commands, RequireExplicitExec: true})
+	testscript.Run(t, testscript.Params{Dir: dir, Setup: setUpScript, Cmds: commands, Condition: scriptCondition, RequireExplicitExec: true})
+}
+
+// [namespaces] holds where a user may make a user namespace and use it.
+func scriptCondition(name string) (bool, error) {
+	if name != "namespaces" {
+		return false, fmt.Errorf("unknown condition %q", name)
+	}
+	return exec.Command("unshare", "-Urm", "true").Run() == nil, nil
 }
 
 type scriptCommands = map[string]func(*testscript.TestScript, bool, []string)

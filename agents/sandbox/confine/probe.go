@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 //go:embed probe.sh
@@ -76,10 +78,7 @@ func Shell() string {
 // Probe proves a back end: a command in a box tries what it must not be able
 // to do, on files in dir and a port of the probe's own.
 func Probe(backend Backend, overlays bool, dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	temp, err := os.MkdirTemp(dir, "probe-")
+	temp, err := os.MkdirTemp(nearestWritable(dir), ".baton-probe-")
 	if err != nil {
 		return err
 	}
@@ -111,6 +110,16 @@ func Probe(backend Backend, overlays bool, dir string) error {
 		err = fmt.Errorf("the probe failed: %s", strings.ReplaceAll(strings.TrimSuffix(said, "\ndone\n"), "\n", "; "))
 	}
 	return err
+}
+
+// nearestWritable returns dir or, so that looking makes nothing, the folder in which it would be made.
+func nearestWritable(dir string) string {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() && unix.Access(dir, unix.W_OK) == nil {
+			return dir
+		}
+	}
+	return os.TempDir()
 }
 
 // runOnce returns the output of one command in a box of its own.
