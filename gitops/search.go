@@ -26,6 +26,9 @@ type Grep struct {
 	Ignored bool
 	// Context is how many lines to give before and after each match.
 	Context int
+	// Run, if set, starts git in place of this process, for files that only it
+	// can reach. It gets the program with its arguments, and more variables.
+	Run func(ctx context.Context, args, env []string, stdout io.Writer) error
 }
 
 // GrepLine is a line that matched, or one near it.
@@ -70,9 +73,8 @@ func (c *Checkout) grep(ctx context.Context, g Grep, syntax string, each func(Gr
 	search.stdout = sink
 	ended := make(chan error, 1)
 	go func() {
-		_, err := (&Checkout{Dir: g.Root, GitDir: c.GitDir}).git(running, search)
-		sink.Close()
-		ended <- err
+		defer sink.Close()
+		ended <- c.runGrep(running, g, search)
 	}()
 	enough := readGrep(results, each)
 	if enough {
@@ -83,6 +85,18 @@ func (c *Checkout) grep(ctx context.Context, g Grep, syntax string, each func(Gr
 		return err
 	}
 	return nil
+}
+
+func (c *Checkout) runGrep(ctx context.Context, g Grep, search call) error {
+	if g.Run == nil {
+		_, err := (&Checkout{Dir: g.Root, GitDir: c.GitDir}).git(ctx, search)
+		return err
+	}
+	program, err := Program()
+	if err != nil {
+		return err
+	}
+	return g.Run(ctx, append([]string{program, "--literal-pathspecs"}, search.args...), search.env, search.stdout)
 }
 
 // readGrep parses "path\0number\0column\0text\n", where only a match has a

@@ -192,3 +192,28 @@ func withNote(output, note string) string {
 	}
 	return output + "[" + note + "]"
 }
+
+// grepInSandbox runs a search where the dependency folders are mounted.
+func (w *Workspace) grepInSandbox(ctx context.Context, args, env []string, stdout io.Writer) error {
+	box, err := w.openSandbox(ctx)
+	if err != nil {
+		return err
+	}
+	var p pipes
+	results, resultsEnd := p.add()
+	complaints, complaintsEnd := p.add()
+	command := confine.Command{Args: args, Env: box.Env.With(env...), Dir: w.config.Root, Files: []*os.File{resultsEnd, resultsEnd, complaintsEnd}}
+	wait, err := p.start(ctx, box, command)
+	if err != nil {
+		return err
+	}
+	defer complaints.Close()
+	_, _ = io.Copy(stdout, results) // it stops early once the reader has had enough
+	results.Close()
+	said, _ := io.ReadAll(complaints)
+	const noMatch = 1
+	if status, err := wait(); err != nil || status.ExitStatus() <= noMatch {
+		return err
+	}
+	return errors.New(strings.TrimSpace(string(said)))
+}

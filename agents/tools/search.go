@@ -46,6 +46,9 @@ func (w *Workspace) grep(ctx context.Context, args grepArgs) (string, error) {
 		Pattern: args.Pattern, Root: s.root.Name(), Path: s.rel, Ignored: !s.folder || !s.worktree,
 		IgnoreCase: args.IgnoreCase, Literal: args.Literal, Context: args.Context,
 	}
+	if s.mounted {
+		query.Ignored, query.Run = true, w.grepInSandbox
+	}
 	found, mask := newListing(args.Limit, 100), w.grepMasker(s.place)
 	var file, shown string // shown is empty for a file that is passed over
 	collect := func(line gitops.GrepLine) bool {
