@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"gitbaton/agents/sandbox/confine"
 )
@@ -51,8 +52,14 @@ func (l *layout) replaceCaches() error {
 	return nil
 }
 
-// seed fills an empty cache from the user's. Large files are packages, which
-// never change, so a link to each will do.
+// isRewritten reports the files that tools write again in place: Cargo's index,
+// and Maven's metadata and snapshots.
+func isRewritten(name string) bool {
+	return strings.Contains(name, "/.cache/") || strings.Contains(name, "maven-metadata") || strings.Contains(name, "-SNAPSHOT")
+}
+
+// seed fills an empty cache from the user's. Most large files are packages,
+// which never change, so a link to each will do.
 func seed(store *os.Root, cache string) error {
 	const small = 32 << 10
 	if entries, _ := fs.ReadDir(store.FS(), cache[1:]); len(entries) > 0 {
@@ -73,7 +80,7 @@ func seed(store *os.Root, cache string) error {
 			return store.Mkdir(to, 0o700)
 		}
 		info, err := entry.Info()
-		if err != nil || !info.Mode().IsRegular() || info.Size() > small {
+		if err != nil || !info.Mode().IsRegular() || info.Size() > small && !isRewritten(rel) {
 			return store.Symlink(path, to)
 		}
 		data, _ := os.ReadFile(path) // an empty file is fetched again too
