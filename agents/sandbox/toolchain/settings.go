@@ -23,7 +23,6 @@ func (s *Set) readSettings() {
 		s.at("PIP_CONFIG_FILE"), filepath.Join(config, "pip/pip.conf"), filepath.Join(native, "pip/pip.conf"), filepath.Join(home, ".pip/pip.conf"),
 		s.at("UV_CONFIG_FILE", config, "uv/uv.toml"), filepath.Join(native, "pypoetry/config.toml"),
 		filepath.Join(s.cargoHome(), "config.toml"), filepath.Join(s.cargoHome(), "config"),
-		filepath.Join(s.gradleHome(), "gradle.properties"),
 		"/etc/pip.conf", "/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc", "/etc/uv/uv.toml",
 	}
 	for _, file := range files {
@@ -33,6 +32,10 @@ func (s *Set) readSettings() {
 				s.lookups = slices.Concat(strings.Split(text, "\n"), s.user)
 			}
 		}
+	}
+	gradle := filepath.Join(s.gradleHome(), "gradle.properties")
+	if text, err := source.Read(gradle); err == nil {
+		s.Settings[gradle] = s.cleanLines(gradlesOwn(text))
 	}
 	// mise keeps variables, which are often secrets, beside the versions of tools.
 	mise := s.at("MISE_GLOBAL_CONFIG_FILE", config, "mise/config.toml")
@@ -44,6 +47,22 @@ func (s *Set) readSettings() {
 		s.Settings[maven] = s.cleanXML(text)
 	}
 }
+
+// gradlesOwn keeps Gradle's own properties. The others are for build scripts,
+// which sign and publish with them under any name.
+func gradlesOwn(text string) string {
+	var own strings.Builder
+	for line := range strings.Lines(strings.ReplaceAll(text, "\\\n", "")) {
+		line = strings.TrimLeft(line, " \t")
+		if strings.HasPrefix(line, "org.gradle.") && !strings.HasPrefix(line, "org.gradle.project.") {
+			own.WriteString(line)
+		}
+	}
+	return own.String()
+}
+
+// yarnValue matches what follows a key and a space in Yarn's first format.
+var yarnValue = lazily(`^(".*"|true|false|\d+)\s*$`)
 
 // entry matches a line's indentation, its key and what follows, and its value.
 // A key ends at "=", or else at a space: npm's keys can hold a colon.
@@ -60,15 +79,20 @@ func (s *Set) cleanLines(text string) string {
 			continue
 		}
 		indent, name, start, value := len(parts[1]), parts[2]+parts[4], line[:len(line)-len(parts[6])], parts[6]
+		closes := strings.TrimSpace(line) == "]"
+		keyed := parts[2] != "" || strings.HasSuffix(name, ":") || yarnValue().MatchString(value)
 		switch {
-		case dropped >= 0 && indent > dropped:
+		case dropped >= 0 && (indent > dropped || closes && indent == dropped):
 			continue
 		case strings.HasPrefix(name, "["):
 			section, dropped = name, -1
 			clean.WriteString(userInfo().ReplaceAllString(line, "://") + "\n")
 			continue
-		case strings.Contains(name, "://") || parts[2] == "" && value == "" && !strings.HasSuffix(name, ":"): // a value that goes on
-			start, value = "", line
+		case !keyed || strings.Contains(name, "://"):
+			if indent == 0 && !closes {
+				continue // it is no setting, so nothing says that it is harmless
+			}
+			start, value = "", line // a value that goes on
 		default:
 			key = strings.Trim(name, `:"'`)
 		}
