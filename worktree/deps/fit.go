@@ -9,17 +9,15 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 )
 
 // A fitting makes a layer that suits a folder to one step: its files name the
 // step's paths, and no output of another build passes for the step's.
 type fitting struct {
-	folder           folder
-	dirs             stack
-	to               string // the layer
-	target, checkout string
-	moves            moves
+	source
+	folder folder
+	to     string // the layer
+	moves  moves
 }
 
 // The files and links in which tools record absolute paths. Only these are read,
@@ -30,52 +28,43 @@ var (
 	}
 	// otherFiles covers Composer's links and Bundler's scripts.
 	otherFiles = []string{"*/*", "bin/*", "ruby/*/bin/*"}
-	// A folder with one of these is a configured build, any file of which may
-	// name the sources.
-	buildMarkers = []string{"CMakeCache.txt", "build.ninja", "config.status"}
 )
 
-// apply writes the layer, and reports whether the folder may hold build output.
-func (f fitting) apply(ctx context.Context) (buildOutput bool, err error) {
-	entries, err := f.dirs.list()
-	if err != nil {
-		return false, err
+// apply writes the layer.
+func (f fitting) apply(ctx context.Context) error {
+	switch f.kind {
+	case python:
+		return f.fitPython()
+	case node, nodeWithState:
+		return f.dirs.find(nodeFiles, f.relocate)
+	case maven:
+		return f.hideMavenOutput()
+	case cargo:
+		return f.pinCargoFingerprints(ctx)
+	case configured:
+		return f.dirs.find([]string{"**"}, f.relocate)
+	case cache:
+		return nil
+	default:
+		return f.dirs.find(otherFiles, func(name string, e entry) error {
+			if e.kind.IsRegular() && path.Base(path.Dir(name)) != "bin" {
+				return nil
+			}
+			return f.relocate(name, e)
+		})
 	}
-	has := func(names ...string) bool {
-		return slices.ContainsFunc(entries, func(e entry) bool { return !e.deleted() && slices.Contains(names, e.name) })
-	}
-	name, parent := path.Base(f.folder.Path), filepath.Dir(f.target)
-	switch {
-	case has(venvMarker, condaMarker):
-		return false, f.fitPython()
-	case name == "node_modules":
-		// TypeScript and bundlers keep their state in these.
-		return has(".cache", ".tmp"), f.dirs.find(nodeFiles, f.relocate)
-	case name == "target" && exists(filepath.Join(parent, "pom.xml")):
-		return true, f.hideMavenOutput()
-	case has(".rustc_info.json") || name == "target" && exists(filepath.Join(parent, "Cargo.toml")):
-		return true, f.pinCargoFingerprints(ctx)
-	case has(buildMarkers...):
-		return true, f.dirs.find([]string{"**"}, f.relocate)
-	}
-	installed := slices.Contains(strings.Split(f.folder.Path, "/"), "vendor") || path.Ext(name) == ".egg-info"
-	return !installed, f.dirs.find(otherFiles, func(name string, e entry) error {
-		if e.kind.IsRegular() && path.Base(path.Dir(name)) != "bin" {
-			return nil
-		}
-		return f.relocate(name, e)
-	})
 }
 
 // relocate puts a file or link into the layer if it names a path that has moved.
 func (f fitting) relocate(name string, e entry) error {
-	var err error
-	if e.kind.IsRegular() {
-		err = f.relocateFile(name, e)
-	} else if e.kind == fs.ModeSymlink {
-		err = f.relocateLink(name, e)
+	switch e.kind {
+	case fs.ModeSymlink:
+		return f.relocateLink(name, e)
+	case fs.ModeDir:
+		return nil
+	default:
+		return f.relocateFile(name, e)
 	}
-	return err
 }
 
 func (f fitting) relocateLink(name string, e entry) error {

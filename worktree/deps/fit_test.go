@@ -74,8 +74,8 @@ func TestBuildOutput(t *testing.T) {
 		p.sandbox.Env = append(p.sandbox.Env, "CARGO_TARGET_DIR=/shared/target")
 		p.keep("build")
 		s := p.begin("")
-		p.sh(p.checkout.Dir, `cd target; echo new >debug/.fingerprint/dep/x; mkdir -p debug/.fingerprint/own release/.fingerprint/own`)
-		s.run(`grep old target/debug/.fingerprint/dep/x; test -z "$(find target -name own)"; test -z "$CARGO_TARGET_DIR"
+		p.sh(p.checkout.Dir, `cd target; echo new >debug/.fingerprint/dep/x; mkdir -p debug/.fingerprint/own release/.fingerprint/own; touch ../build/own`)
+		s.run(`grep old target/debug/.fingerprint/dep/x; test -z "$(find target build -name own)"; test -z "$CARGO_TARGET_DIR"
 			test "$(ls java/target)" = app.jar; grep -e "-I$PWD/include" build/sub/flags.make`)
 		if !s.view.BuildOutput {
 			t.Error("the view does not tell of the build output")

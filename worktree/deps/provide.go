@@ -70,8 +70,14 @@ type provision struct {
 	sandbox  Sandbox
 	earlier  []*layer
 	open     *layer
-	stacks   map[string]stack // by the folder's path
-	made     []string         // in the worktree
+	sources  map[string]source // by the folder's path
+	created  []string          // in the worktree
+}
+
+// source is what a folder is provided from.
+type source struct {
+	dirs stack
+	kind kind
 }
 
 func (p *provision) provide(ctx context.Context, layers []string) (View, error) {
@@ -82,7 +88,7 @@ func (p *provision) provide(ctx context.Context, layers []string) (View, error) 
 		}
 		p.earlier = append(p.earlier, l)
 	}
-	p.stacks = map[string]stack{}
+	p.sources = map[string]source{}
 	p.open.Places = map[string]string{}
 	for _, spelling := range spellings(p.store.checkout.Dir) {
 		p.open.Places[spelling] = p.worktree.Root()
@@ -146,7 +152,7 @@ func (p *provision) chooseInside(ctx context.Context, env environment) error {
 		if f.SelfIgnored, err = dirs.ignoresItself(); err != nil {
 			return err
 		}
-		p.add(f, dirs)
+		p.add(f, source{dirs, kindOf(p.worktree.Root(), path, dirs)})
 	}
 	exposed, err := unignored(ctx, p.worktree, p.open.Folders)
 	p.open.Folders = slices.DeleteFunc(p.open.Folders, func(f folder) bool { return exposed[f.Path] })
@@ -176,40 +182,41 @@ func (p *provision) chooseOutside(env environment) error {
 	}
 	slices.Sort(paths) // a folder is mounted before those within it
 	for _, path := range slices.Compact(paths) {
-		p.add(compose(path, p.earlier, resolveDir(path)))
-		if slices.Contains(pythons, path) {
-			p.open.Places[path] = p.open.target(p.worktree.Root(), len(p.open.Folders)-1)
+		f, dirs := compose(path, p.earlier, resolveDir(path))
+		if !slices.Contains(pythons, path) {
+			p.add(f, source{dirs, cache})
+			continue
 		}
+		p.add(f, source{dirs, python})
+		p.open.Places[path] = p.open.target(p.worktree.Root(), len(p.open.Folders)-1)
 	}
 	return nil
 }
 
-func (p *provision) add(f folder, dirs stack) {
-	f.Copy = f.Copy || !p.sandbox.Overlays
+func (p *provision) add(f folder, from source) {
+	f.Copy = f.Copy || !p.sandbox.Overlays || from.kind.needsCopy()
 	p.open.Folders = append(p.open.Folders, f)
-	p.stacks[f.Path] = dirs
+	p.sources[f.Path] = from
 }
 
 // layOut copies the nth folder, or adds its overlay to the view.
 func (p *provision) layOut(ctx context.Context, n int, moves moves, view *View) error {
 	f, target := p.open.Folders[n], p.open.target(p.worktree.Root(), n)
-	dirs := p.stacks[f.Path]
+	from := p.sources[f.Path]
 	// What is changed to suit this step lies in a layer of its own. Among the
 	// step's changes, it would undo those of a parallel step.
 	fitted := p.open.scratch("fitted", n)
 	if err := os.MkdirAll(fitted, 0o777); err != nil {
 		return err
 	}
-	if !slices.Contains(p.sandbox.Caches, f.Path) {
-		fit := fitting{folder: f, dirs: dirs, to: fitted, target: target, checkout: p.store.checkout.Dir, moves: moves}
-		buildOutput, err := fit.apply(ctx)
-		if err != nil {
-			return err
-		}
-		view.BuildOutput = view.BuildOutput || buildOutput
+	fit := fitting{source: from, folder: f, to: fitted, moves: moves}
+	if err := fit.apply(ctx); err != nil {
+		return err
 	}
+	view.BuildOutput = view.BuildOutput || from.kind.isBuildOutput()
 	if !f.outside() {
-		p.made, view.Folders = append(p.made, target), append(view.Folders, f.Path)
+		p.created = append(p.created, target)
+		view.Folders = append(view.Folders, f.Path)
 		if err := os.MkdirAll(target, 0o777); err != nil {
 			return err
 		}
@@ -218,9 +225,9 @@ func (p *provision) layOut(ctx context.Context, n int, moves moves, view *View) 
 		if f.outside() {
 			view.Writable = append(view.Writable, target)
 		}
-		return p.copy(ctx, n, append(stack{fitted}, dirs...))
+		return p.copy(ctx, n, append(stack{fitted}, from.dirs...))
 	}
-	dirs, err := p.store.shorten(f, dirs)
+	dirs, err := p.store.shorten(f, from.dirs)
 	if err != nil {
 		return err
 	}
@@ -244,7 +251,7 @@ func (p *provision) copy(ctx context.Context, n int, dirs stack) error {
 // undo removes what a failed provision made, so that it can be tried again.
 func (p *provision) undo() error {
 	var errs []error
-	for _, dir := range append(p.made, p.open.dir) {
+	for _, dir := range append(p.created, p.open.dir) {
 		errs = append(errs, removeAll(dir))
 	}
 	return errors.Join(errs...)
