@@ -113,7 +113,7 @@ func (x *Execution) carryOut(ctx context.Context, host Host) error {
 	if x.limit == nil {
 		x.limit = x.ownLimit()
 	}
-	_, err := (&flow{Execution: x, outputs: map[string]output{}}).entries(ctx, "", x.Trail.Chain.Entries, nil)
+	err := (&flow{Execution: x, outputs: map[string]output{}}).run(ctx)
 	if err == nil {
 		return x.Trail.Finish()
 	}

@@ -35,6 +35,15 @@ type output struct {
 // pointerWords stand before the path in a file-only output.
 const pointerWords = " left its output in "
 
+// run walks the whole chain.
+func (f *flow) run(ctx context.Context) error {
+	if err := f.tryVerify(ctx); err != nil {
+		return f.obstruct(ctx, "1", err)
+	}
+	_, err := f.entries(ctx, "", f.Trail.Chain.Entries, nil)
+	return err
+}
+
 // entries runs a list of entries. Inside a loop, it stops and reports true as
 // soon as until holds.
 func (f *flow) entries(ctx context.Context, prefix string, entries []chains.Entry, until *chains.Condition) (bool, error) {

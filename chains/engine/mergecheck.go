@@ -199,7 +199,7 @@ func (p *checkPlace) verify(ctx context.Context, member memberChecks, commands [
 			return slices.Repeat([]error{errors.New("the folder that its checks run in is gone")}, len(commands)), nil
 		}
 	}
-	if err := p.load(ctx, member, tree); err != nil {
+	if err := p.load(ctx, tree); err != nil {
 		return nil, fmt.Errorf("check out the merge for the checks of %s: %w", member.id(), err)
 	}
 	t := p.attempt()
@@ -250,7 +250,7 @@ func (t *attempt) verifyEach(ctx context.Context, commands []string) ([]error, e
 }
 
 // load makes the worktree hold tree, whatever earlier checks did to its files.
-func (p *checkPlace) load(ctx context.Context, member memberChecks, tree gitops.Hash) (err error) {
+func (p *checkPlace) load(ctx context.Context, tree gitops.Hash) (err error) {
 	if p.lease != nil {
 		if _, err := p.lease.Capture(ctx); err != nil {
 			return err
@@ -272,9 +272,7 @@ func (p *checkPlace) load(ctx context.Context, member memberChecks, tree gitops.
 		p.activity = trail.Activity{ID: id, Agent: "sh", Title: "Check the merge", Started: time.Now()}
 		p.run.board.post(Event{Kind: StepStarted, Step: p.activity})
 	}
-	want := p.run.want(p.run.Trail.ID, owner{Step: id}, p.group.base.Hash, tree)
-	// After a kill, nothing is salvaged from the worktree of a finished step.
-	want.Owner = owner{Run: p.run.Trail.ID, Step: member.id()}.String()
+	want := p.run.want(p.run.Trail.ID, owner{Step: id, Scratch: true}, p.group.base.Hash, tree)
 	if p.lease, err = p.run.pool.Lease(ctx, want); err != nil {
 		return err
 	}

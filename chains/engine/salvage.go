@@ -21,6 +21,8 @@ type owner struct {
 	Title string   `json:"title,omitempty"`
 	Base  string   `json:"base,omitempty"`
 	Call  string   `json:"call,omitempty"`
+	// Scratch marks a worktree whose files are no step's work.
+	Scratch bool `json:"scratch,omitempty"`
 	// User marks a worktree that was left for the user to resolve a conflict in.
 	User bool `json:"user,omitempty"`
 }
@@ -107,7 +109,7 @@ func (e *Engine) rescueOther(ctx context.Context, lease *worktree.Lease) error {
 func (e *Engine) rescue(ctx context.Context, run *trail.Run, lease *worktree.Lease) error {
 	who := parseOwner(lease.Owner())
 	prior, _ := run.Step(who.Step)
-	if prior.Finished() {
+	if prior.Finished() || who.Scratch {
 		return nil
 	}
 	base, err := e.Repo.ReadCommit(gitops.ParseHash(who.Base))

@@ -86,7 +86,8 @@ func (r *newRoot) mounts() ([]mount, error) {
 	for _, rule := range r.policy.Rules {
 		around := wider.Access(rule.Path)
 		wider.Rules = append(wider.Rules, rule)
-		if rule.Source == "" && rule.Access == Read && around == Read {
+		overlaid := slices.ContainsFunc(r.policy.Overlays, func(overlay Overlay) bool { return Within([]string{overlay.Target}, rule.Path) })
+		if rule.Source == "" && rule.Access == Read && (around == Read || overlaid) {
 			continue
 		}
 		attach, err := r.prepare(rule, around)
@@ -96,7 +97,6 @@ func (r *newRoot) mounts() ([]mount, error) {
 		mounts = append(mounts, mount{rule.Path, attach})
 	}
 	for _, overlay := range r.policy.Overlays {
-		overlay.Target = Resolve(overlay.Target)
 		mounts = append(mounts, mount{overlay.Target, func() error { return r.mountOverlay(overlay) }})
 	}
 	slices.SortStableFunc(mounts, func(a, b mount) int { return len(a.path) - len(b.path) })

@@ -37,7 +37,7 @@ type Rule struct {
 
 // Overlay shows at Target the Lower folders, topmost first, and sends every
 // change to Upper. Work is an empty folder on the file system of Upper.
-// With neither, it is read-only.
+// With neither, it is read-only. Target has no links in it.
 type Overlay struct {
 	Target      string
 	Lower       []string
