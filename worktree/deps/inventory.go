@@ -12,11 +12,17 @@ import (
 // two gives the changes that an overlay would have recorded by itself.
 type inventory map[string]state
 
-// state changes whenever a file does. Of a folder it has only the mode.
+// state changes whenever a file does.
 type state struct {
 	Mode              fs.FileMode `json:"m"`
 	Inode             uint64      `json:"i,omitzero"`
 	Modified, Changed int64       `json:",omitzero"`
+}
+
+func stateOf(file string, kind fs.FileMode) (state, error) {
+	var stat unix.Stat_t
+	err := unix.Lstat(file, &stat)
+	return state{kind | fs.FileMode(stat.Mode).Perm(), stat.Ino, stat.Mtim.Nano(), stat.Ctim.Nano()}, pathError("lstat", file, err)
 }
 
 func takeInventory(dir string) (inventory, error) {
@@ -30,16 +36,12 @@ func takeInventory(dir string) (inventory, error) {
 		case special(item.Type()):
 			return nil
 		}
-		var stat unix.Stat_t
-		if err := unix.Lstat(file, &stat); err != nil {
-			return pathError("lstat", file, err)
-		}
-		now := state{Mode: item.Type() | fs.FileMode(stat.Mode).Perm()}
-		if !item.IsDir() {
-			now.Inode, now.Modified, now.Changed = stat.Ino, stat.Mtim.Nano(), stat.Ctim.Nano()
+		now, err := stateOf(file, item.Type())
+		if item.IsDir() {
+			now = state{Mode: now.Mode} // its files tell what has changed in it
 		}
 		found[file[len(dir)+1:]] = now
-		return nil
+		return err
 	})
 	return found, err
 }

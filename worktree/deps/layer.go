@@ -43,6 +43,9 @@ type folder struct {
 	Whole bool
 	// SelfIgnored says that its own .gitignore ignores all of it.
 	SelfIgnored bool
+	// MountPoint and Lower describe its overlay, if it has one in the worktree.
+	MountPoint state    `json:",omitzero"`
+	Lower      []string `json:",omitzero"`
 }
 
 // original stands among the names of layers for the user's own folder.

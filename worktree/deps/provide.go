@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -233,7 +234,11 @@ func (p *provision) layOut(ctx context.Context, n int, moves moves, view *View) 
 	}
 	overlay := Overlay{Target: target, Lower: append([]string{fitted}, dirs...), Upper: p.open.changes(n), Work: p.open.scratch("work", n)}
 	view.Overlays = append(view.Overlays, overlay)
-	return errors.Join(os.Mkdir(overlay.Upper, 0o777), os.Mkdir(overlay.Work, 0o700))
+	if !f.outside() {
+		p.open.Folders[n].Lower = overlay.Lower
+		p.open.Folders[n].MountPoint, err = stateOf(target, fs.ModeDir)
+	}
+	return errors.Join(err, os.Mkdir(overlay.Upper, 0o777), os.Mkdir(overlay.Work, 0o700))
 }
 
 func (p *provision) copy(ctx context.Context, n int, dirs stack) error {

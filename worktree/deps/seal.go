@@ -83,11 +83,29 @@ func (s *Store) addNewFolders(ctx context.Context, l *layer, worktree *gitops.In
 	}
 	for _, path := range found {
 		overlaps := func(f folder) bool { return within(path, f.Path) || within(f.Path, path) }
-		if isDirBelow(worktree.Root(), path) && !slices.ContainsFunc(l.Folders, overlaps) {
-			l.Folders = append(l.Folders, folder{Path: path})
+		if !isDirBelow(worktree.Root(), path) || slices.ContainsFunc(l.Folders, overlaps) {
+			continue
+		}
+		l.Folders = append(l.Folders, folder{Path: path})
+		if err := l.fillIfMoved(ctx, filepath.Join(worktree.Root(), path)); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// fillIfMoved puts the files of an overlay in dir, if that is its mount point
+// under a new name. Renaming a package takes its node_modules along.
+func (l *layer) fillIfMoved(ctx context.Context, dir string) error {
+	now, err := stateOf(dir, fs.ModeDir)
+	if err != nil {
+		return err
+	}
+	n := slices.IndexFunc(l.Folders, func(f folder) bool { return f.MountPoint == now })
+	if n < 0 {
+		return nil
+	}
+	return append(stack{l.changes(n)}, l.Folders[n].Lower...).copyTo(ctx, dir)
 }
 
 // collectFolder leaves the step's own files as they are, so it can be repeated.

@@ -38,6 +38,13 @@ func TestFoldersMadeAndRemoved(t *testing.T) {
 	})
 }
 
+func TestRenamedParent(t *testing.T) {
+	bothWays(t, installed, func(_ *testing.T, p *project) {
+		first := p.step(`touch web/node_modules/new; mv web site`)
+		p.begin("mv web site", first).run(`test -f site/node_modules/w/x; test -f site/node_modules/new`)
+	})
+}
+
 func TestParallelStepsAreCombined(t *testing.T) {
 	bothWays(t, installed, func(_ *testing.T, p *project) {
 		left := p.step(`mkdir -p node_modules/@s/left .venv/left; echo left | tee node_modules/a/index.js node_modules/both`)
