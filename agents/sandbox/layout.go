@@ -70,7 +70,7 @@ func (h *Host) layOut(ctx context.Context, system confine.System, step Step) (*l
 		overlay.Target = confine.Resolve(overlay.Target)
 		l.policy.Overlays = append(l.policy.Overlays, overlay)
 	}
-	if err := l.fillHome(step); err != nil {
+	if err := l.fillHome(policy, step); err != nil {
 		return nil, fmt.Errorf("make the sandbox's home: %w", err)
 	}
 	return l, nil
@@ -105,7 +105,9 @@ func (l *layout) addRules(step Step) {
 			l.add(confine.Closed, path)
 		}
 	}
-	if !l.isolated {
+	if l.isolated {
+		l.add(confine.Private, "/tmp") // on disk, since builds put a lot there
+	} else {
 		l.add(confine.Write, l.policy.Root)
 	}
 }
@@ -125,7 +127,7 @@ func (l *layout) privateFolders() []string {
 }
 
 // fillHome puts the settings, and the links to what is open, in the private folders.
-func (l *layout) fillHome(step Step) error {
+func (l *layout) fillHome(policy confine.Policy, step Step) error {
 	files := maps.Clone(l.toolchains.Settings)
 	if step.GitConfig != "" {
 		text, err := os.ReadFile(step.GitConfig)
@@ -137,7 +139,6 @@ func (l *layout) fillHome(step Step) error {
 	if l.isolated {
 		files["/etc/resolv.conf"] = "nameserver " + network.NameServer + "\n"
 	}
-	policy := l.policy.Resolved()
 	var errs []error
 	for path, text := range files {
 		errs = append(errs, l.placeFile(policy, path, text))

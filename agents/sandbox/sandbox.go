@@ -75,7 +75,7 @@ func (h *Host) Open(ctx context.Context, step Step) (*Sandbox, error) {
 	rules := slices.Concat(h.config.Network, rulesFor(l.toolchains.Registries), rulesFor(step.Addresses))
 	l.policy.Ports = network.Ports(rules, network.Loopback)
 	s := &Sandbox{host: h, policy: l.policy.Resolved(), provided: l.provided}
-	if s.box, err = confine.New(system.Backend, l.policy); err != nil {
+	if s.box, err = confine.New(system.Backend, s.policy); err != nil {
 		return nil, fmt.Errorf("make the sandbox: %w", err)
 	}
 	s.gateway, err = network.Open(network.Config{

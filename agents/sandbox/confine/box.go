@@ -56,13 +56,13 @@ type Box interface {
 	Close()
 }
 
-// New makes a box.
+// New makes a box, given a policy that is resolved.
 func New(backend Backend, policy Policy) (Box, error) {
 	switch backend {
 	case Off:
 		return newChildren(func(args []string, _ []uint16) []string { return args })
 	case Seatbelt:
-		return newSeatbelt(policy.Resolved())
+		return newSeatbelt(policy)
 	}
 	return newLinux(backend, policy)
 }

@@ -100,12 +100,12 @@ func (b *boxInit) confine(s setUp) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.setUp = s
-	policy := s.Policy.Resolved()
+	policy := s.Policy
 	b.supervisor = newSupervisor(s.Backend, policy)
 	// Commands run as the same user, and must not reach into this process.
 	err := errors.Join(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
 	if err == nil && s.Backend == Namespaces {
-		err = enterRoot(s.Policy, policy)
+		err = enterRoot(policy)
 	}
 	if err != nil {
 		return err

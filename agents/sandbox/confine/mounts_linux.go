@@ -14,8 +14,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// newRoot is the file system that commands will see. It starts as an empty
-// folder of the step's, so all that is not mounted in it is private.
+// newRoot is the file system that commands will see. It starts empty and in
+// memory, so all that is not mounted in it is private.
 type newRoot struct {
 	policy Policy
 	dir    *os.Root
@@ -23,23 +23,25 @@ type newRoot struct {
 	emptied []string
 }
 
-// enterRoot makes the policy the whole of this mount namespace. The policy
-// comes as it was written, with its links, and resolved.
-func enterRoot(written, policy Policy) error {
+// enterRoot makes the policy the whole of this mount namespace.
+func enterRoot(policy Policy) error {
 	top := policy.StandIn("/")
-	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+	if err := errors.Join(unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""), os.MkdirAll(top, 0o700)); err != nil {
 		return fmt.Errorf("mount: %w", err)
 	}
-	if err := errors.Join(os.MkdirAll(top, 0o755), unix.Mount(top, top, "", unix.MS_BIND, "")); err != nil {
-		return fmt.Errorf("mount the root: %w", err)
-	}
-	dir, err := os.OpenRoot(top)
+	root := &newRoot{policy: policy}
+	mounts, err := root.mounts()
 	if err != nil {
 		return err
 	}
-	defer dir.Close()
-	root := &newRoot{policy: policy, dir: dir}
-	if err := root.fill(written); err != nil {
+	if err := unix.Mount("tmpfs", top, "tmpfs", unix.MS_NOSUID, "mode=755"); err != nil {
+		return fmt.Errorf("mount the root: %w", err)
+	}
+	if root.dir, err = os.OpenRoot(top); err != nil {
+		return err
+	}
+	defer root.dir.Close()
+	if err := root.fill(mounts); err != nil {
 		return err
 	}
 	// The old root ends up on top of the new one, from where it is detached.
@@ -49,11 +51,7 @@ func enterRoot(written, policy Policy) error {
 	return raiseLoopback()
 }
 
-func (r *newRoot) fill(written Policy) error {
-	mounts, err := r.mounts()
-	if err != nil {
-		return err
-	}
+func (r *newRoot) fill(mounts []mount) error {
 	if err := r.mountSystem(); err != nil {
 		return err
 	}
@@ -62,8 +60,8 @@ func (r *newRoot) fill(written Policy) error {
 			return fmt.Errorf("mount %s: %w", m.path, err)
 		}
 	}
-	for _, rule := range written.Rules {
-		resolve(rule.Path, r.link)
+	for path, target := range r.policy.Links {
+		r.link(path, target)
 	}
 	for _, path := range r.emptied {
 		if err := unix.MountSetattr(unix.AT_FDCWD, r.policy.StandIn(path), 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {

@@ -14,31 +14,34 @@ const maxLinks = 40
 
 // Resolve returns an absolute path with its links followed. The path, or the
 // target of a link in it, need not exist yet.
-func Resolve(path string) string { return resolve(path, func(_, _ string) {}) }
+func Resolve(path string) string {
+	return resolver{links: map[string]string{}, known: map[string]string{}}.resolve(path, 0)
+}
 
-// resolve is Resolve that tells of each link on the way.
-func resolve(path string, found func(link, target string)) string {
-	links := 0
-	var follow func(string) string
-	follow = func(path string) string {
-		parent := filepath.Dir(path)
-		if parent == path {
-			return path
-		}
-		parent = follow(parent)
-		path = filepath.Join(parent, filepath.Base(path))
-		target, err := os.Readlink(path)
-		if err != nil || links == maxLinks {
-			return path
-		}
-		links++
-		found(path, target)
+// resolver looks at each folder once, however many paths lead through it.
+type resolver struct {
+	links map[string]string // each link's target, as it is written
+	known map[string]string // each path, resolved
+}
+
+func (r resolver) resolve(path string, followed int) string {
+	path = filepath.Clean(path)
+	if resolved, ok := r.known[path]; ok {
+		return resolved
+	} else if filepath.Dir(path) == path {
+		return path
+	}
+	parent := r.resolve(filepath.Dir(path), followed)
+	resolved := filepath.Join(parent, filepath.Base(path))
+	if target, err := os.Readlink(resolved); err == nil && followed < maxLinks {
+		r.links[resolved] = target
 		if !filepath.IsAbs(target) {
 			target = filepath.Join(parent, target)
 		}
-		return follow(filepath.Clean(target))
+		resolved = r.resolve(target, followed+1)
 	}
-	return follow(filepath.Clean(path))
+	r.known[path] = resolved
+	return resolved
 }
 
 // ResolveAll resolves each of the paths that is not empty.
@@ -55,8 +58,14 @@ func ResolveAll(paths []string) []string {
 // Below returns path relative to dir, if it is dir or lies in it. Both are
 // taken as they are written.
 func Below(dir, path string) (rel string, inside bool) {
-	rel, err := filepath.Rel(dir, path)
-	return rel, err == nil && rel != ".." && !strings.HasPrefix(rel, "../")
+	dir, path = filepath.Clean(dir), filepath.Clean(path)
+	switch {
+	case dir == path:
+		return ".", true
+	case dir == ".":
+		return path, filepath.IsLocal(path)
+	}
+	return strings.CutPrefix(path, strings.TrimSuffix(dir, "/")+"/")
 }
 
 // Within reports whether path is one of dirs or lies in one.

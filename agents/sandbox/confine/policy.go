@@ -4,6 +4,7 @@ package confine
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,6 +55,8 @@ type Policy struct {
 	Overlays []Overlay
 	// Ports are those of this machine's loopback that commands may connect to.
 	Ports []uint16
+	// Links holds the target of each link that [Policy.Resolved] has followed.
+	Links map[string]string
 }
 
 // StandIn returns the folder in Root that takes the place of a Private path.
@@ -81,8 +84,11 @@ func byPrecedence(a, b Rule) int {
 // that exists, parents first.
 func (p Policy) Resolved() Policy {
 	var rules []Rule
+	paths := resolver{links: map[string]string{}, known: map[string]string{}}
+	maps.Copy(paths.links, p.Links)
+	p.Links = paths.links
 	for _, rule := range p.Rules {
-		rule.Path = Resolve(rule.Path)
+		rule.Path = paths.resolve(rule.Path, 0)
 		if _, err := os.Lstat(cmp.Or(rule.Source, rule.Path)); err == nil || rule.Access == Private {
 			rules = append(rules, rule)
 		}

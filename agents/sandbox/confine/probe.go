@@ -97,8 +97,8 @@ func Probe(backend Backend, overlays bool, dir string) error {
 	}
 	defer server.Close()
 	shell := Shell()
-	policy := Policy{Root: in("root"), Rules: slices.Concat(SystemRules(), []Rule{{Path: in("own"), Access: Write}, {Path: in("read-only"), Access: Read}})}
-	if !policy.Resolved().Access(Resolve(shell)).Open() {
+	policy := Policy{Root: in("root"), Rules: slices.Concat(SystemRules(), []Rule{{Path: in("own"), Access: Write}, {Path: in("read-only"), Access: Read}})}.Resolved()
+	if !policy.Access(Resolve(shell)).Open() {
 		shell = "/bin/sh"
 	}
 	if overlays {

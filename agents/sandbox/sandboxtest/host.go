@@ -3,12 +3,15 @@ package sandboxtest
 
 import (
 	"os"
+	"sync"
 	"testing"
 
 	"gitbaton/agents/sandbox"
 	"gitbaton/agents/sandbox/confine"
 	"gitbaton/gitops"
 )
+
+var detect = sync.OnceValues(func() (confine.System, error) { return confine.Detect(os.TempDir()) })
 
 // Host fills in what a test's configuration leaves out: the variables that are
 // set now, a folder for caches, and this machine's back end.
@@ -17,7 +20,7 @@ func Host(t testing.TB, config sandbox.Config) *sandbox.Host {
 		config.Env = gitops.Environ()
 	}
 	if config.System == nil {
-		config.System = func() (confine.System, error) { return sandbox.Detect(os.TempDir(), config.File) }
+		config.System = func() (confine.System, error) { return detect() }
 	}
 	config.Caches = t.TempDir()
 	t.Cleanup(func() { _ = confine.RemoveAll(config.Caches) }) // or else the test's own removal says why not
