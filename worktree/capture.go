@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"gitbaton/gitops"
+	"gitbaton/worktree/deps"
 )
 
 func (s *slot) capture(ctx context.Context) (Captured, error) {
@@ -136,13 +137,15 @@ func (s *slot) pristine(ctx context.Context, index *gitops.Index) func(gitops.In
 // even if ignored. The survey has ignored ones too, and a new folder as one name.
 func (s *slot) newFiles(ctx context.Context, c *changes, staged []string) ([]string, error) {
 	copied := setOf(s.Copied)
-	var forced, doubtful []string
+	var forced, doubtful, installed []string
 	for _, entry := range slices.Concat(c.survey.Untracked, c.opened) {
 		name := strings.TrimSuffix(entry, "/")
 		switch {
 		case copied[name] || s.bare(name):
 		case withinAny(name, s.Claim.Always):
 			forced = append(forced, name)
+		case deps.IsInstalled(s.path(name)) && !s.isHandMade(name, staged):
+			installed = append(installed, name) // and git need not list its files
 		default:
 			doubtful = append(doubtful, name)
 			for _, dir := range s.Claim.Always {
@@ -159,6 +162,12 @@ func (s *slot) newFiles(ctx context.Context, c *changes, staged []string) ([]str
 	if err != nil {
 		return nil, err
 	}
+	for _, dir := range installedAmong(s.git.Dir, names, doubtful) {
+		if !s.isHandMade(dir, staged) {
+			installed = append(installed, dir)
+		}
+	}
+	names = outside(append(names, staged...), installed)
 	for _, name := range forced {
 		files, err := c.filesIn(name)
 		if err != nil {
@@ -166,7 +175,6 @@ func (s *slot) newFiles(ctx context.Context, c *changes, staged []string) ([]str
 		}
 		names = append(names, files...)
 	}
-	names = append(names, staged...)
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return copied[name] }), nil
 }

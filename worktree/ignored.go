@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -9,6 +10,8 @@ import (
 	"strings"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/ignore"
+	"gitbaton/worktree/deps"
 )
 
 // A capture passes over ignored files, since most are build output. This file
@@ -47,11 +50,16 @@ func (l *Lease) NoteGiven(ctx context.Context) error {
 	})
 }
 
-// NoteProvided records that ignored paths are not the step's doing.
+// NoteProvided records that dependency folders are not the step's doing, and
+// keeps them out of its `git status`. No command may be running.
 func (l *Lease) NoteProvided(paths []string) error {
 	return l.locked(func(s *slot) error {
 		s.Claim.Given = append(s.Claim.Given, paths...)
-		return s.save()
+		patterns := make([]string, len(paths))
+		for i, name := range paths {
+			patterns[i] = strings.TrimPrefix(ignore.Literal(name), ".") // git anchors with a bare slash
+		}
+		return errors.Join(s.excludeInPrivateGit(patterns), s.save())
 	})
 }
 
@@ -126,7 +134,7 @@ func (s *slot) leftovers(ctx context.Context) ([]string, error) {
 // isCache knows Python's caches and environments, and the folders that follow the Cache Directory
 // Tagging Specification.
 func (s *slot) isCache(dir string) bool {
-	return path.Base(dir) == "__pycache__" || exists(s.path(dir+"/pyvenv.cfg")) || exists(s.path(dir+"/CACHEDIR.TAG"))
+	return path.Base(dir) == "__pycache__" || deps.IsInstalled(s.path(dir)) || exists(s.path(dir+"/CACHEDIR.TAG"))
 }
 
 // nameIgnored adds to c.left the paths that the step wrote or its check needed,

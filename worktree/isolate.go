@@ -70,7 +70,7 @@ func (s *slot) writePrivateGit(ctx context.Context, template *gitops.PrivateTemp
 	if err := template.Write(ctx, dir, head, s.index()); err != nil {
 		return err
 	}
-	return copyIndex(s.index().File, s.privateIndexFile())
+	return errors.Join(s.excludeInPrivateGit(hiddenFromStatus), copyIndex(s.index().File, s.privateIndexFile()))
 }
 
 // dropPrivateGit removes the private git directory, so that no git of the

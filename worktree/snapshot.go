@@ -13,8 +13,8 @@ import (
 )
 
 // Snapshot stores the user's files as a tree: staged, unstaged and untracked
-// work, but not ignored files. It works on a copy of their index and changes
-// nothing of theirs. A clean checkout gives the tree of head.
+// work, but not ignored files or installed packages. It works on a copy of their
+// index and changes nothing of theirs. A clean checkout gives the tree of head.
 func Snapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash) (Captured, error) {
 	return SnapshotWithout(ctx, repo, head, func(string) string { return "" })
 }
@@ -52,6 +52,13 @@ func snapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash, withhold
 	survey, err := index.Uncommitted(ctx)
 	if err != nil {
 		return Captured{}, err
+	}
+	if len(survey.Untracked) > 0 {
+		folders, err := index.UntrackedFolders(ctx)
+		if err != nil {
+			return Captured{}, err
+		}
+		survey.Untracked = outside(survey.Untracked, installedAmong(repo.Dir, survey.Untracked, folders))
 	}
 	c := &changes{root: repo.Dir, survey: survey}
 	var untracked []string

@@ -27,7 +27,7 @@ func (s *Store) pick(root string, ignored, named []string) ([]string, error) {
 	for _, name := range ignored {
 		name = strings.TrimSuffix(name, "/")
 		candidates = append(candidates, name)
-		if exists(filepath.Join(root, name, venvMarker)) {
+		if (stack{filepath.Join(root, name)}).holds(venvMarker, condaMarker) {
 			patterns = append(patterns, ignore.Literal(name))
 		}
 	}
@@ -74,7 +74,7 @@ func unignored(ctx context.Context, worktree *gitops.Index, folders []folder) (m
 	exposed := map[string]bool{}
 	var files []string
 	for _, f := range folders {
-		if !f.outside() && !f.SelfIgnored {
+		if !f.outside() && !f.NeverCommitted {
 			exposed[f.Path] = true
 			files = append(files, f.Path+anyFile)
 		}

@@ -33,29 +33,31 @@ func (k kind) needsCopy() bool { return k == configured || k == made }
 
 // kindOf classifies the folder that the worktree at root is to have at name.
 func kindOf(root, name string, dirs stack) kind {
-	holds := func(dirs []string, names ...string) bool {
-		return slices.ContainsFunc(dirs, func(dir string) bool {
-			return slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Join(dir, name)) })
-		})
-	}
 	base, parent := path.Base(name), filepath.Join(root, path.Dir(name))
 	switch {
-	case holds(dirs, venvMarker, condaMarker):
+	case dirs.holds(venvMarker, condaMarker):
 		return python
-	case base == "node_modules" && holds(dirs, ".cache", ".tmp"):
+	case base == "node_modules" && dirs.holds(".cache", ".tmp"):
 		return nodeWithState
 	case base == "node_modules":
 		return node
 	case base == "target" && exists(filepath.Join(parent, "pom.xml")):
 		return maven
-	case base == "target" && exists(filepath.Join(parent, "Cargo.toml")) || holds(dirs, ".rustc_info.json"):
+	case base == "target" && exists(filepath.Join(parent, "Cargo.toml")) || dirs.holds(".rustc_info.json"):
 		return cargo
 	case slices.Contains(strings.Split(name, "/"), "vendor") || path.Ext(base) == ".egg-info":
 		return vendored
-	case holds(dirs, "CMakeCache.txt", "build.ninja", "config.status"):
+	case dirs.holds("CMakeCache.txt", "build.ninja", "config.status"):
 		return configured
-	case holds([]string{root, parent}, "Makefile", "makefile", "GNUmakefile"):
+	case stack{root, parent}.holds("Makefile", "makefile", "GNUmakefile"):
 		return made
 	}
 	return otherOutput
+}
+
+// holds reports whether any of the folders has one of the names.
+func (s stack) holds(names ...string) bool {
+	return slices.ContainsFunc(s, func(dir string) bool {
+		return slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Join(dir, name)) })
+	})
 }

@@ -41,8 +41,9 @@ type folder struct {
 	Replaced bool
 	// Whole says that the step made it anew, so it is moved into the layer as it is.
 	Whole bool
-	// SelfIgnored says that its own .gitignore ignores all of it.
-	SelfIgnored bool
+	// NeverCommitted says that it needs no rule of the worktree's to stay out of
+	// commits: it is installed, or its own .gitignore ignores all of it.
+	NeverCommitted bool
 	// MountPoint and Lower describe its overlay, if it has one in the worktree.
 	MountPoint state    `json:",omitzero"`
 	Lower      []string `json:",omitzero"`

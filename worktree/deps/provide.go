@@ -150,9 +150,11 @@ func (p *provision) chooseInside(ctx context.Context, env environment) error {
 		if len(dirs) == 0 {
 			continue
 		}
-		if f.SelfIgnored, err = dirs.ignoresItself(); err != nil {
+		ignoresItself, err := dirs.ignoresItself()
+		if err != nil {
 			return err
 		}
+		f.NeverCommitted = ignoresItself || dirs.isInstalled(filepath.Base(path))
 		p.add(f, source{dirs, kindOf(p.worktree.Root(), path, dirs)})
 	}
 	exposed, err := unignored(ctx, p.worktree, p.open.Folders)

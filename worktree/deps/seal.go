@@ -73,7 +73,7 @@ func (s *Store) collect(ctx context.Context, name string, worktree *gitops.Index
 
 // addNewFolders adds the dependency folders that the step made itself.
 func (s *Store) addNewFolders(ctx context.Context, l *layer, worktree *gitops.Index) error {
-	ignored, err := worktree.IgnoredPaths(ctx)
+	ignored, err := uncommitted(ctx, worktree)
 	if err != nil {
 		return err
 	}
@@ -86,8 +86,9 @@ func (s *Store) addNewFolders(ctx context.Context, l *layer, worktree *gitops.In
 		if !isDirBelow(worktree.Root(), path) || slices.ContainsFunc(l.Folders, overlaps) {
 			continue
 		}
-		l.Folders = append(l.Folders, folder{Path: path})
-		if err := l.fillIfMoved(ctx, filepath.Join(worktree.Root(), path)); err != nil {
+		dir := filepath.Join(worktree.Root(), path)
+		l.Folders = append(l.Folders, folder{Path: path, NeverCommitted: IsInstalled(dir)})
+		if err := l.fillIfMoved(ctx, dir); err != nil {
 			return err
 		}
 	}

@@ -32,7 +32,7 @@ type Store struct {
 	dir      string
 	checkout *gitops.Checkout
 	keep     []string
-	// ignored lists the checkout's ignored paths, when a step first needs them.
+	// ignored lists what the checkout never commits, when a step first needs it.
 	ignored func() ([]string, error)
 
 	squashing sync.Mutex
@@ -43,7 +43,7 @@ type Store struct {
 func Open(dir string, checkout *gitops.Checkout, keep []string) *Store {
 	ignored := sync.OnceValues(func() ([]string, error) {
 		// All steps share the answer, so the end of one must not cancel it.
-		return checkout.OwnIndex().IgnoredPaths(context.Background())
+		return uncommitted(context.Background(), checkout.OwnIndex())
 	})
 	return &Store{dir: dir, checkout: checkout, keep: keep, ignored: ignored}
 }

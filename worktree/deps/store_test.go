@@ -106,15 +106,15 @@ func TestSealAfterKill(t *testing.T) {
 
 func TestOnlyWhereTheCommitHasAPlace(t *testing.T) {
 	bothWays(t, installed, func(t *testing.T, p *project) {
-		p.begin(`rm -r web; echo >.gitignore`).run(`test ! -e web; test ! -e node_modules`)
+		p.begin(`rm -r web; echo >.gitignore`).run(`test ! -e web; test ! -e target; test -d node_modules/a`)
 		p.begin(`mkdir node_modules; touch node_modules/tracked; git add -f .`).run(`test "$(ls node_modules)" = tracked`).seal()
 		p.begin(`rm -r web; mkdir ../elsewhere; ln -s ../elsewhere web`).run(`test -z "$(ls web/)"`)
 
-		s := p.begin("").run(`echo >.gitignore; touch node_modules/mine`)
+		s := p.begin("").run(`echo >.gitignore; touch target/mine node_modules/mine`)
 		if !s.seal() {
 			t.Error("Seal does not report that it left files")
 		}
-		p.sh(s.worktree.Dir, `test "$(git ls-files --others)" = node_modules/mine`)
+		p.sh(s.worktree.Dir, `test "$(git ls-files --others)" = target/mine`)
 	})
 }
 

@@ -1,0 +1,51 @@
+package deps
+
+import (
+	"context"
+	"io/fs"
+	"path"
+	"path/filepath"
+	"strings"
+
+	"gitbaton/gitops"
+)
+
+// IsInstalled reports a folder that is plainly a package manager's. While git
+// tracks nothing in it, it is a dependency folder even if no rule ignores it.
+func IsInstalled(dir string) bool { return isDir(dir) && stack{dir}.isInstalled(filepath.Base(dir)) }
+
+func (s stack) isInstalled(name string) bool {
+	return name == "node_modules" || s.holds(venvMarker, condaMarker) || name == "target" && s.holds("CACHEDIR.TAG")
+}
+
+// InstalledIn returns the installed folders at or below untracked ones of root.
+func InstalledIn(root string, untracked []string) []string {
+	var found []string
+	for _, top := range untracked {
+		// What cannot be read can be neither provided nor committed.
+		_ = filepath.WalkDir(filepath.Join(root, top), func(dir string, item fs.DirEntry, _ error) error {
+			switch {
+			case item == nil || !item.IsDir():
+				return nil
+			case IsInstalled(dir):
+				found = append(found, strings.TrimPrefix(dir, root+"/"))
+				return fs.SkipDir
+			case exists(path.Join(dir, ".git")):
+				return fs.SkipDir
+			}
+			return nil
+		})
+	}
+	return found
+}
+
+// uncommitted lists the paths that are never committed: those that git ignores,
+// and the installed folders that it does not.
+func uncommitted(ctx context.Context, index *gitops.Index) ([]string, error) {
+	ignored, err := index.IgnoredPaths(ctx)
+	if err != nil {
+		return nil, err
+	}
+	untracked, err := index.UntrackedFolders(ctx)
+	return append(ignored, InstalledIn(index.Root(), untracked)...), err
+}
