@@ -110,7 +110,7 @@ func (s *slot) lacking(name string) (paths []string) {
 		default:
 			paths = append(paths, rel)
 		}
-		return nil
+		return nil //nolint:nilerr // see above
 	})
 	return paths
 }

@@ -18,6 +18,7 @@ const (
 	ApproveCopy       ApprovalKind = "copy"       // needed by every run
 	ApproveProject    ApprovalKind = "project"    // needed by every run, if the user trusts no project by default
 	ApproveNetwork    ApprovalKind = "network"    // needed by a run that has commands
+	ApproveKeep       ApprovalKind = "keep"       // needed by every run
 	ApprovePackages   ApprovalKind = "packages"   // needed by a step that runs in Pi
 	ApproveMCP        ApprovalKind = "mcp"        // needed by a step that uses the project's servers
 	ApproveExtensions ApprovalKind = "extensions" // needed by the agent that names them
@@ -80,7 +81,7 @@ func (s *Settings) Approvals(kinds ...ApprovalKind) []Approval {
 		return nil
 	}
 	if len(kinds) == 0 {
-		kinds = []ApprovalKind{ApproveProject, ApproveCopy, ApproveNetwork, ApprovePackages, ApproveMCP}
+		kinds = []ApprovalKind{ApproveProject, ApproveCopy, ApproveKeep, ApproveNetwork, ApprovePackages, ApproveMCP}
 	}
 	var asked []Approval
 	for _, kind := range kinds {
@@ -89,6 +90,8 @@ func (s *Settings) Approvals(kinds ...ApprovalKind) []Approval {
 			if len(s.InProject().glob("{.pi,.agents}")) > 0 {
 				asked = append(asked, NewApproval(kind, `use this project's agents, chains and settings, though your defaultProjectTrust is "never"`))
 			}
+		case kind == ApproveKeep && len(s.projectKeep) > 0:
+			asked = append(asked, NewApproval(kind, fmt.Sprintf("show commands the ignored folders %q (.pi/baton.toml)", s.projectKeep)))
 		case kind == ApproveCopy && s.projectCopy && len(s.Worktree.Copy) > 0:
 			asked = append(asked, NewApproval(kind, fmt.Sprintf("hand agents the ignored files %q (.pi/baton.toml)", s.Worktree.Copy)))
 		case kind == ApproveNetwork && len(s.Sandbox.ProjectNetwork) > 0:

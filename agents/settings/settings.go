@@ -35,6 +35,7 @@ type Settings struct {
 	Warnings source.Problems
 
 	enabledModels   []string
+	projectKeep     []string // what of Worktree.Keep needs approval
 	projectCopy     bool     // Worktree.Copy is the project's
 	projectCaps     []string // the max_cost keys that the project has lowered
 	projectPackages []string // as declared
@@ -99,7 +100,6 @@ func Load(places Places) (*Settings, error) {
 		Subagents: Subagents{Overrides: map[string][]source.Field{}, ProviderOverrides: map[string]map[string][]source.Field{}},
 		Limits:    Limits{Refused: map[string]Limit{}},
 		Run:       Run{Concurrency: DefaultConcurrency},
-		Worktree:  Worktree{Keep: []string{"node_modules", "target", ".venv"}},
 		Hooks:     map[string]Hook{"pre-push": gate, "pre-commit": gate, "post-commit": gate},
 	}}
 	for _, l.dir = range places.folders() {

@@ -103,7 +103,7 @@ func (l *loader) setters() map[string]func(setting) error {
 	setters := map[string]func(setting) error{
 		"run.concurrency":       l.setConcurrency,
 		runCapKey:               func(s setting) error { return l.setCap(s, runCapKey, &l.Run.MaxCost, DefaultRunCap) },
-		"worktree.keep":         func(s setting) error { return s.repositoryPatterns(&l.Worktree.Keep) },
+		"worktree.keep":         l.setKeep,
 		"worktree.setup":        func(s setting) error { return s.text(&l.Worktree.Setup) },
 		"worktree.setup_inputs": func(s setting) error { return s.repositoryPaths(&l.Worktree.SetupInputs) },
 		"worktree.copy": func(s setting) error {

@@ -93,7 +93,7 @@ func (e *Engine) Plan(ctx context.Context, request Request) (*Plan, error) {
 }
 
 func (e *Engine) check(chain *chains.Chain, options trail.Options, get func(string) (*agents.Agent, error)) (Checked, error) {
-	checked := Checked{Roles: map[*chains.Step]Role{}, agents: map[string]*agents.Agent{}, Approvals: e.Settings.Approvals(settings.ApproveProject, settings.ApproveCopy)}
+	checked := Checked{Roles: map[*chains.Step]Role{}, agents: map[string]*agents.Agent{}, Approvals: e.Settings.Approvals(settings.ApproveProject, settings.ApproveCopy, settings.ApproveKeep)}
 	problems := slices.Concat(e.Settings.Warnings, chain.Warnings, chains.Check(chain, get, e.Settings.Project), e.checkSize(chain))
 	problems.Add(source.Pos{}, checkScope(options.Scope))
 	refused := map[string]bool{}

@@ -136,7 +136,7 @@ func (r *redaction) restore(change gitops.Change, text string) (string, error) {
 		return text, nil
 	case unclear != nil:
 		r.result.masked = append(r.result.masked, r.masker.Mask(change.Path))
-		return text, nil
+		return text, nil //nolint:nilerr // the result names the file
 	case restored == text:
 		return text, nil
 	}

@@ -59,10 +59,10 @@ func ResolveAll(paths []string) []string {
 // taken as they are written.
 func Below(dir, path string) (rel string, inside bool) {
 	dir, path = filepath.Clean(dir), filepath.Clean(path)
-	switch {
-	case dir == path:
+	switch dir {
+	case path:
 		return ".", true
-	case dir == ".":
+	case ".":
 		return path, filepath.IsLocal(path)
 	}
 	return strings.CutPrefix(path, strings.TrimSuffix(dir, "/")+"/")
