@@ -12,6 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gitbaton/agents/settings"
+	"gitbaton/agents/source/sourcetest"
 )
 
 type tree = map[string]string
@@ -234,11 +235,7 @@ func TestExtensionsThatTheProjectSuppliesNeedApproval(t *testing.T) {
 }
 
 func TestRealFilesLoad(t *testing.T) {
-	folders, _ := filepath.Glob("../../shared/corpus/*/agents")
-	if len(folders) == 0 {
-		t.Skip("the corpus of real files is absent")
-	}
-	for _, folder := range folders {
+	for _, folder := range sourcetest.Glob(t, "corpus/*/agents") {
 		project := t.TempDir()
 		if err := os.CopyFS(project+"/.pi", os.DirFS(filepath.Dir(folder))); err != nil {
 			t.Fatal(err)

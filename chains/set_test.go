@@ -10,6 +10,7 @@ import (
 
 	"gitbaton/agents"
 	"gitbaton/agents/settings"
+	"gitbaton/agents/source/sourcetest"
 )
 
 // load writes files under a folder that holds "project" and "home".
@@ -78,10 +79,7 @@ func TestBuiltins(t *testing.T) {
 }
 
 func TestCorpus(t *testing.T) {
-	found, _ := filepath.Glob("../../shared/corpus/*/expected.json")
-	if len(found) == 0 {
-		t.Skip("the collection of real chain files is not here")
-	}
+	found := sourcetest.Glob(t, "corpus/*/expected.json")
 	for _, file := range found {
 		var expected map[string][]struct {
 			Agent, As, TaskStarts string

@@ -30,7 +30,7 @@ var reasoningTags = []reasoningTag{
 }
 
 // Answer returns a reply's text without the reasoning in it, and without what
-// the Responses protocol marks as remarks along the way.
+// the Responses protocol marks as commentary.
 func (m Message) Answer() string {
 	m.Parts = slices.DeleteFunc(slices.Clone(m.Parts), func(part Part) bool { return part.phase() == "commentary" })
 	return withoutReasoning(m.Text())

@@ -1,18 +1,34 @@
 package models
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
 	"strings"
-
-	"github.com/anthropics/anthropic-sdk-go"
-	"github.com/anthropics/anthropic-sdk-go/option"
 )
 
-// block is a piece of a message in Anthropic's protocol.
-type block struct {
+type anthropicRequest struct {
+	Model        string            `json:"model"`
+	MaxTokens    int               `json:"max_tokens"`
+	System       []anthropicBlock  `json:"system,omitempty"`
+	Thinking     anthropicThinking `json:"thinking,omitzero"`
+	OutputConfig effortConfig      `json:"output_config,omitzero"`
+	Tools        []anthropicTool   `json:"tools,omitempty"`
+	Messages     []anthropicTurn   `json:"messages"`
+	Stream       bool              `json:"stream"`
+}
+
+type anthropicThinking struct {
+	Type   string `json:"type"`
+	Budget int    `json:"budget_tokens,omitempty"`
+}
+
+type effortConfig struct {
+	Effort string `json:"effort"`
+}
+
+// anthropicBlock is a piece of a message in Anthropic's protocol.
+type anthropicBlock struct {
 	Type         string          `json:"type"`
 	Text         string          `json:"text,omitempty"`
 	Thinking     *string         `json:"thinking,omitempty"`
@@ -27,9 +43,9 @@ type block struct {
 	CacheControl json.RawMessage `json:"cache_control,omitempty"`
 }
 
-type turn struct {
-	Role    Role    `json:"role"`
-	Content []block `json:"content"`
+type anthropicTurn struct {
+	Role    Role             `json:"role"`
+	Content []anthropicBlock `json:"content"`
 }
 
 type anthropicTool struct {
@@ -41,133 +57,64 @@ type anthropicTool struct {
 // cacheMark asks for everything up to its block to be cached.
 func cacheMark() json.RawMessage { return json.RawMessage(`{"type":"ephemeral"}`) }
 
-func askAnthropic(ctx context.Context, x *exchange) (Message, error) {
-	// Unlike the SDK's client, a service built from options takes nothing from the
-	// environment. It adds /v1 itself, which people often write too.
-	base := strings.TrimSuffix(strings.TrimSuffix(x.BaseURL, "/"), "/v1")
-	service := anthropic.NewMessageService(option.WithBaseURL(base), option.WithHTTPClient(newClient()), option.WithMaxRetries(0))
-	params := anthropic.MessageNewParams{Model: x.model.ID, MaxTokens: int64(x.model.MaxTokens)}
-	if x.System != "" {
-		params.System = []anthropic.TextBlockParam{{Text: x.System, CacheControl: anthropic.NewCacheControlEphemeralParam()}}
+func askAnthropic(ctx context.Context, a *attempt) (Message, error) {
+	// Pi's baseUrl has no version, but people often write one.
+	path := "v1/messages"
+	if strings.HasSuffix(strings.TrimSuffix(a.address.Path, "/"), "/v1") {
+		path = "messages"
 	}
-	stream := service.NewStreaming(ctx, params, x.anthropicFields()...)
-	defer stream.Close()
-
-	var (
-		m      Message
-		reply  = drafts{heard: x.heard}
-		open   = map[int64]*draft{}
-		reason anthropic.StopReason
-	)
-	// Counts are totals so far, and a frame leaves out those that it does not update.
-	count := func(input, output, read, write int64) {
-		u := m.Usage
-		m.Usage = Usage{Input: cmp.Or(int(input), u.Input), Output: cmp.Or(int(output), u.Output),
-			CacheRead: cmp.Or(int(read), u.CacheRead), CacheWrite: cmp.Or(int(write), u.CacheWrite)}
-	}
-	for stream.Next() {
-		switch event := stream.Current(); event.Type {
-		case "message_start":
-			u := event.Message.Usage
-			count(u.InputTokens, u.OutputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens)
-		case "content_block_start":
-			if part := blockPart(event.ContentBlock); part.Kind != "" {
-				open[event.Index] = reply.begin(part)
-			}
-		case "content_block_delta":
-			if d := open[event.Index]; d != nil {
-				d.write(event.Delta.Text + event.Delta.Thinking + event.Delta.PartialJSON)
-				d.Signature += event.Delta.Signature
-			}
-		case "message_delta":
-			u := event.Usage
-			count(u.InputTokens, u.OutputTokens, u.CacheReadInputTokens, u.CacheCreationInputTokens)
-			reason = cmp.Or(event.Delta.StopReason, reason)
-		}
-	}
-	m.Parts, m.Stop = reply.parts(), StopEnd
-	switch reason {
-	case "":
-		return m, cmp.Or(stream.Err(), errCut)
-	case anthropic.StopReasonToolUse:
-		m.Stop = StopTools
-	case anthropic.StopReasonMaxTokens:
-		m.Stop = StopLength
-	case anthropic.StopReasonRefusal, anthropic.StopReasonPauseTurn:
-		return m, declined(string(reason))
-	case "model_context_window_exceeded":
-		return m, &failure{remedy: compact, message: string(reason)}
-	}
-	return m, nil
+	reply := anthropicReply{builder: partBuilder{received: a.received}, blocks: map[int]*partialPart{}}
+	return reply.message(a.stream(ctx, httpRequest{address: a.url(path), body: a.anthropicRequest()}, reply.add))
 }
 
-func blockPart(b anthropic.ContentBlockStartEventContentBlockUnion) Part {
-	switch b.Type {
-	case "text":
-		return Part{Kind: Text, Text: b.Text}
-	case "thinking":
-		return Part{Kind: Reasoning, Text: b.Thinking, Signature: b.Signature}
-	case "redacted_thinking":
-		return Part{Kind: Reasoning, Signature: b.Data, Redacted: true}
-	case "tool_use":
-		return Part{Kind: ToolCall, Call: &Call{ID: b.ID, Name: b.Name, Args: b.JSON.Input.Raw()}}
+func (a *attempt) anthropicRequest() anthropicRequest {
+	req := anthropicRequest{Model: a.model.ID, MaxTokens: a.model.MaxTokens, Messages: a.anthropicTurns(), Stream: true}
+	if a.System != "" {
+		req.System = []anthropicBlock{{Type: "text", Text: a.System, CacheControl: cacheMark()}}
 	}
-	return Part{}
-}
-
-// anthropicFields sets thinking by path: given the typed field, the SDK prints
-// advice about some models to stderr.
-func (x *exchange) anthropicFields() []option.RequestOption {
-	var fields []option.RequestOption
-	set := func(path string, value any) { fields = append(fields, option.WithJSONSet(path, value)) }
+	for _, tool := range a.Tools {
+		req.Tools = append(req.Tools, anthropicTool(tool))
+	}
 	// A budget is at least 1,024 tokens, and must leave room for the answer.
-	switch budget := min(x.level.budget(), x.model.MaxTokens/2); {
-	case x.level == "":
-	case x.level == Off:
-		set("thinking.type", "disabled")
-	case x.Compat.ForceAdaptiveThinking:
-		set("thinking.type", "adaptive")
-		set("output_config.effort", strings.Replace(x.effort(x.level), "minimal", "low", 1))
-	case budget >= 1024 && !x.takesOverTurn():
-		set("thinking", anthropic.ThinkingConfigParamOfEnabled(int64(budget)))
+	switch budget := min(a.level.budget(), a.model.MaxTokens/2); {
+	case a.level == "":
+	case a.level == Off:
+		req.Thinking.Type = "disabled"
+	case a.Compat.ForceAdaptiveThinking:
+		req.Thinking.Type = "adaptive"
+		req.OutputConfig.Effort = strings.Replace(a.effort(a.level), "minimal", "low", 1)
+	case budget >= 1024 && !a.takesOverTurn():
+		req.Thinking = anthropicThinking{Type: "enabled", Budget: budget}
 	}
-	if len(x.Tools) > 0 {
-		var tools []anthropicTool
-		for _, tool := range x.Tools {
-			tools = append(tools, anthropicTool(tool))
-		}
-		set("tools", tools)
-	}
-	set("messages", x.turns())
-	return fields
+	return req
 }
 
-// takesOverTurn reports whether the model continues another's tool calls. With a
-// budget, a turn must have begun with thinking, and that one did not.
-func (x *exchange) takesOverTurn() bool {
-	for i, m := range slices.Backward(x.Messages) {
+// takesOverTurn reports whether the model continues another's tool calls. Anthropic
+// refuses a thinking budget then, since the turn did not begin with thinking.
+func (a *attempt) takesOverTurn() bool {
+	for i, m := range slices.Backward(a.Messages) {
 		// What is said along with tool results starts no new turn.
-		if m.Role == User && i > 0 && x.Messages[i-1].Role == Assistant {
+		if m.Role == User && i > 0 && a.Messages[i-1].Role == Assistant {
 			break
 		}
-		if m.Role == Assistant && (m.Provider != x.model.Provider || m.Model != x.model.ID) {
+		if m.Role == Assistant && (m.Provider != a.model.Provider || m.Model != a.model.ID) {
 			return true
 		}
 	}
 	return false
 }
 
-func (x *exchange) turns() []turn {
-	var turns []turn
-	for _, m := range x.Messages {
+func (a *attempt) anthropicTurns() []anthropicTurn {
+	var turns []anthropicTurn
+	for _, m := range a.Messages {
 		role := User
 		if m.Role == Assistant {
 			role = Assistant
 		}
 		if n := len(turns); n > 0 && turns[n-1].Role == role {
-			turns[n-1].Content = append(turns[n-1].Content, x.blocks(m)...)
+			turns[n-1].Content = append(turns[n-1].Content, a.anthropicBlocks(m)...)
 		} else {
-			turns = append(turns, turn{role, x.blocks(m)})
+			turns = append(turns, anthropicTurn{role, a.anthropicBlocks(m)})
 		}
 	}
 	// The newest mark writes the cache. The one before finds the last request's
@@ -180,21 +127,21 @@ func (x *exchange) turns() []turn {
 	return turns
 }
 
-func (x *exchange) blocks(m Message) []block {
+func (a *attempt) anthropicBlocks(m Message) []anthropicBlock {
 	if m.Role == ToolResult {
-		return []block{{Type: "tool_result", ToolUseID: m.CallID, Content: m.Text(), IsError: m.IsError}}
+		return []anthropicBlock{{Type: "tool_result", ToolUseID: m.CallID, Content: m.Text(), IsError: m.IsError}}
 	}
-	var blocks []block
+	var blocks []anthropicBlock
 	for _, part := range m.Parts {
 		switch {
 		case part.Kind == Text:
-			blocks = append(blocks, block{Type: "text", Text: part.Text})
+			blocks = append(blocks, anthropicBlock{Type: "text", Text: part.Text})
 		case part.Kind == ToolCall:
-			blocks = append(blocks, block{Type: "tool_use", ID: part.Call.ID, Name: part.Call.Name, Input: json.RawMessage(part.Call.Args)})
+			blocks = append(blocks, anthropicBlock{Type: "tool_use", ID: part.Call.ID, Name: part.Call.Name, Input: json.RawMessage(part.Call.Args)})
 		case part.Redacted:
-			blocks = append(blocks, block{Type: "redacted_thinking", Data: part.Signature})
-		case part.Signature != "" || x.Compat.AllowEmptySignature:
-			blocks = append(blocks, block{Type: "thinking", Thinking: &part.Text, Signature: &part.Signature})
+			blocks = append(blocks, anthropicBlock{Type: "redacted_thinking", Data: part.Signature})
+		case part.Signature != "" || a.Compat.AllowEmptySignature:
+			blocks = append(blocks, anthropicBlock{Type: "thinking", Thinking: &part.Text, Signature: &part.Signature})
 		}
 	}
 	return blocks

@@ -20,9 +20,9 @@ type builtin struct {
 	// baseURL is set where the catalogue has none, and urlVariable where the
 	// maker's own tools pair the key with an address from the environment.
 	baseURL, urlVariable string
-	// incidental marks a variable that people set for other purposes, which is
-	// no reason to send their code there unasked.
-	incidental bool
+	// onlyByName marks a provider that is never chosen by default, since people
+	// set its variable for other purposes.
+	onlyByName bool
 }
 
 // builtins is in order of preference for the default model.
@@ -54,7 +54,7 @@ func builtins() []builtin {
 		{name: "synthetic", listed: "synthetic", variable: "SYNTHETIC_API_KEY", api: chat},
 		{name: "venice", listed: "venice", variable: "VENICE_API_KEY", api: chat},
 		{name: "zhipu", listed: "zhipu", variable: "ZHIPU_API_KEY", api: chat},
-		{name: "huggingface", listed: "huggingface", variable: "HF_TOKEN", api: chat, incidental: true},
+		{name: "huggingface", listed: "huggingface", variable: "HF_TOKEN", api: chat, onlyByName: true},
 		{name: "mistral", variable: "MISTRAL_API_KEY", api: chat, baseURL: "https://api.mistral.ai/v1"},
 		{name: "together", variable: "TOGETHER_API_KEY", api: chat, baseURL: "https://api.together.ai/v1"},
 		{name: "nvidia", variable: "NVIDIA_API_KEY", api: chat, baseURL: "https://integrate.api.nvidia.com/v1"},
@@ -67,7 +67,7 @@ func builtins() []builtin {
 	}
 }
 
-// otherKeyVariables hold keys that no builtin reads, and that are as secret.
+// otherKeyVariables names the variables of keys that no builtin reads, so that they are masked too.
 func otherKeyVariables() []string {
 	return strings.Fields(`ANTHROPIC_AUTH_TOKEN ANTHROPIC_OAUTH_TOKEN CLAUDE_CODE_OAUTH_TOKEN OPENAI_ADMIN_KEY GOOGLE_API_KEY
 		AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN CLOUDFLARE_API_KEY ANT_LING_API_KEY META_API_KEY RADIUS_API_KEY TYPESAFE_API_KEY
@@ -76,7 +76,7 @@ func otherKeyVariables() []string {
 		XIAOMI_TOKEN_PLAN_CN_API_KEY XIAOMI_TOKEN_PLAN_AMS_API_KEY XIAOMI_TOKEN_PLAN_SGP_API_KEY BRAVE_API_KEY BRAVE_SEARCH_API_KEY`)
 }
 
-// catalogue takes milliseconds to decode, which a run on models.json is spared.
+// catalogue is decoded on first use: that takes milliseconds, and a run on models.json does not need it.
 var catalogue = sync.OnceValue(embedded.GetAll)
 
 func (b builtin) listing() catwalk.Provider {
@@ -115,7 +115,7 @@ func (b builtin) protocol(id string) API {
 }
 
 // entry describes a model as models.json would. One that is newer than the
-// catalogue is taken to think like the provider's default, at an unknown price.
+// catalogue is assumed to have the thinking levels of the provider's default, at an unknown price.
 func (b builtin) entry(id string) entry {
 	m, listed := b.find(id)
 	if !listed {
@@ -127,7 +127,7 @@ func (b builtin) entry(id string) entry {
 	limit := min(m.DefaultMaxTokens, 64_000, m.ContextWindow/4)
 	e := entry{Reasoning: m.CanReason, ContextWindow: int(m.ContextWindow), MaxTokens: int(limit)}
 	if listed && (m.CostPer1MIn > 0 || m.CostPer1MOut > 0 || strings.HasSuffix(id, "free")) {
-		e.Cost = &tariff{Price: listedPrice(m)}
+		e.Cost = &tieredPrice{Price: listedPrice(m)}
 	}
 	if len(m.ReasoningLevels) == 0 {
 		return e
@@ -153,7 +153,7 @@ func (b builtin) entry(id string) entry {
 
 // listedPrice tells the catalogue's two cache prices apart by size, since their
 // order differs between providers: a read is cheaper than plain input, and a
-// write up to twice as dear.
+// write up to twice its price.
 func listedPrice(m catwalk.Model) Price {
 	p := Price{Input: m.CostPer1MIn, Output: m.CostPer1MOut, CacheRead: m.CostPer1MIn, CacheWrite: m.CostPer1MIn}
 	for _, cached := range []float64{m.CostPer1MInCached, m.CostPer1MOutCached} {

@@ -40,13 +40,13 @@ func TestFailures(t *testing.T) {
 		{"tokens per minute", reply{Status: 429, Error: "too many tokens"}, 4, ErrUnavailable, "429"},
 		{"bad request", reply{Status: 400, Error: "no such field"}, 1, plain, "no such field"},
 	}
-	for _, model := range protocols {
+	for _, model := range scriptedModels {
 		for _, test := range tests {
 			t.Run(model+"/"+test.name, func(t *testing.T) {
 				t.Parallel()
 				server, r := scripted(t)
 				if test.reply.Stall {
-					r.patience.idle = 500 * time.Millisecond
+					r.retry.idle = 500 * time.Millisecond
 				}
 				server.On("hello", test.reply)
 				req, admitted, retried := hello(), 0, 0
@@ -76,7 +76,7 @@ func TestFailures(t *testing.T) {
 }
 
 func TestLimitInsideACall(t *testing.T) {
-	for _, model := range protocols {
+	for _, model := range scriptedModels {
 		server, r := scripted(t)
 		server.On("hello", reply{Length: true, Calls: []modeltest.Call{{Name: "read", Args: `{"path":"a`}}}, reply{Text: "ok"})
 		req := hello()
@@ -95,13 +95,13 @@ func TestLimitInsideACall(t *testing.T) {
 func TestReasoningGoesOnlyToItsModel(t *testing.T) {
 	server, r := scripted(t)
 	server.On("hello", reply{Reasoning: "my thoughts", Text: "Looking.", Calls: []modeltest.Call{{Name: "read"}, {Name: "read"}}}, reply{Text: "ok"})
-	for _, from := range protocols {
+	for _, from := range scriptedModels {
 		req := hello()
 		first := must(ask(t, r, from, req))
 		req.Messages = append(req.Messages, first, answer(first.Calls()[0], "one"), answer(first.Calls()[1], ""), say("go on"))
-		for _, to := range protocols {
+		for _, to := range scriptedModels {
 			must(ask(t, r, to+":low", Request{Messages: req.Messages[:4]}))
-			if thinks := strings.Contains(string(lastRequest(server).Body), "budget_tokens"); thinks != (from == to && to == protocols[1]) {
+			if thinks := strings.Contains(string(lastRequest(server).Body), "budget_tokens"); thinks != (from == to && to == scriptedModels[1]) {
 				t.Errorf("from %s to %s: a thinking budget within the turn is %v", from, to, thinks)
 			}
 			must(ask(t, r, to, req))
@@ -130,7 +130,7 @@ func TestUnknownCost(t *testing.T) {
 	if u := must(ask(t, r, "unpriced", hello())).Usage; !u.Unpriced || u.Input != 1e6 {
 		t.Errorf("with no price: %+v", u)
 	}
-	for _, model := range protocols {
+	for _, model := range scriptedModels {
 		server.On("hello", reply{Text: "ok", Input: 1e6, Output: 1e6})
 		if u := must(ask(t, r, model, hello())).Usage; u != (Usage{Input: 1e6, Output: 1e6, Cost: 6}) {
 			t.Errorf("%s: %+v", model, u)
@@ -188,15 +188,15 @@ func TestRefusedLevelIsDropped(t *testing.T) {
 }
 
 func TestGoogleSaysWhenToReturn(t *testing.T) {
-	f := rejection(429, http.Header{}, `{"error":{"message":"You exceeded your current quota","details":[{"x":1},{"retryDelay":"7s"}]}}`)
-	if f.remedy != backOff || f.after != 7*time.Second {
+	f := httpFailure(429, http.Header{}, `{"error":{"message":"You exceeded your current quota","details":[{"x":1},{"retryDelay":"7s"}]}}`)
+	if f.remedy != backOff || f.retryAfter != 7*time.Second {
 		t.Errorf("got %+v", f)
 	}
 }
 
 // BenchmarkConversation encodes and sends 200 turns that each add 2 KB.
 func BenchmarkConversation(b *testing.B) {
-	for _, model := range protocols {
+	for _, model := range scriptedModels {
 		b.Run(model, func(b *testing.B) {
 			server, r := scripted(b)
 			server.On("hello", reply{Calls: []modeltest.Call{{Name: "read", Args: `{"path":"a.go"}`}}})

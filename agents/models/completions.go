@@ -4,16 +4,18 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"strings"
 
-	"github.com/openai/openai-go/v3"
-	"github.com/openai/openai-go/v3/option"
 	"github.com/tidwall/gjson"
 )
 
-// chatMessage is a message with every dialect's fields. Here and in the other
-// adapters the conversation is plain structs: the SDKs' unions encode it anew at
-// each level of nesting, and it is sent whole on every turn.
+// chatRequest holds the fields that all dialects share, but for the messages.
+type chatRequest struct {
+	Model    string     `json:"model"`
+	CacheKey string     `json:"prompt_cache_key,omitempty"`
+	Tools    []chatCall `json:"tools,omitempty"`
+}
+
+// chatMessage is a message with every dialect's fields.
 type chatMessage struct {
 	Role string `json:"role"`
 	// Content is text, blocks where they carry a cache mark, or chunks with reasoning.
@@ -36,6 +38,7 @@ type chatChunk struct {
 // thinkingChunk is the type of a chunk of reasoning.
 const thinkingChunk = "thinking"
 
+// chatCall is a call, or with no id the offer of a tool.
 type chatCall struct {
 	ID       string       `json:"id,omitempty"`
 	Type     string       `json:"type"`
@@ -52,88 +55,61 @@ type chatFunction struct {
 	Arguments   string          `json:"arguments,omitempty"`
 }
 
-func askCompletions(ctx context.Context, x *exchange) (Message, error) {
-	params := openai.ChatCompletionNewParams{Model: x.model.ID}
-	if *x.Compat.SupportsUsageInStreaming {
-		params.StreamOptions.IncludeUsage = openai.Bool(true)
+func askCompletions(ctx context.Context, a *attempt) (Message, error) {
+	req := chatRequest{Model: a.model.ID, CacheKey: a.cacheKey()}
+	for _, tool := range a.Tools {
+		req.Tools = append(req.Tools, chatCall{Type: "function", Function: tool.function()})
 	}
-	if key := x.cacheKey(); key != "" {
-		params.PromptCacheKey = openai.String(key)
+	fields := append(a.dialectFields(), a.openAIFields(field{"messages", a.chatMessages()})...)
+	reply := chatReply{builder: partBuilder{received: a.received}, calls: map[int64]*partialPart{}}
+	err := a.stream(ctx, httpRequest{a.url("chat/completions"), req, fields}, reply.add)
+	if reply.finish == "" && (err != nil || *a.Compat.SupportsFinishReason) {
+		return Message{Usage: reply.usage}, cmp.Or(err, errCut)
 	}
-	fields := x.dialectFields()
-	if len(x.Tools) > 0 {
-		var tools []chatCall
-		for _, tool := range x.Tools {
-			tools = append(tools, chatCall{Type: "function", Function: chatFunction{Name: tool.Name, Description: tool.Description, Parameters: tool.Schema}})
-		}
-		fields = append(fields, option.WithJSONSet("tools", tools))
-	}
-	service := openai.NewChatCompletionService(x.openAIOptions(fields...)...)
-	stream := service.NewStreaming(ctx, params, option.WithJSONSet("messages", x.chatMessages()))
-	defer stream.Close()
-
-	reply := chatReply{drafts: drafts{heard: x.heard}, calls: map[int64]*draft{}}
-	for stream.Next() {
-		reply.add(gjson.Parse(stream.Current().RawJSON()))
-	}
-	m := Message{Parts: reply.parts(), Usage: reply.usage, Stop: StopEnd}
-	// Gateways pass on the makers' own words too.
-	switch strings.ToLower(strings.TrimPrefix(reply.finish, "function_call_filter: ")) {
-	case "":
-		if err := cmp.Or(stream.Err(), x.broken); err != nil || *x.Compat.SupportsFinishReason {
-			return m, cmp.Or(err, errCut)
-		}
-	case "tool_calls", "function_call", "tool_use":
-		m.Stop = StopTools
-	case "length", "model_length", "max_tokens", "continuation":
-		m.Stop = StopLength
-	case "content_filter", "sensitive", "refusal", "safety", "recitation":
-		return m, declined(reply.finish)
-	case "error", "network_error", "insufficient_system_resource", "abort", "malformed_function_call", "malformed_response":
-		return m, &failure{message: "the provider broke off the reply: " + reply.finish}
-	case "model_context_window_exceeded":
-		return m, &failure{remedy: compact, message: reply.finish}
-	}
-	return m, nil
+	return reply.message()
 }
 
-func (x *exchange) chatMessages() []chatMessage {
-	out := make([]chatMessage, 0, len(x.Messages)+1)
-	if x.System != "" {
-		out = append(out, chatMessage{Role: x.systemRole(), Content: x.System})
+func (t ToolSpec) function() chatFunction {
+	return chatFunction{Name: t.Name, Description: t.Description, Parameters: t.Schema}
+}
+
+func (a *attempt) chatMessages() []chatMessage {
+	out := make([]chatMessage, 0, len(a.Messages)+1)
+	if a.System != "" {
+		out = append(out, chatMessage{Role: a.systemRole(), Content: a.System})
 	}
-	for i, m := range x.Messages {
+	for i, m := range a.Messages {
 		switch m.Role {
 		case Assistant:
-			out = append(out, x.chatAssistant(m))
+			out = append(out, a.chatAssistant(m))
 		case ToolResult:
 			result := chatMessage{Role: "tool", ToolCallID: m.CallID, Content: m.Text()}
-			if x.Compat.RequiresToolResultName {
+			if a.Compat.RequiresToolResultName {
 				result.Name = m.ToolName
 			}
 			out = append(out, result)
 		default:
-			if x.Compat.RequiresAssistantAfterToolResult && i > 0 && x.Messages[i-1].Role == ToolResult {
+			if a.Compat.RequiresAssistantAfterToolResult && i > 0 && a.Messages[i-1].Role == ToolResult {
 				out = append(out, chatMessage{Role: "assistant", Content: "Noted."})
 			}
 			out = append(out, chatMessage{Role: "user", Content: m.Text()})
 		}
 	}
-	if x.Compat.CacheControlFormat == "anthropic" && len(out) > 0 {
+	if a.Compat.CacheControlFormat == "anthropic" && len(out) > 0 {
 		for _, m := range []*chatMessage{&out[0], &out[len(out)-1]} {
 			if text, ok := m.Content.(string); ok {
-				m.Content = []block{{Type: "text", Text: text, CacheControl: cacheMark()}}
+				m.Content = []anthropicBlock{{Type: "text", Text: text, CacheControl: cacheMark()}}
 			}
 		}
 	}
 	return out
 }
 
-// chatAssistant returns reasoning in the field that it came in, which its
-// signature names, as in Pi's sessions; OpenRouter's is the details themselves.
-func (x *exchange) chatAssistant(m Message) chatMessage {
+// chatAssistant sends reasoning back in the field that it came in. As in Pi's
+// sessions, its signature holds that field's name, or else OpenRouter's details.
+func (a *attempt) chatAssistant(m Message) chatMessage {
 	out, text := chatMessage{Role: "assistant"}, m.Text()
-	if x.Reasoning && *x.Compat.RequiresReasoningContentOnAssistantMessages {
+	if a.Reasoning && *a.Compat.RequiresReasoningContentOnAssistantMessages {
 		out.ReasoningContent = new("")
 	}
 	var chunks []chatChunk
@@ -143,7 +119,7 @@ func (x *exchange) chatAssistant(m Message) chatMessage {
 			out.ToolCalls = append(out.ToolCalls, chatCall{ID: part.Call.ID, Type: "function",
 				Function: chatFunction{Name: part.Call.Name, Arguments: part.Call.Args}, ExtraContent: signedJSON(part)})
 		case part.Kind != Reasoning:
-		case x.Compat.RequiresThinkingAsText:
+		case a.Compat.RequiresThinkingAsText:
 			text = "<thinking>\n" + part.Text + "\n</thinking>\n" + text
 		case part.Signature == thinkingChunk:
 			chunks = append(chunks, chatChunk{Type: thinkingChunk, Thinking: []chatChunk{{Type: "text", Text: part.Text}}})
@@ -153,7 +129,7 @@ func (x *exchange) chatAssistant(m Message) chatMessage {
 			out.Reasoning, out.ReasoningDetails = part.Text, signedJSON(part)
 		}
 	}
-	if x.Compat.signsCalls && len(out.ToolCalls) > 0 && out.ToolCalls[0].ExtraContent == nil {
+	if a.Compat.signsCalls && len(out.ToolCalls) > 0 && out.ToolCalls[0].ExtraContent == nil {
 		out.ToolCalls[0].ExtraContent = json.RawMessage(`{"google":{"thought_signature":"` + unsignedCall + `"}}`)
 	}
 	switch {
@@ -161,7 +137,7 @@ func (x *exchange) chatAssistant(m Message) chatMessage {
 		out.Content = append(chunks, chatChunk{Type: "text", Text: text})
 	case chunks != nil:
 		out.Content = chunks
-	case text != "" || x.Compat.RequiresNonNullAssistantContent:
+	case text != "" || a.Compat.RequiresNonNullAssistantContent:
 		out.Content = text
 	}
 	return out

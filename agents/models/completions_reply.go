@@ -3,15 +3,17 @@ package models
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 
 	"github.com/tidwall/gjson"
 )
 
-// chatReply assembles a streamed reply.
+// chatReply assembles a streamed reply. It reads chunks by path and not into a
+// struct, since servers give the same field as text, a list or an object.
 type chatReply struct {
-	drafts          drafts
-	text, reasoning *draft
-	calls           map[int64]*draft
+	builder         partBuilder
+	text, reasoning *partialPart
+	calls           map[int64]*partialPart
 	details         []reasoningDetail
 	finish          string
 	usage           Usage
@@ -19,22 +21,23 @@ type chatReply struct {
 
 // reasoningDetail is OpenRouter's wrapping of the maker's signed reasoning.
 type reasoningDetail struct {
-	Type      string `json:"type"`
-	ID        string `json:"id,omitempty"`
-	Format    string `json:"format,omitempty"`
-	Index     int64  `json:"index"`
-	Text      prose  `json:"text,omitempty"`
-	Summary   prose  `json:"summary,omitempty"`
-	Data      string `json:"data,omitempty"`
-	Signature string `json:"signature,omitempty"`
+	Type      string     `json:"type"`
+	ID        string     `json:"id,omitempty"`
+	Format    string     `json:"format,omitempty"`
+	Index     int64      `json:"index"`
+	Text      textBuffer `json:"text,omitempty"`
+	Summary   textBuffer `json:"summary,omitempty"`
+	Data      string     `json:"data,omitempty"`
+	Signature string     `json:"signature,omitempty"`
 }
 
-// prose is text that grows without being copied.
-type prose []byte
+// textBuffer is text that grows without being copied.
+type textBuffer []byte
 
-func (p prose) MarshalText() ([]byte, error) { return p, nil }
+func (p textBuffer) MarshalText() ([]byte, error) { return p, nil }
 
-func (r *chatReply) add(chunk gjson.Result) {
+func (r *chatReply) add(data string) (last bool) {
+	chunk := gjson.Parse(data)
 	choice := chunk.Get("choices.0")
 	for _, usage := range []gjson.Result{chunk.Get("usage"), choice.Get("usage")} {
 		if usage.IsObject() {
@@ -48,6 +51,7 @@ func (r *chatReply) add(chunk gjson.Result) {
 	for _, call := range delta.Get("tool_calls").Array() {
 		r.addCall(call)
 	}
+	return false
 }
 
 // addContent takes text, or a list of typed chunks as Mistral sends it.
@@ -55,13 +59,13 @@ func (r *chatReply) addContent(content gjson.Result) {
 	for _, chunk := range content.Array() {
 		if chunk.Get("type").Str == thinkingChunk {
 			for _, thought := range chunk.Get(thinkingChunk).Array() {
-				r.think(thinkingChunk, chunkText(thought))
+				r.writeReasoning(thinkingChunk, chunkText(thought))
 			}
 		} else if text := chunkText(chunk); text != "" {
 			if r.text == nil {
-				r.text = r.drafts.begin(Part{Kind: Text})
+				r.text = r.builder.begin(Part{Kind: Text})
 			}
-			r.text.write(text)
+			r.builder.write(r.text, text)
 		}
 	}
 }
@@ -81,22 +85,22 @@ func (r *chatReply) addCall(delta gjson.Result) {
 	call := r.calls[index]
 	// Some servers number every call 0, and only a new id tells them apart.
 	if call == nil || name != "" && id != "" && call.Call.ID != "" && id != call.Call.ID {
-		call = r.drafts.begin(Part{Kind: ToolCall, Call: &Call{Name: name}})
+		call = r.builder.begin(Part{Kind: ToolCall, Call: &Call{Name: name}})
 		r.calls[index] = call
 	}
 	call.Call.ID, call.Call.Name = cmp.Or(call.Call.ID, id), cmp.Or(call.Call.Name, name)
-	call.write(delta.Get("function.arguments").String()) // Some send the object itself.
+	r.builder.write(call, delta.Get("function.arguments").String()) // Some send the object itself.
 	if extra := delta.Get("extra_content"); extra.IsObject() {
 		call.Signature = extra.Raw
 	}
 }
 
-// think adds to the reasoning, which is signed with the field that it came in.
-func (r *chatReply) think(field, text string) {
+// writeReasoning adds to the reasoning, and keeps the name of its field as its signature.
+func (r *chatReply) writeReasoning(field, text string) {
 	if r.reasoning == nil {
-		r.reasoning = r.drafts.begin(Part{Kind: Reasoning})
+		r.reasoning = r.builder.begin(Part{Kind: Reasoning})
 	}
-	r.reasoning.write(text)
+	r.builder.write(r.reasoning, text)
 	if text != "" {
 		r.reasoning.Signature = cmp.Or(r.reasoning.Signature, field)
 	}
@@ -106,13 +110,13 @@ func (r *chatReply) addReasoning(delta gjson.Result) {
 	// A server that fills both fields says the same in each.
 	for _, field := range []string{"reasoning_content", "reasoning"} {
 		if text := delta.Get(field).Str; text != "" {
-			r.think(field, text)
+			r.writeReasoning(field, text)
 			break
 		}
 	}
 	for _, piece := range delta.Get("reasoning_details").Array() {
-		r.think("reasoning", "")
-		r.drafts.heard(piece.Get("text").Str + piece.Get("summary").Str + piece.Get("data").Str)
+		r.writeReasoning("reasoning", "")
+		r.builder.received(piece.Get("text").Str + piece.Get("summary").Str + piece.Get("data").Str)
 		kind, index := piece.Get("type").Str, piece.Get("index").Int()
 		if n := len(r.details) - 1; n < 0 || kind == "reasoning.encrypted" || r.details[n].Type != kind || r.details[n].Index != index {
 			r.details = append(r.details, reasoningDetail{Type: kind, Index: index, Data: piece.Get("data").Str})
@@ -124,12 +128,26 @@ func (r *chatReply) addReasoning(delta gjson.Result) {
 	}
 }
 
-func (r *chatReply) parts() []Part {
+func (r *chatReply) message() (Message, error) {
 	if len(r.details) > 0 {
 		details, _ := json.Marshal(r.details) // Text and numbers always encode.
 		r.reasoning.Signature = string(details)
 	}
-	return r.drafts.parts()
+	m := Message{Parts: r.builder.parts(), Usage: r.usage, Stop: StopEnd}
+	// Gateways pass on the makers' own words too.
+	switch strings.ToLower(strings.TrimPrefix(r.finish, "function_call_filter: ")) {
+	case "tool_calls", "function_call", "tool_use":
+		m.Stop = StopTools
+	case "length", "model_length", "max_tokens", "continuation":
+		m.Stop = StopLength
+	case "content_filter", "sensitive", "refusal", "safety", "recitation":
+		return m, declined(r.finish)
+	case "error", "network_error", "insufficient_system_resource", "abort", "malformed_function_call", "malformed_response":
+		return m, brokenOff(r.finish)
+	case "model_context_window_exceeded":
+		return m, &failure{remedy: compact, message: r.finish}
+	}
+	return m, nil
 }
 
 func chatUsage(usage gjson.Result) Usage {

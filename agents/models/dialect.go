@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/openai/openai-go/v3/option"
 	"github.com/tidwall/gjson"
 )
 
@@ -40,7 +39,7 @@ func (c *compat) detect(provider, host, id string) {
 	openRouter, together := is("openrouter", "openrouter.ai"), is("together", "together.ai", "together.xyz")
 	zai := is("zai", "z.ai", "bigmodel.cn")
 	moonshot := is("moonshot", "moonshot.ai", "moonshot.cn")
-	noEffort := zai || together || is("xai", "x.ai") || moonshot || is("nvidia", "nvidia.com")
+	noEffort := zai || together || is("xai", "a.ai") || moonshot || is("nvidia", "nvidia.com")
 
 	format, tokens, cacheKey := "openai", "max_tokens", "disabled"
 	switch {
@@ -76,8 +75,8 @@ func (c *compat) detect(provider, host, id string) {
 	c.signsCalls = is("google", "generativelanguage.googleapis.com") && c.ThinkingConfig != "budget"
 }
 
-func (x *exchange) systemRole() string {
-	if x.Reasoning && *x.Compat.SupportsDeveloperRole {
+func (a *attempt) systemRole() string {
+	if a.Reasoning && *a.Compat.SupportsDeveloperRole {
 		return "developer"
 	}
 	return "system"
@@ -85,21 +84,23 @@ func (x *exchange) systemRole() string {
 
 // cacheKey fits OpenAI's limit of 64 characters, keeping the end, which differs
 // between the steps of a run.
-func (x *exchange) cacheKey() string {
-	if x.Compat.PromptCacheKeyMode != "enabled" {
+func (a *attempt) cacheKey() string {
+	if a.Compat.PromptCacheKeyMode != "enabled" {
 		return ""
 	}
-	return strings.ToValidUTF8(x.CacheKey[max(0, len(x.CacheKey)-64):], "")
+	return strings.ToValidUTF8(a.CacheKey[max(0, len(a.CacheKey)-64):], "")
 }
 
-// dialectFields returns the request's fields that OpenAI's own API lacks or
-// spells otherwise.
-func (x *exchange) dialectFields() []option.RequestOption {
-	var fields []option.RequestOption
-	set := func(path string, value any) { fields = append(fields, option.WithJSONSet(path, value)) }
-	c := x.Compat
-	if x.MaxTokens > 0 {
-		set(c.MaxTokensField, x.MaxTokens)
+// dialectFields returns the request's fields whose name or presence depends on the server.
+func (a *attempt) dialectFields() []field {
+	var fields []field
+	set := func(path string, value any) { fields = append(fields, field{path, value}) }
+	c := a.Compat
+	if *c.SupportsUsageInStreaming {
+		set("stream_options.include_usage", true)
+	}
+	if a.MaxTokens > 0 {
+		set(c.MaxTokensField, a.MaxTokens)
 	}
 	if c.OpenRouterRouting != nil {
 		set("provider", c.OpenRouterRouting)
@@ -107,17 +108,17 @@ func (x *exchange) dialectFields() []option.RequestOption {
 	if c.VercelGatewayRouting != nil {
 		set("providerOptions.gateway", c.VercelGatewayRouting)
 	}
-	if c.ZaiToolStream && len(x.Tools) > 0 {
+	if c.ZaiToolStream && len(a.Tools) > 0 {
 		set("tool_stream", true)
 	}
-	if c.RequiresToolsWithToolHistory && len(x.Tools) == 0 {
+	if c.RequiresToolsWithToolHistory && len(a.Tools) == 0 {
 		set("tools", json.RawMessage("[]"))
 	}
-	if x.level == "" {
+	if a.level == "" {
 		return fields
 	}
 
-	on, effort := x.level != Off, x.effort(x.level)
+	on, effort := a.level != Off, a.effort(a.level)
 	sendEffort := *c.SupportsReasoningEffort && effort != ""
 	switch c.ThinkingFormat {
 	case "deepseek", "ant-ling", "zai":
@@ -128,7 +129,7 @@ func (x *exchange) dialectFields() []option.RequestOption {
 	case "qwen":
 		set("enable_thinking", on)
 	case "baseten":
-		set("chat_template_args", x.templateValues(c.ChatTemplateArgs))
+		set("chat_template_args", a.templateValues(c.ChatTemplateArgs))
 	case "openrouter":
 		set("reasoning.effort", cmp.Or(effort, "none"))
 		sendEffort = false
@@ -137,7 +138,7 @@ func (x *exchange) dialectFields() []option.RequestOption {
 		set("chat_template_kwargs.preserve_thinking", true)
 		sendEffort = false
 	case "chat-template":
-		set("chat_template_kwargs", x.templateValues(c.ChatTemplateKwargs))
+		set("chat_template_kwargs", a.templateValues(c.ChatTemplateKwargs))
 		sendEffort = false
 	case "string-thinking":
 		set("thinking", cmp.Or(effort, "none"))
@@ -147,35 +148,36 @@ func (x *exchange) dialectFields() []option.RequestOption {
 		set("reasoning_effort", effort)
 	}
 	if c.ThinkingTokenBudgetField != "" && on {
-		set(c.ThinkingTokenBudgetField, x.level.budget())
+		set(c.ThinkingTokenBudgetField, a.level.budget())
 	}
 	return fields
 }
 
 // templateValues fills in the {"$var": ...} values of a chat template's arguments.
-func (x *exchange) templateValues(template map[string]json.RawMessage) map[string]any {
+func (a *attempt) templateValues(template map[string]json.RawMessage) map[string]any {
 	values := map[string]any{}
 	for name, raw := range template {
 		switch variable := gjson.GetBytes(raw, "$var").Str; {
 		case variable == "":
 			values[name] = raw
-		case x.level == Off && gjson.GetBytes(raw, "omitWhenOff").Bool():
+		case a.level == Off && gjson.GetBytes(raw, "omitWhenOff").Bool():
 		case variable == "thinking.enabled":
-			values[name] = x.level != Off
-		case variable == "thinking.budget" && x.level != Off:
-			values[name] = x.level.budget()
-		case variable == "thinking.effort" && x.effort(x.level) != "":
-			values[name] = x.effort(x.level)
+			values[name] = a.level != Off
+		case variable == "thinking.budget" && a.level != Off:
+			values[name] = a.level.budget()
+		case variable == "thinking.effort" && a.effort(a.level) != "":
+			values[name] = a.effort(a.level)
 		}
 	}
 	return values
 }
 
-// openAIOptions configures a service of OpenAI's SDK. Unlike its client, a
-// service built from these takes nothing from the environment.
-func (x *exchange) openAIOptions(fields ...option.RequestOption) []option.RequestOption {
-	for _, name := range slices.Sorted(maps.Keys(x.SamplingParams)) {
-		fields = append(fields, option.WithJSONSet(name, x.SamplingParams[name]))
+// openAIFields returns the fields that follow a dialect's in both of OpenAI's
+// protocols. The user's samplingParams may replace any field but the last two.
+// The conversation is last, since setting a field copies the whole body.
+func (a *attempt) openAIFields(conversation field) (fields []field) {
+	for _, name := range slices.Sorted(maps.Keys(a.SamplingParams)) {
+		fields = append(fields, field{name, a.SamplingParams[name]})
 	}
-	return append(fields, option.WithBaseURL(x.BaseURL), option.WithHTTPClient(newClient()), option.WithMaxRetries(0))
+	return append(fields, field{"stream", true}, conversation)
 }

@@ -18,6 +18,12 @@ func TestRequestFields(t *testing.T) {
 			{"id":"plain","samplingParams":{"top_k":20}},
 			{"id":"qwen","reasoning":true,"compat":{"thinkingFormat":"qwen-chat-template"}},
 			{"id":"kwargs","reasoning":true,"compat":{"thinkingFormat":"chat-template","chatTemplateKwargs":{"on":{"$var":"thinking.enabled"},"n":1}}},
+			{"id":"switch","reasoning":true,"compat":{"thinkingFormat":"qwen","thinkingTokenBudgetField":"budget"}},
+			{"id":"both","reasoning":true,"compat":{"thinkingFormat":"together","vercelGatewayRouting":{"only":["a"]},"zaiToolStream":true}},
+			{"id":"args","reasoning":true,"compat":{"thinkingFormat":"baseten","chatTemplateArgs":{"e":{"$var":"thinking.effort"},"b":{"$var":"thinking.budget"},"on":{"$var":"thinking.enabled","omitWhenOff":true}}}},
+			{"id":"word","reasoning":true,"compat":{"thinkingFormat":"string-thinking"}},
+			{"id":"keyed","reasoning":true,"maxTokens":99,"compat":{"promptCacheKeyMode":"enabled","supportsDeveloperRole":true,"maxTokensField":"max_completion_tokens"}},
+			{"id":"sampled","api":"openai-responses","maxTokens":99,"compat":{"supportsMaxOutputTokens":false},"samplingParams":{"text.verbosity":"low","stream":false}},
 			{"id":"mapped","reasoning":true,"thinkingLevelMap":{"low":null,"medium":"mid"}}]}}}`)
 	server.On("hello", reply{Text: "ok"})
 	for name, fields := range map[string]string{
@@ -44,6 +50,13 @@ func TestRequestFields(t *testing.T) {
 		"plain:high":                                 `reasoning_effort= stream_options= max_tokens= top_k=20 prompt_cache_key=`,
 		"qwen:off":                                   `chat_template_kwargs.enable_thinking=false stream_options=`,
 		"kwargs:low":                                 `chat_template_kwargs.on=true chat_template_kwargs.n=1`,
+		"switch:low":                                 `enable_thinking=true budget=2048`,
+		"both:off":                                   `reasoning.enabled=false providerOptions.gateway.only.0=a tool_stream=true`,
+		"args:low":                                   `chat_template_args.e=low chat_template_args.b=2048 chat_template_args.on=true`,
+		"args:off":                                   `chat_template_args={}`,
+		"word:off":                                   `thinking=none reasoning_effort=`,
+		"keyed":                                      `prompt_cache_key=step messages.0.role=developer max_completion_tokens=99 max_tokens=`,
+		"sampled":                                    `text.verbosity=low stream=true max_output_tokens= include=`,
 		"mapped:low":                                 `reasoning_effort=mid`,
 	} {
 		must(ask(t, r, name, hello()))

@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -20,8 +21,9 @@ var (
 	// a refused key, no quota, an unknown model, or retries that ran out.
 	ErrUnavailable = errors.New("the model is unavailable")
 
-	errCut   = errors.New("the stream ended before the reply did")
-	errEmpty = errors.New("the reply was empty")
+	errConnection = errors.New("the connection failed")
+	errCut        = errors.New("the stream ended before the reply did")
+	errEmpty      = errors.New("the reply was empty")
 )
 
 // remedy is what can be done about a failed attempt.
@@ -41,8 +43,8 @@ const (
 type failure struct {
 	remedy  remedy
 	message string
-	// after is the wait that the provider asked for, if it did.
-	after time.Duration
+	// retryAfter is the wait that the provider asked for, if it did.
+	retryAfter time.Duration
 }
 
 func (f *failure) Error() string { return f.message }
@@ -54,6 +56,11 @@ func (f *failure) Is(target error) bool {
 // declined is a reply that the provider ended for a reason of its own.
 func declined(reason string) error {
 	return &failure{remedy: fallBack, message: "the provider stopped the reply: " + reason}
+}
+
+// brokenOff is a reply that ended by a fault that another attempt may not meet.
+func brokenOff(reason string) error {
+	return &failure{remedy: tryAgain, message: "the provider broke off the reply: " + reason}
 }
 
 // diagnose finds the remedy for a provider's error; status is 0 within a stream.
@@ -86,27 +93,40 @@ func diagnose(status int, body string) remedy {
 	return giveUp
 }
 
-// rejection turns an HTTP error into a failure.
-func rejection(status int, header http.Header, body string) *failure {
-	f := &failure{remedy: diagnose(status, body), message: fmt.Sprintf("HTTP %d: %s", status, providerWords(body))}
+// httpFailure turns an HTTP error into a failure.
+func httpFailure(status int, header http.Header, body string) *failure {
+	f := &failure{remedy: diagnose(status, body), message: fmt.Sprintf("HTTP %d: %s", status, errorMessage(body))}
 	if status == http.StatusUnauthorized {
 		f.message += " (check the provider's key)"
 	}
 	asked := header.Get("Retry-After")
 	if ms, err := strconv.ParseFloat(header.Get("Retry-After-Ms"), 64); err == nil {
-		f.after = milliseconds(ms)
+		f.retryAfter = milliseconds(ms)
 	} else if seconds, err := strconv.ParseFloat(asked, 64); err == nil {
-		f.after = milliseconds(seconds * 1000)
+		f.retryAfter = milliseconds(seconds * 1000)
 	} else if at, err := http.ParseTime(asked); err == nil {
-		f.after = time.Until(at)
+		f.retryAfter = time.Until(at)
 	} else if delay, err := time.ParseDuration(gjson.Get(body, "error.details.#(retryDelay).retryDelay").String()); err == nil {
-		f.after = delay
+		f.retryAfter = delay
 	}
 	return f
 }
 
-// providerWords finds the message in an error's body.
-func providerWords(body string) string {
+// isError reports whether JSON that came with a good status is an error all the same.
+func isError(data string) bool {
+	found := gjson.Get(data, "error")
+	return found.IsObject() || found.Str != "" || gjson.Get(data, "type").Str == "error"
+}
+
+// streamFailure turns an error that came with a good status into a failure.
+func streamFailure(data string) *failure {
+	// The rest of a chunk names the model and may hold its text, which would mislead diagnose.
+	detail := cmp.Or(gjson.Get(data, "error").String(), data)
+	return &failure{remedy: diagnose(0, detail), message: "the provider reported an error: " + errorMessage(data)}
+}
+
+// errorMessage finds the message in an error's body.
+func errorMessage(body string) string {
 	for _, path := range []string{"error.metadata.raw", "error.message", "0.error.message", "error", "message", "detail"} {
 		if found := gjson.Get(body, path); found.Type == gjson.String && found.Str != "" {
 			return found.Str

@@ -17,7 +17,7 @@ type entry struct {
 	BaseURL                  string
 	Reasoning                bool
 	ContextWindow, MaxTokens int
-	Cost                     *tariff
+	Cost                     *tieredPrice
 	Headers                  map[string]setting
 	// ThinkingLevelMap gives the provider's word for a level; null hides it.
 	ThinkingLevelMap map[Thinking]*string

@@ -7,11 +7,11 @@ import (
 	"strings"
 )
 
-// portable returns the conversation as a model may be sent it. Another model's
-// reasoning and signatures are left out and its call ids replaced, since
-// providers reject each other's; so is blank text with no signature. A reply whose seal is stale
-// counts as another model's. The input is not changed.
-func portable(messages []Message, to Model, stale map[string]bool) []Message {
+// historyFor returns the conversation as a model may be sent it, without changing
+// the input. Providers reject each other's reasoning, signatures and call ids, so
+// another model's are left out or replaced. A reply whose first signature is in
+// stale counts as another model's. Blank text with no signature is left out too.
+func historyFor(to Model, messages []Message, stale map[string]bool) []Message {
 	out := make([]Message, 0, len(messages))
 	renamed, calls := map[string]string{}, 0
 	for _, m := range messages {
@@ -28,11 +28,11 @@ func portable(messages []Message, to Model, stale map[string]bool) []Message {
 		if m.Role == Assistant {
 			clear(renamed)
 		}
-		if stale[m.seal()] {
+		if stale[m.firstSignature()] {
 			m.Model = ""
 		}
 		own := m.Provider == to.Provider && m.Model == to.ID && m.API == to.API
-		parts, says := make([]Part, 0, len(m.Parts)), false
+		parts, hasContent := make([]Part, 0, len(m.Parts)), false
 		for _, part := range m.Parts {
 			if !own {
 				part.Signature = ""
@@ -40,13 +40,14 @@ func portable(messages []Message, to Model, stale map[string]bool) []Message {
 			if !own && m.Role == Assistant {
 				part.Text = withoutReasoning(part.Text)
 			}
-			blank := part.Kind == Text && strings.TrimSpace(part.Text) == "" && !m.signs(part)
+			blank := part.Kind == Text && strings.TrimSpace(part.Text) == "" && !m.isSigned(part)
 			if blank || part.Kind == Reasoning && !own {
 				continue
 			}
 			if part.Kind == ToolCall {
 				call := *part.Call
-				if calls++; !own {
+				calls++
+				if !own {
 					// Nine letters and digits suit the strictest provider.
 					call.ID = fmt.Sprintf("call%05d", calls)
 					renamed[part.Call.ID] = call.ID
@@ -57,28 +58,30 @@ func portable(messages []Message, to Model, stale map[string]bool) []Message {
 				}
 				part.Call = &call
 			}
-			parts, says = append(parts, part), says || part.Kind != Reasoning
+			parts = append(parts, part)
+			hasContent = hasContent || part.Kind != Reasoning
 		}
-		if m.Parts = parts; says {
+		if hasContent {
+			m.Parts = parts
 			out = append(out, m)
 		}
 	}
 	return out
 }
 
-// seal returns the first signature in a reply, if it has one.
-func (m Message) seal() string {
+// firstSignature returns the first signature in a reply, if it has one.
+func (m Message) firstSignature() string {
 	for _, part := range m.Parts {
-		if m.signs(part) {
+		if m.isSigned(part) {
 			return part.Signature
 		}
 	}
 	return ""
 }
 
-// signs reports whether a part of m has a signature that the provider checks.
-// Only Gemini signs text, and open reasoning has just the name of its field there.
-func (m Message) signs(part Part) bool {
+// isSigned reports whether a part of m has a signature that the provider checks.
+// Only Gemini signs text. Unsigned reasoning keeps the name of its field in Signature.
+func (m Message) isSigned(part Part) bool {
 	if part.Kind == Text && m.API != GoogleGenerative {
 		return false
 	}

@@ -20,12 +20,12 @@ import (
 // $NAME and ${NAME} are variables and $$ and $! are the plain characters.
 type setting string
 
-var reference = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$([$!]|[A-Za-z_]\w*|\{[A-Za-z_]\w*\})`) })
+var variablePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$([$!]|[A-Za-z_]\w*|\{[A-Za-z_]\w*\})`) })
 
 func (s setting) command() (string, bool) { return strings.CutPrefix(string(s), "!") }
 
 func (s setting) expand(lookup func(string) string) string {
-	return strings.TrimSpace(reference().ReplaceAllStringFunc(string(s), func(ref string) string {
+	return strings.TrimSpace(variablePattern().ReplaceAllStringFunc(string(s), func(ref string) string {
 		if ref == "$$" || ref == "$!" {
 			return ref[1:]
 		}
@@ -42,8 +42,8 @@ func (s setting) variables() (names []string) {
 	return names
 }
 
-// unset names a variable that the setting needs and lacks, if there is one.
-func (s setting) unset() string {
+// missingVariable names a variable that the setting needs and lacks, if there is one.
+func (s setting) missingVariable() string {
 	if _, isCommand := s.command(); !isCommand {
 		for _, name := range s.variables() {
 			if strings.TrimSpace(os.Getenv(name)) == "" {
@@ -75,31 +75,31 @@ const (
 	keyLifetime = 5 * time.Minute
 )
 
-func (k *keyring) note(settings ...setting) {
+func (k *keyring) addSettings(settings ...setting) {
 	for _, s := range settings {
 		if _, isCommand := s.command(); isCommand {
 			continue
 		}
 		names := s.variables()
 		for _, name := range names {
-			k.noteVariable(name)
+			k.addVariable(name)
 		}
 		if len(names) == 0 {
-			k.learn(s.expand(os.Getenv))
+			k.addKey(s.expand(os.Getenv))
 		}
 	}
 }
 
-func (k *keyring) noteVariable(name string) {
+func (k *keyring) addVariable(name string) {
 	if name != "" && !slices.Contains(k.variables, name) {
 		k.variables = append(k.variables, name)
-		k.learn(os.Getenv(name))
+		k.addKey(os.Getenv(name))
 	}
 }
 
-// learn passes over stand-ins such as "ollama" and "not-needed", and the paths of
+// addKey has a key masked. It skips stand-ins such as "ollama" and "not-needed", and the paths of
 // files: masking those would damage ordinary text.
-func (k *keyring) learn(key string) {
+func (k *keyring) addKey(key string) {
 	key = strings.TrimPrefix(strings.TrimSpace(key), "Bearer ")
 	if key == "sk-no-key-required" || len(key) < 8 || len(key) < 12 && !strings.ContainsAny(key, "0123456789") {
 		return
@@ -113,7 +113,7 @@ func (k *keyring) learn(key string) {
 }
 
 func (k *keyring) value(ctx context.Context, s setting) (string, error) {
-	if name := s.unset(); name != "" {
+	if name := s.missingVariable(); name != "" {
 		return "", fmt.Errorf("%s is not set", name)
 	}
 	script, isCommand := s.command()
@@ -143,7 +143,7 @@ func (k *keyring) value(ctx context.Context, s setting) (string, error) {
 		k.outputs = map[string]commandOutput{}
 	}
 	k.outputs[script] = commandOutput{text, time.Now()}
-	k.learn(text)
+	k.addKey(text)
 	return text, nil
 }
 

@@ -44,8 +44,8 @@ type Choice struct {
 	Thinking Thinking
 }
 
-// tariff is a price that may rise with the length of the request.
-type tariff struct {
+// tieredPrice is a price that may rise with the length of the request.
+type tieredPrice struct {
 	Price
 	Tiers []struct {
 		Price
@@ -53,7 +53,7 @@ type tariff struct {
 	}
 }
 
-func (t *tariff) cost(u Usage) float64 {
+func (t *tieredPrice) cost(u Usage) float64 {
 	p, above := t.Price, -1
 	for _, tier := range t.Tiers {
 		if u.InputTotal() > tier.InputTokensAbove && tier.InputTokensAbove > above {

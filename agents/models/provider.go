@@ -42,10 +42,10 @@ func (p *provider) key() setting {
 // missingKey says why the provider cannot be asked, or is nil. It runs no command.
 func (p *provider) missingKey() error {
 	key := p.key()
-	if unset := key.unset(); unset != "" {
+	if unset := key.missingVariable(); unset != "" {
 		return fmt.Errorf("provider %s has no key: set %s", p.name, unset)
 	}
-	// One of the user's own may need no key.
+	// A provider from models.json may need no key.
 	if key == "" && p.stored.Type == "" && p.pos.File == "" {
 		return fmt.Errorf("provider %s needs a login: run pi and use /login", p.name)
 	}
@@ -85,8 +85,16 @@ func (p *provider) defaultID() string {
 type endpoint struct {
 	entry
 	model      Model
+	address    *url.URL
 	key        setting
 	authHeader bool
+}
+
+// url returns the address of a path below the model's baseUrl.
+func (e *endpoint) url(path ...string) *url.URL {
+	address := e.address.JoinPath(path...)
+	address.RawQuery = ""
+	return address
 }
 
 func (p *provider) endpoint(id string) (*endpoint, error) {
@@ -105,7 +113,7 @@ func (p *provider) endpoint(id string) (*endpoint, error) {
 		}
 	}
 	if err != nil {
-		return nil, p.problem("%v", err)
+		return nil, p.problem("read model %s: %v", id, err)
 	}
 	if e.BaseURL == "" {
 		e.BaseURL = p.usualURL()
@@ -118,17 +126,18 @@ func (p *provider) endpoint(id string) (*endpoint, error) {
 	}
 	custom := p.file.BaseURL != "" || len(p.declared) > 0
 	piAPIs := []API{"azure-openai-responses", "openai-codex-responses", "bedrock-converse-stream", "mistral-conversations", "google-vertex", "google-interactions", "pi-messages"}
-	switch address, err := url.Parse(e.BaseURL); {
+	address, err := url.Parse(e.BaseURL)
+	switch {
 	case p.stored.Type == "oauth", slices.Contains(piAPIs, e.API), e.API == "" && (!custom || p.listed != ""):
 		m.Subscription = true
-	case adapterFor(e.API) == nil:
+	case protocols[e.API].ask == nil:
 		return nil, p.problem("api is %q; use %s, %s, %s or %s", e.API, OpenAICompletions, OpenAIResponses, AnthropicMessages, GoogleGenerative)
 	case err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https":
 		return nil, p.problem("baseUrl must be an address that starts with http:// or https://")
 	default:
 		e.Compat.detect(p.name, address.Hostname(), id)
 	}
-	return &endpoint{entry: e, model: m, key: p.key(), authHeader: p.file.AuthHeader}, nil
+	return &endpoint{entry: e, model: m, address: address, key: p.key(), authHeader: p.file.AuthHeader}, nil
 }
 
 // movedURL lets the environment move a provider only for a key that is from the

@@ -24,18 +24,17 @@ type Registry struct {
 	config Config
 	// providers is in order of preference: models.json's, then the builtins.
 	providers []*provider
-	patience  patience
+	retry     retryPolicy
 	keys      keyring
-	transport *http.Transport
+	client    *http.Client
 
-	mu    sync.Mutex
-	lines map[string]*line
+	mu     sync.Mutex
+	states map[string]*modelState
 }
 
 // Open reads models.json, auth.json and the retry and proxy settings in settings.json. It
 // runs no command and makes no request.
 func Open(config Config) (*Registry, error) {
-	r := &Registry{config: config, lines: map[string]*line{}}
 	var (
 		typed  modelsFile[entry, compat]
 		raw    modelsFile[json.RawMessage, json.RawMessage]
@@ -48,15 +47,14 @@ func Open(config Config) (*Registry, error) {
 	if _, err := readFile(filepath.Join(config.Dir, "auth.json"), &stored); err != nil {
 		return nil, err
 	}
-	if r.patience, err = readPatience(filepath.Join(config.Dir, "settings.json")); err != nil {
+	retry, proxy, err := readSettings(filepath.Join(config.Dir, "settings.json"))
+	if err != nil {
 		return nil, err
 	}
-	if r.transport, err = newTransport(filepath.Join(config.Dir, "settings.json")); err != nil {
-		return nil, err
-	}
+	r := &Registry{config: config, retry: retry, client: newClient(proxy), states: map[string]*modelState{}}
 
 	for _, name := range slices.Sorted(maps.Keys(typed.Providers)) {
-		p := r.add(name)
+		p := r.findOrAdd(name)
 		p.file, p.own = raw.Providers[name], map[string]json.RawMessage{}
 		p.pos = doc.Pos("/providers/" + strings.NewReplacer("~", "~0", "/", "~1").Replace(name))
 		for i, m := range typed.Providers[name].Models {
@@ -66,25 +64,25 @@ func Open(config Config) (*Registry, error) {
 		}
 		var secret []setting
 		p.headers, secret = headersOf(typed.Providers[name])
-		r.keys.note(append(secret, p.file.APIKey)...)
+		r.keys.addSettings(append(secret, p.file.APIKey)...)
 	}
 	slices.SortStableFunc(r.providers, func(a, b *provider) int { return a.pos.Line - b.pos.Line })
 	for _, b := range builtins() {
-		r.add(b.name).builtin = b
-		r.keys.noteVariable(b.variable)
+		r.findOrAdd(b.name).builtin = b
+		r.keys.addVariable(b.variable)
 	}
 	for _, name := range slices.Sorted(maps.Keys(stored)) {
-		r.add(name).stored = stored[name]
-		r.keys.note(stored[name].Key)
+		r.findOrAdd(name).stored = stored[name]
+		r.keys.addSettings(stored[name].Key)
 	}
 	for _, name := range otherKeyVariables() {
-		r.keys.noteVariable(name)
+		r.keys.addVariable(name)
 	}
-	r.noteServers()
+	r.addServerSecrets()
 	return r, nil
 }
 
-func (r *Registry) add(name string) *provider {
+func (r *Registry) findOrAdd(name string) *provider {
 	p := r.provider(name)
 	if p == nil {
 		p = &provider{builtin: builtin{name: name}}

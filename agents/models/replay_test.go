@@ -13,15 +13,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
+
+	"gitbaton/agents/source/sourcetest"
 )
 
 // TestRecordings replays providers' real streams, and compares what goes back in
 // the second request with what the recorded client sent.
 func TestRecordings(t *testing.T) {
-	firsts := must(filepath.Glob("../../../shared/streams/*/*/1.request.json"))
-	if len(firsts) == 0 {
-		t.Skip("the recorded streams are not beside this repository")
-	}
+	firsts := sourcetest.Glob(t, "streams/*/*/1.request.json")
 	compared := map[API][]string{
 		OpenAICompletions: {"messages.#.role", "messages.#.tool_calls", "messages.#.tool_call_id", "messages.2.content", "messages.#.reasoning_content",
 			"messages.#.reasoning", "messages.#.reasoning_details"},
@@ -98,7 +97,7 @@ func TestChatUsage(t *testing.T) {
 }
 
 func TestTieredPrice(t *testing.T) {
-	var price tariff
+	var price tieredPrice
 	if err := json.Unmarshal([]byte(`{"input":1,"output":2,"cacheRead":0.5,"tiers":[{"inputTokensAbove":2000000,"input":10}]}`), &price); err != nil {
 		t.Fatal(err)
 	}

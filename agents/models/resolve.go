@@ -1,6 +1,7 @@
 package models
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -23,9 +24,8 @@ func (r *Registry) Resolve(name string, thinking Thinking) (Choice, error) {
 	)
 	if name == "" || name == "inherit" {
 		var level Thinking
-		if name, level = r.cutLevel(r.config.DefaultModel, ""); thinking == "" {
-			thinking = level
-		}
+		name, level = r.cutLevel(r.config.DefaultModel, "")
+		thinking = cmp.Or(thinking, level)
 		p, id, err = r.findDefault(name)
 	} else {
 		p, id, err = r.find(name)
@@ -69,10 +69,10 @@ func (r *Registry) findDefault(name string) (*provider, string, error) {
 	case p != nil && p.defaultID() != "":
 		return p, p.defaultID(), nil
 	}
-	// A key serves without Pi, so it comes before a login.
+	// A provider with a key comes before one with a login, which needs Pi.
 	for _, login := range []bool{false, true} {
 		for _, p := range r.providers {
-			if p.ready() && !p.incidental && login == (p.stored.Type == "oauth") && p.defaultID() != "" {
+			if p.ready() && !p.onlyByName && login == (p.stored.Type == "oauth") && p.defaultID() != "" {
 				return p, p.defaultID(), nil
 			}
 		}
@@ -81,7 +81,7 @@ func (r *Registry) findDefault(name string) (*provider, string, error) {
 		if len(p.declared) > 0 {
 			return p, p.defaultID(), nil // Its missing key is the thing to report.
 		}
-		if p.ready() && !p.incidental {
+		if p.ready() && !p.onlyByName {
 			return nil, "", fmt.Errorf("provider %s has no default model: pass --model %[1]s/<id>, or set defaultProvider and defaultModel in %s",
 				p.name, filepath.Join(r.config.Dir, "settings.json"))
 		}
@@ -108,7 +108,7 @@ func (r *Registry) find(name string) (*provider, string, error) {
 	}
 	holders := r.where(func(p *provider) bool { return p.ready() && p.declares(name) })
 	if len(holders) == 0 {
-		holders = r.where(func(p *provider) bool { return p.ready() && !p.incidental && p.has(name) })
+		holders = r.where(func(p *provider) bool { return p.ready() && !p.onlyByName && p.has(name) })
 	}
 	switch {
 	case len(holders) == 1:

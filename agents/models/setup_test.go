@@ -3,6 +3,8 @@ package models
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
@@ -15,8 +17,8 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-// protocols names a scripted model of each protocol.
-var protocols = []string{"scripted/default", "scripted-anthropic/claude", "scripted-responses/gpt", "scripted-google/gemini"}
+// scriptedModels names a scripted model of each protocol.
+var scriptedModels = []string{"scripted/default", "scripted-anthropic/claude", "scripted-responses/gpt", "scripted-google/gemini"}
 
 func must[T any](v T, err error) T {
 	if err != nil {
@@ -54,6 +56,16 @@ func scripted(t testing.TB, files ...string) (*modeltest.Server, *Registry) {
 		write(t, dir, files[i], fmt.Sprintf(files[i+1]+"%.0[1]s", server.URL))
 	}
 	return server, must(Open(Config{Dir: dir}))
+}
+
+// served opens a registry with no retries, whose provider "p" is the handler. Its
+// one model is "m". The base is the path of its baseUrl, and more continues its entry.
+func served(t testing.TB, api API, base, more string, handler http.HandlerFunc) *Registry {
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	const format = `{"providers":{"p":{"api":%q,"baseUrl":%q,"apiKey":%q,"models":[{"id":"m","reasoning":true}]%s}}}`
+	models := fmt.Sprintf(format, api, server.URL+base, modeltest.Key, more)
+	return must(Open(Config{Dir: home(t, "settings.json", `{"retry":{"enabled":false}}`, "models.json", models)}))
 }
 
 func say(text string) Message { return Message{Role: User, Parts: []Part{{Kind: Text, Text: text}}} }

@@ -3,136 +3,134 @@ package models
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/tidwall/gjson"
 
 	"gitbaton/agents/models/modeltest"
 )
 
-// roundTrip has a server stream these frames, and returns the reply and the
-// request in which it then goes back.
-func roundTrip(t *testing.T, api API, frames ...string) (Message, gjson.Result) {
-	sent := make(chan []byte, 2)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		sent <- must(io.ReadAll(r.Body))
-		w.Header().Set("Content-Type", "text/event-stream")
-		fmt.Fprint(w, "data: "+strings.Join(frames, "\n\ndata: ")+"\n\n")
-	}))
-	defer server.Close()
-	r := must(Open(Config{Dir: home(t, "settings.json", `{"retry":{"enabled":false}}`, "models.json",
-		fmt.Sprintf(`{"providers":{"p":{"api":%q,"baseUrl":%q,"models":[{"id":"m"}]}}}`, api, server.URL))}))
-	req := hello()
-	got := must(ask(t, r, "m", req))
-	req.Messages = append(req.Messages, got, say("go on"))
-	must(ask(t, r, "m", req))
-	<-sent
-	return got, gjson.ParseBytes(<-sent)
+// wires holds, for each protocol, where its key goes and the shortest whole reply:
+// the events that say "Yes.", and the one that ends it.
+var wires = map[API]struct{ keyHeader, text, end string }{
+	OpenAICompletions: {"Authorization", `{"choices":[{"delta":{"content":"Yes."}}]}`, `{"choices":[{"finish_reason":"stop"}]}`},
+	OpenAIResponses: {"Authorization", `{"type":"response.output_item.done","item":{"type":"message","content":[{"text":"Yes."}]}}`,
+		`{"type":"response.completed","response":{"error":null}}`},
+	AnthropicMessages: {"X-Api-Key", `{"type":"content_block_start","index":0,"content_block":{"type":"text","text":"Yes."}}`,
+		`{"type":"message_delta","delta":{"stop_reason":"end_turn"}}`},
+	GoogleGenerative: {"X-Goog-Api-Key", `{"candidates":[{"content":{"parts":[{"text":"Yes."}]}}]}`, `{"candidates":[{"finishReason":"STOP"}]}`},
 }
 
-func TestContentAsChunks(t *testing.T) {
-	delta := func(content string) string { return `{"choices":[{"delta":{"content":` + content + `}}]}` }
-	got, next := roundTrip(t, OpenAICompletions,
-		delta(`[{"type":"thinking","thinking":[{"type":"text","text":"h"}]}]`), delta(`""`),
-		delta(`[{"type":"thinking","thinking":[{"type":"text","text":"m"}]},{"type":"text","text":"Ye"},{"type":"reference"}]`),
-		delta(`"s."`), `{"choices":[{"delta":{"content":null},"finish_reason":"stop"}]}`)
-	const want = `{"role":"assistant","content":[{"type":"thinking","thinking":[{"type":"text","text":"hm"}]},{"type":"text","text":"Yes."}]}`
-	if back := next.Get("messages.2").Raw; got.Answer() != "Yes." || back != want {
-		t.Errorf("the answer is %q, and goes back as %s", got.Answer(), back)
-	}
-}
+func events(data ...string) string { return "data: " + strings.Join(data, "\n\ndata: ") + "\n\n" }
 
-func TestGeminiGetsEverySignatureBack(t *testing.T) {
-	parts := func(parts string) string { return `{"candidates":[{"content":{"parts":[` + parts + `]}}]}` }
-	const end = `{"candidates":[{"finishReason":"STOP"}]}`
-	for _, want := range []string{
-		`{"text":"","thought":true,"thoughtSignature":"YQ=="},{"text":"Yes."}`,
-		`{"text":"","thoughtSignature":"YQ=="},{"thoughtSignature":"Yg==","functionCall":{"id":"1","name":"read","args":{}}}`,
-		`{"text":"Ye","thoughtSignature":"YQ=="},{"text":"s.","thoughtSignature":"Yg=="},{"text":"","thoughtSignature":"Yw=="}`,
-	} {
-		got, next := roundTrip(t, GoogleGenerative, parts(want), end)
-		if back := next.Get("contents.1.parts").Raw; back != "["+want+"]" || got.Stop == StopEnd && got.Answer() != "Yes." {
-			t.Errorf("%s: the answer is %q, and goes back as %s", want, got.Answer(), back)
-		}
-	}
-}
-
-func TestCommentaryIsNotTheAnswer(t *testing.T) {
-	got, _ := roundTrip(t, OpenAIResponses, `{"type":"response.completed","response":{"output":[`+
-		`{"type":"message","phase":"commentary","content":[{"text":"Looking."}]},`+
-		`{"type":"message","phase":"final_answer","content":[{"text":"Yes."}]}]}}`)
-	if got.Answer() != "Yes." {
-		t.Errorf("the answer is %q", got.Answer())
-	}
-}
-
-func TestFinishReasons(t *testing.T) {
-	for _, test := range []struct {
-		model, finish string
-		requests      int
-		stop          Stop
-	}{
-		{"scripted/default", "tool_calls", 1, StopTools},
-		{"scripted/default", "MAX_TOKENS", 1, StopLength},
-		{"scripted/default", "function_call_filter: MALFORMED_FUNCTION_CALL", 4, ""},
-		{"scripted-anthropic/claude", "tool_use", 1, StopTools},
-		{"scripted-google/gemini", "CONTINUATION", 1, StopLength},
-		{"scripted-google/gemini", "MALFORMED_RESPONSE", 4, ""},
-		{"scripted-google/gemini", "SAFETY", 1, ""},
-	} {
-		server, r := scripted(t)
-		server.On("hello", reply{Text: "Let me look.", Finish: test.finish})
-		got, err := ask(t, r, test.model, hello())
-		if n := len(server.Requests()); n != test.requests || got.Stop != test.stop || errors.Is(err, ErrUnavailable) != (test.stop == "") {
-			t.Errorf("%s: %q after %d requests: %v", test.finish, got.Stop, n, err)
-		}
-	}
-}
-
-func TestReasoningInTagsGoesOnlyToItsModel(t *testing.T) {
-	server, r := scripted(t)
-	server.On("hello", reply{Text: "<think>my thoughts</think>Yes."})
-	req := hello()
-	req.Messages = append(req.Messages, must(ask(t, r, "default", req)), say("go on"))
-	for model, want := range map[string]string{"default": "<think>my thoughts</think>Yes.", "backup": "Yes."} {
-		must(ask(t, r, model, req))
-		if got := lastRequest(server).Messages[1].Text; got != want {
-			t.Errorf("%s was sent %q", model, got)
-		}
-	}
-}
-
-func TestKeepAlivesAreAStall(t *testing.T) {
-	for _, model := range protocols {
-		t.Run(model, func(t *testing.T) {
-			t.Parallel()
-			server, r := scripted(t)
-			r.patience.idle, r.patience.retries = 200*time.Millisecond, 0
-			server.On("hello", modeltest.Reply{Text: "half", Stall: true, KeepAlive: true})
-			if _, err := ask(t, r, model, hello()); !errors.Is(err, ErrUnavailable) || !strings.Contains(err.Error(), "stalled") {
-				t.Errorf("got %v", err)
+func TestFraming(t *testing.T) {
+	long := strings.Repeat("y", 1<<20)
+	for api, wire := range wires {
+		whole := events(wire.text, wire.end)
+		for name, stream := range map[string]string{
+			"plain":             whole,
+			"CRLF":              strings.ReplaceAll(whole, "\n", "\r\n"),
+			"no space":          strings.ReplaceAll(whole, "data: ", "data:"),
+			"byte order mark":   "\ufeff" + whole,
+			"comments":          ": hello\n\n\n" + strings.ReplaceAll(whole, "data:", ": wait\nid: 1\nretry: 5\ndata:"),
+			"pings":             "event: ping\ndata: 12:00\n\ndata:\n\n" + whole,
+			"data on two lines": strings.ReplaceAll(whole, "data: {", "data: {\ndata: "),
+			"unended":           strings.TrimSpace(whole),
+			"unknown events":    events(`{"type":"news","delta":[1],"message":"hi","error":null}`) + whole,
+			"after the end":     whole + events("[DONE]", "not JSON"),
+			"a large event":     events(`{"padding":"`+long+`"}`) + whole,
+		} {
+			r := served(t, api, "", "", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, stream) })
+			if got, err := ask(t, r, "m", hello()); err != nil || got.Text() != "Yes." {
+				t.Errorf("%s, %s: %q, %v", api, name, got.Text(), err)
 			}
-		})
+		}
 	}
 }
 
-func TestEveryPieceOfAReplyIsProgress(t *testing.T) {
-	for _, delta := range []string{
-		`{"content":"a"}`, `{"reasoning":"a"}`, `{"reasoning_details":[{"type":"reasoning.encrypted","data":"a"}]}`,
-		`{"content":[{"type":"thinking","thinking":[{"text":"a"}]}]}`,
-		`{"tool_calls":[{"function":{"name":"read"}}]}`, `{"tool_calls":[{"function":{"arguments":"{"}}]}`,
+func TestErrorsUnderAGoodStatus(t *testing.T) {
+	for api, wire := range wires {
+		begun := events(wire.text)
+		for _, test := range []struct {
+			stream, says string
+			remedy       remedy
+		}{
+			{begun + events(`{"error":{"message":"Slow down","code":"rate_limit_exceeded"}}`, wire.end), "Slow down", backOff},
+			{begun + events(`{"model":"m","text":"not found","error":"Oops"}`, wire.end), "Oops", tryAgain},
+			{begun + events(`{"type":"error","code":"context_length_exceeded","message":"Cut it"}`), "Cut it", compact},
+			{begun + "event: error\n" + events(`{"type":"error","error":{"type":"overloaded_error","message":"Later"}}`), "Later", backOff},
+			{begun + "event: error\n" + events("upstream died", wire.end), "upstream died", tryAgain},
+			{begun + "{\n  \"error\": {\n    \"message\": \"The model is overloaded.\"\n  }\n}\n", "is overloaded.", backOff},
+			{`{"error":{"message":"Bad API key ` + modeltest.Key + `"}}`, "Bad API key [masked]", fallBack},
+			{`{"id":"a whole reply, not streamed"}`, "ended before", tryAgain},
+			{begun + events(`{"half":`, wire.end), "not JSON", tryAgain},
+			{begun + "data: " + wire.end[:20], "ended before", tryAgain},
+			{begun + events("[DONE]"), "ended before", tryAgain},
+			{"", "ended before", tryAgain},
+			{"<html>Sign in</html>", "web page", fallBack},
+		} {
+			r := served(t, api, "", "", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, test.stream) })
+			got, err := ask(t, r, "m", hello())
+			f, ok := errors.AsType[*failure](err)
+			if !ok || f.remedy != test.remedy || !strings.Contains(f.message, test.says) || got.Text() != "" {
+				t.Errorf("%s, %q: got %q and %#v", api, test.stream, got.Text(), f)
+			}
+		}
+	}
+}
+
+func TestLostConnection(t *testing.T) {
+	for api, wire := range wires {
+		for stream, whole := range map[string]bool{events(wire.text): false, events(wire.text, wire.end): true} {
+			r := served(t, api, "", "", func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("Content-Length", "9999")
+				fmt.Fprint(w, stream)
+			})
+			if _, err := ask(t, r, "m", hello()); whole != (err == nil) || !whole && !strings.Contains(err.Error(), "the connection failed") {
+				t.Errorf("%s, %q: %v", api, stream, err)
+			}
+		}
+	}
+}
+
+func TestAddressesAndHeaders(t *testing.T) {
+	const gemini = ":streamGenerateContent?alt=sse"
+	for _, test := range []struct {
+		api            API
+		base, id, want string
+	}{
+		{OpenAICompletions, "", "m", "/chat/completions"},
+		{OpenAICompletions, "/api/v4/", "m", "/api/v4/chat/completions"},
+		{OpenAIResponses, "/v1", "m", "/v1/responses"},
+		{AnthropicMessages, "/coding", "m", "/coding/v1/messages"},
+		{AnthropicMessages, "/v1/", "m", "/v1/messages"},
+		{GoogleGenerative, "", "m", "/v1beta/models/m" + gemini},
+		{GoogleGenerative, "/zen/v1/", "models/m", "/zen/v1/models/m" + gemini},
+		{GoogleGenerative, "/v1alpha", "tunedModels/m", "/v1alpha/tunedModels/m" + gemini},
+		{GoogleGenerative, "", "../files", ""},
 	} {
-		progressed := false
-		x := &exchange{progressed: func() { progressed = true }}
-		r := chatReply{drafts: drafts{heard: x.heard}, calls: map[int64]*draft{}}
-		r.add(gjson.Parse(`{"choices":[{"delta":` + delta + `}]}`))
-		if !progressed {
-			t.Errorf("%s is no progress", delta)
+		sent := make(chan *http.Request, 1)
+		wire := wires[test.api]
+		r := served(t, test.api, test.base, `,"headers":{"user-agent":"mine"}`, func(w http.ResponseWriter, req *http.Request) {
+			sent <- req
+			fmt.Fprint(w, events(wire.text, wire.end))
+		})
+		_, err := ask(t, r, "p/"+test.id, hello())
+		if err != nil || test.want == "" {
+			if test.want != "" || len(sent) > 0 {
+				t.Errorf("%+v: %v after %d requests", test, err, len(sent))
+			}
+			continue
+		}
+		req := <-sent
+		if req.RequestURI != test.want || req.UserAgent() != "mine" || req.Header.Get("Content-Type") != "application/json" ||
+			(req.Header.Get("Anthropic-Version") == "2023-06-01") != (test.api == AnthropicMessages) {
+			t.Errorf("%+v: sent %s with %v", test, req.RequestURI, req.Header)
+		}
+		for _, name := range []string{"Authorization", "X-Api-Key", "X-Goog-Api-Key"} {
+			if strings.HasSuffix(req.Header.Get(name), modeltest.Key) != (name == wire.keyHeader) {
+				t.Errorf("%s: %s is %q", test.api, name, req.Header.Get(name))
+			}
 		}
 	}
 }

@@ -37,7 +37,7 @@ func (e *endpoint) clamp(level Thinking) Thinking {
 	at := slices.Index(levels, level)
 	switch {
 	case e.model.Subscription:
-		return level // Pi knows such a model better, and clamps for itself.
+		return level // Pi runs this model, and picks the nearest level itself.
 	case at < 0 || !e.Reasoning:
 		return ""
 	}

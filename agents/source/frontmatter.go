@@ -1,11 +1,11 @@
 package source
 
 import (
-	"regexp"
+	"bytes"
 	"strconv"
 	"strings"
-	"sync"
 
+	"github.com/adrg/frontmatter"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -32,28 +32,33 @@ func (f *Front) Text(key string) string {
 // read, so that a broken file still has its name.
 func ParseFront(file, text string) (*Front, error) {
 	rest := strings.TrimLeft(text, " \t\n")
-	opening, rest, _ := strings.Cut(rest, "\n")
-	if !isFence(opening) {
+	opening, afterOpening, _ := strings.Cut(rest, "\n")
+	if !strings.HasPrefix(opening, "---") || strings.TrimSpace(opening) != "---" {
 		return nil, nil
 	}
-	head := header{file: file, first: strings.Count(text[:len(text)-len(rest)], "\n") + 1}
-	front, size, lines := &Front{}, 0, 0
-	for line := range strings.Lines(rest) {
-		lines++
-		// An indented "---" belongs to a block of text and closes nothing.
-		if isFence(line) {
-			front.Body, front.BodyLine = rest[size+len(line):], head.first+lines
-			front.Fields = head.parse(rest[:size])
-			return front, head.problems.Err()
-		}
-		size += len(line)
+	head := header{file: file, first: strings.Count(text[:len(text)-len(rest)], "\n") + 2}
+	front := &Front{}
+	format := frontmatter.NewFormat(fence, fence, func(fields []byte, _ any) error {
+		front.Fields = head.parse(afterOpening[:len(fields)])
+		front.BodyLine = head.first + bytes.Count(fields, []byte("\n")) + 1
+		return nil
+	})
+	marked := strings.ReplaceAll("\n"+rest, "\n---", "\n"+fence)
+	body, err := frontmatter.MustParse(strings.NewReader(marked), nil, format)
+	if err != nil {
+		paragraph, _, _ := strings.Cut(afterOpening, "\n\n")
+		front.Fields = head.parse(paragraph)
+		return front, Problems{{Pos: Pos{File: file, Line: head.first - 1}, Message: `the frontmatter is never closed; add a line "---" after its last field`}}
 	}
-	paragraph, _, _ := strings.Cut(rest, "\n\n")
-	front.Fields = head.parse(paragraph)
-	return front, Problems{{Pos: Pos{File: file, Line: max(1, head.first-1)}, Message: `the frontmatter is never closed; add a line "---" after its last field`}}
+	front.Body = text[len(text)-len(body):]
+	return front, head.problems.Err()
 }
 
-func isFence(line string) bool { return strings.TrimRight(line, " \t\n\u00a0") == "---" }
+// fence replaces each "---" at the start of a line in the copy that the library
+// splits. The library trims lines, so it would take an indented "---" in a block
+// of text for the end, and the later fields would be lost. These bytes occur in
+// no decoded text, and keep every offset.
+const fence = "\xff\xff\xff"
 
 // header parses the text between the fences.
 type header struct {
@@ -67,18 +72,19 @@ func (h *header) at(line int) Pos { return Pos{File: h.file, Line: h.first + max
 func (h *header) parse(text string) []Field {
 	root, err := parseYAML(text)
 	if err != nil || root.Kind != yaml.MappingNode {
-		if root, err = parseYAML(h.mend(text)); err != nil {
-			h.refuse(1, err)
-			return nil
-		}
+		root, err = parseYAML(h.repair(text))
+	}
+	if err != nil {
+		h.addYAMLError(1, err)
+		return nil
 	}
 	var fields []Field
 	seen := map[string]int{}
-	room := 2 * MaxSize
+	bytesLeft := 2 * MaxSize
 	for i := 0; i+1 < len(root.Content); i += 2 {
 		key, value := root.Content[i], root.Content[i+1]
 		pos := h.at(key.Line)
-		if excess := measure(value, 1, &room); excess != "" {
+		if excess := exceededLimit(value, 1, &bytesLeft); excess != "" {
 			h.problems.Errorf(pos, "%s %s", key.Value, excess)
 			break
 		}
@@ -87,7 +93,7 @@ func (h *header) parse(text string) []Field {
 			continue
 		}
 		seen[key.Value] = pos.Line
-		fields = append(fields, Field{Key: key.Value, Pos: pos, Value: target(value)})
+		fields = append(fields, Field{Key: key.Value, Pos: pos, Value: resolveAlias(value)})
 	}
 	return fields
 }
@@ -100,87 +106,26 @@ func parseYAML(text string) (*yaml.Node, error) {
 	return doc.Content[0], nil
 }
 
-// measure names the limit that a value passes once its aliases are expanded.
-func measure(n *yaml.Node, depth int, room *int) string {
-	n = target(n)
-	if *room -= len(n.Value) + 1; *room < 0 {
+// exceededLimit names the limit that a value passes once its aliases are expanded.
+func exceededLimit(n *yaml.Node, depth int, bytesLeft *int) string {
+	n = resolveAlias(n)
+	*bytesLeft -= len(n.Value) + 1
+	if *bytesLeft < 0 {
 		return "has aliases that expand past the limit of 1 MiB for a definition file"
 	}
 	if depth >= MaxDepth && n.Kind != yaml.ScalarNode {
 		return "is nested deeper than the limit of 64 levels"
 	}
 	for _, child := range n.Content {
-		if excess := measure(child, depth+1, room); excess != "" {
+		if excess := exceededLimit(child, depth+1, bytesLeft); excess != "" {
 			return excess
 		}
 	}
 	return ""
 }
 
-var keyLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([A-Za-z_][\w.-]*) *[:：][ \t\x{a0}]*(.*)`)
-})
-
-// mend turns what is nearly YAML into YAML with the same line numbers. It
-// takes one field at a time, so that each one beyond repair is reported.
-func (h *header) mend(text string) string {
-	var mended strings.Builder
-	lines := strings.Split(text, "\n")
-	for start, end := 0, 0; start < len(lines); start = end {
-		for end = start + 1; end < len(lines) && !keyLine().MatchString(lines[end]); end++ {
-			content := strings.TrimLeft(lines[end], "\t\u00a0")
-			lines[end] = strings.Repeat("  ", len(lines[end])-len(content)) + content
-		}
-		field := h.mendField(lines[start:end], start+1)
-		mended.WriteString(field + strings.Repeat("\n", end-start-strings.Count(field, "\n")))
-	}
-	return mended.String()
-}
-
-func (h *header) mendField(lines []string, line int) string {
-	m := keyLine().FindStringSubmatch(lines[0])
-	if m != nil {
-		lines[0] = m[1] + ": " + m[2]
-	}
-	text := strings.Join(lines, "\n")
-	root, err := parseYAML(text)
-	switch {
-	case err == nil && root.Kind != yaml.MappingNode:
-		h.problems.Errorf(h.at(line+root.Line-1), `expected "key: value" in the frontmatter`)
-		return ""
-	case err == nil:
-		return text
-	case strings.Contains(err.Error(), "unknown anchor"):
-		return text // another field may define it
-	case m != nil && isProse(m[1], m[2], lines[1:]):
-		words := []string{strings.TrimSpace(m[2])}
-		for _, more := range lines[1:] {
-			if more = strings.TrimSpace(more); more != "" && more[0] != '#' {
-				words = append(words, more)
-			}
-		}
-		return m[1] + ": " + strconv.Quote(strings.Join(words, " "))
-	}
-	h.refuse(line, err)
-	return ""
-}
-
-// isProse tells whether a value that YAML refuses was meant as plain text.
-func isProse(key, value string, more []string) bool {
-	for _, line := range more {
-		content := strings.TrimSpace(line)
-		stray := content == line && content != "" && content[0] != '#'
-		// To take in a misplaced "tools: read" would hand out every tool.
-		if stray || keyLine().MatchString(content) && content[0] >= 'a' {
-			return false
-		}
-	}
-	value = strings.TrimSpace(value)
-	return value != "" && (SameKey(key, "description") || value == "*" || !strings.ContainsAny(value[:1], `[{"'|>&*!`))
-}
-
-// refuse recovers the place, which the library gives only in its message.
-func (h *header) refuse(line int, err error) {
+// addYAMLError reports err at its line, which the YAML library gives only in the message.
+func (h *header) addYAMLError(line int, err error) {
 	cause := strings.TrimPrefix(err.Error(), "yaml: ")
 	if place, rest, ok := strings.Cut(cause, ": "); ok && strings.HasPrefix(place, "line ") {
 		cause = rest

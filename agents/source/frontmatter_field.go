@@ -19,12 +19,12 @@ type Field struct {
 // SameKey tells whether two keys differ only in case, "-" and "_".
 func SameKey(a, b string) bool { return FoldKey(a) == FoldKey(b) }
 
-// FoldKey gives the one spelling that all of SameKey's share.
+// FoldKey returns a key in lower case, without "-" and "_".
 func FoldKey(key string) string {
 	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "-", ""), "_", ""))
 }
 
-func target(n *yaml.Node) *yaml.Node {
+func resolveAlias(n *yaml.Node) *yaml.Node {
 	if n.Kind == yaml.AliasNode {
 		return n.Alias
 	}
@@ -91,11 +91,11 @@ func (f Field) Items() []Field {
 	switch content := f.Value.Content; f.Value.Kind {
 	case yaml.SequenceNode:
 		for _, n := range content {
-			items = append(items, Field{Pos: f.Pos, Key: f.Key, Value: target(n)})
+			items = append(items, Field{Pos: f.Pos, Key: f.Key, Value: resolveAlias(n)})
 		}
 	case yaml.MappingNode:
 		for i := 0; i+1 < len(content); i += 2 {
-			items = append(items, Field{Pos: f.Pos, Key: target(content[i]).Value, Value: target(content[i+1])})
+			items = append(items, Field{Pos: f.Pos, Key: resolveAlias(content[i]).Value, Value: resolveAlias(content[i+1])})
 		}
 	default:
 		items = append(items, f)

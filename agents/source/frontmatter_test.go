@@ -2,8 +2,12 @@ package source
 
 import (
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"gitbaton/agents/source/sourcetest"
 )
 
 func TestFrontmatterAsPeopleWriteIt(t *testing.T) {
@@ -53,6 +57,43 @@ func TestBrokenFrontmatterKeepsItsNameAndTellsEveryLine(t *testing.T) {
 				t.Errorf("%.40q: got %v and the name %q, want %q", rest, err, front.Text("name"), want)
 			}
 		}
+	}
+}
+
+func TestOnlyAnUnindentedLineCloses(t *testing.T) {
+	for _, inner := range []string{"  ---", "\t---", "\u00a0---", "  --- ", "  ----", "  a ---"} {
+		for end, body := range map[string]string{"---": "", "---\u00a0\t\n": "", "---\n---\n ---\n": "---\n ---\n"} {
+			front, err := ParseFront("f", "---\ndescription: |\n  text\n"+inner+"\ntools: read\n"+end)
+			if err != nil || front.Text("tools") != "read" || front.Body != body || front.BodyLine != 7 {
+				t.Errorf("%q, then %q: got %+v, %v", inner, end, front, err)
+			}
+		}
+	}
+	for _, text := range []string{"", "----\na: b\n---\n", "--- a\n---\n", "text\n---\na: b\n---\n", "+++\na = 1\n+++\n"} {
+		if front, err := ParseFront("f", text); front != nil || err != nil {
+			t.Errorf("%q has frontmatter: %+v, %v", text, front, err)
+		}
+	}
+}
+
+func TestRealFilesSplitAtTheirSecondFence(t *testing.T) {
+	err := filepath.WalkDir(sourcetest.Glob(t, "corpus")[0], func(path string, _ fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(path) != ".md" {
+			return err
+		}
+		text, err := Read(path)
+		if !strings.HasPrefix(text, "---\n") {
+			return err
+		}
+		_, want, _ := strings.Cut(text, "\n---\n")
+		front, err := ParseFront(path, text)
+		if front.Body != want || len(front.Fields) == 0 {
+			t.Errorf("%s: %d fields, and the body starts %.40q", path, len(front.Fields), front.Body)
+		}
+		return err
+	})
+	if err != nil {
+		t.Error(err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -65,7 +66,8 @@ func tooDeep(text string) int {
 			comment, _, _ := strings.Cut(rest[2:], "*/")
 			i += len(comment) + 3
 		case rest[0] == '[' || rest[0] == '{':
-			if depth++; depth > MaxDepth {
+			depth++
+			if depth > MaxDepth {
 				return i
 			}
 		case rest[0] == ']' || rest[0] == '}':
@@ -92,10 +94,7 @@ func (j *JSON) Bytes() []byte { return j.Root.Pack() }
 func (j *JSON) Decode(v any) error {
 	err := json.Unmarshal(j.Bytes(), v)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		field := wrong.Field
-		if field == "" {
-			field = "the file"
-		}
+		field := cmp.Or(wrong.Field, "the file")
 		return Problem{Pos: j.At(int(wrong.Offset)), Message: fmt.Sprintf("%s must be %s, not %s", field, kindName(wrong.Type), wrong.Value)}
 	} else if err != nil {
 		return Problem{Pos: j.At(0), Message: err.Error()}

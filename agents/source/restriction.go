@@ -10,8 +10,8 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// Misspelt returns the known name of which name is another spelling or a slip,
-// or "". It is stricter than Hint, since its answer stops a run.
+// Misspelt returns the known name that name misspells, or "". It wants a closer
+// match than Hint does, since its answer stops a run.
 func Misspelt(name string, known []string) string {
 	const shortName = 6
 	letters := func(text string) string { return string(slices.Sorted(slices.Values([]rune(text)))) }
@@ -37,11 +37,11 @@ func Restricts(key string, restrictions []string) bool {
 	if slices.Contains(harmless, key) {
 		return false
 	}
-	telling := strings.Fields(`allow allowed allowlist whitelist deny denied denylist blacklist block blocked blocklist
+	restrictingWords := strings.Fields(`allow allowed allowlist whitelist deny denied denylist blacklist block blocked blocklist
 		disallow disallowed exclude excluded forbid forbidden restrict restricted restrictions permission permissions
 		approve approval sandbox tools limit limits budget timeout max`)
 	return Misspelt(key, restrictions) != "" || strings.Contains(FoldKey(key), "readonly") ||
-		slices.ContainsFunc(words(key), func(word string) bool { return slices.Contains(telling, word) })
+		slices.ContainsFunc(words(key), func(word string) bool { return slices.Contains(restrictingWords, word) })
 }
 
 // words splits a key written in any case style, and lowers it.

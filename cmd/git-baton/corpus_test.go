@@ -5,15 +5,13 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"gitbaton/agents/source/sourcetest"
 )
 
 // TestCorpus runs every chain of a collection of real .pi folders to its end.
 func TestCorpus(t *testing.T) {
-	corpus, _ := filepath.Abs("../../../shared/corpus")
-	found, _ := filepath.Glob(filepath.Join(corpus, "*", "expected.json"))
-	if len(found) == 0 {
-		t.Skip("the collection of real chain files is not here")
-	}
+	found := sourcetest.Glob(t, "corpus/*/expected.json")
 	scripts := t.TempDir()
 	for _, file := range found {
 		var chains map[string]json.RawMessage

@@ -73,7 +73,7 @@ type rule struct {
 func Start() (*Server, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("start the scripted model: %w", err)
 	}
 	s := &Server{URL: "http://" + listener.Addr().String(), attempts: map[string]int{}}
 	s.http = &http.Server{Handler: http.HandlerFunc(s.serve)}
@@ -141,8 +141,8 @@ func (s *Server) recovered(req Request, reply Reply) bool {
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
-	api, speak := protocolAt(r.URL.Path)
-	if speak == nil {
+	api, render := protocolAt(r.URL.Path)
+	if render == nil {
 		fail(w, http.StatusNotFound, "no such endpoint: "+r.URL.Path)
 		return
 	}
@@ -177,7 +177,7 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		written += len(call.Name) + len(call.Args)
 	}
 	reply.Input, reply.Output = cmp.Or(reply.Input, len(body)/4), cmp.Or(reply.Output, written/4+1)
-	content, finish := speak(req, reply)
+	content, finish := render(req, reply)
 	w.Header().Set("Content-Type", "text/event-stream")
 	io.WriteString(w, strings.Join(content, "")) //nolint:errcheck // A client may hang up.
 	switch {

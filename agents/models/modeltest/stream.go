@@ -17,20 +17,20 @@ const (
 // Signature signs all scripted reasoning. It is base64, as Google's must be.
 const Signature = "c2NyaXB0ZWQgc2lnbmF0dXJl"
 
-// A speaker renders a reply as frames: its content, and then those that say it
+// A renderer returns a reply as frames: its content, and then those that say it
 // is whole, which a cut or stalled stream never sends.
-type speaker func(Request, Reply) (content, finish []string)
+type renderer func(Request, Reply) (content, finish []string)
 
-func protocolAt(path string) (string, speaker) {
+func protocolAt(path string) (string, renderer) {
 	switch {
 	case strings.HasSuffix(path, "/chat/completions"):
-		return completionsAPI, speakCompletions
+		return completionsAPI, renderCompletions
 	case strings.HasSuffix(path, "/responses"):
-		return responsesAPI, speakResponses
+		return responsesAPI, renderResponses
 	case strings.HasSuffix(path, "/v1/messages"):
-		return anthropicAPI, speakAnthropic
+		return anthropicAPI, renderAnthropic
 	case strings.HasSuffix(path, ":streamGenerateContent"):
-		return googleAPI, speakGoogle
+		return googleAPI, renderGoogle
 	}
 	return "", nil
 }
@@ -54,7 +54,7 @@ func keepAlives(api string) string {
 	case anthropicAPI:
 		return comment + event("ping", object{}) + event("content_block_delta", object{"index": 0, "delta": object{"type": "text_delta", "text": ""}})
 	}
-	return data(object{"candidates": []object{{"content": object{"role": "model", "parts": []object{{"text": ""}}}}}})
+	return comment + data(object{"candidates": []object{{"content": object{"role": "model", "parts": []object{{"text": ""}}}}}})
 }
 
 func (r Request) callID(i int) string { return fmt.Sprintf("call_%d_%d", r.Turn, i) }
@@ -74,7 +74,7 @@ func (r Reply) ending(plain, calls, length string) string {
 
 func (c Call) args() string { return cmp.Or(c.Args, "{}") }
 
-func speakCompletions(req Request, reply Reply) (content, finish []string) {
+func renderCompletions(req Request, reply Reply) (content, finish []string) {
 	chunk := func(choices []object, usage object) string {
 		return data(object{"id": "scripted", "object": "chat.completion.chunk", "model": req.Model, "choices": choices, "usage": usage})
 	}
@@ -93,7 +93,7 @@ func speakCompletions(req Request, reply Reply) (content, finish []string) {
 	return content, append(finish, "data: [DONE]\n\n")
 }
 
-func speakResponses(req Request, reply Reply) (content, finish []string) {
+func renderResponses(req Request, reply Reply) (content, finish []string) {
 	response := object{"id": "resp_scripted", "object": "response", "model": req.Model, "status": "in_progress"}
 	content = []string{event("response.created", object{"response": response})}
 	output := []object{}
@@ -131,7 +131,7 @@ func speakResponses(req Request, reply Reply) (content, finish []string) {
 	return content, []string{event("response."+status, object{"response": response})}
 }
 
-func speakAnthropic(req Request, reply Reply) (content, finish []string) {
+func renderAnthropic(req Request, reply Reply) (content, finish []string) {
 	if reply.NoUsage {
 		reply.Input, reply.Output = 0, 0
 	}
@@ -165,7 +165,7 @@ func speakAnthropic(req Request, reply Reply) (content, finish []string) {
 	}
 }
 
-func speakGoogle(req Request, reply Reply) (content, finish []string) {
+func renderGoogle(req Request, reply Reply) (content, finish []string) {
 	candidate := func(part object) object { return object{"content": object{"role": "model", "parts": []object{part}}} }
 	send := func(part object) { content = append(content, data(object{"candidates": []object{candidate(part)}})) }
 	if reply.Reasoning != "" {

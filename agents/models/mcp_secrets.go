@@ -17,13 +17,13 @@ func Value(ctx context.Context, written string) (string, error) {
 // name marks it as a credential.
 func (r *Registry) Learn(name, value string) {
 	if namesSecret(name) {
-		r.keys.learn(value)
+		r.keys.addKey(value)
 	}
 }
 
-// noteServers counts the credentials of the user's MCP servers among the keys,
+// addServerSecrets counts the credentials of the user's MCP servers among the keys,
 // so that they are also hidden from steps that use no server.
-func (r *Registry) noteServers() {
+func (r *Registry) addServerSecrets() {
 	var file struct {
 		MCPServers map[string]struct{ Env, Headers map[string]setting }
 	}
@@ -32,16 +32,16 @@ func (r *Registry) noteServers() {
 	for _, server := range file.MCPServers {
 		for _, set := range []map[string]setting{server.Env, server.Headers} {
 			for name, value := range set {
-				// A path such as ${HOME}/key.json is where a credential lies, and not one.
+				// A path such as ${HOME}/key.json names the file of a credential, and is no secret itself.
 				if namesSecret(name) && !slices.Contains(value.variables(), "HOME") {
-					r.keys.note(value)
+					r.keys.addSettings(value)
 				}
 			}
 		}
 	}
 }
 
-// namesSecret goes by a name's end: AUTH_MODE and TOKEN_URL are plain settings.
+// namesSecret reports whether a name ends like a credential's: AUTH_MODE and TOKEN_URL are plain settings.
 func namesSecret(name string) bool {
 	ends := func(word string) bool { return strings.HasSuffix(strings.ToLower(name), word) }
 	return slices.ContainsFunc([]string{"authorization", "auth", "key", "token", "secret", "cookie", "password", "_pat"}, ends)

@@ -1,0 +1,116 @@
+package models
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// attempt is one try at a request. Its methods in each protocol's file turn the
+// conversation into that protocol's body.
+type attempt struct {
+	*endpoint
+	Request
+	level  Thinking
+	client *http.Client
+	header http.Header
+	// progressed restarts the wait for a stall.
+	progressed func()
+}
+
+// protocol is what differs between the wire protocols.
+type protocol struct {
+	// ask returns a reply only if the provider said that it was whole. With an
+	// error it still returns the usage that was reported.
+	ask func(context.Context, *attempt) (Message, error)
+	// keyHeader carries the key. If it is empty, the key is a bearer token.
+	keyHeader string
+	headers   map[string]string
+}
+
+var protocols = map[API]protocol{
+	OpenAICompletions: {ask: askCompletions, headers: map[string]string{"Accept": "application/json"}},
+	OpenAIResponses:   {ask: askResponses, headers: map[string]string{"Accept": "application/json"}},
+	AnthropicMessages: {ask: askAnthropic, keyHeader: "X-Api-Key", headers: map[string]string{"Accept": "application/json", "Anthropic-Version": "2023-06-01"}},
+	GoogleGenerative:  {ask: askGoogle, keyHeader: "X-Goog-Api-Key"},
+}
+
+// run makes the attempt, and gives it up once the reply has not grown for idle.
+func (a *attempt) run(ctx context.Context, keys *keyring, idle time.Duration) (Message, *failure) {
+	if err := a.setHeaders(ctx, keys); err != nil {
+		return Message{}, &failure{remedy: fallBack, message: err.Error()}
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	a.progressed = func() {}
+	if idle > 0 {
+		stalled := &failure{message: fmt.Sprintf("stalled: nothing arrived for %s, keep-alives aside", idle)}
+		timer := time.AfterFunc(idle, func() { cancel(stalled) })
+		defer timer.Stop()
+		a.progressed = func() { timer.Reset(idle) }
+	}
+
+	reply, err := protocols[a.API].ask(ctx, a)
+	switch u := &reply.Usage; {
+	case u.Cost > 0: // The provider's own figure.
+	case u.InputTotal()+u.Output == 0:
+		u.Unpriced = err == nil
+	case a.Cost == nil:
+		u.Unpriced = true
+	default:
+		u.Cost = a.Cost.cost(*u)
+	}
+	if err == nil {
+		err = reply.normalize()
+	}
+	if err == nil {
+		return reply, nil
+	}
+	// A stall comes first, since it is the cause of the read error that follows it.
+	if f, ok := errors.AsType[*failure](errors.Join(context.Cause(ctx), err)); ok {
+		return reply, f
+	}
+	return reply, &failure{remedy: tryAgain, message: err.Error()}
+}
+
+// setHeaders resolves the key and the user's headers, which replace our own.
+func (a *attempt) setHeaders(ctx context.Context, keys *keyring) error {
+	key, err := keys.value(ctx, a.key)
+	if err != nil {
+		return fmt.Errorf("no key: %w", err)
+	}
+	p := protocols[a.API]
+	a.header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"git-baton"}}
+	for name, value := range p.headers {
+		a.header.Set(name, value)
+	}
+	if key != "" && p.keyHeader != "" {
+		a.header.Set(p.keyHeader, key)
+	}
+	if key != "" && (p.keyHeader == "" || a.authHeader) {
+		a.header.Set("Authorization", "Bearer "+key)
+	}
+	if strings.HasPrefix(a.model.Provider, "opencode") {
+		a.header.Set("X-Opencode-Session", a.CacheKey) // It routes by this, and requires it.
+	}
+	for name, s := range a.Headers {
+		value, err := keys.value(ctx, s)
+		if err != nil {
+			return fmt.Errorf("header %s: %w", name, err)
+		}
+		a.header.Set(name, value)
+	}
+	return nil
+}
+
+// received is told of each piece of the reply. Only a visible one is progress:
+// servers send blank deltas to keep a connection open while nothing is written.
+func (a *attempt) received(piece string) {
+	if strings.ContainsFunc(piece, func(r rune) bool { return unicode.IsGraphic(r) && !unicode.IsSpace(r) }) {
+		a.progressed()
+	}
+}
