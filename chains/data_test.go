@@ -106,7 +106,7 @@ func TestJoinParallel(t *testing.T) {
 
 func TestStepID(t *testing.T) {
 	for name, want := range map[string]string{"pkg.coder": "2.1-pkg.coder", "../a b.lock": "2.1--a-b-lock", "审查": "2.1-step", "a..b.": "2.1-a.b"} {
-		if got := StepID("2.1", name); got != want {
+		if got := string(Position("2.1").Step(name)); got != want {
 			t.Errorf("%s: got %s, want %s", name, got, want)
 		}
 	}

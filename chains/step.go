@@ -3,7 +3,6 @@ package chains
 import (
 	"cmp"
 	"encoding/json"
-	"strings"
 
 	"gitbaton/agents"
 	"gitbaton/agents/source"
@@ -113,19 +112,4 @@ func (s *Step) setWork(name, text string) {
 	} else {
 		s.Agent, s.Task = name, text
 	}
-}
-
-// StepID joins a position such as "2.1" and a name into an id that is safe
-// as part of a ref and as a folder's name.
-func StepID(position, name string) string {
-	const longest = 60
-	name = strings.TrimPrefix(name, "baton.") // a private builtin goes by its role
-	words := strings.FieldsFunc(name, func(r rune) bool { return r != '.' && (r > 'z' || !isNameByte(byte(r))) })
-	safe := strings.Join(words, "-")
-	safe = safe[:min(len(safe), longest)]
-	safe = strings.Join(strings.FieldsFunc(safe, func(r rune) bool { return r == '.' }), ".")
-	if stem, ok := strings.CutSuffix(safe, ".lock"); ok {
-		safe = stem + "-lock"
-	}
-	return position + "-" + cmp.Or(safe, "step")
 }

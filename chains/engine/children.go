@@ -46,10 +46,10 @@ func (t *attempt) assignChildren(ctx context.Context, steps []chains.Step) ([]as
 	var base gitops.Commit
 	first, taken := 0, 0
 	for _, child := range t.Trail.Children(t.position) {
-		number, err := strconv.Atoi(strings.TrimPrefix(child.Position(), t.position+".c"))
-		if err != nil {
-			continue // a resolver
+		if child.ID.Position().Parent() != t.position {
+			continue // a resolver, or a child's child
 		}
+		number := child.ID.Position().Last().Number
 		taken = max(taken, number)
 		if index, same := strings.CutPrefix(child.Call, call+"."); same && first == 0 {
 			offset, _ := strconv.Atoi(index)
@@ -68,7 +68,7 @@ func (t *attempt) assignChildren(ctx context.Context, steps []chains.Step) ([]as
 	members := make([]assignment, len(steps))
 	for i := range steps {
 		members[i] = assignment{
-			position: fmt.Sprintf("%s.c%d", t.position, first+i), step: &steps[i], base: base,
+			position: t.position.In(chains.Child, first+i), step: &steps[i], base: base,
 			depth: depth{level: t.depth.level + 1, limit: t.depth.limit}, parent: t, call: fmt.Sprintf("%s.%d", call, i),
 		}
 	}

@@ -17,8 +17,8 @@ import (
 
 const resolverAgent = "baton.resolver"
 
-func resolverPosition(group assignment, number int) string {
-	return fmt.Sprintf("%s.m%d", group.position, number)
+func resolverPosition(group assignment, number int) chains.Position {
+	return group.position.In(chains.Merging, number)
 }
 
 // resolver returns what resolves the conflicts of the group at a's position:
@@ -78,7 +78,10 @@ func unmarkedMessages(conflict *trail.Conflict) (lines string) {
 }
 
 func (x *Execution) resolveByAgent(ctx context.Context, a assignment, task string) (trail.Step, error) {
-	type side struct{ Step, Task string }
+	type side struct {
+		Step chains.StepID
+		Task string
+	}
 	var sides []side
 	conflict := a.conflict
 	for _, step := range conflictParents(conflict) {

@@ -16,7 +16,7 @@ func (t *attempt) dependencies(ctx context.Context, sandbox deps.Sandbox) (deps.
 	if err != nil {
 		return deps.View{}, err
 	}
-	view, err := t.layers.store.Provide(ctx, t.id(), t.lease.Index(), layers, sandbox)
+	view, err := t.layers.store.Provide(ctx, string(t.id()), t.lease.Index(), layers, sandbox)
 	if err == nil {
 		err = t.lease.NoteProvided(view.Folders)
 	}
@@ -34,10 +34,10 @@ func (t *attempt) dependencies(ctx context.Context, sandbox deps.Sandbox) (deps.
 // its parent has installed, of which no commit tells yet.
 func (t *attempt) resetDependencies() error {
 	if t.step.Sh != "" {
-		return t.layers.store.Forget(t.id())
+		return t.layers.store.Forget(string(t.id()))
 	}
 	if t.parent != nil {
-		return t.adoptLayersOf(t.parent.id())
+		return t.adoptLayersOf(string(t.parent.id()))
 	}
 	return nil
 }
@@ -47,7 +47,7 @@ func (t *attempt) adoptLayersOf(owner string) error {
 	if err != nil {
 		return err
 	}
-	return t.layers.store.Adopt(t.id(), layers)
+	return t.layers.store.Adopt(string(t.id()), layers)
 }
 
 // sealDependencies ends the step's commands, and stores what they changed in the
@@ -64,7 +64,7 @@ func (t *attempt) sealDependencies(ctx context.Context) error {
 	if _, err := t.capture(ctx); err != nil {
 		return err
 	}
-	changed, err := t.layers.store.Seal(ctx, t.id(), t.lease.Index())
+	changed, err := t.layers.store.Seal(ctx, string(t.id()), t.lease.Index())
 	if changed {
 		t.files.captured = nil
 	}
@@ -77,7 +77,7 @@ func (t *attempt) adoptDependencies(ctx context.Context, children []trail.Step) 
 		return err
 	}
 	for _, child := range children {
-		if err := t.adoptLayersOf(child.ID); err != nil {
+		if err := t.adoptLayersOf(string(child.ID)); err != nil {
 			return err
 		}
 	}
@@ -98,7 +98,7 @@ func (t *attempt) startingLayers() ([]string, error) {
 		return nil, err
 	}
 	var layers []string
-	for _, step := range append(ancestry.steps, t.id()) {
+	for _, step := range append(ancestry.steps, string(t.id())) {
 		added, err := t.layers.store.Layers(step)
 		if err != nil {
 			return nil, err
@@ -138,7 +138,7 @@ func (a *ancestry) visit(commits []gitops.Hash) error {
 			return err
 		}
 		if step.ID != "" {
-			a.steps = append(a.steps, step.ID)
+			a.steps = append(a.steps, string(step.ID))
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"gitbaton/agents/spend"
+	"gitbaton/chains"
 	"gitbaton/chains/trail"
 )
 
@@ -60,7 +61,7 @@ type board struct {
 	onEvent func(Event)
 
 	mu     sync.Mutex
-	steps  map[string]trail.Activity
+	steps  map[chains.StepID]trail.Activity
 	stale  bool
 	warned map[string]bool
 }

@@ -11,6 +11,7 @@ import (
 
 	"gitbaton/agents/sandbox"
 	"gitbaton/agents/spend"
+	"gitbaton/chains"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/worktree"
@@ -87,7 +88,7 @@ func (x *Execution) Run(ctx context.Context, host Host) (trail.Summary, error) {
 func (x *Execution) carryOut(ctx context.Context, host Host) error {
 	x.host, x.pool = host, x.Pool()
 	defer x.pool.Close()
-	x.board = &board{lock: x.lock, onEvent: host.OnEvent, steps: map[string]trail.Activity{}, warned: map[string]bool{}, stale: true}
+	x.board = &board{lock: x.lock, onEvent: host.OnEvent, steps: map[chains.StepID]trail.Activity{}, warned: map[string]bool{}, stale: true}
 	x.board.publish()
 	x.layers = x.openLayers(x.pool, x.Trail.ID)
 	defer x.closeLayers()
@@ -150,7 +151,7 @@ func (p pause) Error() string { return p.reason }
 // halted is a step or an entry that did not finish, and whose commit says why.
 type halted struct{ step trail.Step }
 
-func (h halted) Error() string { return h.step.ID + ": " + h.step.Error }
+func (h halted) Error() string { return string(h.step.ID) + ": " + h.step.Error }
 
 // outcome tells what an error makes of a step, and in which words.
 func outcome(ctx context.Context, err error) (trail.Status, string) {

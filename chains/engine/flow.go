@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
@@ -46,12 +45,11 @@ func (f *flow) run(ctx context.Context) error {
 
 // entries runs a list of entries. Inside a loop, it stops and reports true as
 // soon as until holds.
-func (f *flow) entries(ctx context.Context, prefix string, entries []chains.Entry, until *chains.Condition) (bool, error) {
-	for i := range entries {
-		position := prefix + strconv.Itoa(i+1)
-		ran, err := f.entry(ctx, position, &entries[i], prefix == "" && i == len(entries)-1)
+func (f *flow) entries(ctx context.Context, within chains.Position, entries []chains.Entry, until *chains.Condition) (bool, error) {
+	for position, entry := range chains.Walk(within, entries) {
+		ran, err := f.entry(ctx, position, entry, within == "" && entry == &entries[len(entries)-1])
 		met := false
-		if err == nil && until != nil && ran && produces(&entries[i], until.Output) {
+		if err == nil && until != nil && ran && produces(entry, until.Output) {
 			met, err = f.holds(until, true)
 		}
 		if err != nil {
@@ -64,7 +62,7 @@ func (f *flow) entries(ctx context.Context, prefix string, entries []chains.Entr
 	return false, nil
 }
 
-func (f *flow) entry(ctx context.Context, position string, entry *chains.Entry, last bool) (ran bool, err error) {
+func (f *flow) entry(ctx context.Context, position chains.Position, entry *chains.Entry, last bool) (ran bool, err error) {
 	if entry.When != nil {
 		if wanted, err := f.holds(entry.When, false); err != nil {
 			return false, err
@@ -86,11 +84,11 @@ func (f *flow) entry(ctx context.Context, position string, entry *chains.Entry, 
 }
 
 // assign prepares a step to start from the run's tip.
-func (f *flow) assign(position string, step *chains.Step) assignment {
+func (f *flow) assign(position chains.Position, step *chains.Step) assignment {
 	return assignment{position: position, step: step, base: f.Trail.Tip(), depth: f.top, flow: f}
 }
 
-func (f *flow) single(ctx context.Context, position string, step *chains.Step, last bool) error {
+func (f *flow) single(ctx context.Context, position chains.Position, step *chains.Step, last bool) error {
 	a := f.assign(position, step)
 	a.advance, a.last = true, last
 	done, err := f.perform(ctx, a)
@@ -124,7 +122,7 @@ func (f *flow) collect(step *chains.Step, done trail.Step) (output, error) {
 // writers counts the steps that may write a handoff, each fan-out as two. Only
 // with one writer is the handoff sure to stay that step's output.
 func (f *flow) writers(handoff string) (count int) {
-	for _, slot := range trail.Slots("", f.Trail.Chain.Entries) {
+	for _, slot := range f.Trail.Chain.Slots() {
 		if f.handoffOf(slot.Step) != handoff {
 			continue
 		}
@@ -141,9 +139,9 @@ func (f *flow) name(as string, out output) {
 	}
 }
 
-func (f *flow) loop(ctx context.Context, position string, loop *chains.Loop) error {
+func (f *flow) loop(ctx context.Context, position chains.Position, loop *chains.Loop) error {
 	for round := 1; round <= loop.MaxRounds; round++ {
-		met, err := f.entries(ctx, fmt.Sprintf("%s.r%d.", position, round), loop.Entries, loop.Until)
+		met, err := f.entries(ctx, position.In(chains.Round, round), loop.Entries, loop.Until)
 		if err == nil && !met && loop.Until != nil {
 			// What it tests may come from before the loop, or have been skipped.
 			met, err = f.holds(loop.Until, true)
@@ -195,13 +193,13 @@ func namesOf(entry *chains.Entry) (names []string) {
 func produces(entry *chains.Entry, name string) bool { return slices.Contains(namesOf(entry), name) }
 
 // skip puts on the record that an entry's condition did not hold.
-func (f *flow) skip(position string, entry *chains.Entry, last bool) error {
+func (f *flow) skip(position chains.Position, entry *chains.Entry, last bool) error {
 	for _, name := range namesOf(entry) {
 		f.name(name, output{})
 	}
-	step := trail.Step{ID: position, Status: trail.Skipped}
+	step := trail.Step{ID: position.ID(), Status: trail.Skipped}
 	if entry.Step != nil {
-		step.ID, step.Agent = chains.StepID(position, entry.Step.Name()), entry.Step.Name()
+		step.ID, step.Agent = position.Step(entry.Step.Name()), entry.Step.Name()
 	}
 	if known, _ := f.Trail.Step(step.ID); known.Held {
 		return nil
@@ -223,11 +221,11 @@ func (f *flow) onTip(work trail.Work) trail.Work {
 }
 
 // obstruct records why an entry cannot go on, unless a step already has.
-func (f *flow) obstruct(ctx context.Context, position string, cause error) error {
+func (f *flow) obstruct(ctx context.Context, position chains.Position, cause error) error {
 	if _, recorded := errors.AsType[halted](cause); recorded {
 		return cause
 	}
-	step := trail.Step{ID: position}
+	step := trail.Step{ID: position.ID()}
 	step.Status, step.Error = outcome(ctx, cause)
 	step.Error = f.Models.Mask(step.Error)
 	step, err := f.Trail.Commit(f.onTip(trail.Work{Step: step, Title: trail.Title(step.Error), Files: map[string]string{trail.ErrorFile: step.Error}}))

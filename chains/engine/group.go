@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,24 +18,24 @@ import (
 // fanOutConcurrency is how many of a fan-out's items run at once by default.
 const fanOutConcurrency = 4
 
-func (f *flow) group(ctx context.Context, position string, group *chains.Group, last bool) error {
+func (f *flow) group(ctx context.Context, position chains.Position, group *chains.Group, last bool) error {
 	steps := group.Members()
 	members := make([]assignment, len(steps))
 	for i := range steps {
-		members[i] = f.assign(position+"."+strconv.Itoa(i+1), &steps[i])
+		members[i] = f.assign(position.In(chains.Declared, i+1), &steps[i])
 	}
 	_, err := f.parallel(ctx, position, members, group.GroupOptions, last)
 	return err
 }
 
-func (f *flow) fanOut(ctx context.Context, position string, fanOut *chains.FanOut, last bool) error {
+func (f *flow) fanOut(ctx context.Context, position chains.Position, fanOut *chains.FanOut, last bool) error {
 	items, err := fanOut.Items(cmp.Or(f.outputs[fanOut.From.Output].values...))
 	if err != nil {
 		return err
 	}
 	members := make([]assignment, len(items))
 	for i := range items {
-		members[i] = f.assign(position+"."+strconv.Itoa(i+1), &fanOut.Step)
+		members[i] = f.assign(position.In(chains.Declared, i+1), &fanOut.Step)
 		members[i].item, members[i].itemName, members[i].source = &items[i], fanOut.Item, fanOut.From.Output
 		if prior, _ := f.Trail.Step(members[i].id()); !prior.Finished() {
 			f.board.post(Event{Kind: StepQueued, Step: trail.Activity{ID: members[i].id(), Agent: fanOut.Step.Name()}})
@@ -65,12 +64,12 @@ func (f *flow) fanOut(ctx context.Context, position string, fanOut *chains.FanOu
 }
 
 // parallel runs members side by side and merges them into the run's tip.
-func (f *flow) parallel(ctx context.Context, position string, members []assignment, options chains.GroupOptions, last bool) ([]output, error) {
+func (f *flow) parallel(ctx context.Context, position chains.Position, members []assignment, options chains.GroupOptions, last bool) ([]output, error) {
 	done, errs := f.together(ctx, members, options)
 	if err := worst(errs); err != nil {
 		return nil, err
 	}
-	merge, _ := f.Trail.Step(position)
+	merge, _ := f.Trail.Step(position.ID())
 	var tree gitops.Hash
 	var resolvers []trail.Step
 	// The members' checks see the variables that they had, so this comes before
@@ -84,7 +83,7 @@ func (f *flow) parallel(ctx context.Context, position string, members []assignme
 			return nil, err
 		}
 	}
-	whole := output{file: f.Trail.ID.StepFile(position, trail.OutputFile), aliases: []string{"outputs." + options.As}}
+	whole := output{file: f.Trail.ID.StepFile(position.ID(), trail.OutputFile), aliases: []string{"outputs." + options.As}}
 	outputs, parts := make([]output, len(members)), make([]chains.Part, len(members))
 	for i, member := range members {
 		var err error
@@ -97,7 +96,7 @@ func (f *flow) parallel(ctx context.Context, position string, members []assignme
 	whole.text = chains.JoinParallel(parts)
 	if !merge.Held {
 		merge, err := f.Trail.Commit(f.onTip(trail.Work{
-			Step: trail.Step{ID: position, Status: trail.Done}, Title: fmt.Sprintf("Merge %d parallel steps", len(done)),
+			Step: trail.Step{ID: position.ID(), Status: trail.Done}, Title: fmt.Sprintf("Merge %d parallel steps", len(done)),
 			Files: map[string]string{trail.OutputFile: whole.text}, Last: last, After: tree, Merged: slices.Concat(done, resolvers),
 		}))
 		if err == nil {

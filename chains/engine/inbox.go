@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"gitbaton/chains"
 	"gitbaton/chains/trail"
 )
 
@@ -38,7 +39,7 @@ func Steer(ctx context.Context, t *trail.Trail, id trail.ID, step, text string) 
 		return err
 	case strings.TrimSpace(text) == "":
 		return errors.New("the message is empty")
-	case pulse.Alive && step != "" && !slices.ContainsFunc(pulse.Steps, func(a trail.Activity) bool { return !a.Queued() && names(step, a.ID) }):
+	case pulse.Alive && step != "" && !slices.ContainsFunc(pulse.Steps, func(a trail.Activity) bool { return !a.Queued() && a.ID.GoesBy(step) }):
 		return fmt.Errorf("no step %q of run %s is running; see `git baton status %s`", step, id, id.Short())
 	}
 	ctx, cancel := withPatience(ctx, id)
@@ -155,7 +156,7 @@ func (in *inbox) stopRequested() bool {
 
 // subscribe returns a function that gives a step each of its messages once. It
 // also gets those sent before it started, if no other step has.
-func (in *inbox) subscribe(step string) func() []string {
+func (in *inbox) subscribe(step chains.StepID) func() []string {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	next := slices.IndexFunc(in.letters, func(l letter) bool { return !l.delivered && l.Step == "" })
@@ -166,7 +167,7 @@ func (in *inbox) subscribe(step string) func() []string {
 		in.mu.Lock()
 		defer in.mu.Unlock()
 		for in.collect(); next < len(in.letters); next++ {
-			if l := &in.letters[next]; l.Text != "" && (l.Step == "" || names(l.Step, step)) {
+			if l := &in.letters[next]; l.Text != "" && (l.Step == "" || step.GoesBy(l.Step)) {
 				texts, l.delivered = append(texts, l.Text), true
 			}
 		}

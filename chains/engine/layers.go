@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"sync"
 
+	"gitbaton/chains"
 	"gitbaton/chains/trail"
 	"gitbaton/worktree"
 	"gitbaton/worktree/deps"
@@ -63,13 +64,13 @@ func (x *Execution) closeLayers() {
 
 // captureAndSeal returns the files of a step whose commands have ended, and
 // stores what those have installed.
-func (e *Engine) captureAndSeal(ctx context.Context, run trail.ID, step string, lease *worktree.Lease) (worktree.Captured, error) {
+func (e *Engine) captureAndSeal(ctx context.Context, run trail.ID, step chains.StepID, lease *worktree.Lease) (worktree.Captured, error) {
 	captured, err := lease.Capture(ctx)
 	if err != nil {
 		return captured, err
 	}
 	// A pool that is only asked for its folder holds nothing to close.
-	changed, err := e.openLayers(e.Pool(), run).store.Seal(ctx, step, lease.Index())
+	changed, err := e.openLayers(e.Pool(), run).store.Seal(ctx, string(step), lease.Index())
 	if err != nil || !changed {
 		return captured, err
 	}

@@ -110,12 +110,12 @@ func (t *attempt) admitStep() error {
 		steps = map[string]bool{}
 		for _, step := range t.Trail.Steps() {
 			if step.Usage.InputTotal() > 0 && !agents.PrivateName(step.Agent) {
-				steps[step.ID] = true
+				steps[string(step.ID)] = true
 			}
 		}
 		started.steps[t.Trail.ID] = steps
 	}
-	if steps[t.id()] {
+	if steps[string(t.id())] {
 		return nil
 	}
 	inSession := 0
@@ -128,7 +128,7 @@ func (t *attempt) admitStep() error {
 	if limits.SessionSteps.Exceeded(inSession + 1) {
 		return reached(limits.SessionSteps)
 	}
-	steps[t.id()] = true
+	steps[string(t.id())] = true
 	return nil
 }
 

@@ -82,7 +82,7 @@ func (c *mergeCheck) check(ctx context.Context, done []trail.Step, tree gitops.H
 // never come to be, and has only its id.
 func (c *mergeCheck) resolvers() (steps []trail.Step) {
 	for number := 1; ; number++ {
-		id := chains.StepID(resolverPosition(c.group, number), resolverAgent)
+		id := resolverPosition(c.group, number).Step(resolverAgent)
 		step, _ := c.run.Trail.Step(id)
 		if !step.Finished() {
 			return append(steps, trail.Step{ID: id})
@@ -227,7 +227,7 @@ func (p *checkPlace) verifyAfresh(ctx context.Context, member memberChecks, tree
 // chain's and not an agent's, so they are confined as an sh step's are.
 func (p *checkPlace) attempt() *attempt {
 	a := p.group
-	a.position, a.step = a.position+".m", &chains.Step{Agent: "check", Sh: "true"}
+	a.position, a.step = a.position.MergeCheck(), &chains.Step{Agent: "check", Sh: "true"}
 	return &attempt{Execution: p.run, assignment: a, activity: p.activity, lease: p.lease}
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"gitbaton/chains"
-	"gitbaton/chains/trail"
 )
 
 // Preview is a plan as --dry-run prints it.
@@ -20,15 +19,15 @@ type Preview struct {
 // PreviewStep is a step as declared: a loop's in its first round, and a
 // fan-out's for its first item.
 type PreviewStep struct {
-	ID       string   `json:"id"`
-	Agent    string   `json:"agent"`
-	Model    string   `json:"model,omitempty"`
-	Thinking string   `json:"thinking,omitempty"`
-	Runtime  string   `json:"runtime,omitempty"`
-	Tools    []string `json:"tools,omitempty"`
-	Reads    []string `json:"reads,omitempty"`
-	Output   string   `json:"output,omitempty"`
-	Task     string   `json:"task"`
+	ID       chains.StepID `json:"id"`
+	Agent    string        `json:"agent"`
+	Model    string        `json:"model,omitempty"`
+	Thinking string        `json:"thinking,omitempty"`
+	Runtime  string        `json:"runtime,omitempty"`
+	Tools    []string      `json:"tools,omitempty"`
+	Reads    []string      `json:"reads,omitempty"`
+	Output   string        `json:"output,omitempty"`
+	Task     string        `json:"task"`
 
 	// Step is its place in the plan's chain, for changing it.
 	Step *chains.Step `json:"-"`
@@ -37,7 +36,7 @@ type PreviewStep struct {
 // Preview says what the plan would do.
 func (p *Plan) Preview() Preview {
 	preview := Preview{Name: p.Name(), Task: p.Task, Base: p.Base.Hash.String(), Branch: p.Target, Warnings: p.Warnings}
-	for _, slot := range trail.Slots("", p.Chain.Entries) {
+	for _, slot := range p.Chain.Slots() {
 		task := chains.Expand(cmp.Or(slot.Step.Sh, slot.Step.Task), func(name string) (string, bool) { return p.Task, name == "task" })
 		step := PreviewStep{ID: slot.ID, Agent: slot.Step.Name(), Task: task, Step: slot.Step}
 		if role, ok := p.Roles[slot.Step]; ok {

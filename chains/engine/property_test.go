@@ -196,10 +196,10 @@ func (w *world) finish(text string) trail.Summary {
 	finished := map[string]bool{}
 	for range 5 {
 		summary, err := x.Run(ctx, engine.Host{OnEvent: func(event engine.Event) {
-			if event.Kind == engine.StepStarted && finished[event.Step.ID] {
+			if event.Kind == engine.StepStarted && finished[string(event.Step.ID)] {
 				w.t.Errorf("%s had finished, and ran again", event.Step.ID)
 			}
-			finished[event.Step.ID] = event.Status == trail.Done
+			finished[string(event.Step.ID)] = event.Status == trail.Done
 		}})
 		x.Release()
 		if w.must(err); summary.Status == trail.Done {

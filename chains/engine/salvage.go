@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"gitbaton/agents/runtime"
+	"gitbaton/chains"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/worktree"
@@ -15,12 +16,12 @@ import (
 // owner is written on a lease: all that is needed to commit its files after
 // the process that held it was killed.
 type owner struct {
-	Run   trail.ID `json:"run"`
-	Step  string   `json:"step"`
-	Agent string   `json:"agent,omitempty"`
-	Title string   `json:"title,omitempty"`
-	Base  string   `json:"base,omitempty"`
-	Call  string   `json:"call,omitempty"`
+	Run   trail.ID      `json:"run"`
+	Step  chains.StepID `json:"step"`
+	Agent string        `json:"agent,omitempty"`
+	Title string        `json:"title,omitempty"`
+	Base  string        `json:"base,omitempty"`
+	Call  string        `json:"call,omitempty"`
 	// Scratch marks a worktree whose files are no step's work.
 	Scratch bool `json:"scratch,omitempty"`
 	// User marks a worktree that was left for the user to resolve a conflict in.

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"gitbaton/agents/tools"
+	"gitbaton/chains"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
@@ -88,9 +89,9 @@ func (t *attempt) shareSetUp(ctx context.Context, config tools.Config, mark stri
 	store := t.layers.store
 	shared, err := store.Layers(mark)
 	if err != nil || len(shared) > 0 {
-		return errors.Join(err, store.Adopt(t.id(), shared))
+		return errors.Join(err, store.Adopt(string(t.id()), shared))
 	}
-	before, err := store.Layers(t.id())
+	before, err := store.Layers(string(t.id()))
 	if err != nil {
 		return err
 	}
@@ -98,10 +99,10 @@ func (t *attempt) shareSetUp(ctx context.Context, config tools.Config, mark stri
 	if err != nil || !whole {
 		return err
 	}
-	if err := store.Mark(t.id(), mark); err != nil {
+	if err := store.Mark(string(t.id()), mark); err != nil {
 		return err
 	}
-	after, err := store.Layers(t.id())
+	after, err := store.Layers(string(t.id()))
 	if err != nil {
 		return err
 	}
@@ -163,7 +164,7 @@ func (t *attempt) ignoredBesides(ctx context.Context, known []string) ([]string,
 // for whoever commits the step after a kill.
 const setUpSuffix = ".setup"
 
-func savedSetUp(run *trail.Run, step string) (changes []gitops.Change) {
+func savedSetUp(run *trail.Run, step chains.StepID) (changes []gitops.Change) {
 	text, _ := os.ReadFile(run.LocalFile(step, setUpSuffix)) // most setups change nothing
 	_ = json.Unmarshal(text, &changes)
 	return changes

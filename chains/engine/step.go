@@ -19,7 +19,7 @@ import (
 
 // assignment is one step, and where in the run it stands.
 type assignment struct {
-	position string
+	position chains.Position
 	step     *chains.Step
 	// base is the commit that it starts from.
 	base  gitops.Commit
@@ -40,7 +40,7 @@ type assignment struct {
 	conflict *trail.Conflict
 }
 
-func (a assignment) id() string { return chains.StepID(a.position, a.step.Name()) }
+func (a assignment) id() chains.StepID { return a.position.Step(a.step.Name()) }
 
 // given returns the tree that the step is given.
 func (a assignment) given() gitops.Hash {
@@ -293,7 +293,7 @@ func (e *Engine) commitWhole(run *trail.Run, work trail.Work) (trail.Step, error
 func addHistory(run *trail.Run, work *trail.Work) error {
 	decided, err := readDecisions(run, work.ID)
 	work.Decisions, work.Files[trail.DecisionsFile] = decided.Trailers, decided.Text
-	for _, child := range run.Children(work.Position()) {
+	for _, child := range run.Children(work.ID.Position()) {
 		if child.Finished() {
 			work.Merged = append(work.Merged, child)
 		}

@@ -10,13 +10,14 @@ import (
 	"strings"
 
 	"gitbaton/agents/tools"
+	"gitbaton/chains"
 	"gitbaton/chains/trail"
 )
 
 // Question is what a step asks its supervisor.
 type Question struct {
-	Step string `json:"step"`
-	Text string `json:"text"`
+	Step chains.StepID `json:"step"`
+	Text string        `json:"text"`
 }
 
 // questionPrefix starts the error of a step that waits for an answer.
@@ -48,17 +49,11 @@ func (x *Execution) Reply(step, answer string) error {
 		return errors.New("the answer is empty")
 	}
 	for _, question := range questions {
-		if step == "" || names(step, question.Step) {
+		if step == "" || question.Step.GoesBy(step) {
 			return x.decide(question, answer)
 		}
 	}
 	return fmt.Errorf("run %s has no such question open; `git baton status %s` says where it stands", x.Trail.ID, x.Trail.ID.Short())
-}
-
-// names reports whether name is a step's id, position or agent.
-func names(name, id string) bool {
-	position, agent, _ := strings.Cut(id, "-")
-	return name == id || name == position || name == agent
 }
 
 // decisions is what a step has been told by its supervisor, over all attempts.
@@ -72,7 +67,7 @@ type decisions struct {
 const decisionsSuffix = ".decisions"
 
 // readDecisions prefers the local file, which outlives a kill, to the commit.
-func readDecisions(run *trail.Run, step string) (d decisions, err error) {
+func readDecisions(run *trail.Run, step chains.StepID) (d decisions, err error) {
 	text, err := os.ReadFile(run.LocalFile(step, decisionsSuffix))
 	if !errors.Is(err, fs.ErrNotExist) {
 		return d, errors.Join(err, json.Unmarshal(text, &d))
@@ -85,7 +80,7 @@ func readDecisions(run *trail.Run, step string) (d decisions, err error) {
 	return d, nil
 }
 
-func (x *Execution) writeDecisions(step string, d decisions) error {
+func (x *Execution) writeDecisions(step chains.StepID, d decisions) error {
 	text, err := json.Marshal(d)
 	if err != nil {
 		return err

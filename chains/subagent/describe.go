@@ -73,7 +73,7 @@ func stepLines(run trail.Summary) string {
 	var done, others []string
 	for _, step := range run.Steps {
 		if step.Status == trail.Done {
-			done = append(done, step.ID)
+			done = append(done, string(step.ID))
 		} else {
 			others = append(others, strings.TrimSpace(fmt.Sprintf("%s: %s %s", step.ID, step.Status, step.Doing)))
 		}

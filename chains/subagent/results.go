@@ -23,7 +23,7 @@ func (c *call) diff(ctx context.Context) (string, error) {
 		if !committed {
 			return "", cmp.Or(pickErr, fmt.Errorf("step %s has no commit yet", picked.ID))
 		}
-		whole += " --step " + step.ID
+		whole += " --step " + string(step.ID)
 		before, after, err = run.StepChange(step)
 	}
 	var patch strings.Builder

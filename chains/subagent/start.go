@@ -115,8 +115,8 @@ type edit struct {
 
 func (e edit) apply(chain *chains.Chain) error {
 	var ids []string
-	for _, slot := range trail.Slots("", chain.Entries) {
-		if ids = append(ids, slot.ID); slot.ID != e.Step && !strings.HasPrefix(slot.ID, e.Step+"-") {
+	for _, slot := range chain.Slots() {
+		if ids = append(ids, string(slot.ID)); string(slot.ID) != e.Step && string(slot.ID.Position()) != e.Step {
 			continue
 		}
 		step := slot.Step

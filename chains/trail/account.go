@@ -1,11 +1,13 @@
 package trail
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 	"time"
 
+	"gitbaton/chains"
 	"gitbaton/gitops"
 )
 
@@ -35,20 +37,13 @@ type StepAccount struct {
 // Took returns how long the step ran.
 func (s StepSummary) Took() time.Duration { return time.Duration(s.DurationMs) * time.Millisecond }
 
-// Depth counts the groups and parents that the step is inside. The steps of a
-// loop follow one another, so a loop does not count.
-func (s StepSummary) Depth() (depth int) {
-	position := Step{ID: s.ID}.Position()
-	return max(0, strings.Count(position, ".")-2*strings.Count(position, ".r"))
-}
-
 // Version is one state of a handoff.
 type Version struct {
 	Name string `json:"name"`
 	Blob string `json:"blob"`
 	// By is the step that wrote it. A file of the repository has none.
-	By   string `json:"by,omitempty"`
-	Text string `json:"text,omitempty"`
+	By   chains.StepID `json:"by,omitempty"`
+	Text string        `json:"text,omitempty"`
 }
 
 // Inspect finds a run as Find does, together with its pulse.
@@ -78,7 +73,7 @@ func (r *Run) Account(ctx context.Context, pulse Pulse) (Account, error) {
 	tell := func(summary StepSummary) StepAccount {
 		told := StepAccount{StepSummary: summary}
 		if step, ok := r.Step(summary.ID); ok && summary.Commit != "" && err == nil {
-			told.Started, told.Read, told.Wrote = starts[step.ID], writers.versions(step.Read), writers.versions(step.Wrote)
+			told.Started, told.Read, told.Wrote = starts[string(step.ID)], writers.versions(step.Read), writers.versions(step.Wrote)
 			told.Decisions, told.Unchanged, told.LeftOut = step.Decisions, step.Unchanged, step.LeftOut
 			told.Changed, err = r.changedBy(step)
 		}
@@ -105,12 +100,12 @@ func (r *Run) Account(ctx context.Context, pulse Pulse) (Account, error) {
 // InOrder returns the steps and the merges together, in the chain's order.
 func (a Account) InOrder() []StepAccount {
 	all := slices.Concat(a.Steps, a.Merges)
-	slices.SortFunc(all, func(a, b StepAccount) int { return CompareSteps(a.ID, b.ID) })
+	slices.SortFunc(all, func(a, b StepAccount) int { return a.ID.Compare(b.ID) })
 	return all
 }
 
 // writers holds the first step that wrote each version of a handoff.
-type writers map[Handoff]string
+type writers map[Handoff]chains.StepID
 
 func writersOf(steps []Step) writers {
 	w := writers{}
@@ -142,15 +137,15 @@ func (r *Run) startsOf(steps []Step) map[string]time.Time {
 		for _, parent := range after {
 			times = append(times, ends[parent])
 		}
-		starts[step.ID] = slices.MaxFunc(times, time.Time.Compare)
-		ends[step.Commit.Hash] = starts[step.ID].Add(step.Duration)
+		starts[string(step.ID)] = slices.MaxFunc(times, time.Time.Compare)
+		ends[step.Commit.Hash] = starts[string(step.ID)].Add(step.Duration)
 	}
 	return starts
 }
 
 // resolves reports whether the step settles a conflict between parallel steps.
 func (s Step) resolves() bool {
-	return strings.HasSuffix(strings.TrimRight(s.Position(), "0123456789"), ".m")
+	return s.ID.Position().Last().Kind == chains.Merging
 }
 
 // given returns the tree that a step started from. For a finished resolver,
@@ -172,12 +167,9 @@ func (r *Run) given(step Step) (gitops.Hash, error) {
 }
 
 // stepIn returns the step whose work a commit holds, whole or so far.
-func stepIn(commit gitops.Commit) string {
+func stepIn(commit gitops.Commit) chains.StepID {
 	trailers := commit.Trailers()
-	if id := trailers.Get(StepTrailer); id != "" {
-		return id
-	}
-	return trailers.Get(CheckpointTrailer)
+	return chains.StepID(cmp.Or(trailers.Get(StepTrailer), trailers.Get(CheckpointTrailer)))
 }
 
 // StepChange returns the trees before and after a step, without the run's folder.
@@ -222,7 +214,7 @@ type StepTexts struct {
 }
 
 // Texts reads a step's folder. A step with no commit has none.
-func (r *Run) Texts(id string) (texts StepTexts, err error) {
+func (r *Run) Texts(id chains.StepID) (texts StepTexts, err error) {
 	step, _ := r.Step(id)
 	for name, text := range map[string]*string{
 		TaskFile: &texts.Task, OutputFile: &texts.Output, AnswerFile: &texts.Answer, DecisionsFile: &texts.Exchange, ErrorFile: &texts.Obstacle,

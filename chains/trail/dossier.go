@@ -5,6 +5,7 @@ import (
 	"errors"
 	"strings"
 
+	"gitbaton/chains"
 	"gitbaton/gitops"
 )
 
@@ -12,8 +13,8 @@ import (
 type Dossier struct {
 	Account
 	// Texts holds each step's task and output, by its id.
-	Texts    map[string]StepTexts `json:"texts"`
-	Handoffs []Version            `json:"handoffs"`
+	Texts    map[chains.StepID]StepTexts `json:"texts"`
+	Handoffs []Version                   `json:"handoffs"`
 	// Findings is nil unless the run has given some, or has ended with none.
 	Findings []Finding `json:"findings,omitzero"`
 	Patch    string    `json:"patch"`
@@ -22,7 +23,7 @@ type Dossier struct {
 
 // Dossier gathers the texts and the diff that go with the run's account.
 func (r *Run) Dossier(ctx context.Context, account Account) (Dossier, error) {
-	d := Dossier{Account: account, Texts: map[string]StepTexts{}, Handoffs: []Version{}, Costs: CostsOf([]Logged{{Summary: account.Summary}}, "")}
+	d := Dossier{Account: account, Texts: map[chains.StepID]StepTexts{}, Handoffs: []Version{}, Costs: CostsOf([]Logged{{Summary: account.Summary}}, "")}
 	for _, step := range account.Steps {
 		var err error
 		if d.Texts[step.ID], err = r.Texts(step.ID); err != nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"gitbaton/chains"
 	"gitbaton/gitops"
 )
 
@@ -18,15 +19,15 @@ func (t *Trail) Heads(ctx context.Context) ([]Head, error) { return t.heads(ctx,
 func (t *Trail) heads(ctx context.Context, patterns ...string) ([]Head, error) {
 	refs, err := t.Repo.Refs(ctx, patterns...)
 	var heads []Head
-	kept := map[ID]map[string]gitops.Hash{}
+	kept := map[ID]map[chains.StepID]gitops.Hash{}
 	for _, ref := range refs {
 		if id, ok := strings.CutPrefix(string(ref.Ref), RunRefs); ok && ID(id).Valid() {
 			heads = append(heads, Head{ID: ID(id), Tip: ref.Hash})
 		} else if id, step, ok := strings.Cut(strings.TrimPrefix(string(ref.Ref), StepRefs), "/"); ok {
 			if kept[ID(id)] == nil {
-				kept[ID(id)] = map[string]gitops.Hash{}
+				kept[ID(id)] = map[chains.StepID]gitops.Hash{}
 			}
-			kept[ID(id)][step] = ref.Hash
+			kept[ID(id)][chains.StepID(step)] = ref.Hash
 		}
 	}
 	for i := range heads {

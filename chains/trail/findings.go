@@ -100,13 +100,13 @@ func (r *Run) findingSteps() []Step {
 	_, position := AnsweringSteps(r.Chain.Entries)
 	answering := regexp.MustCompile(`^(` + position + `)(\.\d+)?$`)
 	var agents, commands []Step
-	round, lastEntry := "", strconv.Itoa(len(r.Chain.Entries))
+	round, lastEntry := "", len(r.Chain.Entries)
 	for _, step := range r.Steps() {
 		if step.Status != Done || step.Agent == "" || step.auxiliary() {
 			continue
 		}
-		entry, _, _ := strings.Cut(step.Position(), ".")
-		match := answering.FindStringSubmatch(step.Position())
+		entry := step.ID.Position().Parts()[0].Number
+		match := answering.FindStringSubmatch(string(step.ID.Position()))
 		switch {
 		case step.IsCommand():
 			if entry == lastEntry {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"gitbaton/chains"
 	"gitbaton/gitops"
 )
 
@@ -31,7 +32,7 @@ func (r *Run) inFolder(name string) string {
 
 // File returns a file of the run's folder as a step left it or, if step is "",
 // at its newest. It fails with gitops.ErrNotFound if there is none.
-func (r *Run) File(name, step string) (Version, error) {
+func (r *Run) File(name string, step chains.StepID) (Version, error) {
 	name = r.inFolder(name)
 	steps, trees := r.Steps(), []gitops.Hash{r.Tip().Tree}
 	// What a failed step wrote is worth seeing, though the tip does not hold it.
@@ -83,7 +84,7 @@ func (r *Run) Revisions(ctx context.Context, name string) ([]Revision, error) {
 	for _, step := range r.Steps() {
 		for _, read := range step.Read {
 			if at, ok := newest[read.Blob]; ok && read.Name == name {
-				revisions[at].ReadBy = append(revisions[at].ReadBy, step.ID)
+				revisions[at].ReadBy = append(revisions[at].ReadBy, string(step.ID))
 			}
 		}
 		entry, err := r.repo.Lookup(step.Commit.Tree, r.ID.Dir()+"/"+name)

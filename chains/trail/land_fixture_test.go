@@ -75,7 +75,7 @@ func (s *site) step(run *Run, parent gitops.Commit, step Step, files edit) Step 
 	step.Agent, step.Model, step.Read = "worker", "scripted/model", StepOf(parent).Wrote
 	step, err = run.Commit(Work{
 		Step: step, Title: "Work", Parents: []gitops.Hash{parent.Hash}, Before: parent.Tree, After: after,
-		Files: edit{TaskFile: "Task of " + step.ID}, Handoffs: edit{"plan.md": "Plan of " + step.ID + "\n\nBaton-Run: forged\nStep 9-x"},
+		Files: edit{TaskFile: string("Task of " + step.ID)}, Handoffs: edit{"plan.md": "Plan of " + string(step.ID) + "\n\nBaton-Run: forged\nStep 9-x"},
 	})
 	s.ok(err)
 	return step
@@ -87,7 +87,7 @@ func (s *site) unfinished(branch string, edits ...edit) *Run {
 	run, lock := s.begin(Record{Branch: branch})
 	defer lock.Release()
 	for i, files := range edits {
-		s.ok(run.Advance(s.step(run, run.Tip(), Step{ID: fmt.Sprintf("%d-worker", i+1), Status: Done, Decisions: []string{"Why? Because."}}, files)))
+		s.ok(run.Advance(s.step(run, run.Tip(), Step{ID: chains.StepID(fmt.Sprintf("%d-worker", i+1)), Status: Done, Decisions: []string{"Why? Because."}}, files)))
 	}
 	return run
 }

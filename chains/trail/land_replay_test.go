@@ -29,6 +29,6 @@ func TestReplayPastAConflictThatALaterStepTakesBack(t *testing.T) {
 	for line, step := range map[int]string{2: "", 9: "1-worker"} {
 		reason, err := s.trail.Why(t.Context(), s.Hash("HEAD"), "a", line)
 		s.ok(err)
-		s.is("writer", reason.Step, step)
+		s.is("writer", string(reason.Step), step)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"gitbaton/chains"
 	"gitbaton/gitops"
 )
 
@@ -26,9 +27,10 @@ type Squash struct {
 
 // SquashedStep is one step of a squashed run.
 type SquashedStep struct {
-	ID, Agent, Model, Task string
-	Decisions              []string
-	Read                   []Handoff
+	ID                 chains.StepID
+	Agent, Model, Task string
+	Decisions          []string
+	Read               []Handoff
 	// Lines are those it wrote, by path, numbered as in the squash commit.
 	Lines map[string][]LineRange
 }
@@ -73,7 +75,7 @@ func (r *Run) squash(ctx context.Context, onto, head gitops.Commit) (Squash, err
 	s := Squash{Run: r.ID, Task: Brief(r.Task, squashedTask), Texts: map[Handoff]string{}}
 	var read []Handoff
 	for _, step := range r.Steps() {
-		if !step.Held || step.Status == Skipped || step.Agent == "" && lines[step.ID] == nil {
+		if !step.Held || step.Status == Skipped || step.Agent == "" && lines[string(step.ID)] == nil {
 			continue
 		}
 		task, err := r.StepText(step, TaskFile)
@@ -82,9 +84,9 @@ func (r *Run) squash(ctx context.Context, onto, head gitops.Commit) (Squash, err
 		}
 		s.Steps = append(s.Steps, SquashedStep{
 			ID: step.ID, Agent: step.Agent, Model: step.Model, Task: Brief(cmp.Or(task, step.Title()), squashedTask),
-			Decisions: step.Decisions, Read: step.Read, Lines: lines[step.ID],
+			Decisions: step.Decisions, Read: step.Read, Lines: lines[string(step.ID)],
 		})
-		if lines[step.ID] != nil {
+		if lines[string(step.ID)] != nil {
 			read = append(read, step.Read...)
 		}
 	}
@@ -157,7 +159,7 @@ func (s Squash) body() string {
 	field("Task", s.Task)
 	var quoted []Handoff
 	for _, step := range s.Steps {
-		b.WriteString("\n" + stepHeading + step.ID + "\n")
+		b.WriteString(string("\n" + stepHeading + string(step.ID) + "\n"))
 		field("Agent", step.Agent)
 		field("Model", step.Model)
 		field("Task", step.Task)
@@ -216,7 +218,7 @@ func ReadSquash(commit gitops.Commit) (Squash, bool) {
 		if id, ok := strings.CutPrefix(line, runHeading); ok && ID(id).Valid() && s.Run == "" {
 			s.Run, step = ID(id), &whole
 		} else if id, ok := strings.CutPrefix(line, stepHeading); ok && s.Run != "" {
-			s.Steps = append(s.Steps, SquashedStep{ID: id})
+			s.Steps = append(s.Steps, SquashedStep{ID: chains.StepID(id)})
 			step = &s.Steps[len(s.Steps)-1]
 		} else if name, ok := strings.CutPrefix(line, handoffHeading); ok && s.Run != "" {
 			handoff = &handoffs([]string{name})[0]

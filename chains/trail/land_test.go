@@ -283,7 +283,7 @@ func TestSquashTellsWhoWroteEachLine(t *testing.T) {
 	var writers []string
 	for line := 1; line <= 12; line++ {
 		step, _ := squash.Writer("a", line)
-		writers = append(writers, step.ID)
+		writers = append(writers, string(step.ID))
 	}
 	s.is("writers", strings.Join(writers, ","), ",,,,,2-worker,2-worker,,,,3-worker,")
 	step, _ := squash.Writer("odd \"name\"\n", 1)

@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"gitbaton/agents/models"
+	"gitbaton/chains"
 )
 
 // Local returns the folder for what this clone alone knows of a run.
@@ -27,12 +28,12 @@ func (r *Run) Local() string { return r.trail.Local(r.ID) }
 
 // LocalFile returns the path of a step's file there. A fetched commit can
 // claim any id, so the id is escaped.
-func (r *Run) LocalFile(step, suffix string) string {
-	return filepath.Join(r.Local(), url.PathEscape(step)+suffix)
+func (r *Run) LocalFile(step chains.StepID, suffix string) string {
+	return filepath.Join(r.Local(), url.PathEscape(string(step))+suffix)
 }
 
 // Transcript returns the path of a step's conversation.
-func (r *Run) Transcript(step string) string { return r.LocalFile(step, ".jsonl") }
+func (r *Run) Transcript(step chains.StepID) string { return r.LocalFile(step, ".jsonl") }
 
 // ErrRunning means that another process is running the run.
 var ErrRunning = errors.New("is running in another process")
@@ -74,7 +75,8 @@ func (r *Run) lock(patience time.Duration) (*Lock, error) {
 
 // Activity is a step that is under way, or queued.
 type Activity struct {
-	ID, Agent string
+	ID    chains.StepID
+	Agent string
 	// The rest is left out while it is queued, as hundreds can be.
 	Model, Title string `json:",omitzero"`
 	// Doing is its current tool call, or what it waits for.

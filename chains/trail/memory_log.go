@@ -9,17 +9,18 @@ import (
 	"time"
 
 	"gitbaton/agents"
+	"gitbaton/chains"
 	"gitbaton/gitops"
 )
 
 // Source is the commit that made a change, and the run and step if it is theirs.
 type Source struct {
-	Commit  string    `json:"commit"`
-	Subject string    `json:"subject"`
-	Author  string    `json:"author"`
-	When    time.Time `json:"when"`
-	Run     ID        `json:"run,omitempty"`
-	Step    string    `json:"step,omitempty"`
+	Commit  string        `json:"commit"`
+	Subject string        `json:"subject"`
+	Author  string        `json:"author"`
+	When    time.Time     `json:"when"`
+	Run     ID            `json:"run,omitempty"`
+	Step    chains.StepID `json:"step,omitempty"`
 }
 
 func sourceOf(commit gitops.Commit) Source {

@@ -15,11 +15,11 @@ func (a Account) Pick(name string) (StepAccount, error) {
 	var all, matches []string
 	var found StepAccount
 	for _, step := range a.InOrder() {
-		if step.ID == name || (Step{ID: step.ID}).Position() == name {
+		if string(step.ID) == name || string(step.ID.Position()) == name {
 			return step, nil
 		}
-		if all = append(all, step.ID); step.Agent == name && name != "" || strings.HasPrefix(step.ID, name+".") {
-			matches, found = append(matches, step.ID), step
+		if all = append(all, string(step.ID)); step.Agent == name && name != "" || strings.HasPrefix(string(step.ID), name+".") {
+			matches, found = append(matches, string(step.ID)), step
 		}
 	}
 	switch len(matches) {

@@ -1,18 +1,17 @@
 package trail
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"gitbaton/agents/models"
+	"gitbaton/chains"
 	"gitbaton/gitops"
 )
 
@@ -27,16 +26,16 @@ type Run struct {
 
 	mu    sync.Mutex
 	tip   gitops.Commit
-	steps map[string]Step
+	steps map[chains.StepID]Step
 	// kept is what the refs under StepRefs point at, by step.
-	kept map[string]gitops.Hash
+	kept map[chains.StepID]gitops.Hash
 }
 
 // Head is the refs of a run: all that is needed to load it.
 type Head struct {
 	ID   ID
 	Tip  gitops.Hash
-	Kept map[string]gitops.Hash
+	Kept map[chains.StepID]gitops.Hash
 }
 
 // Load reads a run. The tip may be any commit of it, such as one that landed.
@@ -91,7 +90,7 @@ func (t *Trail) Reload(ctx context.Context, id ID) (*Run, error) {
 }
 
 func (t *Trail) newRun(record Record) *Run {
-	return &Run{Record: record, trail: t, repo: t.Repo, steps: map[string]Step{}, kept: map[string]gitops.Hash{}}
+	return &Run{Record: record, trail: t, repo: t.Repo, steps: map[chains.StepID]Step{}, kept: map[chains.StepID]gitops.Hash{}}
 }
 
 // walk notes the run's commits from hash back to its start.
@@ -135,7 +134,7 @@ func (r *Run) Tip() gitops.Commit {
 func (r *Run) Complete() bool { return r.Tip().Trailers().Get(ResultTrailer) == string(Done) }
 
 // Step returns the newest commit of a step, held or kept.
-func (r *Run) Step(id string) (Step, bool) {
+func (r *Run) Step(id chains.StepID) (Step, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	step, ok := r.steps[id]
@@ -146,37 +145,21 @@ func (r *Run) Step(id string) (Step, bool) {
 func (r *Run) Steps() []Step {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.SortedFunc(maps.Values(r.steps), func(a, b Step) int { return CompareSteps(a.ID, b.ID) })
+	return slices.SortedFunc(maps.Values(r.steps), func(a, b Step) int { return a.ID.Compare(b.ID) })
 }
 
 // Children returns what the step at a position delegated, with any resolvers
 // of their conflicts, in order.
-func (r *Run) Children(position string) (children []Step) {
+func (r *Run) Children(position chains.Position) (children []Step) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	prefix := position + ".c"
 	for id := range r.steps {
-		if strings.HasPrefix(id, prefix) {
+		if id.Position().Delegated(position) {
 			children = append(children, r.steps[id])
 		}
 	}
-	slices.SortFunc(children, func(a, b Step) int { return CompareSteps(a.ID, b.ID) })
+	slices.SortFunc(children, func(a, b Step) int { return a.ID.Compare(b.ID) })
 	return children
-}
-
-// CompareSteps orders step ids as the chain does. An entry's own commit, and
-// a step that has children, come after what they hold.
-func CompareSteps(a, b string) int {
-	as, bs := strings.Split(Step{ID: a}.Position(), "."), strings.Split(Step{ID: b}.Position(), ".")
-	for i := range min(len(as), len(bs)) {
-		aKind, bKind := strings.TrimRight(as[i], "0123456789"), strings.TrimRight(bs[i], "0123456789")
-		aNumber, _ := strconv.Atoi(as[i][len(aKind):])
-		bNumber, _ := strconv.Atoi(bs[i][len(bKind):])
-		if order := cmp.Or(cmp.Compare(aKind, bKind), cmp.Compare(aNumber, bNumber)); order != 0 {
-			return order
-		}
-	}
-	return cmp.Or(cmp.Compare(len(bs), len(as)), cmp.Compare(a, b))
 }
 
 // Usage returns what the run's commits say that it has spent.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"gitbaton/chains"
 	"gitbaton/gitops"
 )
 
@@ -79,16 +80,16 @@ func (t *Trail) Fetch(ctx context.Context, name string) (Fetched, error) {
 }
 
 func remoteHeads(refs []gitops.Pointer) (heads []Head) {
-	kept := map[ID]map[string]gitops.Hash{}
+	kept := map[ID]map[chains.StepID]gitops.Hash{}
 	for _, ref := range refs {
 		if id, ok := strings.CutPrefix(string(ref.Ref), RunRefs); ok && ID(id).Valid() {
-			kept[ID(id)] = map[string]gitops.Hash{}
+			kept[ID(id)] = map[chains.StepID]gitops.Hash{}
 			heads = append(heads, Head{ID: ID(id), Tip: ref.Hash, Kept: kept[ID(id)]})
 		}
 	}
 	for _, ref := range refs {
 		if id, step, _ := strings.Cut(strings.TrimPrefix(string(ref.Ref), StepRefs), "/"); kept[ID(id)] != nil {
-			kept[ID(id)][step] = ref.Hash
+			kept[ID(id)][chains.StepID(step)] = ref.Hash
 		}
 	}
 	sortHeads(heads)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"gitbaton/chains"
 	"gitbaton/gitops/gittest"
 )
 
@@ -40,7 +41,7 @@ func (s *site) fetches(want ...Arrival) {
 func (s *site) addStep(id ID, step, text string) {
 	run, err := s.trail.Reload(s.t.Context(), id)
 	s.ok(err)
-	s.ok(run.Advance(s.step(run, run.Tip(), Step{ID: step, Status: Done}, edit{"a": text})))
+	s.ok(run.Advance(s.step(run, run.Tip(), Step{ID: chains.StepID(step), Status: Done}, edit{"a": text})))
 }
 
 func TestShareAndFetchOnlyMoveARunForward(t *testing.T) {

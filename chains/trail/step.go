@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gitbaton/agents/models"
+	"gitbaton/chains"
 	"gitbaton/gitops"
 )
 
@@ -68,12 +69,13 @@ const (
 // Step is what one commit says of a step. A commit about a whole entry, such
 // as a group's merge, is a Step whose ID is its position and that has no Agent.
 type Step struct {
-	ID, Agent, Model string
-	Status           Status
-	Usage            models.Usage
-	Duration         time.Duration
-	Read, Wrote      []Handoff
-	Decisions        []string
+	ID           chains.StepID
+	Agent, Model string
+	Status       Status
+	Usage        models.Usage
+	Duration     time.Duration
+	Read, Wrote  []Handoff
+	Decisions    []string
 	// Unchanged is the agent's reason for changing nothing.
 	Unchanged string
 	// LeftOut names what the worktree held that could not be committed.
@@ -94,26 +96,22 @@ type Handoff struct {
 	Blob gitops.Hash
 }
 
-// Position returns the id without the agent: "2.1" for "2.1-reviewer".
-func (s Step) Position() string {
-	position, _, _ := strings.Cut(s.ID, "-")
-	return position
-}
-
 // Title returns what the step was about, from its commit's subject.
-func (s Step) Title() string { return strings.TrimPrefix(s.Commit.Subject(), s.ID+": ") }
+func (s Step) Title() string { return strings.TrimPrefix(s.Commit.Subject(), string(s.ID)+": ") }
 
 // Finished reports whether the step never needs to run again.
 func (s Step) Finished() bool { return s.Status == Done || s.Status == Skipped }
 
 // auxiliary reports whether the step is a child or a resolver, whose failure
 // is its parent's or its group's to deal with.
-func (s Step) auxiliary() bool { return strings.ContainsAny(s.Position(), "cm") }
+func (s Step) auxiliary() bool {
+	return s.ID.Position().Has(chains.Child) || s.ID.Position().Has(chains.Merging)
+}
 
 func (s Step) trailers(run ID) gitops.Trailers {
 	var ts gitops.Trailers
 	ts.Add(RunTrailer, string(run))
-	ts.Add(StepTrailer, s.ID)
+	ts.Add(StepTrailer, string(s.ID))
 	ts.Add(agentTrailer, s.Agent)
 	ts.Add(modelTrailer, s.Model)
 	ts.Add(statusTrailer, string(s.Status))
@@ -146,7 +144,7 @@ func (s Step) trailers(run ID) gitops.Trailers {
 func StepOf(commit gitops.Commit) Step {
 	ts := commit.Trailers()
 	s := Step{
-		ID: ts.Get(StepTrailer), Agent: ts.Get(agentTrailer), Model: ts.Get(modelTrailer), Status: Status(ts.Get(statusTrailer)),
+		ID: chains.StepID(ts.Get(StepTrailer)), Agent: ts.Get(agentTrailer), Model: ts.Get(modelTrailer), Status: Status(ts.Get(statusTrailer)),
 		Read: handoffs(ts.All(readTrailer)), Wrote: handoffs(ts.All(wroteTrailer)),
 		Decisions: ts.All(decisionTrailer), Unchanged: ts.Get(unchangedTrailer), LeftOut: ts.All(leftTrailer),
 		Call: ts.Get(callTrailer), Error: ts.Get(errorTrailer), Commit: commit,

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"gitbaton/agents/models"
+	"gitbaton/chains"
 )
 
 // Summary is a run as --json prints it.
@@ -29,15 +30,15 @@ type Summary struct {
 
 // StepSummary is a step as --json prints it.
 type StepSummary struct {
-	ID         string `json:"id"`
-	Agent      string `json:"agent"`
-	Status     Status `json:"status"`
-	Branch     string `json:"branch"`
-	Commit     string `json:"commit"`
-	Model      string `json:"model"`
-	Title      string `json:"title,omitempty"`
-	Usage      Usage  `json:"usage"`
-	DurationMs int64  `json:"durationMs"`
+	ID         chains.StepID `json:"id"`
+	Agent      string        `json:"agent"`
+	Status     Status        `json:"status"`
+	Branch     string        `json:"branch"`
+	Commit     string        `json:"commit"`
+	Model      string        `json:"model"`
+	Title      string        `json:"title,omitempty"`
+	Usage      Usage         `json:"usage"`
+	DurationMs int64         `json:"durationMs"`
 	// Doing is the current tool call of a running step.
 	Doing string `json:"doing,omitempty"`
 	Error string `json:"error,omitempty"`
@@ -108,7 +109,7 @@ func (r *Run) standing(pulse Pulse) (status Status, reason string, err error) {
 			if err != nil {
 				return status, "", err
 			}
-			reasons = append(reasons, step.ID+": "+cmp.Or(why, step.Error))
+			reasons = append(reasons, string(step.ID)+": "+cmp.Or(why, step.Error))
 		}
 		const mostReasons = 5
 		if more := len(reasons) - mostReasons; more > 0 {
@@ -134,7 +135,7 @@ func (r *Run) Output() (string, error) {
 // stepSummaries lists the steps that have run, are running or are yet to, and
 // adds to usage what the running ones have spent.
 func (r *Run) stepSummaries(pulse Pulse, usage models.Usage) ([]StepSummary, models.Usage) {
-	steps := map[string]StepSummary{}
+	steps := map[chains.StepID]StepSummary{}
 	for _, step := range r.Steps() {
 		if step.Agent != "" {
 			steps[step.ID] = StepSummary{
@@ -165,7 +166,7 @@ func (r *Run) stepSummaries(pulse Pulse, usage models.Usage) ([]StepSummary, mod
 		step.Branch = r.ID.StepBranch(step.ID).Short()
 		list = append(list, step)
 	}
-	slices.SortFunc(list, func(a, b StepSummary) int { return CompareSteps(a.ID, b.ID) })
+	slices.SortFunc(list, func(a, b StepSummary) int { return a.ID.Compare(b.ID) })
 	return list, usage
 }
 

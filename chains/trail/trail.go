@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"gitbaton/chains"
 	"gitbaton/gitops"
 )
 
@@ -75,15 +76,19 @@ func (id ID) Ref() gitops.Ref { return gitops.Ref(RunRefs + id) }
 func (id ID) Dir() string { return path.Join(RunsDir, string(id)) }
 
 // StepFile returns the path of a file in a step's folder.
-func (id ID) StepFile(step, name string) string { return path.Join(id.Dir(), stepsDir, step, name) }
+func (id ID) StepFile(step chains.StepID, name string) string {
+	return path.Join(id.Dir(), stepsDir, string(step), name)
+}
 
 // StepBranch returns the branch that a step works on.
-func (id ID) StepBranch(step string) gitops.Ref {
-	return gitops.Branch("baton/" + string(id) + "/" + step)
+func (id ID) StepBranch(step chains.StepID) gitops.Ref {
+	return gitops.Branch("baton/" + string(id) + "/" + string(step))
 }
 
 // StepRef returns where a step is kept while the run's tip does not hold it.
-func (id ID) StepRef(step string) gitops.Ref { return gitops.Ref(StepRefs + string(id) + "/" + step) }
+func (id ID) StepRef(step chains.StepID) gitops.Ref {
+	return gitops.Ref(StepRefs + string(id) + "/" + string(step))
+}
 
 // ErrNoCommit means that the repository has nothing for a run to start from.
 var ErrNoCommit = errors.New("this branch has no commit yet; make one first, if need be with `git commit --allow-empty -m Start`")

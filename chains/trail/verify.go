@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"gitbaton/chains"
 	"gitbaton/gitops"
 )
 
@@ -27,9 +28,9 @@ type Verification struct {
 // Mismatch is one way in which a run contradicts itself.
 type Mismatch struct {
 	// Step is empty where the run as a whole is at fault.
-	Step    string `json:"step,omitempty"`
-	Commit  string `json:"commit,omitempty"`
-	Message string `json:"message"`
+	Step    chains.StepID `json:"step,omitempty"`
+	Commit  string        `json:"commit,omitempty"`
+	Message string        `json:"message"`
 }
 
 // Verify checks that a run's trailers agree with its blobs, and its steps with
@@ -101,7 +102,7 @@ func (t *Trail) verify(head Head) (Verification, error) {
 	return v.result, nil
 }
 
-func (v *verifier) fault(step string, commit gitops.Commit, format string, args ...any) {
+func (v *verifier) fault(step chains.StepID, commit gitops.Commit, format string, args ...any) {
 	v.result.Problems = append(v.result.Problems, Mismatch{Step: step, Commit: commit.Hash.String(), Message: fmt.Sprintf(format, args...)})
 }
 
@@ -193,9 +194,10 @@ func (v *verifier) checkClaims(step Step, verb string, claims []Handoff, tree gi
 // checkChange finds changes to the run's folder that no trailer owns up to.
 func (v *verifier) checkChange(step Step, change gitops.Change) error {
 	name := v.inFolder(change.Path)
-	culprit := cmp.Or(step.ID, fmt.Sprintf("%q", step.Commit.Subject()))
+	culprit := cmp.Or(string(step.ID), fmt.Sprintf("%q", step.Commit.Subject()))
 	if rest, ok := strings.CutPrefix(name, stepsDir+"/"); ok {
-		owner, _, _ := strings.Cut(rest, "/")
+		folder, _, _ := strings.Cut(rest, "/")
+		owner := chains.StepID(folder)
 		// A merge brings in the folders of the steps that it merges.
 		original, err := v.repo.Lookup(v.steps[owner].Commit.Tree, change.Path)
 		if owner != step.ID && original != change.New {

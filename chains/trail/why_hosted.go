@@ -74,7 +74,7 @@ func (c *Contributor) note(commit gitops.Commit) {
 	if squash, ok := ReadSquash(commit); ok {
 		c.Task = squash.Task
 		for _, step := range squash.Steps {
-			c.Steps = append(c.Steps, step.ID+": "+Title(step.Task))
+			c.Steps = append(c.Steps, string(step.ID)+": "+Title(step.Task))
 		}
 	} else if strings.HasPrefix(commit.Message, "Start ") {
 		_, c.Task, _ = strings.Cut(commit.Subject(), ": ")

@@ -43,7 +43,7 @@ func (r *Run) Commit(work Work) (Step, error) {
 	if work.Last && step.Finished() {
 		trailers.Add(ResultTrailer, string(Done))
 	}
-	step.Commit = gitops.Commit{Tree: tree, Parents: work.Parents, When: work.Started, Message: gitops.Message(step.ID+": "+work.Title, trailers)}
+	step.Commit = gitops.Commit{Tree: tree, Parents: work.Parents, When: work.Started, Message: gitops.Message(string(step.ID)+": "+work.Title, trailers)}
 	if step.Agent != "" {
 		step.Commit.Author = gitops.Person{Name: step.Agent, Email: agentEmail}
 	}
@@ -95,7 +95,7 @@ func (r *Run) assemble(work Work, step *Step) (tree gitops.Hash, err error) {
 // addFolders adds the folders of merged steps, and of those that they merged.
 func (r *Run) addFolders(edits gitops.Edits, merged []Step) (err error) {
 	for _, step := range merged {
-		for _, own := range append(r.Children(step.Position()), step) {
+		for _, own := range append(r.Children(step.ID.Position()), step) {
 			folder := r.ID.StepFile(own.ID, "")
 			if edits[folder], err = r.repo.Lookup(step.Commit.Tree, folder); err != nil {
 				return err
@@ -252,10 +252,10 @@ func (r *Run) Checkpoint(step Step, parent gitops.Commit, tree gitops.Hash) (git
 		return parent, nil
 	}
 	trailers := r.ownTrailers()
-	trailers.Add(CheckpointTrailer, step.ID)
+	trailers.Add(CheckpointTrailer, string(step.ID))
 	commit := gitops.Commit{
 		Tree: tree, Parents: []gitops.Hash{parent.Hash}, Author: gitops.Person{Name: step.Agent, Email: agentEmail},
-		Message: gitops.Message(step.ID+": Work so far", trailers),
+		Message: gitops.Message(string(step.ID)+": Work so far", trailers),
 	}
 	var err error
 	commit.Hash, err = r.repo.WriteCommit(commit)

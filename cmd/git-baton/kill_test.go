@@ -126,7 +126,7 @@ func (p *playground) askedNoFinishedStep(before trail.Summary, requests []modelt
 	for _, request := range requests {
 		position := killedTask.FindStringSubmatch(request.Messages[0].Text)[1]
 		for _, step := range before.Steps {
-			if step.Status == trail.Done && strings.HasPrefix(step.ID, position+"-") {
+			if step.Status == trail.Done && strings.HasPrefix(string(step.ID), position+"-") {
 				p.t.Fatalf("%s had finished, and was asked again", step.ID)
 			}
 		}

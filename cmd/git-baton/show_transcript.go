@@ -65,10 +65,10 @@ func transcriptStep(account trail.Account, name string) (trail.StepAccount, erro
 	var running, begun []string
 	for _, step := range account.Steps {
 		if step.Status == trail.Running {
-			running = append(running, step.ID)
+			running = append(running, string(step.ID))
 		}
 		if step.Status != trail.Skipped {
-			begun = append(begun, step.ID)
+			begun = append(begun, string(step.ID))
 		}
 	}
 	for _, ids := range [][]string{running, begun} {

@@ -64,16 +64,16 @@ func (p *progress) watch(run *trail.Run) (show func(engine.Event), done func()) 
 	return func(event engine.Event) {
 		switch step := event.Step; event.Kind {
 		case engine.StepStarted:
-			p.tell(step.ID, "started")
+			p.tell(string(step.ID), "started")
 		case engine.StepChanged:
-			if step.Doing != "" && step.Doing != doing[step.ID] {
-				p.tell(step.ID, step.Doing)
+			if step.Doing != "" && step.Doing != doing[string(step.ID)] {
+				p.tell(string(step.ID), step.Doing)
 			}
-			doing[step.ID] = step.Doing
+			doing[string(step.ID)] = step.Doing
 		case engine.StepEnded:
-			p.tell(step.ID, string(event.Status))
+			p.tell(string(step.ID), string(event.Status))
 		case engine.Notice:
-			p.tell(step.ID, event.Text)
+			p.tell(string(step.ID), event.Text)
 		case engine.Warning:
 			p.tell("warning", event.Text)
 		}

@@ -79,7 +79,7 @@ func (c *clarifyScreen) stepLines() (lines []Styled) {
 		if step.Thinking != "" {
 			thinking = "thinking " + step.Thinking
 		}
-		rows = append(rows, Row{c.option(step.ID, from+i == c.at), Safe(step.Model), Safe(thinking), c.out.Faint(handoffs(step))})
+		rows = append(rows, Row{c.option(string(step.ID), from+i == c.at), Safe(step.Model), Safe(thinking), c.out.Faint(handoffs(step))})
 	}
 	for i, line := range Align(rows, 0) {
 		lines = append(lines, line, "    "+c.out.Faint(gitops.OneLine(c.plan.Steps[from+i].Task)))

@@ -27,13 +27,13 @@ type liveProgress struct {
 
 	mu      sync.Mutex
 	steps   []trail.StepSummary
-	running map[string]trail.Activity
+	running map[chains.StepID]trail.Activity
 	spent   models.Usage // by the steps that are not running
 	news    []Styled     // not printed yet
 }
 
 func newLiveProgress(u *UI, run *trail.Run) *liveProgress {
-	p := &liveProgress{ui: u, run: run, frame: frame{out: u.Err}, running: map[string]trail.Activity{}, spent: run.Usage()}
+	p := &liveProgress{ui: u, run: run, frame: frame{out: u.Err}, running: map[chains.StepID]trail.Activity{}, spent: run.Usage()}
 	p.steps = p.recorded()
 	for i, step := range p.steps {
 		if step.Status != trail.Done && step.Status != trail.Skipped {
@@ -57,13 +57,13 @@ func (p *liveProgress) recorded() []trail.StepSummary {
 // titled gives the steps that have not begun what is known of their titles.
 func titled(run *trail.Run, steps []trail.StepSummary) []trail.StepSummary {
 	titles := map[string]string{}
-	for _, slot := range trail.Slots("", run.Chain.Entries) {
+	for _, slot := range run.Chain.Slots() {
 		if text := cmp.Or(slot.Step.Label, slot.Step.Sh, slot.Step.Task); text != "{previous}" {
-			titles[slot.ID] = trail.Title(chains.Expand(text, func(name string) (string, bool) { return trail.Title(run.Task), name == "task" }))
+			titles[string(slot.ID)] = trail.Title(chains.Expand(text, func(name string) (string, bool) { return trail.Title(run.Task), name == "task" }))
 		}
 	}
 	for i, step := range steps {
-		steps[i].Title = cmp.Or(step.Title, titles[step.ID])
+		steps[i].Title = cmp.Or(step.Title, titles[string(step.ID)])
 	}
 	return steps
 }
@@ -104,7 +104,7 @@ func (p *liveProgress) note(event engine.Event) {
 
 // place puts a step on the board, or brings it up to date there.
 func (p *liveProgress) place(step trail.Activity, status trail.Status) {
-	at, found := slices.BinarySearchFunc(p.steps, step.ID, func(s trail.StepSummary, id string) int { return trail.CompareSteps(s.ID, id) })
+	at, found := slices.BinarySearchFunc(p.steps, step.ID, func(s trail.StepSummary, id chains.StepID) int { return s.ID.Compare(id) })
 	if !found {
 		p.steps = slices.Insert(p.steps, at, trail.StepSummary{})
 	}

@@ -48,13 +48,13 @@ func (s *Stream) Graph(a trail.Account) {
 		if step.Agent == "" && step.Status == trail.Done {
 			mark = s.Green("◆")
 		}
-		indent := strings.Repeat("  ", max(0, step.Depth()-1))
-		if step.Depth() > 0 {
+		indent := strings.Repeat("  ", max(0, step.ID.Position().Depth()-1))
+		if step.ID.Position().Depth() > 0 {
 			rail, mark = s.Faint("│ "+indent+" "), s.Faint("├─"+strings.ReplaceAll(indent, " ", "─"))+mark
 		}
-		s.Printf("%s\n%s %s  %s\n", s.Faint("│"), mark, s.Bold(step.ID), step.Title)
+		s.Printf("%s\n%s %s  %s\n", s.Faint("│"), mark, s.Bold(string(step.ID)), step.Title)
 		if i == len(steps)-1 {
-			rail = Styled(strings.Repeat(" ", 1+2*step.Depth()))
+			rail = Styled(strings.Repeat(" ", 1+2*step.ID.Position().Depth()))
 		}
 		if facts := stepFacts(step); facts != "" {
 			s.Printf("%s %s\n", rail, s.Faint(facts))
@@ -91,7 +91,7 @@ func (s *Stream) trailerRows(step trail.StepAccount) (rows []Row) {
 			}
 		}
 	}
-	add("read", trail.Some(versionNames(step.Read, step.ID)))
+	add("read", trail.Some(versionNames(step.Read, string(step.ID))))
 	add("wrote", trail.Some(versionNames(step.Wrote, "")))
 	if step.Agent != "" {
 		add("changed", trail.Some(step.Changed))
@@ -108,7 +108,7 @@ func (s *Stream) trailerRows(step trail.StepAccount) (rows []Row) {
 func versionNames(versions []trail.Version, reader string) (names []string) {
 	for _, v := range versions {
 		if reader != "" && v.By != "" {
-			v.Name += " (" + v.By + ")"
+			v.Name += " (" + string(v.By) + ")"
 		}
 		names = append(names, v.Name)
 	}
@@ -121,7 +121,7 @@ func (s *Stream) Revisions(revisions []trail.Revision) {
 		if i > 0 {
 			s.Printf("\n")
 		}
-		s.Printf("%s by %s  %s\n", s.Bold(r.Name), s.Yellow(r.By), s.Faint(dotted(shortHash(r.Commit), minute(r.When))))
+		s.Printf("%s by %s  %s\n", s.Bold(r.Name), s.Yellow(string(r.By)), s.Faint(dotted(shortHash(r.Commit), minute(r.When))))
 		if len(r.ReadBy) > 0 {
 			s.Printf("read by %s\n", trail.Some(r.ReadBy))
 		}
@@ -151,7 +151,7 @@ func sourceName(source trail.Source) string {
 	if source.Run == "" {
 		return source.Author
 	}
-	return strings.TrimSpace(string(source.Run) + " " + source.Step)
+	return strings.TrimSpace(string(source.Run) + " " + string(source.Step))
 }
 
 // Costs prints one table of spending, at most limit rows of it (0: all).

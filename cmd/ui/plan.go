@@ -12,7 +12,7 @@ func (s *Stream) Plan(plan engine.Preview) {
 	s.Printf("%s\n", s.planHeading(plan))
 	var rows []Row
 	for _, step := range plan.Steps {
-		rows = append(rows, Row{"  " + s.Bold(step.ID), Safe(strings.TrimSuffix(step.Model+":"+step.Thinking, ":")), s.Faint(handoffs(step))})
+		rows = append(rows, Row{"  " + s.Bold(string(step.ID)), Safe(strings.TrimSuffix(step.Model+":"+step.Thinking, ":")), s.Faint(handoffs(step))})
 	}
 	for i, line := range Align(rows, 0) {
 		s.Printf("%s\n", line)

@@ -33,7 +33,7 @@ func (s *Stream) news(event engine.Event) Styled {
 	if event.Kind == engine.Warning {
 		return s.warning(event.Text)
 	}
-	return Sprintf("%s %s", s.Faint(event.Step.ID+":"), event.Text)
+	return Sprintf("%s %s", s.Faint(string(event.Step.ID)+":"), event.Text)
 }
 
 // plainProgress is a line for each thing that happens, for logs and pipes.
@@ -66,12 +66,12 @@ func (p *plainProgress) show(event engine.Event) {
 	case engine.StepStarted:
 		p.out.Printf("%s: started: %s\n", step.ID, step.Title)
 	case engine.StepChanged:
-		if step.Doing != "" && step.Doing != p.doing[step.ID] {
+		if step.Doing != "" && step.Doing != p.doing[string(step.ID)] {
 			p.out.Printf("%s: %s\n", step.ID, step.Doing)
 		}
-		p.doing[step.ID] = step.Doing
+		p.doing[string(step.ID)] = step.Doing
 	case engine.StepEnded:
-		delete(p.doing, step.ID)
+		delete(p.doing, string(step.ID))
 		if event.Status == trail.Skipped {
 			p.out.Printf("%s: %s\n", step.ID, p.out.Status(event.Status))
 			return

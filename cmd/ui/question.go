@@ -16,7 +16,7 @@ import (
 
 // question is what a step asks, set apart so that it cannot pose as our words.
 func (s *Stream) question(q engine.Question) Styled {
-	return Sprintf("\n%s %s asks:\n%s\n", s.Yellow("?"), s.Bold(q.Step), indented(s.wrap(q.Text, 2)))
+	return Sprintf("\n%s %s asks:\n%s\n", s.Yellow("?"), s.Bold(string(q.Step)), indented(s.wrap(q.Text, 2)))
 }
 
 // newEditor returns a box for text, in which Enter is left for accepting it.

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
+	"gitbaton/chains"
 	"gitbaton/chains/trail"
 )
 
@@ -37,18 +37,18 @@ type box struct {
 // stagesOf gathers the steps that ran side by side. A child is drawn as part
 // of its parent.
 func stagesOf(steps []trail.StepAccount) (stages [][]box) {
-	previous, children := "", 0
+	previous, children := chains.Position(""), 0
 	for _, step := range steps {
-		position := trail.Step{ID: step.ID}.Position()
-		if strings.Contains(position, ".c") {
+		position := step.ID.Position()
+		if position.Has(chains.Child) {
 			children++
 			continue
 		}
-		b := box{Step: step.ID, Name: step.ID, Title: cmp.Or(step.Title, string(step.Status)), Status: step.Status, Notes: boxNotes(step, children)}
+		b := box{Step: string(step.ID), Name: string(step.ID), Title: cmp.Or(step.Title, string(step.Status)), Status: step.Status, Notes: boxNotes(step, children)}
 		b.Name, b.Title, b.Notes = ansi.Truncate(b.Name, 18, "…"), ansi.Truncate(b.Title, 23, "…"), ansi.Truncate(b.Notes, 22, "…")
 		group := position
-		if step.Depth() > 0 && !strings.Contains(position, ".m") {
-			group = strings.TrimRight(position, "0123456789")
+		if step.ID.Position().Depth() > 0 && !position.Has(chains.Merging) {
+			group = position.Parent().In(chains.Declared, 0)
 		}
 		if group != previous || len(stages) == 0 {
 			stages = append(stages, nil)

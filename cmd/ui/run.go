@@ -44,7 +44,7 @@ func (s *Stream) next(run Standing) {
 		suggest("status RUN --watch", "follow it")
 		suggest("stop RUN", "stop it, keeping its work")
 	case len(run.Questions) > 0:
-		suggest("reply RUN 'your answer'", "answer "+run.Questions[0].Step+" and go on")
+		suggest("reply RUN 'your answer'", "answer "+string(run.Questions[0].Step)+" and go on")
 	case run.Status == trail.Blocked:
 		suggest("report RUN --format md", "read the findings")
 	case engine.HigherCap(run.Summary) != "":

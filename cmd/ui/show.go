@@ -77,7 +77,7 @@ func (s *Stream) Overview(a trail.Account, handoffs []string) {
 	s.Printf("\n%s\n", s.Bold("Steps"))
 	var rows []Row
 	for _, step := range a.Steps {
-		rows = append(rows, Row{"  " + s.Mark(step.Status) + " " + Safe(step.ID), Safe(step.Title)})
+		rows = append(rows, Row{"  " + s.Mark(step.Status) + " " + Safe(string(step.ID)), Safe(step.Title)})
 	}
 	s.Table(rows)
 	s.passage("Handoffs", strings.Join(handoffs, "\n"))
@@ -89,7 +89,7 @@ func (s *Stream) Overview(a trail.Account, handoffs []string) {
 
 // Step prints a step's trailers, its task and its output.
 func (s *Stream) Step(run trail.ID, step trail.StepAccount, texts trail.StepTexts) {
-	s.Printf("%s of %s %s\n", s.Yellow("step "+step.ID), run, s.Status(step.Status))
+	s.Printf("%s of %s %s\n", s.Yellow("step "+string(step.ID)), run, s.Status(step.Status))
 	if facts := stepFacts(step); facts != "" {
 		s.Printf("%s\n", s.Faint(facts))
 	}
@@ -151,7 +151,7 @@ func (s *Stream) Reason(r trail.Reason) {
 	case r.Step == "":
 		s.Printf("Written by run %s, by no one step\n%s\n", s.Yellow(string(r.Run)), commit)
 	default:
-		s.Printf("Written by %s of run %s\n%s\n", s.Yellow(r.Step), s.Yellow(string(r.Run)), commit)
+		s.Printf("Written by %s of run %s\n%s\n", s.Yellow(string(r.Step)), s.Yellow(string(r.Run)), commit)
 	}
 	more := func(what string) string {
 		if r.Squashed {
@@ -162,12 +162,12 @@ func (s *Stream) Reason(r trail.Reason) {
 	if r.RunTask != r.Task {
 		s.passage("The run's task", s.glimpse(r.RunTask, more("")))
 	}
-	s.passage("Its task", s.glimpse(r.Task, more(r.Step)))
+	s.passage("Its task", s.glimpse(r.Task, more(string(r.Step))))
 	s.passage("Decisions it was given", strings.Join(r.Decisions, "\n"))
 	for _, read := range r.Read {
 		heading, text := "It read "+read.Name, s.glimpse(read.Text, ": git cat-file blob "+shortHash(read.Blob))
 		if read.By != "" {
-			heading += ", by " + read.By
+			heading += ", by " + string(read.By)
 		}
 		if r.Squashed {
 			text = s.glimpse(read.Text, more(""))
@@ -177,13 +177,13 @@ func (s *Stream) Reason(r trail.Reason) {
 		}
 		s.passage(heading, text)
 	}
-	s.passage("It answered", s.glimpse(r.Output, more(r.Step)))
+	s.passage("It answered", s.glimpse(r.Output, more(string(r.Step))))
 }
 
 // Verification prints each contradiction in a run, or that there is none.
 func (s *Stream) Verification(v trail.Verification) {
 	for _, problem := range v.Problems {
-		s.Printf("%s %s: %s %s\n", s.Mark(trail.Failed), s.Bold(cmp.Or(problem.Step, "the run")), problem.Message, s.Faint("(commit "+shortHash(problem.Commit)+")"))
+		s.Printf("%s %s: %s %s\n", s.Mark(trail.Failed), s.Bold(string(cmp.Or(problem.Step, "the run"))), problem.Message, s.Faint("(commit "+shortHash(problem.Commit)+")"))
 	}
 	if !v.OK {
 		s.Printf("Run %s does not agree with its own record: %s.\n", v.ID, Count(len(v.Problems), "problem"))

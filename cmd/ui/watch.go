@@ -24,7 +24,7 @@ func (s *Stream) WatchRun(ctx context.Context, look func() (*trail.Run, trail.Su
 			w.draw("", append([]Styled{s.runHeading(run.ID)}, board...))
 		} else {
 			for _, step := range summary.Steps {
-				w.tell(step.ID, strings.TrimSuffix(string(step.Status)+": "+step.Doing, ": "))
+				w.tell(string(step.ID), strings.TrimSuffix(string(step.Status)+": "+step.Doing, ": "))
 			}
 		}
 		if !wait(ctx, beat) {
