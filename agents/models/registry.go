@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"gitbaton/gitops/trace"
 )
 
 // Config says where the user's files are and what their settings prefer.
@@ -52,6 +54,7 @@ func Open(config Config) (*Registry, error) {
 		return nil, err
 	}
 	r := &Registry{config: config, retry: retry, client: newClient(proxy), states: map[string]*modelState{}}
+	trace.MaskWith(r.Mask)
 
 	for _, name := range slices.Sorted(maps.Keys(typed.Providers)) {
 		p := r.findOrAdd(name)

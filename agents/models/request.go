@@ -10,6 +10,9 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
+
+	"gitbaton/gitops/trace"
 
 	"github.com/tidwall/sjson"
 )
@@ -45,11 +48,14 @@ func (a *attempt) post(ctx context.Context, r httpRequest) (*http.Response, erro
 		return nil, fmt.Errorf("build the request: %w", err)
 	}
 	req.Header = a.header
+	started := time.Now()
+	trace.Printf("model", "POST %s, %d bytes", r.address, len(body))
 	res, err := a.client.Do(req)
 	if err != nil {
 		return nil, connectionError(errors.Unwrap(err)) // The outer error quotes the address, which may hold a secret.
 	}
 	a.progressed()
+	trace.Printf("model", "%s from %s after %s", res.Status, r.address.Host, trace.Since(started))
 	switch {
 	case res.StatusCode/100 != 2:
 		text, _ := io.ReadAll(io.LimitReader(res.Body, maxErrorSize)) // The status stands even if its body is cut.

@@ -169,3 +169,32 @@ func TestAnOverlayActsAsAFolder(t *testing.T) {
 		}
 	})
 }
+
+func TestLinksThatAStrangerPlantedOpenNothing(t *testing.T) {
+	eachBackend(t, func(t *testing.T, m *machine) {
+		m.write("private/key", "CANARY")
+		m.write(".nvm/.npmrc", "//registry.example/:_authToken=CANARY\n")
+		m.write(".nvm/versions/v22/bin/node", "")
+		m.write(".nvm/versions/v22/etc/npmrc", "_authToken=CANARY\n")
+		m.write(".cache/go-build/.netrc", "CANARY")
+		m.write("checkout/.venv/pyvenv.cfg", "")
+		m.write("git/HEAD", "")
+		for link, target := range map[string]string{"checkout/.venv/bin": "private", "checkout/bin": "private", "checkout/src": "private", "git/config": "private/key"} {
+			if err := os.Symlink(m.path(target), m.path(link)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		m.setenv("PATH="+m.path("checkout/bin:")+m.path(".nvm/versions/v22/bin")+":/usr/bin:/bin", "PYTHONPATH="+m.path("checkout/src"))
+		s := m.step(func(step *sandbox.Step) { step.GitConfig = m.path("git/config") })
+		if output, _ := s.run(`grep -Rs CANARY ~ "$USERS"/{private,.nvm,.cache/go-build,checkout/bin/}`); strings.Contains(output, "CANARY") {
+			t.Errorf("a command read a secret:\n%s", output)
+		}
+	})
+}
+
+func TestCommandsRunWithNoHome(t *testing.T) {
+	eachBackend(t, func(_ *testing.T, m *machine) {
+		m.config.Env = m.config.Env.Without("HOME")
+		m.step(func(step *sandbox.Step) { step.GitConfig = m.path("checkout/a.txt") }).can("echo ran", "ran")
+	})
+}

@@ -12,6 +12,7 @@ import (
 	"gitbaton/agents/sandbox/confine"
 	"gitbaton/agents/sandbox/network"
 	"gitbaton/agents/sandbox/toolchain"
+	"gitbaton/gitops/trace"
 )
 
 // Config is what holds for every step of a run. Its paths are absolute.
@@ -49,7 +50,11 @@ type Host struct {
 func NewHost(config Config) *Host {
 	h := &Host{config: config}
 	h.toolchains = sync.OnceValue(func() *toolchain.Set { return toolchain.Find(config.Env.Without(config.Hidden...), config.Checkout) })
-	h.registries = sync.OnceValue(func() []network.Rule { return rulesFor(h.toolchains().Ask()) })
+	h.registries = sync.OnceValue(func() []network.Rule {
+		rules := rulesFor(h.toolchains().Ask())
+		trace.Printf("sandbox", "the toolchains name the registries %v", rules)
+		return rules
+	})
 	h.goProxies = sync.OnceValue(func() []string { return h.toolchains().GoProxies() })
 	return h
 }

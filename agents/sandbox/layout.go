@@ -92,6 +92,7 @@ func (l *layout) addRules(step Step) {
 	l.add(confine.Private, l.toolchains.Private...)
 	protected := append([]string{c.Checkout}, c.Closed...)
 	l.add(confine.Closed, protected...)
+	l.add(confine.Closed, l.toolchains.Credentials...)
 	l.add(confine.Granted, slices.Concat(c.Read, step.Read, []string{step.Programs})...)
 	l.add(confine.Write, step.Write...)
 	for _, path := range c.Write {
@@ -129,12 +130,16 @@ func (l *layout) privateFolders() []string {
 // fillHome puts the settings, and the links to what is open, in the private folders.
 func (l *layout) fillHome(policy confine.Policy, step Step) error {
 	files := maps.Clone(l.toolchains.Settings)
-	if step.GitConfig != "" {
-		text, err := os.ReadFile(step.GitConfig)
+	if step.GitConfig != "" && filepath.IsAbs(l.home) {
+		// An earlier command may have put a link to any file in its place.
+		dir, err := os.OpenRoot(filepath.Dir(step.GitConfig))
 		if err != nil {
 			return err
 		}
-		files[filepath.Join(l.home, ".gitconfig")] = string(text)
+		defer dir.Close()
+		if text, err := dir.ReadFile(filepath.Base(step.GitConfig)); err == nil {
+			files[filepath.Join(l.home, ".gitconfig")] = string(text)
+		}
 	}
 	if l.isolated {
 		files["/etc/resolv.conf"] = "nameserver " + network.NameServer + "\n"

@@ -11,6 +11,7 @@ import (
 
 	"gitbaton/agents/sandbox/confine"
 	"gitbaton/agents/sandbox/network"
+	"gitbaton/gitops/trace"
 )
 
 // mostRefusals bounds what is told of one command.
@@ -32,6 +33,9 @@ func (s *Sandbox) Refusals(output string) []string {
 				told = append(told, text)
 			}
 		}
+	}
+	for _, text := range told {
+		trace.Printf("sandbox", "%s", text)
 	}
 	return told[:min(len(told), mostRefusals)]
 }

@@ -8,6 +8,7 @@ import (
 	"gitbaton/agents/sandbox/confine"
 	"gitbaton/agents/sandbox/network"
 	"gitbaton/agents/sandbox/toolchain"
+	"gitbaton/gitops/trace"
 )
 
 // Step is what one step adds to the policy.
@@ -75,6 +76,7 @@ func (h *Host) Open(ctx context.Context, step Step) (*Sandbox, error) {
 	rules := slices.Concat(h.config.Network, rulesFor(l.toolchains.Registries), rulesFor(step.Addresses))
 	l.policy.Ports = network.Ports(rules, network.Loopback)
 	s := &Sandbox{host: h, policy: l.policy.Resolved(), provided: l.provided}
+	tracePolicy(system.Backend, s.policy, rules)
 	if s.box, err = confine.New(system.Backend, s.policy); err != nil {
 		return nil, fmt.Errorf("make the sandbox: %w", err)
 	}
@@ -86,7 +88,21 @@ func (h *Host) Open(ctx context.Context, step Step) (*Sandbox, error) {
 		return nil, err
 	}
 	s.Env = step.environment(l.environment(s.gateway.Address))
+	trace.Printf("sandbox", "variables %v", s.Env.Names())
 	return s, nil
+}
+
+func tracePolicy(backend confine.Backend, policy confine.Policy, servers []network.Rule) {
+	if !trace.Enabled() {
+		return
+	}
+	trace.Printf("sandbox", "%s, with the servers %v", backend, servers)
+	for _, rule := range policy.Rules {
+		trace.Printf("sandbox", "%s %s", rule.Access, rule.Path)
+	}
+	for _, overlay := range policy.Overlays {
+		trace.Printf("sandbox", "overlay %s, of %d layers", overlay.Target, len(overlay.Lower))
+	}
 }
 
 func (h *Host) openUnconfined(ctx context.Context, step Step) (*Sandbox, error) {

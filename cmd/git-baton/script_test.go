@@ -8,8 +8,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -28,7 +30,12 @@ func TestMain(m *testing.M) {
 func TestScripts(t *testing.T) { runScripts(t, "testdata/script", nil) }
 
 func runScripts(t *testing.T, dir string, more scriptCommands) {
-	commands := scriptCommands{"model": scriptModel, "requests": scriptRequests, "exits": scriptExits, "capture": scriptCapture, "await": scriptAwait, "show-work": scriptShowWork}
+	commands := scriptCommands{
+		"model": scriptModel, "requests": scriptRequests, "exits": scriptExits, "capture": scriptCapture, "await": scriptAwait, "show-work": scriptShowWork,
+		"release": func(ts *testscript.TestScript, _ bool, args []string) {
+			ts.Value(releasedKey{}).(*sync.Map).Store(args[0], true)
+		},
+	}
 	maps.Copy(commands, more)
 	testscript.Run(t, testscript.Params{Dir: dir, Setup: setUpScript, Cmds: commands, Condition: scriptCondition, RequireExplicitExec: true})
 }
@@ -43,7 +50,10 @@ func scriptCondition(name string) (bool, error) {
 
 type scriptCommands = map[string]func(*testscript.TestScript, bool, []string)
 
-type serverKey struct{}
+type (
+	serverKey   struct{}
+	releasedKey struct{}
+)
 
 func setUpScript(env *testscript.Env) error {
 	server, err := modeltest.Start()
@@ -51,7 +61,7 @@ func setUpScript(env *testscript.Env) error {
 		return err
 	}
 	env.Defer(server.Close)
-	env.Values[serverKey{}] = server
+	env.Values[serverKey{}], env.Values[releasedKey{}] = server, &sync.Map{}
 	home := filepath.Join(env.WorkDir, "home")
 	env.Cd = filepath.Join(env.WorkDir, "repo")
 	env.Setenv("HOME", home)
@@ -83,7 +93,8 @@ func scriptServer(ts *testscript.TestScript) *modeltest.Server {
 
 // model MATCH REPLY... scripts the conversations that hold MATCH; "@scout"
 // stands for "You are the scout". A reply is text (with \n for a newline),
-// "@TOOL ARGS", or "!STATUS". It may start with "+DURATION " to be late.
+// "@TOOL ARGS", or "!STATUS". It may start with "+DURATION " to be late, or
+// with "?WORD " to wait until WORD, with spaces for its _, is in a request or released.
 func scriptModel(ts *testscript.TestScript, _ bool, args []string) {
 	var replies []modeltest.Reply
 	for _, text := range args[1:] {
@@ -93,6 +104,14 @@ func scriptModel(ts *testscript.TestScript, _ bool, args []string) {
 			late, text, _ = strings.Cut(late, " ")
 			reply.Delay, err = time.ParseDuration(late)
 			ts.Check(err)
+		}
+		if held, ok := strings.CutPrefix(text, "?"); ok {
+			held, text, _ = strings.Cut(held, " ")
+			server, released := scriptServer(ts), ts.Value(releasedKey{}).(*sync.Map)
+			reply.Until = func() bool {
+				_, told := released.Load(held)
+				return told || wasSent(server, strings.ReplaceAll(held, "_", " "))
+			}
 		}
 		if call, ok := strings.CutPrefix(text, "@"); ok {
 			name, arguments, _ := strings.Cut(call, " ")
@@ -157,13 +176,15 @@ func scriptCapture(ts *testscript.TestScript, _ bool, args []string) {
 // await TEXT waits until the model has been sent TEXT.
 func scriptAwait(ts *testscript.TestScript, _ bool, args []string) {
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
-		for _, request := range scriptServer(ts).Requests() {
-			if strings.Contains(string(request.Body), matchOf(args[0])) {
-				return
-			}
+		if wasSent(scriptServer(ts), matchOf(args[0])) {
+			return
 		}
 	}
 	ts.Fatalf("the model was never sent %q", args[0])
+}
+
+func wasSent(server *modeltest.Server, text string) bool {
+	return slices.ContainsFunc(server.Requests(), func(r modeltest.Request) bool { return strings.Contains(string(r.Body), text) })
 }
 
 // show-work lets commands read $WORK, and so wait for a file that the script makes.

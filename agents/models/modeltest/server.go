@@ -24,6 +24,8 @@ type Reply struct {
 	Calls     []Call
 	// Delay passes before anything is sent.
 	Delay time.Duration
+	// Until, if set, holds the reply back until it reports true.
+	Until func() bool `json:"-"`
 	// Length ends the reply as if at the token limit.
 	Length bool
 	// Finish, if set, is the reason given for the reply's end, in the protocol's own word.
@@ -158,6 +160,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	reply := s.choose(req)
 	if s.recovered(req, reply) {
 		reply.Status, reply.Cut, reply.Stall = 0, false, false
+	}
+	for reply.Until != nil && !reply.Until() && r.Context().Err() == nil {
+		time.Sleep(5 * time.Millisecond)
 	}
 	select {
 	case <-time.After(reply.Delay):

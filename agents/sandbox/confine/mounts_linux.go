@@ -88,6 +88,9 @@ func (r *newRoot) mounts() ([]mount, error) {
 		if rule.Source == "" && rule.Access == Read && (around == Read || overlaid) {
 			continue
 		}
+		if overlaid {
+			around = Write
+		}
 		attach, err := r.prepare(rule, around)
 		if err != nil {
 			return nil, fmt.Errorf("open %s: %w", rule.Path, err)

@@ -73,6 +73,10 @@ func (p Policy) Access(path string) Access {
 	return holds.Access
 }
 
+func (a Access) String() string {
+	return [...]string{"read", "closed", "private", "granted", "write"}[a]
+}
+
 // Open reports whether commands can read what the user has at a path.
 func (a Access) Open() bool { return a != Closed && a != Private }
 

@@ -1,6 +1,7 @@
 package confine
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -14,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"gitbaton/gitops/trace"
 
 	"golang.org/x/sys/unix"
 )
@@ -40,6 +43,7 @@ func Detect(dir string) (System, error) {
 				continue
 			}
 			err := Probe(backend, overlays, dir)
+			trace.Printf("sandbox", "probe of %s, overlays %v: %v", backend, overlays, cmp.Or[any](err, "passed"))
 			if err == nil {
 				return System{Backend: backend, Overlays: overlays, Missed: errors.Join(missed...)}, nil
 			}

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"gitbaton/gitops/trace"
 )
 
 // onlyRemote marks the context of a dial that must not end at this machine.
@@ -42,6 +44,7 @@ func dialDirect(ctx context.Context, network, address string) (net.Conn, error) 
 // dial connects to a target, through the user's own proxy if they have one.
 func (g *Gateway) dial(target Rule) (net.Conn, error) {
 	address := target.String()
+	trace.Printf("sandbox", "connect to %s", address)
 	proxy, err := http.ProxyFromEnvironment(&http.Request{URL: &url.URL{Scheme: "https", Host: address}})
 	if err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"gitbaton/agents/sandbox/confine"
 )
@@ -15,32 +16,22 @@ const installationParts = "bin sbin lib lib64 libexec include share conf ssl boo
 	"pyvenv.cfg conda-meta condabin compiler_compat Cellar Caskroom opt Library Frameworks Resources Python " +
 	"etc/conda etc/profile.d etc/ssl etc/ca-certificates etc/openssl@3 x86_64-conda-linux-gnu aarch64-conda-linux-gnu"
 
-// findPrograms opens the folders of a PATH, and what their links lead to.
-func (s *Set) findPrograms(path []string) {
-	system := confine.Policy{Rules: confine.SystemRules()}.Resolved()
+// system is what is open in any case.
+var system = sync.OnceValue(func() confine.Policy { return confine.Policy{Rules: confine.SystemRules()}.Resolved() })
+
+// findPrograms opens the folders on the PATH, and what their links lead to.
+func (s *Set) findPrograms() {
 	seen := map[string]bool{}
-	// open opens the installation that a folder of programs belongs to, and
-	// reports whether that is news.
-	open := func(dir string) bool {
-		dir = confine.Resolve(dir)
-		if seen[dir] || system.Access(dir).Open() {
-			return false
-		}
-		seen[dir] = true
-		if slices.Contains([]string{"bin", "sbin", "condabin"}, filepath.Base(dir)) {
-			s.openPrefix(filepath.Dir(dir))
-		}
-		if before, _, found := strings.Cut(dir+"/", "/node_modules/"); found {
-			s.Read = append(s.Read, before+"/node_modules")
-		}
-		return true
-	}
-	for _, dir := range path {
-		if !filepath.IsAbs(dir) {
+	for _, dir := range filepath.SplitList(s.user.Get("PATH")) {
+		if !filepath.IsAbs(dir) || seen[dir] || s.inProject(dir) {
 			continue
 		}
+		seen[dir] = true
 		s.Read = append(s.Read, dir)
-		if !open(dir) && filepath.Base(filepath.Dir(dir)) != "local" { // /usr/local/bin often links to a home
+		resolved := confine.Resolve(dir)
+		if !system().Access(resolved).Open() {
+			s.openInstallation(resolved)
+		} else if filepath.Base(filepath.Dir(dir)) != "local" { // /usr/local/bin often links to a home
 			continue
 		}
 		entries, _ := os.ReadDir(dir) // a PATH may name what is not there
@@ -48,13 +39,40 @@ func (s *Set) findPrograms(path []string) {
 			if entry.Type() != os.ModeSymlink {
 				continue
 			}
-			program := filepath.Join(dir, entry.Name())
-			target := confine.Resolve(program)
-			if info, err := os.Stat(target); err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !system.Access(target).Open() {
-				s.Read = append(s.Read, program)
-				open(filepath.Dir(target))
+			link := filepath.Join(dir, entry.Name())
+			if target, ok := closedProgram(link); ok {
+				s.Read = append(s.Read, link)
+				s.openInstallation(filepath.Dir(target))
 			}
 		}
+	}
+}
+
+// findInterpreters opens the Python that the checkout's environment was made with.
+func (s *Set) findInterpreters(checkout string) {
+	for _, environment := range []string{filepath.Join(checkout, ".venv"), filepath.Join(checkout, "venv"), s.user.Get("VIRTUAL_ENV")} {
+		target, ok := closedProgram(filepath.Join(environment, "bin/python"))
+		if ok && filepath.IsAbs(environment) && strings.HasPrefix(filepath.Base(target), "py") {
+			s.openInstallation(filepath.Dir(target))
+		}
+	}
+}
+
+// closedProgram returns where a link leads, if that is a program which is not the system's.
+func closedProgram(link string) (target string, ok bool) {
+	target = confine.Resolve(link)
+	info, err := os.Stat(target)
+	return target, err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !system().Access(target).Open()
+}
+
+// openInstallation opens the installation that a folder of programs belongs to.
+func (s *Set) openInstallation(dir string) {
+	if before, _, found := strings.Cut(dir+"/", "/node_modules/"); found {
+		s.Read = append(s.Read, before+"/node_modules")
+	}
+	if slices.Contains([]string{"bin", "sbin", "condabin"}, filepath.Base(dir)) && !s.opened[dir] {
+		s.opened[dir] = true
+		s.openPrefix(filepath.Dir(dir))
 	}
 }
 

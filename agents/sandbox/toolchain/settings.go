@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"gitbaton/agents/sandbox/confine"
 	"gitbaton/agents/source"
 )
 
@@ -24,6 +25,10 @@ func (s *Set) readSettings() {
 		s.at("UV_CONFIG_FILE", config, "uv/uv.toml"), filepath.Join(native, "pypoetry/config.toml"),
 		filepath.Join(s.cargoHome(), "config.toml"), filepath.Join(s.cargoHome(), "config"),
 		"/etc/pip.conf", "/etc/npmrc", "/usr/etc/npmrc", "/usr/local/etc/npmrc", "/etc/uv/uv.toml",
+	}
+	// A Node that nvm or the like installed has its global settings beside it.
+	if node := s.program("node"); node != "" && !s.inProject(node) {
+		files = append(files, filepath.Join(confine.Resolve(node), "../../etc/npmrc"))
 	}
 	for _, file := range files {
 		if text, err := source.Read(file); err == nil {

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"gitbaton/agents/sandbox/confine"
+	"gitbaton/agents/secrets"
+	"gitbaton/agents/source"
 )
 
 // Set is what the toolchains of one environment need.
@@ -24,6 +26,8 @@ type Set struct {
 	Homes map[string]string
 	// Private are the parts of caches that can hold credentials.
 	Private []string
+	// Credentials are the files in what is open that hold one.
+	Credentials []string
 	// Settings holds their configuration files, less credentials, by path.
 	Settings map[string]string
 	// Registries are the addresses that settings and variables name. Those that
@@ -34,8 +38,12 @@ type Set struct {
 
 	user Env
 	home string
+	// project holds the checkout, if there is one that is not the home.
+	project []string
 	// lookups are the user's variables, over those of Go's own file.
 	lookups Env
+	// opened holds the folders of programs whose installations are in Read.
+	opened map[string]bool
 }
 
 // Cache is a folder that a toolchain fills.
@@ -50,29 +58,67 @@ type Cache struct {
 
 // Find reads the user's variables and files. It runs no program.
 func Find(user Env, checkout string) *Set {
-	s := &Set{user: user, lookups: user, home: user.Get("HOME"), Settings: map[string]string{}, Homes: map[string]string{}}
+	s := &Set{user: user, lookups: user, home: user.Get("HOME"), Settings: map[string]string{}, Homes: map[string]string{}, opened: map[string]bool{}}
+	// In a repository of the home folder lie the toolchains too.
+	if root := confine.ResolveAll([]string{checkout}); !confine.Within(root, confine.Resolve(s.home)) {
+		s.project = root
+	}
 	s.keepVariables()
 	s.readSettings()
 	s.findCaches()
 	s.findManagers()
-	s.findPrograms(append(filepath.SplitList(user.Get("PATH")), filepath.Join(checkout, ".venv/bin"), filepath.Join(checkout, "venv/bin")))
+	s.findPrograms()
+	s.findInterpreters(checkout)
 	// A variable or a link may name any folder at all.
-	closed := confine.ResolveAll([]string{checkout})
-	wide := append(confine.ResolveAll([]string{s.home, os.TempDir(), "/tmp"}), closed...)
-	if confine.Within(closed, confine.Resolve(s.home)) {
-		closed = nil // in a repository of the home folder lie the toolchains too
-	}
+	wide := confine.ResolveAll([]string{s.home, os.TempDir(), "/tmp", checkout})
 	tooWide := func(path string) bool {
-		if !filepath.IsAbs(path) {
+		if !filepath.IsAbs(path) || s.inProject(path) {
 			return true
 		}
 		path = confine.Resolve(path)
-		return confine.Within(closed, path) || slices.ContainsFunc(wide, func(dir string) bool { return confine.Within([]string{path}, dir) })
+		return slices.ContainsFunc(wide, func(dir string) bool { return confine.Within([]string{path}, dir) })
 	}
 	slices.Sort(s.Read)
 	s.Read = slices.DeleteFunc(slices.Compact(s.Read), func(path string) bool { return !exists(path) || tooWide(path) })
 	s.Caches = slices.DeleteFunc(s.Caches, func(cache Cache) bool { return tooWide(cache.Path) })
+	s.findCredentials()
 	return s
+}
+
+// inProject reports whether a path lies in the checkout, or leads through it.
+// A link there can be a stranger's, and point anywhere.
+func (s *Set) inProject(path string) bool {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if confine.Within(s.project, confine.Resolve(path)) {
+			return true
+		}
+	}
+	return false
+}
+
+// findCredentials lists the files of credentials that lie at the top of an
+// open folder, as an .npmrc does in nvm's.
+func (s *Set) findCredentials() {
+	folders := slices.Clone(s.Read)
+	for _, cache := range s.Caches {
+		folders = append(folders, cache.Path)
+	}
+	for _, folder := range folders {
+		if system().Access(folder).Open() || filepath.Base(folder) == "lib" {
+			continue
+		}
+		entries, _ := os.ReadDir(folder) // it may be a file
+		for _, entry := range entries {
+			path := filepath.Join(folder, entry.Name())
+			content := func() string {
+				text, _ := source.Read(path) // what cannot be read cannot leak
+				return text
+			}
+			if entry.Type().IsRegular() && secrets.IsCredentialFile(path, content) {
+				s.Credentials = append(s.Credentials, path)
+			}
+		}
+	}
 }
 
 // at returns the folder that a variable names, or else the usual one.

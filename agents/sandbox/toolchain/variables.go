@@ -22,6 +22,15 @@ func (env Env) Get(name string) string {
 	return ""
 }
 
+// Names returns the variables' names.
+func (env Env) Names() (names []string) {
+	for _, entry := range env {
+		name, _, _ := strings.Cut(entry, "=")
+		names = append(names, name)
+	}
+	return names
+}
+
 // With returns the list with the entries in place of any of the same names.
 func (env Env) With(entries ...string) Env {
 	for _, entry := range entries {
