@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"time"
 )
 
 // batch is a long-lived git that answers one request at a time: a round trip
@@ -21,12 +22,13 @@ type batch struct {
 	// only takes from a path.
 	spooled bool
 
-	mu     sync.Mutex
-	cmd    *exec.Cmd
-	in     io.WriteCloser
-	out    *bufio.Reader
-	stderr bytes.Buffer
-	spool  *os.File
+	mu      sync.Mutex
+	cmd     *exec.Cmd
+	in      io.WriteCloser
+	out     *bufio.Reader
+	stderr  bytes.Buffer
+	spool   *os.File
+	started time.Time
 }
 
 // ask runs one exchange. Any error ends the process, whose state is unknown.
@@ -72,7 +74,9 @@ func (b *batch) start() (err error) {
 	if err != nil {
 		return err
 	}
+	b.started = time.Now()
 	if err := cmd.Start(); err != nil {
+		traceExit(cmd, b.args, b.started)
 		return err
 	}
 	b.cmd, b.out = cmd, bufio.NewReaderSize(out, 32<<10)
@@ -91,6 +95,7 @@ func (b *batch) stop() (said string) {
 	_ = b.in.Close()
 	_, _ = io.Copy(io.Discard, b.out)
 	_ = b.cmd.Wait()
+	traceExit(b.cmd, b.args, b.started)
 	b.cmd = nil
 	return strings.TrimSpace(b.stderr.String())
 }
@@ -102,10 +107,11 @@ func (b *batch) close() {
 }
 
 // request sends text and returns the first line of the answer.
-func (b *batch) request(text string) (string, error) {
+func (b *batch) request(text string) (answer string, err error) {
+	defer func(started time.Time) { traceRequest(b.args[0], text, answer, started) }(time.Now())
 	if _, err := io.WriteString(b.in, text); err != nil {
 		return "", err
 	}
-	line, err := b.out.ReadString('\n')
-	return strings.TrimSuffix(line, "\n"), err
+	answer, err = b.out.ReadString('\n')
+	return strings.TrimSuffix(answer, "\n"), err
 }

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -51,23 +50,6 @@ var plumbingConfig = []string{
 	"gc.auto=0", "maintenance.auto=false", "color.ui=false", "core.quotePath=false",
 }
 
-// redirecting lists the variables that point git at a repository, or change
-// what its arguments and output mean. Git exports some of them to hooks.
-var redirecting = []string{
-	"GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX",
-	"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_NAMESPACE",
-	"GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_CONFIG", "GIT_EXTERNAL_DIFF", "GIT_DIFF_OPTS", "GIT_FLUSH", "GIT_ATTR_SOURCE",
-	"GIT_LITERAL_PATHSPECS", "GIT_GLOB_PATHSPECS", "GIT_NOGLOB_PATHSPECS", "GIT_ICASE_PATHSPECS",
-}
-
-// Environ returns the environment without what would redirect git.
-func Environ() []string {
-	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.Contains(redirecting, name)
-	})
-}
-
 var findGit = sync.OnceValues(func() (string, error) {
 	path, err := exec.LookPath("git")
 	if err != nil {
@@ -81,13 +63,10 @@ func Program() (string, error) { return findGit() }
 
 // command is the one door to git.
 func (c *Checkout) command(ctx context.Context, call call) *exec.Cmd {
-	config, env := call.config, Environ()
+	config, env := call.config, c.Environ()
 	if !call.asUser {
 		config = slices.Concat(plumbingConfig, config)
 		env = append(env, "LC_ALL=C", "GIT_LITERAL_PATHSPECS=1", "GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0")
-	}
-	if c.GitDir != "" {
-		env = append(env, "GIT_DIR="+c.GitDir, "GIT_WORK_TREE="+c.Dir)
 	}
 	args := []string{"--no-pager"}
 	for _, setting := range config {
@@ -156,6 +135,7 @@ func (c *Checkout) once(ctx context.Context, call call) ([]byte, error) {
 	if call.stderr != nil {
 		cmd.Stderr = io.MultiWriter(&stderr, call.stderr)
 	}
+	defer traceExit(cmd, call.args, time.Now())
 	// A hook may leave a daemon holding the pipes; git itself has succeeded.
 	if err := cmd.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		if ctx.Err() != nil {

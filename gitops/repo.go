@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/go-git/go-git/v5/plumbing"
 )
@@ -103,13 +104,21 @@ func (r *Repo) Linked(dir, gitDir string) *Checkout {
 	return &Checkout{Dir: dir, GitDir: gitDir, config: r.config}
 }
 
-// Version returns git's version, and an error if it is too old for us.
+// knownVersion is git's answer, once it has given one.
+var knownVersion atomic.Value
+
+// Version returns git's version, and an error if it is too old for us. It asks
+// git once a process.
 func Version(ctx context.Context) (string, error) {
-	line, err := (&Checkout{}).line(ctx, "version")
-	if err != nil {
-		return "", err
+	version, known := knownVersion.Load().(string)
+	if !known {
+		line, err := (&Checkout{}).line(ctx, "version")
+		if err != nil {
+			return "", err
+		}
+		version = strings.TrimPrefix(line, "git version ")
+		knownVersion.Store(version)
 	}
-	version := strings.TrimPrefix(line, "git version ")
 	var major, minor int
 	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 2 || major == 2 && minor < 39 {
 		return version, fmt.Errorf("git %s is too old; git-baton needs 2.39 or newer", version)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // maxGrepLine is how much of a matching line is kept.
@@ -96,6 +97,7 @@ func (c *Checkout) runGrep(ctx context.Context, g Grep, search call) error {
 	if err != nil {
 		return err
 	}
+	defer traceProcess(search.args, g.Root, "run in the sandbox", time.Now())
 	return g.Run(ctx, append([]string{program, "--literal-pathspecs"}, search.args...), search.env, search.stdout)
 }
 

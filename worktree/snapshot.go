@@ -15,7 +15,10 @@ import (
 // Snapshot stores the user's files as a tree: staged, unstaged and untracked
 // work, but not ignored files or installed packages. It works on a copy of their
 // index and changes nothing of theirs. A clean checkout gives the tree of head.
-func Snapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash) (Captured, error) {
+func Snapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash, withhold ...func(string) string) (Captured, error) { // TRANSITIONAL
+	if len(withhold) > 0 && withhold[0] != nil {
+		return SnapshotWithout(ctx, repo, head, withhold[0])
+	}
 	return SnapshotWithout(ctx, repo, head, func(string) string { return "" })
 }
 
