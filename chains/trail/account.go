@@ -46,24 +46,24 @@ type Version struct {
 	Text string        `json:"text,omitempty"`
 }
 
-// Inspect finds a run as Find does, together with its pulse.
-func (t *Trail) Inspect(ctx context.Context, name string) (*Run, Pulse, error) {
+// Inspect finds a run as Find does, together with its liveness.
+func (t *Trail) Inspect(ctx context.Context, name string) (*Run, Liveness, error) {
 	run, err := t.Find(ctx, name)
 	if err != nil || run.Complete() {
-		return run, Pulse{}, err
+		return run, Liveness{}, err
 	}
-	pulse, err := t.Pulse(run.ID)
+	liveness, err := t.Liveness(run.ID)
 	if err != nil {
-		return nil, pulse, err
+		return nil, liveness, err
 	}
-	// It may have gone on, or ended, before its pulse was taken.
+	// It may have gone on, or ended, before its liveness was taken.
 	run, err = t.Find(ctx, string(run.ID))
-	return run, pulse, err
+	return run, liveness, err
 }
 
 // Account tells the whole run.
-func (r *Run) Account(ctx context.Context, pulse Pulse) (Account, error) {
-	summary, err := r.Summarize(pulse)
+func (r *Run) Account(ctx context.Context, liveness Liveness) (Account, error) {
+	summary, err := r.Summarize(liveness)
 	if err != nil {
 		return Account{}, err
 	}
@@ -156,13 +156,13 @@ func (r *Run) given(step Step) (gitops.Hash, error) {
 		return gitops.EmptyTree(), nil
 	}
 	if step.resolves() && len(parents) > 1 {
-		member, err := r.repo.ReadCommit(parents[len(parents)-1])
+		member, err := r.Repo.ReadCommit(parents[len(parents)-1])
 		if err != nil {
 			return gitops.Hash{}, err
 		}
 		return r.given(Step{Commit: member})
 	}
-	parent, err := r.repo.ReadCommit(parents[0])
+	parent, err := r.Repo.ReadCommit(parents[0])
 	return parent.Tree, err
 }
 
@@ -193,7 +193,7 @@ func (r *Run) changedBy(step Step) ([]string, error) {
 
 // pathsBetween lists the code and memory in which two trees differ.
 func (r *Run) pathsBetween(before, after gitops.Hash) (paths []string, err error) {
-	changes, err := r.repo.Changes(before, after)
+	changes, err := r.Repo.Changes(before, after)
 	for _, change := range changes {
 		if !strings.HasPrefix(change.Path, r.ID.Dir()+"/") {
 			paths = append(paths, change.Path)

@@ -23,7 +23,8 @@ func (t *Trail) cacheFile(name string) string {
 	return filepath.Join(t.Repo.CommonDir, "baton", "cache", name)
 }
 
-func readCache[T any](t *Trail, name string) (empty T) {
+// ReadCache returns the value of a cache, or the zero value.
+func ReadCache[T any](t *Trail, name string) (empty T) {
 	var value T
 	data, err := os.ReadFile(t.cacheFile(name))
 	if err != nil || gob.NewDecoder(bytes.NewReader(data)).Decode(&value) != nil {
@@ -32,7 +33,8 @@ func readCache[T any](t *Trail, name string) (empty T) {
 	return value
 }
 
-func writeCache[T any](t *Trail, name string, value T) {
+// WriteCache replaces the value of a cache, if it can.
+func WriteCache[T any](t *Trail, name string, value T) {
 	var data bytes.Buffer
 	if gob.NewEncoder(&data).Encode(value) == nil && os.MkdirAll(filepath.Dir(t.cacheFile(name)), 0o700) == nil {
 		_ = renameio.WriteFile(t.cacheFile(name), data.Bytes(), 0o600)

@@ -42,7 +42,7 @@ func (r *Run) Dossier(ctx context.Context, account Account) (Dossier, error) {
 	var patch strings.Builder
 	before, after, err := r.Change()
 	if err == nil {
-		err = r.repo.Patch(ctx, &patch, before, after)
+		err = r.Repo.Patch(ctx, &patch, before, after)
 	}
 	d.Patch = patch.String()
 	return d, err

@@ -18,6 +18,14 @@ func (t *Trail) Heads(ctx context.Context) ([]Head, error) { return t.heads(ctx,
 
 func (t *Trail) heads(ctx context.Context, patterns ...string) ([]Head, error) {
 	refs, err := t.Repo.Refs(ctx, patterns...)
+	if err != nil {
+		return nil, fmt.Errorf("list runs: %w", err)
+	}
+	return HeadsOf(refs), nil
+}
+
+// HeadsOf groups refs by run, newest first. It passes over those of no run.
+func HeadsOf(refs []gitops.Pointer) []Head {
 	var heads []Head
 	kept := map[ID]map[chains.StepID]gitops.Hash{}
 	for _, ref := range refs {
@@ -33,11 +41,12 @@ func (t *Trail) heads(ctx context.Context, patterns ...string) ([]Head, error) {
 	for i := range heads {
 		heads[i].Kept = kept[heads[i].ID]
 	}
-	sortHeads(heads)
-	return heads, err
+	SortHeads(heads)
+	return heads
 }
 
-func sortHeads(heads []Head) {
+// SortHeads puts the newest run first.
+func SortHeads(heads []Head) {
 	slices.SortFunc(heads, func(a, b Head) int { return b.ID.Compare(a.ID) })
 }
 
@@ -130,7 +139,7 @@ func (t *Trail) find(ctx context.Context, name string) (Head, error) {
 	if head, err := choose(heads, name, err); !errors.Is(err, ErrNoRun) {
 		return head, err
 	}
-	landed, err := t.landed(ctx)
+	landed, err := t.Landings(ctx)
 	return choose(withLanded(heads, landed), name, err)
 }
 

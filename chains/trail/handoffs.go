@@ -44,7 +44,7 @@ func (r *Run) File(name string, step chains.StepID) (Version, error) {
 		trees = []gitops.Hash{s.Commit.Tree}
 	}
 	for _, tree := range trees {
-		entry, err := r.repo.Lookup(tree, r.ID.Dir()+"/"+name)
+		entry, err := r.Repo.Lookup(tree, r.ID.Dir()+"/"+name)
 		if err != nil {
 			return Version{}, err
 		}
@@ -56,11 +56,11 @@ func (r *Run) File(name string, step chains.StepID) (Version, error) {
 }
 
 func (r *Run) noFile(name string) error {
-	return fmt.Errorf("%s: %w in run %s, which has %s", name, gitops.ErrNotFound, r.ID, Some(append(r.Handoffs(), recordFile)))
+	return fmt.Errorf("%s: %w in run %s, which has %s", name, gitops.ErrNotFound, r.ID, ShortList(append(r.Handoffs(), recordFile)))
 }
 
 func (r *Run) version(w writers, handoff Handoff) (Version, error) {
-	text, err := r.repo.ReadBlob(handoff.Blob)
+	text, err := r.Repo.ReadBlob(handoff.Blob)
 	return Version{Name: handoff.Name, Blob: handoff.Blob.String(), By: w[handoff], Text: string(text)}, err
 }
 
@@ -87,7 +87,7 @@ func (r *Run) Revisions(ctx context.Context, name string) ([]Revision, error) {
 				revisions[at].ReadBy = append(revisions[at].ReadBy, string(step.ID))
 			}
 		}
-		entry, err := r.repo.Lookup(step.Commit.Tree, r.ID.Dir()+"/"+name)
+		entry, err := r.Repo.Lookup(step.Commit.Tree, r.ID.Dir()+"/"+name)
 		if err != nil {
 			return nil, err
 		}
@@ -117,14 +117,14 @@ func (r *Run) revision(ctx context.Context, step Step, handoff Handoff) (Revisio
 	if err != nil {
 		return revision, err
 	}
-	old, err := r.repo.Lookup(before, r.ID.Dir()+"/"+handoff.Name)
+	old, err := r.Repo.Lookup(before, r.ID.Dir()+"/"+handoff.Name)
 	if err == nil && !old.IsFile() {
-		old.Hash, err = r.repo.WriteBlob(nil)
+		old.Hash, err = r.Repo.WriteBlob(nil)
 	}
 	if err != nil {
 		return revision, err
 	}
-	patch, err := r.repo.BlobPatch(ctx, old.Hash, handoff.Blob)
+	patch, err := r.Repo.BlobPatch(ctx, old.Hash, handoff.Blob)
 	if _, hunks, ok := strings.Cut(patch, "\n@@"); ok {
 		revision.Patch = "@@" + hunks
 	}

@@ -12,30 +12,33 @@ import (
 	"gitbaton/gitops"
 )
 
-// arrival is how a run appears in the branches' history.
-type arrival struct {
+// Landing is how a run appears in the branches' history.
+type Landing struct {
 	// Tip is its last commit there, unless it is only there as Squash.
 	Tip, Squash gitops.Hash
 	Complete    bool
 }
+
+// Whole reports whether all of the run's work is there.
+func (l Landing) Whole() bool { return l.Complete || !l.Squash.IsZero() }
 
 // history is the runs that a set of branch tips reach.
 type history struct {
 	Tips []gitops.Hash
 	// Shallow is where the clone's history was cut: deepening it moves no tip.
 	Shallow string
-	Runs    map[ID]arrival
+	Runs    map[ID]Landing
 }
 
-// landed finds the runs in the history of HEAD and of every branch. It reads
+// Landings finds the runs in the history of HEAD and of every branch. It reads
 // only the commits that are new since the last time.
-func (t *Trail) landed(ctx context.Context) (map[ID]arrival, error) {
+func (t *Trail) Landings(ctx context.Context) (map[ID]Landing, error) {
 	tips, err := t.branchTips(ctx)
 	if err != nil {
 		return nil, err
 	}
 	shallow, _ := os.ReadFile(filepath.Join(t.Repo.CommonDir, "shallow"))
-	known := readCache[history](t, landedCache)
+	known := ReadCache[history](t, landedCache)
 	usable := known.Shallow == string(shallow)
 	if usable && slices.Equal(known.Tips, tips) {
 		return known.Runs, nil
@@ -51,12 +54,12 @@ func (t *Trail) landed(ctx context.Context) (map[ID]arrival, error) {
 	}
 	now := history{Tips: tips, Shallow: string(shallow), Runs: known.Runs}
 	if now.Runs == nil {
-		now.Runs = map[ID]arrival{}
+		now.Runs = map[ID]Landing{}
 	}
 	for _, commit := range slices.Backward(commits) {
 		now.note(commit)
 	}
-	writeCache(t, landedCache, now)
+	WriteCache(t, landedCache, now)
 	return now.Runs, nil
 }
 
@@ -135,7 +138,7 @@ func (t *Trail) branchTips(ctx context.Context) ([]gitops.Hash, error) {
 }
 
 // withLanded adds to heads the landed runs that have no ref, newest first.
-func withLanded(heads []Head, landed map[ID]arrival) []Head {
+func withLanded(heads []Head, landed map[ID]Landing) []Head {
 	hasRef := make(map[ID]bool, len(heads))
 	for _, head := range heads {
 		hasRef[head.ID] = true
@@ -146,7 +149,7 @@ func withLanded(heads []Head, landed map[ID]arrival) []Head {
 		}
 	}
 	if len(heads) > len(hasRef) {
-		sortHeads(heads)
+		SortHeads(heads)
 	}
 	return heads
 }

@@ -66,7 +66,7 @@ func (r *Run) Join(ctx context.Context, base gitops.Hash, members []Step, resolv
 		if code == base {
 			continue
 		}
-		merged, err := r.repo.MergeTrees(ctx, base, tree, code)
+		merged, err := r.Repo.MergeTrees(ctx, base, tree, code)
 		if err != nil {
 			return tree, nil, err
 		}
@@ -84,25 +84,25 @@ func (r *Run) Join(ctx context.Context, base gitops.Hash, members []Step, resolv
 	}
 	edits, err := r.joinNotes(base, slices.Concat(members, resolvers))
 	if err == nil {
-		tree, err = r.repo.EditTree(tree, edits)
+		tree, err = r.Repo.EditTree(tree, edits)
 	}
 	return tree, resolvers, err
 }
 
 // WithNotesOf returns the code of tree with the run's folder and the memory of donor.
 func (r *Run) WithNotesOf(tree, donor gitops.Hash) (gitops.Hash, error) {
-	return r.transplant(tree, donor, r.ID.Dir(), agents.MemoryDir)
+	return Transplant(r.Repo, tree, donor, r.ID.Dir(), agents.MemoryDir)
 }
 
 // Rejoin merges joined, the work of children that started from base, with the
 // files that their parent has now. Those differ from base only when a resumed
 // parent makes its call again.
 func (r *Run) Rejoin(ctx context.Context, base, now, joined gitops.Hash) (gitops.Merged, error) {
-	now, err := r.transplant(now, base, r.records()...)
+	now, err := Transplant(r.Repo, now, base, r.records()...)
 	if err != nil {
 		return gitops.Merged{}, err
 	}
-	return r.repo.MergeTrees(ctx, base, now, joined)
+	return r.Repo.MergeTrees(ctx, base, now, joined)
 }
 
 // version is what one member made of a handoff or a memory file.
@@ -147,13 +147,13 @@ func (r *Run) joinFile(edits gitops.Edits, name string, versions []version) erro
 	var old []byte
 	if entry := versions[0].Old; entry.IsFile() {
 		var err error
-		if old, err = r.repo.ReadBlob(entry.Hash); err != nil {
+		if old, err = r.Repo.ReadBlob(entry.Hash); err != nil {
 			return err
 		}
 	}
 	texts, appended := make([]string, len(versions)), true
 	for i, v := range versions {
-		text, err := r.repo.ReadBlob(v.New.Hash)
+		text, err := r.Repo.ReadBlob(v.New.Hash)
 		if err != nil {
 			return err
 		}
@@ -161,7 +161,7 @@ func (r *Run) joinFile(edits gitops.Edits, name string, versions []version) erro
 		appended = appended && len(text) > len(old) && strings.HasPrefix(texts[i], string(old))
 	}
 	if strings.HasPrefix(name, agents.MemoryDir+"/") {
-		return r.repo.Put(edits, name, []byte(agents.MergeMemory(string(old), texts...)))
+		return r.Repo.Put(edits, name, []byte(agents.MergeMemory(string(old), texts...)))
 	}
 	// Where all only added to the file, as to progress.md, its start is kept once.
 	if !appended {
@@ -172,5 +172,5 @@ func (r *Run) joinFile(edits gitops.Edits, name string, versions []version) erro
 		parts[i] = v.Part
 		parts[i].Text = strings.TrimSuffix(texts[i][len(old):], "\n")
 	}
-	return r.repo.Put(edits, name, []byte(string(old)+chains.JoinParallel(parts)+"\n"))
+	return r.Repo.Put(edits, name, []byte(string(old)+chains.JoinParallel(parts)+"\n"))
 }

@@ -22,9 +22,9 @@ type ledgerEntry struct {
 
 func (t *Trail) ledgerFile() string { return filepath.Join(t.Repo.CommonDir, "baton", "spent.jsonl") }
 
-// noteSpending adds runs to the ledger. It comes before their refs are deleted:
+// NoteSpending adds runs to the ledger. It comes before their refs are deleted:
 // a crash in between leaves a run in both places, where it counts once.
-func (t *Trail) noteSpending(ctx context.Context, heads []Head) error {
+func (t *Trail) NoteSpending(ctx context.Context, heads []Head) error {
 	lister := t.newLister(false)
 	lines := bytes.NewBufferString("\n") // ends a line that a crash has torn
 	for _, head := range heads {
@@ -106,9 +106,9 @@ func (t *Trail) Spenders(ctx context.Context, filter Filter) ([]Logged, error) {
 
 // Spender sums up the run that name stands for, though it may have been removed.
 func (t *Trail) Spender(ctx context.Context, name string) (Summary, error) {
-	run, pulse, missing := t.Inspect(ctx, name)
+	run, liveness, missing := t.Inspect(ctx, name)
 	if missing == nil {
-		return run.Summarize(pulse)
+		return run.Summarize(liveness)
 	}
 	if only, ok := errors.AsType[*squashedError](missing); ok {
 		name = string(only.squash.Run)
@@ -120,7 +120,7 @@ func (t *Trail) Spender(ctx context.Context, name string) (Summary, error) {
 	for id := range removed {
 		heads = append(heads, Head{ID: id})
 	}
-	sortHeads(heads)
+	SortHeads(heads)
 	head, err := choose(heads, name, err)
 	if errors.Is(err, ErrNoRun) {
 		return Summary{}, missing

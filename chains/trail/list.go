@@ -46,10 +46,10 @@ type Logged struct {
 func (t *Trail) Log(ctx context.Context, filter Filter, limit int) (runs []Logged, more bool, err error) {
 	l := t.newLister(limit == 0 || filter != Filter{})
 	var heads []Head
-	var landed map[ID]arrival
+	var landed map[ID]Landing
 	var both errgroup.Group
 	both.Go(func() (err error) { heads, err = t.Heads(ctx); return err })
-	both.Go(func() (err error) { landed, err = t.landed(ctx); return err })
+	both.Go(func() (err error) { landed, err = t.Landings(ctx); return err })
 	if err := both.Wait(); err != nil {
 		return nil, false, err
 	}
@@ -98,7 +98,7 @@ func (t *Trail) newLister(cached bool) *lister {
 		defer close(ready)
 		if cached {
 			cache = map[ID]listing{}
-			for _, entry := range readCache[[]listing](t, listingCache) {
+			for _, entry := range ReadCache[[]listing](t, listingCache) {
 				cache[entry.Head.ID] = entry
 			}
 		}
@@ -113,8 +113,8 @@ func (l *lister) read(ctx context.Context, head Head, paths bool) listing {
 	if current && entry.Summary.Status == Done {
 		return entry
 	}
-	pulse, err := l.trail.Pulse(head.ID)
-	atRest := !pulse.Alive && !pulse.Died && !l.justEnded(head.ID)
+	liveness, err := l.trail.Liveness(head.ID)
+	atRest := !liveness.Alive && !liveness.Died && !l.justEnded(head.ID)
 	if current && atRest && err == nil {
 		return entry
 	}
@@ -123,12 +123,12 @@ func (l *lister) read(ctx context.Context, head Head, paths bool) listing {
 		run, err = l.trail.load(head)
 	}
 	if err == nil && !atRest && !run.Complete() {
-		// The refs were listed before the pulse was taken, and may have moved.
+		// The refs were listed before the liveness was taken, and may have moved.
 		run, err = l.trail.Reload(ctx, head.ID)
 	}
 	entry = listing{Head: head, HasPaths: paths}
 	if err == nil {
-		entry.Summary, err = run.Summarize(pulse)
+		entry.Summary, err = run.Summarize(liveness)
 	}
 	if err == nil && paths {
 		entry.Paths, err = run.pathsBetween(run.Start.Tree, run.Tip().Tree)
@@ -165,7 +165,7 @@ func (l *lister) save(heads []Head) {
 			entries = append(entries, entry)
 		}
 	}
-	writeCache(l.trail, listingCache, entries)
+	WriteCache(l.trail, listingCache, entries)
 }
 
 func unreadable(head Head, why error) Summary {

@@ -24,7 +24,7 @@ func (t *Trail) Local(id ID) string {
 
 // Local returns the folder for what this clone alone knows of the run. It
 // exists only where the run was started or resumed.
-func (r *Run) Local() string { return r.trail.Local(r.ID) }
+func (r *Run) Local() string { return r.Trail.Local(r.ID) }
 
 // LocalFile returns the path of a step's file there. A fetched commit can
 // claim any id, so the id is escaped.
@@ -48,26 +48,30 @@ type Lock struct {
 // Lock takes the run, or fails with ErrRunning. Reload the run afterwards.
 func (r *Run) Lock() (*Lock, error) {
 	// Reading a run's status holds the lock for an instant.
-	return r.lock(250 * time.Millisecond)
+	return r.Trail.lock(r.ID, 250*time.Millisecond)
 }
 
-func (r *Run) lock(patience time.Duration) (*Lock, error) {
-	if err := os.MkdirAll(r.Local(), 0o700); err != nil {
+// TryLock takes a run without loading it and without waiting, or fails with ErrRunning.
+func (t *Trail) TryLock(id ID) (*Lock, error) { return t.lock(id, 0) }
+
+func (t *Trail) lock(id ID, wait time.Duration) (*Lock, error) {
+	dir := t.Local(id)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	lock := &Lock{file: flock.New(filepath.Join(r.Local(), "lock")), live: filepath.Join(r.Local(), "live.json")}
+	lock := &Lock{file: flock.New(filepath.Join(dir, "lock")), live: filepath.Join(dir, "live.json")}
 	locked, err := lock.file.TryLock()
 	if err == nil && !locked {
-		ctx, cancel := context.WithTimeout(context.Background(), patience)
+		ctx, cancel := context.WithTimeout(context.Background(), wait)
 		defer cancel()
 		if locked, _ = lock.file.TryLockContext(ctx, 5*time.Millisecond); !locked {
-			err = fmt.Errorf("run %s %w; see `git baton status %s`", r.ID, ErrRunning, r.ID.Short())
+			err = fmt.Errorf("run %s %w; see `git baton status %s`", id, ErrRunning, id.Short())
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
-	if lock.holder, err = announceHolder(r.Local()); err != nil {
+	if lock.holder, err = announceHolder(dir); err != nil {
 		return nil, errors.Join(err, lock.file.Close())
 	}
 	return lock, nil
@@ -111,16 +115,17 @@ func (l *Lock) Release() {
 	if l.file.Locked() {
 		_ = os.Remove(l.live)
 	}
-	l.unlock()
+	l.Close()
 }
 
-func (l *Lock) unlock() {
+// Close gives the run up and leaves its Liveness as it was.
+func (l *Lock) Close() {
 	_ = l.holder.Close()
 	_ = l.file.Close()
 }
 
-// Pulse is what is known of the process that last ran a run.
-type Pulse struct {
+// Liveness is what is known of the process that last ran a run.
+type Liveness struct {
 	// Alive means that it still is running it; Died, that it was killed.
 	Alive, Died bool
 	// Started means that it has got as far as running steps.
@@ -129,23 +134,23 @@ type Pulse struct {
 	Steps []Activity
 }
 
-// Pulse asks the system, never a stored process id, whether a run is running.
-func (t *Trail) Pulse(id ID) (Pulse, error) { return PulseAt(t.Local(id)) }
+// Liveness asks the system, never a stored process id, whether a run is running.
+func (t *Trail) Liveness(id ID) (Liveness, error) { return LivenessAt(t.Local(id)) }
 
-// PulseAt is Pulse for the run whose Local folder is given.
-func PulseAt(local string) (Pulse, error) {
+// LivenessAt is Liveness for the run whose Local folder is given.
+func LivenessAt(local string) (Liveness, error) {
 	probe := flock.New(filepath.Join(local, "lock"), flock.SetFlag(os.O_RDONLY))
 	free, err := probe.TryRLock()
 	if errors.Is(err, fs.ErrNotExist) {
-		return Pulse{}, nil
+		return Liveness{}, nil
 	} else if err != nil {
-		return Pulse{}, err
+		return Liveness{}, err
 	}
 	defer probe.Close()
-	pulse := Pulse{Alive: !free}
+	liveness := Liveness{Alive: !free}
 	if text, err := os.ReadFile(filepath.Join(local, "live.json")); err == nil {
-		pulse.Died, pulse.Started = free, true
-		_ = json.Unmarshal(text, &pulse.Steps) // a power cut can leave it empty
+		liveness.Died, liveness.Started = free, true
+		_ = json.Unmarshal(text, &liveness.Steps) // a power cut can leave it empty
 	}
-	return pulse, nil
+	return liveness, nil
 }

@@ -24,15 +24,15 @@ func (a Account) Pick(name string) (StepAccount, error) {
 	}
 	switch len(matches) {
 	case 0:
-		return found, fmt.Errorf("run %s has %w %q; its steps are %s", a.ID, ErrNoStep, name, Some(all))
+		return found, fmt.Errorf("run %s has %w %q; its steps are %s", a.ID, ErrNoStep, name, ShortList(all))
 	case 1:
 		return found, nil
 	}
-	return found, fmt.Errorf("%q stands for %d steps; name one of %s", name, len(matches), Some(matches))
+	return found, fmt.Errorf("%q stands for %d steps; name one of %s", name, len(matches), ShortList(matches))
 }
 
-// Some lists names, or the first few of many.
-func Some(names []string) string {
+// ShortList lists names, or the first few of many.
+func ShortList(names []string) string {
 	const most = 8
 	if more := len(names) - most; more > 0 {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), more)

@@ -11,7 +11,7 @@ import (
 func (r *Run) Planned() (steps []Step) {
 	var reached chains.StepID
 	for _, step := range slices.Backward(r.Steps()) {
-		if step.Held {
+		if step.InTip {
 			reached = step.ID
 			break
 		}

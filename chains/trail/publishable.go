@@ -13,9 +13,14 @@ func (r *Run) HoldsUncommitted(ctx context.Context) (bool, error) {
 		return true, nil
 	}
 	base := gitops.ParseHash(r.Base)
-	if tip, err := r.repo.ReadRef(gitops.Branch(r.Branch)); err != nil || tip == base {
+	if tip, err := r.Repo.ReadRef(gitops.Branch(r.Branch)); err != nil || tip == base {
 		return false, err
 	}
-	snapshots, err := r.trail.snapshotsUnder(ctx, base)
+	snapshots, err := r.Trail.SnapshotsUnder(ctx, base)
 	return len(snapshots) > 0, err
+}
+
+// SnapshotsUnder names the runs whose snapshots commit reaches.
+func (t *Trail) SnapshotsUnder(ctx context.Context, commit gitops.Hash) ([]string, error) {
+	return t.Repo.TrailerValues(ctx, SnapshotTrailer, gitops.Search{From: commit, NotOnBranches: true})
 }

@@ -49,8 +49,37 @@ type Options struct {
 	Keep bool `json:"keep,omitempty"`
 	// Land lands the run once it is done.
 	Land bool `json:"land,omitempty"`
-	// Review marks a run of the review gate, which has no supervisor to ask.
+	// Review marks a run of the review gate. It is stored in place of the
+	// options below, which ForReview sets.
 	Review bool `json:"review,omitempty"`
+
+	// Unattended offers agents no supervisor to ask.
+	Unattended bool `json:"-"`
+	// ShortBudgets gives an agent a small turn and tool budget where it has none.
+	ShortBudgets bool `json:"-"`
+	// SeparateCaches keeps what commands put in caches from the runs without this option.
+	SeparateCaches bool `json:"-"`
+	// Disposable says that nothing the agents write is kept, so they are not told what a commit leaves out.
+	Disposable bool `json:"-"`
+	// Unlisted gives worktrees no branch, which `git push --all` would publish.
+	Unlisted bool `json:"-"`
+}
+
+// ForReview returns the options of a run of the review gate.
+func (o Options) ForReview() Options {
+	o.Review, o.Unattended, o.ShortBudgets = true, true, true
+	o.SeparateCaches, o.Disposable, o.Unlisted = true, true, true
+	return o
+}
+
+// UnmarshalJSON restores the options that Review stands for.
+func (o *Options) UnmarshalJSON(text []byte) error {
+	type stored Options // without this method
+	err := json.Unmarshal(text, (*stored)(o))
+	if o.Review {
+		*o = o.ForReview()
+	}
+	return err
 }
 
 // RecordedAgent is an agent as the run resolved it. One from the user's own

@@ -21,8 +21,12 @@ type Run struct {
 	// Start is the run's first commit, which adds run.json.
 	Start gitops.Commit
 
-	trail *Trail
-	repo  *gitops.Repo
+	// Trail and Repo are where the run is kept.
+	Trail *Trail
+	Repo  *gitops.Repo
+
+	trail *Trail       // TRANSITIONAL
+	repo  *gitops.Repo // TRANSITIONAL
 
 	mu    sync.Mutex
 	tip   gitops.Commit
@@ -36,6 +40,15 @@ type Head struct {
 	ID   ID
 	Tip  gitops.Hash
 	Kept map[chains.StepID]gitops.Hash
+}
+
+// Refs returns the head as refs, by name.
+func (h Head) Refs() map[gitops.Ref]gitops.Hash {
+	refs := map[gitops.Ref]gitops.Hash{h.ID.Ref(): h.Tip}
+	for step, hash := range h.Kept {
+		refs[h.ID.StepRef(step)] = hash
+	}
+	return refs
 }
 
 // Load reads a run. The tip may be any commit of it, such as one that landed.
@@ -90,7 +103,7 @@ func (t *Trail) Reload(ctx context.Context, id ID) (*Run, error) {
 }
 
 func (t *Trail) newRun(record Record) *Run {
-	return &Run{Record: record, trail: t, repo: t.Repo, steps: map[chains.StepID]Step{}, kept: map[chains.StepID]gitops.Hash{}}
+	return &Run{Record: record, Trail: t, Repo: t.Repo, trail: t, repo: t.Repo, steps: map[chains.StepID]Step{}, kept: map[chains.StepID]gitops.Hash{}}
 }
 
 // walk notes the run's commits from hash back to its start.
@@ -99,7 +112,7 @@ func (r *Run) walk(hash gitops.Hash, seen map[gitops.Hash]bool) error {
 		return nil
 	}
 	seen[hash] = true
-	commit, err := r.repo.ReadCommit(hash)
+	commit, err := r.Repo.ReadCommit(hash)
 	if err != nil {
 		return err
 	}
@@ -112,7 +125,7 @@ func (r *Run) walk(hash gitops.Hash, seen map[gitops.Hash]bool) error {
 		return nil
 	}
 	if step := StepOf(commit); step.ID != "" && len(commit.Parents) > 0 {
-		step.Held = true
+		step.InTip, step.Held = true, true
 		r.steps[step.ID] = step
 	}
 	for _, parent := range commit.Parents {
@@ -128,6 +141,13 @@ func (r *Run) Tip() gitops.Commit {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.tip
+}
+
+// Head returns what the run's refs point at.
+func (r *Run) Head() Head {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return Head{ID: r.ID, Tip: r.tip.Hash, Kept: maps.Clone(r.kept)}
 }
 
 // Complete reports whether every entry of the chain has finished.
@@ -172,7 +192,7 @@ func (r *Run) Usage() (sum models.Usage) {
 
 // StepText returns a file of a step's folder, or "" if it has none.
 func (r *Run) StepText(step Step, name string) (string, error) {
-	text, err := r.repo.ReadFile(step.Commit.Tree, r.ID.StepFile(step.ID, name))
+	text, err := r.Repo.ReadFile(step.Commit.Tree, r.ID.StepFile(step.ID, name))
 	if errors.Is(err, gitops.ErrNotFound) {
 		return "", nil
 	}
@@ -183,16 +203,16 @@ func (r *Run) StepText(step Step, name string) (string, error) {
 func (r *Run) Code(tree gitops.Hash) (gitops.Hash, error) {
 	edits := gitops.Edits{r.ID.Dir(): {}}
 	// Where the user has a link on the way to the folder, that comes back.
-	if before, err := r.repo.ReadCommit(r.Start.Parents[0]); err == nil { // a shallow clone may lack it
+	if before, err := r.Repo.ReadCommit(r.Start.Parents[0]); err == nil { // a shallow clone may lack it
 		for _, dir := range []string{path.Dir(RunsDir), RunsDir} {
-			if entry, err := r.repo.Lookup(before.Tree, dir); err != nil {
+			if entry, err := r.Repo.Lookup(before.Tree, dir); err != nil {
 				return tree, err
 			} else if entry.Exists() && entry.Mode != gitops.ModeDir {
 				edits = gitops.Edits{dir: entry}
 			}
 		}
 	}
-	return r.repo.EditTree(tree, edits)
+	return r.Repo.EditTree(tree, edits)
 }
 
 // Change returns the trees before and after the run, without its folder. The
@@ -210,5 +230,5 @@ func (r *Run) DiffStat(ctx context.Context) ([]gitops.FileStat, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.repo.DiffStat(ctx, before, after)
+	return r.Repo.DiffStat(ctx, before, after)
 }

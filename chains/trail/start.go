@@ -35,7 +35,7 @@ func (t *Trail) Begin(record Record, origin Origin) (*Run, *Lock, error) {
 		record.ID = newID(record.Name, time.Now())
 		r := t.newRun(record)
 		// The lock comes before the ref, so nobody sees a new run as stopped.
-		lock, err := r.lock(0)
+		lock, err := t.TryLock(r.ID)
 		if errors.Is(err, ErrRunning) {
 			continue // another run was given the same instant
 		} else if err != nil {
@@ -64,13 +64,13 @@ func (r *Run) begin(origin Origin) error {
 	}
 	text, err := EncodeJSON(r.Record, "  ")
 	if err == nil {
-		err = r.repo.Put(edits, path.Join(r.ID.Dir(), recordFile), append(text, '\n'))
+		err = r.Repo.Put(edits, path.Join(r.ID.Dir(), recordFile), append(text, '\n'))
 	}
 	for name, input := range origin.Inputs {
-		err = errors.Join(err, r.repo.Put(edits, r.ID.InputFile(name), []byte(input)))
+		err = errors.Join(err, r.Repo.Put(edits, r.ID.InputFile(name), []byte(input)))
 	}
 	if err == nil {
-		tree, err = r.repo.EditTree(tree, edits)
+		tree, err = r.Repo.EditTree(tree, edits)
 	}
 	if err != nil {
 		return err
@@ -79,16 +79,12 @@ func (r *Run) begin(origin Origin) error {
 	if title := Title(r.Task); title != "" {
 		subject += ": " + title
 	}
-	r.Start = gitops.Commit{Tree: tree, Parents: []gitops.Hash{parent}, When: r.Created, Message: gitops.Message(subject, r.ownTrailers())}
-	if r.Start.Hash, err = r.repo.WriteCommit(r.Start); err != nil {
+	r.Start = gitops.Commit{Tree: tree, Parents: []gitops.Hash{parent}, When: r.Created, Message: gitops.Message(subject, r.ID.Trailers())}
+	if r.Start.Hash, err = r.Repo.WriteCommit(r.Start); err != nil {
 		return err
 	}
 	r.tip = r.Start
-	return r.repo.MoveRef(r.ID.Ref(), gitops.Hash{}, r.Start.Hash)
-}
-
-func (r *Run) ownTrailers() gitops.Trailers {
-	return gitops.Trailers{{Key: RunTrailer, Value: string(r.ID)}}
+	return r.Repo.MoveRef(r.ID.Ref(), gitops.Hash{}, r.Start.Hash)
 }
 
 // snapshot commits the user's uncommitted work, if there is any, and returns
@@ -98,11 +94,11 @@ func (r *Run) snapshot(origin Origin) (gitops.Hash, error) {
 	if origin.Work == origin.Base.Tree {
 		return origin.Base.Hash, nil
 	}
-	tree, err := r.transplant(origin.Work, origin.Base.Tree, agents.MemoryDir)
+	tree, err := Transplant(r.Repo, origin.Work, origin.Base.Tree, agents.MemoryDir)
 	if err != nil || tree == origin.Base.Tree {
 		return origin.Base.Hash, err
 	}
-	snapshot, err := r.repo.WriteCommit(gitops.Commit{
+	snapshot, err := r.Repo.WriteCommit(gitops.Commit{
 		Tree: tree, Parents: []gitops.Hash{origin.Base.Hash},
 		Message: gitops.Message("Snapshot of uncommitted work", gitops.Trailers{{Key: SnapshotTrailer, Value: string(r.ID)}}),
 	})
@@ -110,23 +106,10 @@ func (r *Run) snapshot(origin Origin) (gitops.Hash, error) {
 	return snapshot, err
 }
 
-// transplant returns tree with what donor holds at each of paths.
-func (r *Run) transplant(tree, donor gitops.Hash, paths ...string) (gitops.Hash, error) {
-	edits := gitops.Edits{}
-	for _, name := range paths {
-		entry, err := r.repo.Lookup(donor, name)
-		if err != nil {
-			return gitops.Hash{}, err
-		}
-		edits[name] = entry
-	}
-	return r.repo.EditTree(tree, edits)
-}
-
 // addIgnoredMemory adds the memory in the checkout that git ignores. A link
 // is never followed, as it could lead to any file of the user's.
 func (r *Run) addIgnoredMemory(edits gitops.Edits, tree gitops.Hash) error {
-	checkout, err := os.OpenRoot(r.repo.Dir)
+	checkout, err := os.OpenRoot(r.Repo.Dir)
 	if err != nil {
 		return err
 	}
@@ -140,13 +123,13 @@ func (r *Run) addIgnoredMemory(edits gitops.Edits, tree gitops.Hash) error {
 		if err != nil || !file.Type().IsRegular() || path.Ext(name) != ".md" {
 			return err
 		}
-		if known, err := r.repo.Lookup(tree, name); err != nil || known.Exists() {
+		if known, err := r.Repo.Lookup(tree, name); err != nil || known.Exists() {
 			return err
 		}
 		text, err := checkout.ReadFile(name)
 		if err != nil {
 			return fmt.Errorf("read the agents' memory: %w", err)
 		}
-		return r.repo.Put(edits, name, text)
+		return r.Repo.Put(edits, name, text)
 	})
 }

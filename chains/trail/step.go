@@ -86,8 +86,9 @@ type Step struct {
 	Error string
 
 	Commit gitops.Commit
-	// Held is set when the run's tip reaches the commit.
-	Held bool
+	// InTip is set when the run's tip reaches the commit.
+	InTip bool
+	Held  bool // TRANSITIONAL: InTip
 }
 
 // Handoff is one version of a file in the run's folder.
@@ -96,15 +97,24 @@ type Handoff struct {
 	Blob gitops.Hash
 }
 
+// String returns the handoff as a trailer's value.
+func (h Handoff) String() string { return h.Name + " " + h.Blob.String() }
+
+// ParseHandoff undoes Handoff.String.
+func ParseHandoff(value string) Handoff {
+	at := strings.LastIndex(value, " ")
+	return Handoff{Name: value[:max(at, 0)], Blob: gitops.ParseHash(value[at+1:])}
+}
+
 // Title returns what the step was about, from its commit's subject.
 func (s Step) Title() string { return strings.TrimPrefix(s.Commit.Subject(), string(s.ID)+": ") }
 
 // Finished reports whether the step never needs to run again.
 func (s Step) Finished() bool { return s.Status == Done || s.Status == Skipped }
 
-// auxiliary reports whether the step is a child or a resolver, whose failure
+// Auxiliary reports whether the step is a child or a resolver, whose failure
 // is its parent's or its group's to deal with.
-func (s Step) auxiliary() bool {
+func (s Step) Auxiliary() bool {
 	return s.ID.Position().Has(chains.Child) || s.ID.Position().Has(chains.Merging)
 }
 
@@ -125,10 +135,10 @@ func (s Step) trailers(run ID) gitops.Trailers {
 		ts.Add(durationTrailer, s.Duration.Round(time.Millisecond).String())
 	}
 	for _, h := range s.Read {
-		ts.Add(readTrailer, h.Name+" "+h.Blob.String())
+		ts.Add(readTrailer, h.String())
 	}
 	for _, h := range s.Wrote {
-		ts.Add(wroteTrailer, h.Name+" "+h.Blob.String())
+		ts.Add(wroteTrailer, h.String())
 	}
 	for _, decision := range s.Decisions {
 		ts.Add(decisionTrailer, Brief(decision, longestTrailer))
@@ -165,8 +175,7 @@ func StepOf(commit gitops.Commit) Step {
 
 func handoffs(values []string) (list []Handoff) {
 	for _, value := range values {
-		at := strings.LastIndex(value, " ")
-		list = append(list, Handoff{Name: value[:max(at, 0)], Blob: gitops.ParseHash(value[at+1:])})
+		list = append(list, ParseHandoff(value))
 	}
 	return list
 }

@@ -60,45 +60,45 @@ func UsageOf(usage models.Usage) Usage {
 	return printed
 }
 
-// Summarize says where a run stands. Take the pulse before loading the run:
+// Summarize says where a run stands. Take the liveness before loading the run:
 // otherwise one that ended in between would look stopped.
-func (r *Run) Summarize(pulse Pulse) (Summary, error) {
+func (r *Run) Summarize(liveness Liveness) (Summary, error) {
 	summary := Summary{
 		ID: r.ID, Ref: string(r.ID.Ref()), Commit: r.Tip().Hash.String(),
 		Name: r.Name, Task: r.Task, Branch: r.Branch, Created: r.Created,
 	}
 	var reason string
 	var err error
-	if summary.Status, reason, err = r.standing(pulse); err != nil {
+	if summary.Status, reason, err = r.standing(liveness); err != nil {
 		return summary, err
 	}
 	if reason != "" {
 		summary.Error = &reason
 	}
 	usage := r.Usage()
-	summary.Steps, usage = r.stepSummaries(pulse, usage)
+	summary.Steps, usage = r.stepSummaries(liveness, usage)
 	summary.Usage = UsageOf(usage)
 	summary.Output, err = r.Output()
 	return summary, err
 }
 
-// Obstacles returns the steps that keep the run from going on.
-func (r *Run) Obstacles() []Step {
-	return slices.DeleteFunc(r.Steps(), func(s Step) bool { return s.Finished() || s.Held || s.auxiliary() })
+// Unfinished returns the steps that keep the run from going on.
+func (r *Run) Unfinished() []Step {
+	return slices.DeleteFunc(r.Steps(), func(s Step) bool { return s.Finished() || s.InTip || s.Auxiliary() })
 }
 
-func (r *Run) standing(pulse Pulse) (status Status, reason string, err error) {
+func (r *Run) standing(liveness Liveness) (status Status, reason string, err error) {
 	switch {
 	case r.Complete() && r.Options.Review:
 		return r.reviewStanding()
 	case r.Complete():
 		return Done, "", nil
-	case pulse.Alive:
+	case liveness.Alive:
 		return Running, "", nil
-	case pulse.Died:
+	case liveness.Died:
 		return Stopped, "its process died", nil
 	}
-	obstacles := r.Obstacles()
+	obstacles := r.Unfinished()
 	for _, status := range []Status{Failed, Paused, Stopped} {
 		var reasons []string
 		for _, step := range obstacles {
@@ -125,7 +125,7 @@ func (r *Run) standing(pulse Pulse) (status Status, reason string, err error) {
 // Output returns the output of the newest entry that the run holds.
 func (r *Run) Output() (string, error) {
 	for _, step := range slices.Backward(r.Steps()) {
-		if step.Held && step.Status == Done {
+		if step.InTip && step.Status == Done {
 			return r.StepText(step, OutputFile)
 		}
 	}
@@ -134,7 +134,7 @@ func (r *Run) Output() (string, error) {
 
 // stepSummaries lists the steps that have run, are running or are yet to, and
 // adds to usage what the running ones have spent.
-func (r *Run) stepSummaries(pulse Pulse, usage models.Usage) ([]StepSummary, models.Usage) {
+func (r *Run) stepSummaries(liveness Liveness, usage models.Usage) ([]StepSummary, models.Usage) {
 	steps := map[chains.StepID]StepSummary{}
 	for _, step := range r.Steps() {
 		if step.Agent != "" {
@@ -144,14 +144,14 @@ func (r *Run) stepSummaries(pulse Pulse, usage models.Usage) ([]StepSummary, mod
 			}
 		}
 	}
-	for _, live := range pulse.Steps {
+	for _, live := range liveness.Steps {
 		if recorded, known := steps[live.ID]; recorded.Status == Done || known && live.Queued() {
 			continue
 		}
 		step := StepSummary{ID: live.ID, Agent: live.Agent, Status: Stopped, Model: live.Model, Title: live.Title, Usage: UsageOf(live.Usage)}
 		if live.Queued() {
 			step.Status = Pending
-		} else if pulse.Alive {
+		} else if liveness.Alive {
 			step.Status, step.Doing, step.DurationMs = Running, live.Doing, time.Since(live.Started).Milliseconds()
 		}
 		steps[live.ID], usage = step, usage.Plus(live.Usage)
@@ -170,9 +170,9 @@ func (r *Run) stepSummaries(pulse Pulse, usage models.Usage) ([]StepSummary, mod
 	return list, usage
 }
 
-// Look reads a run afresh and says where it stands.
-func (t *Trail) Look(ctx context.Context, id ID) (*Run, Summary, error) {
-	pulse, err := t.Pulse(id)
+// Summarize reads a run afresh and says where it stands.
+func (t *Trail) Summarize(ctx context.Context, id ID) (*Run, Summary, error) {
+	liveness, err := t.Liveness(id)
 	if err != nil {
 		return nil, Summary{}, err
 	}
@@ -180,6 +180,6 @@ func (t *Trail) Look(ctx context.Context, id ID) (*Run, Summary, error) {
 	if err != nil {
 		return nil, Summary{}, err
 	}
-	summary, err := run.Summarize(pulse)
+	summary, err := run.Summarize(liveness)
 	return run, summary, err
 }

@@ -40,6 +40,8 @@ func Open(repo *gitops.Repo) *Trail { return &Trail{Repo: repo} }
 // ID names a run: <yyyymmdd>-<name>-<hex>.
 type ID string
 
+const dayFormat = "20060102"
+
 var (
 	idPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{8}-[a-z0-9][a-z0-9-]*-[0-9a-f]+$`) })
 	notInID   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^a-z0-9]+`) })
@@ -55,7 +57,7 @@ func newID(name string, now time.Time) ID {
 		name = "run"
 	}
 	fraction := float64(now.Sub(now.Truncate(day))) / float64(day)
-	return ID(fmt.Sprintf("%s-%s-%08x", now.Format("20060102"), name, uint32(fraction*(1<<32))))
+	return ID(fmt.Sprintf("%s-%s-%08x", now.Format(dayFormat), name, uint32(fraction*(1<<32))))
 }
 
 // Valid reports whether id is well formed, and so safe in a path or a ref.
@@ -68,6 +70,15 @@ func (id ID) Short() string { return string(id[strings.LastIndex(string(id), "-"
 func (id ID) Compare(other ID) int {
 	return strings.Compare(string(id[:8])+id.Short(), string(other[:8])+other.Short())
 }
+
+// Day returns the start of the UTC day on which the run began.
+func (id ID) Day() time.Time {
+	day, _ := time.Parse(dayFormat, string(id[:len(dayFormat)])) // zero if the digits are no date
+	return day
+}
+
+// Trailers returns the trailer that every commit of the run has.
+func (id ID) Trailers() gitops.Trailers { return gitops.Trailers{{Key: RunTrailer, Value: string(id)}} }
 
 // Ref returns the run's tip.
 func (id ID) Ref() gitops.Ref { return gitops.Ref(RunRefs + id) }

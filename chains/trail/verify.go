@@ -47,7 +47,7 @@ func (t *Trail) Verify(ctx context.Context, name string) (Verification, error) {
 	if err != nil {
 		return result, err
 	}
-	landed, err := t.landed(ctx)
+	landed, err := t.Landings(ctx)
 	if run := landed[head.ID]; err == nil && run.Complete && run.Tip != head.Tip {
 		var copied Verification
 		copied, err = t.verify(Head{ID: head.ID, Tip: run.Tip})
@@ -114,7 +114,7 @@ func (v *verifier) gather(hash gitops.Hash, held bool) error {
 		return nil
 	}
 	v.seen[hash] = true
-	commit, err := v.repo.ReadCommit(hash)
+	commit, err := v.Repo.ReadCommit(hash)
 	if err != nil {
 		return err
 	}
@@ -132,7 +132,7 @@ func (v *verifier) gather(hash gitops.Hash, held bool) error {
 	}
 	if step := StepOf(commit); ours && step.ID != "" {
 		if earlier, twice := v.steps[step.ID]; !twice {
-			step.Held = held
+			step.InTip = held
 			v.steps[step.ID] = step
 		} else if held && earlier.Finished() {
 			v.fault(step.ID, commit, "it has a second commit, after %.10s", earlier.Commit.Hash)
@@ -163,7 +163,7 @@ func (v *verifier) check(commit gitops.Commit) error {
 		v.result.Steps++
 	}
 	v.result.Reads, v.result.Writes = v.result.Reads+len(step.Read), v.result.Writes+len(step.Wrote)
-	changes, err := v.changesIn(v.ID.Dir(), given, commit.Tree)
+	changes, err := ChangesIn(v.Repo, v.ID.Dir(), given, commit.Tree)
 	err = cmp.Or(err, v.checkClaims(step, "read", step.Read, given), v.checkClaims(step, "wrote", step.Wrote, commit.Tree))
 	for _, change := range changes {
 		err = cmp.Or(err, v.checkChange(step, change))
@@ -173,7 +173,7 @@ func (v *verifier) check(commit gitops.Commit) error {
 
 func (v *verifier) checkClaims(step Step, verb string, claims []Handoff, tree gitops.Hash) error {
 	for _, claim := range claims {
-		entry, err := v.repo.Lookup(tree, v.ID.Dir()+"/"+claim.Name)
+		entry, err := v.Repo.Lookup(tree, v.ID.Dir()+"/"+claim.Name)
 		switch {
 		case err != nil:
 			return err
@@ -183,7 +183,7 @@ func (v *verifier) checkClaims(step Step, verb string, claims []Handoff, tree gi
 			v.fault(step.ID, step.Commit, "it says that it %s %s as blob %.10s, but that is blob %.10s", verb, claim.Name, claim.Blob, entry.Hash)
 		default:
 			// Git does not check an object's content against its name as it reads it.
-			if text, err := v.repo.ReadBlob(entry.Hash); err != nil || gitops.BlobHash(text) != claim.Blob {
+			if text, err := v.Repo.ReadBlob(entry.Hash); err != nil || gitops.BlobHash(text) != claim.Blob {
 				v.fault(step.ID, step.Commit, "blob %.10s, the %s that it %s, is missing or has been replaced", claim.Blob, claim.Name, verb)
 			}
 		}
@@ -199,7 +199,7 @@ func (v *verifier) checkChange(step Step, change gitops.Change) error {
 		folder, _, _ := strings.Cut(rest, "/")
 		owner := chains.StepID(folder)
 		// A merge brings in the folders of the steps that it merges.
-		original, err := v.repo.Lookup(v.steps[owner].Commit.Tree, change.Path)
+		original, err := v.Repo.Lookup(v.steps[owner].Commit.Tree, change.Path)
 		if owner != step.ID && original != change.New {
 			v.fault(owner, step.Commit, "its %s was altered by %s", path.Base(name), culprit)
 		}

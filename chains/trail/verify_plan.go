@@ -8,7 +8,7 @@ import (
 
 // checkPlan compares the steps that have commits with the chain in run.json.
 func (v *verifier) checkPlan() {
-	text, err := v.repo.ReadFile(v.Start.Tree, path.Join(v.ID.Dir(), recordFile))
+	text, err := v.Repo.ReadFile(v.Start.Tree, path.Join(v.ID.Dir(), recordFile))
 	var record Record
 	if err == nil {
 		record, err = decodeRecord(v.ID, text)
@@ -20,7 +20,7 @@ func (v *verifier) checkPlan() {
 	reached := 0
 	for _, step := range v.Steps() {
 		position, agent := step.ID.Position(), ""
-		if step.Held {
+		if step.InTip {
 			reached = max(reached, position.Parts()[0].Number)
 		}
 		declared, known := record.Chain.At(position)
@@ -30,7 +30,7 @@ func (v *verifier) checkPlan() {
 		switch {
 		case !known:
 			v.fault(step.ID, step.Commit, "the chain in %s has no step %s", recordFile, step.ID.Position())
-		case step.auxiliary() || step.Agent == "" && step.ID == position.ID() && (agent == "" || !step.Held):
+		case step.Auxiliary() || step.Agent == "" && step.ID == position.ID() && (agent == "" || !step.InTip):
 			// A child is its parent's choice, and a commit about a whole entry has no agent.
 		case step.Agent != agent || step.ID != position.Step(agent):
 			v.fault(step.ID, step.Commit, "its agent is %q, but %s has %q there", step.Agent, recordFile, agent)
@@ -47,7 +47,7 @@ func (v *verifier) checkPlan() {
 // checkPresent requires the commits of an entry that the run has passed.
 func (v *verifier) checkPresent(position chains.Position, entry *chains.Entry) {
 	require := func(id chains.StepID) {
-		if step := v.steps[id]; !step.Held || !step.Finished() {
+		if step := v.steps[id]; !step.InTip || !step.Finished() {
 			v.fault(id, v.tip, "%s has this step and the run is past it, but holds no finished commit of it", recordFile)
 		}
 	}

@@ -47,7 +47,7 @@ func (r *Run) Commit(work Work) (Step, error) {
 	if step.Agent != "" {
 		step.Commit.Author = gitops.Person{Name: step.Agent, Email: agentEmail}
 	}
-	step.Commit.Hash, err = r.repo.WriteCommit(step.Commit)
+	step.Commit.Hash, err = r.Repo.WriteCommit(step.Commit)
 	return step, err
 }
 
@@ -56,14 +56,14 @@ func (r *Run) assemble(work Work, step *Step) (tree gitops.Hash, err error) {
 	tree, edits := work.Before, gitops.Edits{}
 	if !work.After.IsZero() && work.After != work.Before {
 		// The record of the run and of earlier steps is not a step's to change.
-		tree, err = r.transplant(work.After, work.Before, r.records()...)
+		tree, err = Transplant(r.Repo, work.After, work.Before, r.records()...)
 	}
 	if err == nil {
 		err = r.addFolders(edits, work.Merged)
 	}
 	put := func(name, text string) {
 		if err == nil {
-			err = r.repo.Put(edits, name, []byte(strings.TrimSuffix(text, "\n")+"\n"))
+			err = r.Repo.Put(edits, name, []byte(strings.TrimSuffix(text, "\n")+"\n"))
 		}
 	}
 	for name, text := range work.Handoffs {
@@ -77,7 +77,7 @@ func (r *Run) assemble(work Work, step *Step) (tree gitops.Hash, err error) {
 		}
 	}
 	if err == nil {
-		tree, err = r.repo.EditTree(tree, edits)
+		tree, err = r.Repo.EditTree(tree, edits)
 	}
 	if err != nil {
 		return tree, err
@@ -97,7 +97,7 @@ func (r *Run) addFolders(edits gitops.Edits, merged []Step) (err error) {
 	for _, step := range merged {
 		for _, own := range append(r.Children(step.ID.Position()), step) {
 			folder := r.ID.StepFile(own.ID, "")
-			if edits[folder], err = r.repo.Lookup(step.Commit.Tree, folder); err != nil {
+			if edits[folder], err = r.Repo.Lookup(step.Commit.Tree, folder); err != nil {
 				return err
 			}
 		}
@@ -110,36 +110,19 @@ func (r *Run) records() []string {
 	return []string{path.Join(r.ID.Dir(), recordFile), path.Join(r.ID.Dir(), stepsDir)}
 }
 
-// changesIn compares what two trees hold under dir. Paths are from the root.
-func (r *Run) changesIn(dir string, before, after gitops.Hash) ([]gitops.Change, error) {
-	from, err := r.repo.Lookup(before, dir)
-	if err != nil {
-		return nil, err
-	}
-	to, err := r.repo.Lookup(after, dir)
-	if err != nil {
-		return nil, err
-	}
-	changes, err := r.repo.Changes(from.Subtree(), to.Subtree())
-	for i := range changes {
-		changes[i].Path = path.Join(dir, changes[i].Path)
-	}
-	return changes, err
-}
-
 // notes returns the changes to what the run itself merges: its folder and memory.
 func (r *Run) notes(before, after gitops.Hash) ([]gitops.Change, error) {
-	folder, err := r.changesIn(r.ID.Dir(), before, after)
+	folder, err := ChangesIn(r.Repo, r.ID.Dir(), before, after)
 	if err != nil {
 		return nil, err
 	}
-	memory, err := r.changesIn(agents.MemoryDir, before, after)
+	memory, err := ChangesIn(r.Repo, agents.MemoryDir, before, after)
 	return append(folder, memory...), err
 }
 
 // written lists the handoffs that after holds and before does not.
 func (r *Run) written(before, after gitops.Hash) (wrote []Handoff, err error) {
-	changes, err := r.changesIn(r.ID.Dir(), before, after)
+	changes, err := ChangesIn(r.Repo, r.ID.Dir(), before, after)
 	for _, change := range changes {
 		name := strings.TrimPrefix(change.Path, r.ID.Dir()+"/")
 		if change.New.IsFile() && !strings.HasPrefix(name, stepsDir+"/") {
@@ -153,10 +136,10 @@ func (r *Run) written(before, after gitops.Hash) (wrote []Handoff, err error) {
 func (r *Run) Keep(step Step) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err := r.repo.MoveRef(r.ID.StepRef(step.ID), r.kept[step.ID], step.Commit.Hash); err != nil {
+	if err := r.Repo.MoveRef(r.ID.StepRef(step.ID), r.kept[step.ID], step.Commit.Hash); err != nil {
 		return fmt.Errorf("step %s is commit %s, but could not be recorded: %w", step.ID, step.Commit.Hash, err)
 	}
-	step.Held = false
+	step.InTip, step.Held = false, false
 	r.steps[step.ID], r.kept[step.ID] = step, step.Commit.Hash
 	return nil
 }
@@ -193,26 +176,26 @@ func (r *Run) advance(step Step) error {
 			}
 		}
 	}
-	if err := r.repo.UpdateRefs(updates...); err != nil {
+	if err := r.Repo.UpdateRefs(updates...); err != nil {
 		return err
 	}
 	r.tip = step.Commit
 	for _, s := range reached {
-		s.Held = true
+		s.InTip, s.Held = true, true
 		r.steps[s.ID] = s
 		delete(r.kept, s.ID)
 	}
 	return nil
 }
 
-// DropObstacles forgets why entries could not go on, as the run tries again.
+// ClearEntryErrors forgets why entries could not go on, as the run tries again.
 // Those commits hold no work: a step's own stays until it has a newer one.
-func (r *Run) DropObstacles() error {
-	for _, step := range r.Obstacles() {
+func (r *Run) ClearEntryErrors() error {
+	for _, step := range r.Unfinished() {
 		if step.Agent != "" {
 			continue
 		}
-		if err := r.repo.MoveRef(r.ID.StepRef(step.ID), step.Commit.Hash, gitops.Hash{}); err != nil {
+		if err := r.Repo.MoveRef(r.ID.StepRef(step.ID), step.Commit.Hash, gitops.Hash{}); err != nil {
 			return err
 		}
 		r.mu.Lock()
@@ -228,14 +211,14 @@ func (r *Run) Finish() error {
 	if r.Complete() {
 		return nil
 	}
-	r.repo.AwaitPruning()
-	trailers := r.ownTrailers()
+	r.Repo.AwaitPruning()
+	trailers := r.ID.Trailers()
 	trailers.Add(ResultTrailer, string(Done))
 	tip := r.Tip()
 	end := gitops.Commit{Tree: tip.Tree, Parents: []gitops.Hash{tip.Hash}, Message: gitops.Message("End "+r.Name, trailers)}
 	var err error
-	if end.Hash, err = r.repo.WriteCommit(end); err == nil {
-		err = r.repo.MoveRef(r.ID.Ref(), tip.Hash, end.Hash)
+	if end.Hash, err = r.Repo.WriteCommit(end); err == nil {
+		err = r.Repo.MoveRef(r.ID.Ref(), tip.Hash, end.Hash)
 	}
 	if err == nil {
 		r.mu.Lock()
@@ -251,14 +234,14 @@ func (r *Run) Checkpoint(step Step, parent gitops.Commit, tree gitops.Hash) (git
 	if tree == parent.Tree {
 		return parent, nil
 	}
-	trailers := r.ownTrailers()
+	trailers := r.ID.Trailers()
 	trailers.Add(CheckpointTrailer, string(step.ID))
 	commit := gitops.Commit{
 		Tree: tree, Parents: []gitops.Hash{parent.Hash}, Author: gitops.Person{Name: step.Agent, Email: agentEmail},
 		Message: gitops.Message(string(step.ID)+": Work so far", trailers),
 	}
 	var err error
-	commit.Hash, err = r.repo.WriteCommit(commit)
+	commit.Hash, err = r.Repo.WriteCommit(commit)
 	return commit, err
 }
 
@@ -271,7 +254,7 @@ func (r *Run) Pin(step Step, parent gitops.Commit, tree gitops.Hash) (unpin func
 	}
 	// A process that was killed may have left its pin.
 	pin := gitops.RefUpdate{Ref: r.ID.StepRef(step.ID + ".given"), To: commit.Hash, Force: true}
-	return func() { _ = r.repo.MoveRef(pin.Ref, pin.To, gitops.Hash{}) }, r.repo.UpdateRefs(pin) // one that stays goes with the run
+	return func() { _ = r.Repo.MoveRef(pin.Ref, pin.To, gitops.Hash{}) }, r.Repo.UpdateRefs(pin) // one that stays goes with the run
 }
 
 // agentEmail is every agent's address, in a domain reserved for none.

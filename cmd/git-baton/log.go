@@ -140,11 +140,11 @@ func accountOf(c *cli.Context, app *App, words []string) (*trail.Run, trail.Acco
 	if err != nil {
 		return nil, trail.Account{}, err
 	}
-	run, pulse, err := runs.Inspect(c.Context, nameOrLast(words))
+	run, liveness, err := runs.Inspect(c.Context, nameOrLast(words))
 	if err != nil {
 		return nil, trail.Account{}, err
 	}
-	account, err := run.Account(c.Context, pulse)
+	account, err := run.Account(c.Context, liveness)
 	return run, account, err
 }
 

@@ -50,11 +50,11 @@ func standingOf(c *cli.Context, app *App, name string) (trail.Summary, error) {
 	if err != nil {
 		return trail.Summary{}, err
 	}
-	run, pulse, err := runs.Inspect(c.Context, name)
+	run, liveness, err := runs.Inspect(c.Context, name)
 	if err != nil {
 		return trail.Summary{}, err
 	}
-	return run.Summarize(pulse)
+	return run.Summarize(liveness)
 }
 
 // transcriptStep needs no name where only one step is running, or has run.
@@ -76,7 +76,7 @@ func transcriptStep(account trail.Account, name string) (trail.StepAccount, erro
 			return account.Pick(ids[0])
 		}
 	}
-	return trail.StepAccount{}, fmt.Errorf("name the step whose transcript you want: %s", trail.Some(begun))
+	return trail.StepAccount{}, fmt.Errorf("name the step whose transcript you want: %s", trail.ShortList(begun))
 }
 
 // turn is a line of `show --transcript --json`.

@@ -50,7 +50,7 @@ func newLiveProgress(u *UI, run *trail.Run) *liveProgress {
 // recorded returns the steps as the run's commits have them. A run that cannot
 // be read fails with its own error, so the view need not.
 func (p *liveProgress) recorded() []trail.StepSummary {
-	summary, _ := p.run.Summarize(trail.Pulse{})
+	summary, _ := p.run.Summarize(trail.Liveness{})
 	return titled(p.run, summary.Steps)
 }
 

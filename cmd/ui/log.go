@@ -91,14 +91,14 @@ func (s *Stream) trailerRows(step trail.StepAccount) (rows []Row) {
 			}
 		}
 	}
-	add("read", trail.Some(versionNames(step.Read, string(step.ID))))
-	add("wrote", trail.Some(versionNames(step.Wrote, "")))
+	add("read", trail.ShortList(versionNames(step.Read, string(step.ID))))
+	add("wrote", trail.ShortList(versionNames(step.Wrote, "")))
 	if step.Agent != "" {
-		add("changed", trail.Some(step.Changed))
+		add("changed", trail.ShortList(step.Changed))
 	}
 	add("decision", step.Decisions...)
 	add("unchanged", step.Unchanged)
-	add("left out", trail.Some(step.LeftOut))
+	add("left out", trail.ShortList(step.LeftOut))
 	add("doing", step.Doing)
 	add("error", step.Error)
 	return rows
@@ -123,7 +123,7 @@ func (s *Stream) Revisions(revisions []trail.Revision) {
 		}
 		s.Printf("%s by %s  %s\n", s.Bold(r.Name), s.Yellow(string(r.By)), s.Faint(dotted(shortHash(r.Commit), minute(r.When))))
 		if len(r.ReadBy) > 0 {
-			s.Printf("read by %s\n", trail.Some(r.ReadBy))
+			s.Printf("read by %s\n", trail.ShortList(r.ReadBy))
 		}
 		s.Patch(cmp.Or(r.Patch, "(the same text as before)"))
 	}

@@ -47,9 +47,9 @@ func (p page) Reviewed() bool { return p.Findings != nil }
 // reportFuncs are the functions of both templates.
 func reportFuncs() map[string]any {
 	return map[string]any{
-		"cost": Cost, "spent": Spent, "tokens": Tokens, "duration": Duration, "count": Count, "short": shortHash, "some": trail.Some,
+		"cost": Cost, "spent": Spent, "tokens": Tokens, "duration": Duration, "count": Count, "short": shortHash, "some": trail.ShortList,
 		"utc":   func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
-		"names": func(versions []trail.Version) string { return trail.Some(versionNames(versions, "")) },
+		"names": func(versions []trail.Version) string { return trail.ShortList(versionNames(versions, "")) },
 	}
 }
 
