@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"gitbaton/chains/plan"
+	"gitbaton/chains/toolcall"
+
 	"cmp"
 	"context"
 	"errors"
@@ -41,7 +44,7 @@ func (t *attempt) converse(ctx context.Context) error {
 	}
 	answerTool := ""
 	if judge.data != nil {
-		answerTool = structuredTool
+		answerTool = plan.StructuredTool
 	}
 	result, err := runtime.Run(ctx, runtime.Job{
 		Agent: agent, System: prompt.System, Prompt: message, Models: t.role.Models, Registry: t.Models,
@@ -89,7 +92,7 @@ func (t *attempt) systemPrompt() (agents.Prompt, error) {
 		}
 		input.ProjectMemory = source.Decode(memory)
 	}
-	prompt, err := t.Agents.Prompt(t.role.Agent, input)
+	prompt, err := t.Engine.Agents.Prompt(t.role.Agent, input)
 	for _, warning := range append(prompt.Warnings, t.role.Warnings...) {
 		t.board.warn("%s", warning)
 	}
@@ -108,8 +111,8 @@ func (t *attempt) data() *chains.Data {
 func (t *attempt) tools(ctx context.Context, judge *judge) ([]tools.Tool, error) {
 	agent := t.role.Agent
 	offered := t.workspace.Tools(agent.Tools)
-	if refs := mcpRefs(agent); len(refs) > 0 {
-		servers, err := t.mcp()
+	if refs := plan.MCPRefs(agent); len(refs) > 0 {
+		servers, err := t.Planner.MCP()
 		if err != nil {
 			return nil, err
 		}
@@ -125,11 +128,11 @@ func (t *attempt) tools(ctx context.Context, judge *judge) ([]tools.Tool, error)
 	if web := (tools.Web{SearXNG: t.Settings.Web.SearXNG}); agent.Has("web_search") && !agent.Unrestricted() && web.Provider().Name() == "" {
 		t.board.warn("%s cannot search the web: set BRAVE_API_KEY, or searxng under [web] in your own baton.toml", agent.Name)
 	}
-	if agent.Has(supervisorTool) && !t.options.Review {
+	if agent.Has(plan.SupervisorTool) && !t.options.Review {
 		offered = append(offered, t.supervisor())
 	}
-	if agent.Has(subagentTool) && t.depth.level < t.depth.limit {
-		offered = append(offered, t.nested(t.startable(), t.delegateAllowed))
+	if agent.Has(toolcall.Name) && t.depth.level < t.depth.limit {
+		offered = append(offered, toolcall.Restricted(t.startable(), t.delegateAllowed))
 	}
 	if judge.data != nil {
 		offered = append(offered, judge.structuredOutput())

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"gitbaton/chains/plan"
+
 	"context"
 	"encoding/json"
 	"errors"
@@ -44,7 +46,7 @@ func (j *judge) takeOutput(ctx context.Context, reply models.Message) (feedback 
 	j.beside = []string{reply.Statement(), file}
 	for _, call := range reply.Calls() {
 		// A call of a tool that does not exist may be an answer under the wrong name.
-		if call.Name != structuredTool && !j.role.Agent.Has(call.Name) {
+		if call.Name != plan.StructuredTool && !j.role.Agent.Has(call.Name) {
 			j.beside = append(j.beside, call.Args)
 		}
 	}
@@ -69,7 +71,7 @@ func (j *judge) parses(text string) bool {
 func (j *judge) submittedValue(reply models.Message) (string, error) {
 	submitted := ""
 	for _, call := range reply.Calls() {
-		if call.Name != structuredTool {
+		if call.Name != plan.StructuredTool {
 			continue
 		}
 		value, err := j.valueOf(call.Args)
@@ -77,7 +79,7 @@ func (j *judge) submittedValue(reply models.Message) (string, error) {
 			return "", err
 		}
 		if submitted != "" && value != submitted && !chains.SameJSON([]byte(value), []byte(submitted)) {
-			return "", fmt.Errorf("%w: %s was called with different values", chains.ErrAmbiguous, structuredTool)
+			return "", fmt.Errorf("%w: %s was called with different values", chains.ErrAmbiguous, plan.StructuredTool)
 		}
 		submitted = value
 	}
@@ -87,11 +89,11 @@ func (j *judge) submittedValue(reply models.Message) (string, error) {
 // valueOf returns the value in the arguments of structured_output.
 func (j *judge) valueOf(args string) (string, error) {
 	if err := json.Unmarshal([]byte(args), new(json.RawMessage)); err != nil {
-		return "", fmt.Errorf("the arguments of %s are not JSON: %w", structuredTool, err)
+		return "", fmt.Errorf("the arguments of %s are not JSON: %w", plan.StructuredTool, err)
 	}
 	value := gjson.Get(args, "value")
 	if !value.Exists() || gjson.Get(args, "@keys.#").Int() != 1 {
-		return "", fmt.Errorf(`%s takes exactly one argument, "value"`, structuredTool)
+		return "", fmt.Errorf(`%s takes exactly one argument, "value"`, plan.StructuredTool)
 	}
 	// Some models write the JSON inside a string.
 	if value.Type == gjson.String && !j.parses(value.Raw) && json.Valid([]byte(value.Str)) {
@@ -110,7 +112,7 @@ func (j *judge) structuredOutput() tools.Tool {
 	}
 	return tools.Tool{
 		ToolSpec: models.ToolSpec{
-			Name:        structuredTool,
+			Name:        plan.StructuredTool,
 			Description: "Give your whole final answer as JSON, in one call. This ends your work.",
 			Schema:      fmt.Appendf(nil, `{"type":"object","properties":{"value":%s},"required":["value"]}`, value),
 		},

@@ -17,7 +17,7 @@ import (
 // Detach hands the run to a process of its own, which outlives the terminal,
 // and returns once that is running it. The process is this program, resuming.
 func (x *Execution) Detach(ctx context.Context, timeout time.Duration) error {
-	err := x.accept()
+	err := x.Accept()
 	x.Release()
 	if err != nil {
 		return err

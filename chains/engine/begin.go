@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"gitbaton/chains/redact"
+
 	"cmp"
 	"context"
 	"encoding/json"
@@ -22,7 +24,7 @@ const forkFile = "fork.md"
 
 // Begin makes the run's first commit. The caller must Release it.
 func (e *Engine) Begin(ctx context.Context, plan *Plan) (*Execution, error) {
-	if err := e.approved(plan.Approvals); err != nil {
+	if err := e.Planner.CheckApproved(plan.Approvals); err != nil {
 		return nil, err
 	}
 	e.Repo.AwaitPruning()
@@ -31,8 +33,8 @@ func (e *Engine) Begin(ctx context.Context, plan *Plan) (*Execution, error) {
 	for name, text := range plan.Inputs {
 		origin.Inputs[name] = e.Models.Mask(text)
 	}
-	if plan.fromCheckout() {
-		work, err := e.snapshot(ctx, plan.Base)
+	if plan.FromCheckout() {
+		work, err := redact.Snapshot(ctx, e.Repo, e.Models.Secrets(), plan.Base)
 		if err != nil {
 			return nil, err
 		}
@@ -75,7 +77,7 @@ func (e *Engine) record(plan *Plan) trail.Record {
 			*text = e.Models.Mask(*text)
 		}
 	}
-	for name, agent := range plan.agents {
+	for name, agent := range plan.Agents {
 		recorded := trail.RecordedAgent{Hash: agent.Hash()}
 		if !filepath.IsAbs(agent.Source) { // not from the user's own folders
 			masked := *agent
@@ -122,11 +124,11 @@ func (e *Engine) Resume(ctx context.Context, run *trail.Run, amendment Amendment
 		options.Land = false // that was for the process that finished it
 		return e.execution(run, lock, Checked{}, options), nil
 	}
-	checked, err := e.check(run.Chain, options, func(name string) (*agents.Agent, error) { return e.recorded(run, name) })
+	checked, err := e.Planner.Check(run.Chain, options, func(name string) (*agents.Agent, error) { return e.recorded(run, name) })
 	if err != nil {
 		return nil, err
 	}
-	for name, agent := range checked.agents {
+	for name, agent := range checked.Agents {
 		if agent.Hash() != run.Agents[name].Hash {
 			checked.Warnings = append(checked.Warnings, fmt.Sprintf("your agent %s is not the one that this run started with", name))
 		}
@@ -162,8 +164,8 @@ func (x *Execution) saveOptions() error {
 
 // agentOf returns a step's agent: the run's own, or for a child any that exists.
 func (x *Execution) agentOf(step *chains.Step) (*agents.Agent, error) {
-	if agent, ok := x.agents[step.Agent]; ok {
+	if agent, ok := x.Checked.Agents[step.Agent]; ok {
 		return agent, nil
 	}
-	return x.Agents.Get(step.Agent)
+	return x.Engine.Agents.Get(step.Agent)
 }

@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"gitbaton/chains/list"
+	"gitbaton/chains/redact"
+
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -151,7 +154,7 @@ func (t *attempt) adopt(ctx context.Context, first assignment, children []trail.
 	if err == nil {
 		err = t.adoptDependencies(ctx, slices.Concat(children, resolvers))
 	}
-	var now harvest
+	var now redact.Files
 	if err == nil {
 		now, err = t.capture(ctx)
 	}
@@ -160,7 +163,7 @@ func (t *attempt) adopt(ctx context.Context, first assignment, children []trail.
 		merged, err = t.Trail.Rejoin(ctx, first.base.Tree, now.Tree, tree)
 	}
 	if !merged.Clean() {
-		return fmt.Errorf("this call was made before, and you have changed %s since, so your files stay as they are", listed(merged.Conflicts))
+		return fmt.Errorf("this call was made before, and you have changed %s since, so your files stay as they are", list.Brief(merged.Conflicts))
 	}
 	if err == nil {
 		err = t.lease.Load(ctx, merged.Tree)

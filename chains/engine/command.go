@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"gitbaton/chains/plan"
+
 	"context"
 	"fmt"
 	"strings"
@@ -70,10 +72,9 @@ func (t *attempt) inWords(template string) string {
 	}))
 }
 
-// runVerify is how a chain runs {verify}, which like any value is one word.
-const runVerify = "eval {verify}"
-
-func withoutEval(template string) string { return strings.Replace(template, runVerify, "{verify}", 1) }
+func withoutEval(template string) string {
+	return strings.Replace(template, plan.RunVerify, "{verify}", 1)
+}
 
 // runChecks runs the step's verify commands, and returns the first that fails.
 func (t *attempt) runChecks(ctx context.Context) (failure, err error) {

@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"gitbaton/chains/list"
+	"gitbaton/chains/plan"
+
 	"context"
 	"fmt"
 	"path"
@@ -11,32 +14,10 @@ import (
 	"gitbaton/agents/sandbox"
 	"gitbaton/agents/sandbox/confine"
 	"gitbaton/agents/sandbox/toolchain"
-	"gitbaton/agents/settings"
 	"gitbaton/agents/tools"
-	"gitbaton/chains"
 	"gitbaton/gitops"
 	"gitbaton/worktree/deps"
 )
-
-// DetectSandbox returns how this machine confines commands under the user's settings.
-func DetectSandbox(s *settings.Settings) (confine.System, error) {
-	if s.Sandbox.Off {
-		return confine.System{Backend: confine.Off}, nil
-	}
-	return sandbox.Detect(s.State, s.InPi("baton.toml").String())
-}
-
-// checkSandbox refuses a chain that runs commands on a machine that cannot confine them.
-func (e *Engine) checkSandbox(chain *chains.Chain, checked *Checked) error {
-	for step := range chain.Steps() {
-		if runsCommands(step, checked.Roles[step]) || checked.Roles[step].Agent != nil && len(mcpRefs(checked.Roles[step].Agent)) > 0 {
-			checked.Approvals = append(checked.Approvals, e.Settings.Approvals(settings.ApproveNetwork)...)
-			_, err := DetectSandbox(e.Settings)
-			return err
-		}
-	}
-	return nil
-}
 
 // confinement returns what confines the commands of a run. What a review's
 // commands put in a cache may be a stranger's doing, so no other run uses it.
@@ -47,7 +28,7 @@ func (x *Execution) confinement() *sandbox.Host {
 	}
 	config := sandbox.Config{
 		Read: s.Sandbox.Read, Write: s.Sandbox.Write, Variables: s.Sandbox.Env, Network: s.NetworkRules(), File: s.InPi("baton.toml").String(),
-		Env:    toolchain.Env(gitops.Environ()).Without("GIT_CONFIG_PARAMETERS", "PWD", "OLDPWD", "BASH_ENV"),
+		Env:    toolchain.Env(gitops.CommandEnviron()).Without("PWD", "OLDPWD", "BASH_ENV"),
 		Hidden: append(e.Models.KeyVariables(), tools.BraveKey, "SSH_AUTH_SOCK"),
 		Closed: slices.Concat(e.credentialFiles(), e.Repo.WorktreeDirs(), []string{e.Repo.CommonDir, s.State, s.Pi}), System: func() (confine.System, error) { return DetectSandbox(s) },
 		Checkout: e.Repo.Dir, Caches: filepath.Join(e.Pool().Dir(), caches),
@@ -81,20 +62,16 @@ func (t *attempt) open(ctx context.Context, prompt agents.Prompt) error {
 	for step := range t.Trail.Chain.Steps() {
 		config.Handoffs = append(config.Handoffs, t.handoffOf(step))
 	}
-	config.Handoffs = slices.DeleteFunc(distinct(append(config.Handoffs, t.handoffOf(t.step))), func(name string) bool { return name == "" })
+	config.Handoffs = slices.DeleteFunc(list.Distinct(append(config.Handoffs, t.handoffOf(t.step))), func(name string) bool { return name == "" })
 	if len(t.options.Scope) > 0 {
 		config.InScope = t.inScope
 	}
 	t.workspace = tools.Open(config)
-	if !runsCommands(t.step, t.role) || t.Settings.Worktree.Setup == "" {
+	if !plan.RunsCommands(t.step, t.role.Agent) || t.Settings.Worktree.Setup == "" {
 		return nil
 	}
 	config.Cwd = ""
 	return t.setUp(ctx, config)
-}
-
-func runsCommands(step *chains.Step, role Role) bool {
-	return step.Sh != "" || len(step.Verify) > 0 || role.Agent != nil && role.Agent.Has("bash")
 }
 
 func (t *attempt) isolate(ctx context.Context) (tools.PrivateGit, error) {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"gitbaton/chains/list"
+
 	"cmp"
 	"context"
 	"errors"
@@ -27,7 +29,7 @@ func (x *Execution) resolver(group assignment, policy chains.OnConflict) trail.R
 	return func(ctx context.Context, conflict trail.Conflict) (trail.Step, error) {
 		a := assignment{
 			position: resolverPosition(group, conflict.Number), base: group.base, depth: group.depth,
-			conflict: &conflict, step: &chains.Step{Agent: resolverAgent, Label: "Resolve " + listed(conflict.Names())},
+			conflict: &conflict, step: &chains.Step{Agent: resolverAgent, Label: "Resolve " + list.Brief(conflict.Names())},
 		}
 		if conflict.Clean() {
 			a.step.Label = "Make the merge pass its checks"
@@ -38,7 +40,7 @@ func (x *Execution) resolver(group assignment, policy chains.OnConflict) trail.R
 		if step, offered, err := x.takeFromUser(ctx, a); offered || err != nil {
 			return step, err
 		}
-		problem, task := "conflict in "+listed(conflict.Names())+unmarkedMessages(&conflict), "conflict.md"
+		problem, task := "conflict in "+list.Brief(conflict.Names())+unmarkedMessages(&conflict), "conflict.md"
 		if conflict.Clean() {
 			failure, err := conflict.Check(ctx, conflict.Tree)
 			if failure == nil {
@@ -176,12 +178,12 @@ func (j *judge) testResolution(ctx context.Context, answer string) (feedback str
 	}
 	if len(marked) > 0 {
 		if j.unresolved++; j.unresolved > corrections {
-			return "", fmt.Errorf("conflict markers remain in %s", listed(marked))
+			return "", fmt.Errorf("conflict markers remain in %s", list.Brief(marked))
 		}
-		return prompt("unresolved.md", listed(marked)), nil
+		return prompt("unresolved.md", list.Brief(marked)), nil
 	}
 	if len(untouched) > 0 {
-		if feedback, err := j.excuse(answer, prompt("unmarked.md", listed(untouched))); feedback != "" || err != nil {
+		if feedback, err := j.excuse(answer, prompt("unmarked.md", list.Brief(untouched))); feedback != "" || err != nil {
 			return feedback, err
 		}
 	}

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"gitbaton/chains/list"
+
 	"context"
 	"fmt"
 
@@ -105,7 +107,7 @@ func (t *attempt) startingLayers() ([]string, error) {
 		}
 		layers = append(layers, added...)
 	}
-	return distinct(layers), nil
+	return list.Distinct(layers), nil
 }
 
 // ancestry lists the steps that commits descend from: each after those that it

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"gitbaton/chains/redact"
+
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +44,7 @@ type Execution struct {
 }
 
 func (e *Engine) execution(run *trail.Run, lock *trail.Lock, checked Checked, options trail.Options) *Execution {
-	e.learnCopiedCredentials()
+	redact.LearnCopied(e.Models, e.Repo.Dir, e.Settings.Worktree.Copy)
 	return &Execution{
 		Engine: e, Checked: checked, Trail: run, options: options, lock: lock,
 		slots: semaphore.NewWeighted(int64(e.Settings.Run.Concurrency)), asking: semaphore.NewWeighted(1),
@@ -56,10 +58,10 @@ func (x *Execution) Options() trail.Options { return x.options }
 // Release gives the run up, for any process to resume.
 func (x *Execution) Release() { x.lock.Release() }
 
-// accept fails unless the run's approvals are granted, and then stores its
+// Accept fails unless the run's approvals are granted, and then stores its
 // amended options, which hold for any process that resumes it.
-func (x *Execution) accept() error {
-	if err := x.approved(x.Approvals); err != nil {
+func (x *Execution) Accept() error {
+	if err := x.Planner.CheckApproved(x.Approvals); err != nil {
 		return err
 	}
 	return x.saveOptions()
@@ -71,7 +73,7 @@ func (x *Execution) accept() error {
 func (x *Execution) Run(ctx context.Context, host Host) (trail.Summary, error) {
 	var err error
 	if !x.Trail.Complete() {
-		if err := x.accept(); err != nil {
+		if err := x.Accept(); err != nil {
 			return trail.Summary{}, err
 		}
 		err = x.carryOut(ctx, host)

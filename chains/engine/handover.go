@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"gitbaton/chains/list"
+	"gitbaton/chains/redact"
+
 	"cmp"
 	"context"
 	"fmt"
@@ -39,7 +42,7 @@ func (x *Execution) conflictPause(a assignment, lease *worktree.Lease, problem s
 		refs = append(refs, string(x.Trail.ID.StepRef(step.ID)))
 	}
 	return pause{fmt.Sprintf("%s\nThe work is kept at %s\nResolve it in %s, `git add` the files there, and resume.",
-		problem, listed(refs), lease.Dir())}
+		problem, list.Brief(refs), lease.Dir())}
 }
 
 // takeFromUser commits the user's resolution of a conflict, if they were given it.
@@ -64,7 +67,7 @@ func (x *Execution) commitResolution(ctx context.Context, a assignment, lease *w
 	if err != nil {
 		return trail.Step{}, err
 	}
-	sifted, err := x.sift(x.Trail.ID, lease.Dir(), a.given(), captured)
+	sifted, err := redact.Worktree(x.Repo, x.Models.Secrets(), x.Trail.ID, lease.Dir(), a.given(), captured)
 	if err != nil {
 		return trail.Step{}, err
 	}
@@ -104,7 +107,7 @@ func (x *Execution) leftToResolve(ctx context.Context, a assignment, lease *work
 	// A conflict without markers is settled by changing the file, or by `git add`.
 	undecided := slices.DeleteFunc(untouched, func(name string) bool { return !slices.Contains(unmerged, name) })
 	if open := append(marked, undecided...); len(open) > 0 {
-		return "conflict in " + listed(open), nil
+		return "conflict in " + list.Brief(open), nil
 	}
 	failure, err := a.conflict.Check(ctx, tree)
 	if failure == nil {

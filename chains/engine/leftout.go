@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"gitbaton/chains/list"
+
 	"context"
 	"slices"
 
@@ -35,14 +37,14 @@ func (j *judge) leftOut(ctx context.Context, _ string) (string, error) {
 		return "", nil
 	}
 	const most = 50
-	return prompt("left-out.md", listedUpTo(most, news)), nil
+	return prompt("left-out.md", list.UpTo(most, news)), nil
 }
 
 // leftBehind returns what to tell an agent that goes on from an earlier attempt's
 // commit, in a conversation in which the paths that it lacks are still there.
 func (t *attempt) leftBehind() (news []string) {
 	if gone := t.stillLeftOut(t.prior.LeftOut, t.files.start); len(gone) > 0 {
-		return []string{prompt("left-behind.md", listed(gone))}
+		return []string{prompt("left-behind.md", list.Brief(gone))}
 	}
 	return nil
 }

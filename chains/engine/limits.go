@@ -1,12 +1,13 @@
 package engine
 
 import (
+	"gitbaton/chains/plan"
+
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -16,66 +17,10 @@ import (
 
 	"gitbaton/agents"
 	"gitbaton/agents/settings"
-	"gitbaton/agents/source"
 	"gitbaton/agents/tools"
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
 )
-
-// checkSize refuses a chain that is sure to start more agents than the settings allow.
-func (e *Engine) checkSize(chain *chains.Chain) (problems source.Problems) {
-	limits := e.Settings.Limits
-	certain := 0
-	var visit func(entries []chains.Entry, runs bool)
-	visit = func(entries []chains.Entry, runs bool) {
-		for _, entry := range entries {
-			runs := runs && entry.When == nil
-			var steps []chains.Step
-			switch {
-			case entry.Loop != nil:
-				visit(entry.Loop.Entries, runs)
-			case entry.Group != nil:
-				steps = entry.Group.Members()
-			case entry.Step != nil:
-				steps = []chains.Step{*entry.Step}
-			}
-			count := len(slices.DeleteFunc(steps, func(step chains.Step) bool { return step.Sh != "" || agents.PrivateName(step.Agent) }))
-			problems.Add(entry.Pos, e.checkGroup(count))
-			if runs {
-				certain += count
-			}
-		}
-	}
-	visit(chain.Entries, true)
-	for _, limit := range []settings.Limit{limits.RunSteps, limits.SessionSteps} {
-		if limit.Exceeded(certain) {
-			problems.Errorf(source.Pos{}, "the run starts %d agents, and %s allows %g; use fewer steps, or raise that", certain, limit, limit.Most)
-		}
-	}
-	return problems
-}
-
-func (e *Engine) checkGroup(members int) error {
-	if limit := e.Settings.Limits.GroupSize; limit.Exceeded(members) {
-		return fmt.Errorf("%d agents would work side by side, and %s allows %g; use fewer, or raise that", members, limit, limit.Most)
-	}
-	return nil
-}
-
-// checkLoosening keeps a chain that is not the user's from giving an agent more than their own files do.
-func (e *Engine) checkLoosening(chain *chains.Chain, step *chains.Step, role Role) error {
-	if chain.Scope != agents.Project && chain.Scope != agents.Package {
-		return nil
-	}
-	budget := role.Agent.ToolBudget
-	switch {
-	case !reflect.DeepEqual(budget.Stricter(role.restricted.ToolBudget), budget) && e.Agents.UserSets(step.Agent, "toolBudget"):
-		return fmt.Errorf("toolBudget is looser than the one that your own files give %s; remove it from this step, or tighten it", step.Agent)
-	case role.Agent.Has("read") && !role.restricted.Has("read") && e.Agents.UserSets(step.Agent, "tools"):
-		return fmt.Errorf("skills need read, which your own files do not give %s; remove them from this step, or give it read", step.Agent)
-	}
-	return nil
-}
 
 // started holds the agents' steps that this process has begun, by run. The
 // process is what pi-subagents calls a session: a command, or a host's server.
@@ -87,7 +32,7 @@ var started = struct {
 // admitStep pauses the run if the settings let it start no more agents.
 // It also tells of the agent's definition, as no plan has for a child or a resolver.
 func (t *attempt) admitStep() error {
-	for _, warning := range t.Agents.Warnings(t.step.Agent) {
+	for _, warning := range t.Engine.Agents.Warnings(t.step.Agent) {
 		t.board.warn("%v", warning)
 	}
 	limits := t.Settings.Limits
@@ -139,7 +84,7 @@ func reached(limit settings.Limit) error {
 // startable returns the agents that the step may delegate to: those that its
 // own allowedAgents and every ancestor's permit.
 func (t *attempt) startable() []string {
-	return slices.DeleteFunc(t.Agents.Names(), func(name string) bool { return t.forbidding(name) != nil })
+	return slices.DeleteFunc(t.Engine.Agents.Names(), func(name string) bool { return t.forbidding(name) != nil })
 }
 
 // forbidding returns the agent whose allowedAgents keeps the step from starting name.
@@ -159,7 +104,7 @@ func (t *attempt) delegateAllowed(ctx context.Context, steps []chains.Step) (str
 			return "", fmt.Errorf("the allowedAgents of %s does not have %q; you may start: %s", agent.Name, step.Agent, cmp.Or(strings.Join(t.startable(), ", "), "none"))
 		}
 	}
-	if err := t.checkGroup(len(steps)); err != nil {
+	if err := t.Planner.CheckGroup(len(steps)); err != nil {
 		return "", err
 	}
 	return t.delegate(ctx, steps)
@@ -169,7 +114,7 @@ func (t *attempt) delegateAllowed(ctx context.Context, steps []chains.Step) (str
 func limitTools(agent *agents.Agent, offered []tools.Tool) []tools.Tool {
 	offered = slices.DeleteFunc(offered, func(tool tools.Tool) bool { return tool.Ref != "" && agent.Excludes(tool.Ref) })
 	for i, tool := range offered {
-		if agent.ToolTimeoutMs == 0 || tool.Name == supervisorTool {
+		if agent.ToolTimeoutMs == 0 || tool.Name == plan.SupervisorTool {
 			continue
 		}
 		limit := time.Duration(agent.ToolTimeoutMs) * time.Millisecond

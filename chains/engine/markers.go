@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"gitbaton/chains/list"
+
 	"errors"
 	"slices"
 	"strings"
@@ -20,10 +22,10 @@ func (x *Execution) remains(conflict *trail.Conflict, tree gitops.Hash) (marked,
 	if len(changes) == 0 && len(conflict.Conflicts) == 0 && len(conflict.Labels) > 0 {
 		return nil, conflict.Names(), nil
 	}
-	changed, versions := pathsOf(changes), conflict.Versions()
+	changed, versions := list.Paths(changes), conflict.Versions()
 	decided := decidedPaths(conflict, changed)
 	// Markers can be copied or moved to any file.
-	for _, name := range distinct(slices.Concat(conflict.Conflicts, changed)) {
+	for _, name := range list.Distinct(slices.Concat(conflict.Conflicts, changed)) {
 		isMarked, err := x.holdsMarkers(conflict, tree, name, versions[name])
 		switch {
 		case err != nil:

@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"gitbaton/chains/list"
+	"gitbaton/chains/plan"
+
 	"bytes"
 	"cmp"
 	"context"
@@ -14,7 +17,6 @@ import (
 	"strings"
 
 	"gitbaton/agents"
-	"gitbaton/agents/models"
 	"gitbaton/agents/source"
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
@@ -23,12 +25,6 @@ import (
 
 // readsLimit is how much of a step's reads is loaded into its first message.
 const readsLimit = 32 << 10
-
-// TaskLimit returns the longest task, in bytes, that a model is sent whole:
-// about half of its context, which leaves the rest for its work.
-func TaskLimit(model models.Model) int {
-	return min(2*cmp.Or(model.ContextWindow, 128_000), 512<<10)
-}
 
 // message is what prompts/message.md makes the first user message of.
 type message struct {
@@ -60,9 +56,10 @@ func (t *attempt) ask() string {
 // message assembles all that the agent is told at the start, each text once.
 func (t *attempt) message() (string, error) {
 	agent, limit := t.role.Agent, TaskLimit(t.role.Models[0].Model)
+	scope, _ := plan.NewScope(t.options.Scope)
 	m := message{
 		Task:    t.bounded(t.task, limit, t.Trail.ID.StepFile(t.id(), trail.TaskFile)),
-		Resumed: t.prior.ID != "", Data: t.data(), Scope: t.scopeInWords(),
+		Resumed: t.prior.ID != "", Data: t.data(), Scope: scope.String(),
 	}
 	for _, command := range t.step.Verify {
 		m.Verify = append(m.Verify, t.inWords(command))
@@ -113,7 +110,7 @@ func (t *attempt) fromCwd(name string) string {
 // loadReads loads the step's reads: each a handoff, or else a file of the repository.
 func (t *attempt) loadReads(m *message) error {
 	room := readsLimit
-	for _, name := range distinct(slices.Clone(t.role.Agent.DefaultReads)) {
+	for _, name := range list.Distinct(slices.Clone(t.role.Agent.DefaultReads)) {
 		name = path.Clean(name)
 		place, entry, err := t.findRead(name)
 		if err != nil {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"gitbaton/chains/list"
+
 	"os"
 	"slices"
 
@@ -28,7 +30,7 @@ func (t *attempt) catchUp() (news []string) {
 		news = append(news, prompt("lost.md", nil))
 	}
 	if len(t.files.strays) > 0 {
-		news = append(news, prompt("strays.md", listed(t.files.strays)))
+		news = append(news, prompt("strays.md", list.Brief(t.files.strays)))
 	}
 	return append(news, t.leftBehind()...)
 }

@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"gitbaton/chains/list"
+	"gitbaton/chains/redact"
+
 	"context"
 	"encoding/json"
 	"errors"
@@ -125,7 +128,7 @@ func (e *Engine) rescue(ctx context.Context, run *trail.Run, lease *worktree.Lea
 	if err != nil {
 		return err
 	}
-	sifted, err := e.sift(run.ID, lease.Dir(), base.Tree, captured)
+	sifted, err := redact.Worktree(e.Repo, e.Models.Secrets(), run.ID, lease.Dir(), base.Tree, captured)
 	if err != nil {
 		return err
 	}
@@ -135,7 +138,7 @@ func (e *Engine) rescue(ctx context.Context, run *trail.Run, lease *worktree.Lea
 		Title: who.Title, Parents: []gitops.Hash{base.Hash}, Before: base.Tree, After: sifted.Tree,
 		Files: map[string]string{trail.ErrorFile: reason},
 	}
-	work.LeftOut = distinct(append(sifted.leftOut(), e.stillLeftOut(prior.LeftOut, sifted.Tree)...))
+	work.LeftOut = list.Distinct(append(leftPaths(sifted), e.stillLeftOut(prior.LeftOut, sifted.Tree)...))
 	// The transcript knows of requests that no commit does.
 	if spent := runtime.Spent(run.Transcript(who.Step)); spent.InputTotal() > prior.Usage.InputTotal() {
 		work.Usage = spent

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"gitbaton/chains/list"
+
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -140,13 +142,13 @@ func (t *attempt) runSetUp(ctx context.Context, config tools.Config) (whole bool
 		return false, err
 	}
 	if len(t.files.setUp) > 0 {
-		t.board.warn("setup runs before every step, since it changes %s, which git does not ignore", listed(pathsOf(t.files.setUp)))
+		t.board.warn("setup runs before every step, since it changes %s, which git does not ignore", list.Brief(list.Paths(t.files.setUp)))
 		text, _ := json.Marshal(t.files.setUp) // paths and hashes cannot fail
 		return false, trail.ReplaceLocal(t.Trail.LocalFile(t.id(), setUpSuffix), text)
 	}
 	made, err := t.ignoredBesides(ctx, ignored)
 	if len(made) > 0 {
-		t.board.warn("setup runs before every step, since it makes %s; add that to keep under [worktree] in baton.toml", listed(made))
+		t.board.warn("setup runs before every step, since it makes %s; add that to keep under [worktree] in baton.toml", list.Brief(made))
 	}
 	return len(made) == 0, err
 }

@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"gitbaton/chains/list"
+	"gitbaton/chains/redact"
+
 	"cmp"
 	"context"
 	"errors"
@@ -124,7 +127,7 @@ func (t *attempt) prepare(ctx context.Context) (err error) {
 			t.role, err = t.Cast(t.step, agent, t.options)
 		}
 		if err == nil {
-			err = t.approved(t.role.Approvals)
+			err = t.Planner.CheckApproved(t.role.Approvals)
 		}
 		if err != nil {
 			return err
@@ -181,7 +184,7 @@ func (t *attempt) startTree() (gitops.Hash, error) {
 		if err != nil {
 			return tree, err
 		}
-		t.files.strays = pathsOf(strays)
+		t.files.strays = list.Paths(strays)
 		for _, stray := range strays {
 			edits[stray.Path] = stray.Old
 		}
@@ -244,12 +247,12 @@ func (t *attempt) commit(ctx context.Context, failure error) (trail.Step, error)
 	if err != nil {
 		return trail.Step{}, err
 	}
-	work.After, work.LeftOut = captured.Tree, captured.leftOut()
+	work.After, work.LeftOut = captured.Tree, leftPaths(captured)
 	if t.step.Sh == "" { // a command starts afresh
-		work.LeftOut = distinct(append(work.LeftOut, t.stillLeftOut(t.prior.LeftOut, work.After)...))
+		work.LeftOut = list.Distinct(append(work.LeftOut, t.stillLeftOut(t.prior.LeftOut, work.After)...))
 	}
-	if len(captured.masked) > 0 {
-		t.board.warn("%s: a key was masked in %s", work.ID, listed(captured.masked))
+	if len(captured.Masked) > 0 {
+		t.board.warn("%s: a key was masked in %s", work.ID, list.Brief(captured.Masked))
 	}
 	for _, left := range captured.Left {
 		t.board.warn("%s: %s is not committed: %s", work.ID, left.Path, left.Why)
@@ -259,7 +262,7 @@ func (t *attempt) commit(ctx context.Context, failure error) (trail.Step, error)
 		return trail.Step{}, err
 	}
 	if len(strays) > 0 && failure == nil {
-		failure = fmt.Errorf("it changed %s, outside the run's scope", listed(pathsOf(strays)))
+		failure = fmt.Errorf("it changed %s, outside the run's scope", list.Brief(list.Paths(strays)))
 	}
 	work.Status, work.Error = outcome(ctx, failure)
 	work.Error = t.clean(work.Error)
@@ -328,11 +331,7 @@ func (x *Execution) handoffOf(step *chains.Step) string {
 
 // clean makes text fit to commit: no keys, and no path of this machine's pool.
 func (t *attempt) clean(text string) string {
-	return t.Models.Mask(relativeTo(t.lease.Dir(), text))
-}
-
-func relativeTo(dir, text string) string {
-	return strings.ReplaceAll(strings.ReplaceAll(text, dir+"/", ""), dir, ".")
+	return t.Models.Mask(redact.Relative(t.lease.Dir(), text))
 }
 
 // title says in a few words what the step is about.

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"gitbaton/chains/plan"
+
 	"context"
 	"encoding/json"
 	"errors"
@@ -128,7 +130,7 @@ type contact struct {
 
 // supervisor is the tool through which a step asks or informs the user.
 func (t *attempt) supervisor() tools.Tool {
-	tool := tools.New(supervisorTool,
+	tool := tools.New(plan.SupervisorTool,
 		"need_decision and interview_request (a list of questions) wait for an answer; progress_update does not. Not for reporting completion.",
 		`{"type":"object","properties":{"reason":{"type":"string","enum":["need_decision","interview_request","progress_update"]},"message":{"type":"string"}},"required":["reason"]}`,
 		t.contact)

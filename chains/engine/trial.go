@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"gitbaton/chains/plan"
+
 	"cmp"
 	"context"
 	"errors"
@@ -28,7 +30,7 @@ func (f *flow) tryVerify(ctx context.Context) (err error) {
 	if !pays || len(f.Trail.Steps()) > 0 || !slices.Contains(f.Trail.Inputs, "verify") {
 		return nil
 	}
-	t := &attempt{Execution: f.Execution, assignment: f.assign("0", &chains.Step{Sh: runVerify})}
+	t := &attempt{Execution: f.Execution, assignment: f.assign("0", &chains.Step{Sh: plan.RunVerify})}
 	t.activity = trail.Activity{ID: t.id(), Agent: "sh", Title: "See that --verify starts", Started: time.Now()}
 	t.files.start = t.given()
 	if t.lookup, err = t.variables(ctx); err != nil {
@@ -50,7 +52,7 @@ func (f *flow) tryVerify(ctx context.Context) (err error) {
 	}
 	return fmt.Errorf("--verify cannot start, so nothing was spent: %w\n"+
 		"Correct the command, or install what it needs in your checkout. If the work is to create that, name it in the task",
-		commandFailure("the check", t.inWords(runVerify), result))
+		commandFailure("the check", t.inWords(plan.RunVerify), result))
 }
 
 func (t *attempt) startCommand(ctx context.Context) (result tools.Outcome, err error) {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"gitbaton/chains/list"
+
 	"cmp"
 	"context"
 	"errors"
@@ -94,7 +96,7 @@ func (t *attempt) changedFiles() (string, error) {
 		return "", err
 	}
 	changes, err := t.Repo.Changes(from, to)
-	return strings.Join(pathsOf(changes), "\n"), err
+	return strings.Join(list.Paths(changes), "\n"), err
 }
 
 func (t *attempt) diff(ctx context.Context) (string, error) {

@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"gitbaton/chains/list"
+	"gitbaton/chains/redact"
+
 	"context"
 	"errors"
 	"fmt"
@@ -34,12 +37,12 @@ func (t *attempt) verify(ctx context.Context) (failure, err error) {
 	case err != nil:
 		return nil, err
 	case second.failure != nil:
-		return fmt.Errorf("the check passed but changed %s, and on those files %w", listed(first.changed), second.failure), nil
+		return fmt.Errorf("the check passed but changed %s, and on those files %w", list.Brief(first.changed), second.failure), nil
 	case len(second.changed) == 0:
-		t.notice("the check changed " + listed(first.changed) + ", and passed again on the result")
+		t.notice("the check changed " + list.Brief(first.changed) + ", and passed again on the result")
 		return nil, t.holdTo(ctx, second.left)
 	}
-	t.board.warn("%s: the check changes %s each time; what it last passed on is committed", t.id(), listed(second.changed))
+	t.board.warn("%s: the check changes %s each time; what it last passed on is committed", t.id(), list.Brief(second.changed))
 	return nil, t.holdTo(ctx, second.found)
 }
 
@@ -70,7 +73,7 @@ func (t *attempt) checkOnce(ctx context.Context) (result checked, err error) {
 	}
 	changes, err := t.Repo.Changes(before.Tree, after.Tree)
 	result.found, result.left = before.Tree, after.Tree
-	result.changed = slices.DeleteFunc(pathsOf(changes), func(name string) bool { return isNote(t.Trail.ID, name) })
+	result.changed = slices.DeleteFunc(list.Paths(changes), func(name string) bool { return redact.IsNote(t.Trail.ID, name) })
 	return result, err
 }
 

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"gitbaton/chains/redact"
+
 	"context"
 	"fmt"
 	"io/fs"
@@ -33,9 +35,9 @@ type files struct {
 	// strays are the files out of scope that an earlier attempt changed.
 	strays []string
 	// captured holds until the next tool call or command.
-	captured *harvest
+	captured *redact.Files
 	// passed is the capture that the step's checks passed on.
-	passed *harvest
+	passed *redact.Files
 	// told is the left-out paths that the agent has heard of.
 	told map[string]bool
 }
@@ -65,9 +67,9 @@ func (t *attempt) touched() bool {
 }
 
 // capture returns the worktree's files. A step that only read costs no scan.
-func (t *attempt) capture(ctx context.Context) (harvest, error) {
+func (t *attempt) capture(ctx context.Context) (redact.Files, error) {
 	if !t.touched() {
-		return harvest{Captured: worktree.Captured{Tree: t.files.start}}, nil
+		return redact.Files{Captured: worktree.Captured{Tree: t.files.start}}, nil
 	}
 	if !t.current() {
 		if t.workspace != nil {
@@ -75,7 +77,7 @@ func (t *attempt) capture(ctx context.Context) (harvest, error) {
 		}
 		captured, err := t.glance(ctx)
 		if err != nil {
-			return harvest{}, err
+			return redact.Files{}, err
 		}
 		t.files.captured = &captured
 	}
@@ -84,10 +86,10 @@ func (t *attempt) capture(ctx context.Context) (harvest, error) {
 
 // finalCapture stores the step's dependencies and returns the files to commit:
 // those that its checks passed on, if nothing has run since.
-func (t *attempt) finalCapture(ctx context.Context) (harvest, error) {
+func (t *attempt) finalCapture(ctx context.Context) (redact.Files, error) {
 	before := t.files.captured
 	if err := t.sealDependencies(ctx); err != nil {
-		return harvest{}, err
+		return redact.Files{}, err
 	}
 	if before != nil && before == t.files.passed {
 		return *before, nil
@@ -103,7 +105,7 @@ func (t *attempt) current() bool {
 
 // glance returns the worktree's files as they are now, and lets processes in the
 // background go on.
-func (t *attempt) glance(ctx context.Context) (harvest, error) {
+func (t *attempt) glance(ctx context.Context) (redact.Files, error) {
 	if t.current() {
 		return *t.files.captured, nil
 	}
@@ -113,9 +115,9 @@ func (t *attempt) glance(ctx context.Context) (harvest, error) {
 		captured.Tree, err = t.withoutSetUp(t.files.setUp, captured.Tree)
 	}
 	if err != nil {
-		return harvest{}, err
+		return redact.Files{}, err
 	}
-	return t.sift(t.Trail.ID, t.lease.Dir(), t.given(), captured)
+	return redact.Worktree(t.Repo, t.Models.Secrets(), t.Trail.ID, t.lease.Dir(), t.given(), captured)
 }
 
 // writtenHandoff returns the step's output file, if the step wrote it.

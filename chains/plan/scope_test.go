@@ -1,4 +1,4 @@
-package engine
+package plan
 
 import (
 	"strings"
@@ -17,20 +17,20 @@ func TestScope(t *testing.T) {
 		{"!pkg/gen pkg", "pkg/a.go", "pkg/gen/a.go a.go"},
 		{"!*_test.go", "a.go", "x/a_test.go"},
 	} {
-		s, err := compileScope(strings.Fields(c.globs))
+		s, err := NewScope(strings.Fields(c.globs))
 		if err != nil {
 			t.Fatal(err)
 		}
 		for want, names := range map[bool]string{true: c.in, false: c.out} {
 			for name := range strings.FieldsSeq(names) {
-				if s.allows("run", name) != want {
+				if s.Allows(name) != want {
 					t.Errorf("scope %s allows %s: got %v", c.globs, name, !want)
 				}
 			}
 		}
 	}
 	for _, glob := range []string{"", "!", "/etc", "a/../..", "!../a", "[a"} {
-		if checkScope([]string{glob}) == nil {
+		if _, err := NewScope([]string{glob}); err == nil {
 			t.Errorf("the scope %q was accepted", glob)
 		}
 	}

@@ -1,4 +1,4 @@
-package engine
+package plan
 
 import (
 	"cmp"
@@ -39,10 +39,10 @@ func (p *Plan) Preview() Preview {
 	for _, slot := range p.Chain.Slots() {
 		task := chains.Expand(cmp.Or(slot.Step.Sh, slot.Step.Task), func(name string) (string, bool) { return p.Task, name == "task" })
 		step := PreviewStep{ID: slot.ID, Agent: slot.Step.Name(), Task: task, Step: slot.Step}
-		if role, ok := p.Roles[slot.Step]; ok {
-			step.Model, step.Thinking, step.Runtime = role.Models[0].String(), string(role.Models[0].Thinking), "native"
-			step.Tools, step.Reads, step.Output = role.Agent.Tools, role.Agent.DefaultReads, role.Agent.Output
-			if role.Pi {
+		if resolved, ok := p.Resolved[slot.Step]; ok {
+			step.Model, step.Thinking, step.Runtime = resolved.Models[0].String(), string(resolved.Models[0].Thinking), "native"
+			step.Tools, step.Reads, step.Output = resolved.Agent.Tools, resolved.Agent.DefaultReads, resolved.Agent.Output
+			if resolved.Pi {
 				step.Runtime = "pi"
 			}
 		}

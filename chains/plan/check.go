@@ -1,0 +1,162 @@
+package plan
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+
+	"gitbaton/agents"
+	"gitbaton/agents/sandbox"
+	"gitbaton/agents/sandbox/confine"
+	"gitbaton/agents/settings"
+	"gitbaton/agents/source"
+	"gitbaton/chains"
+	"gitbaton/chains/list"
+	"gitbaton/chains/trail"
+)
+
+// Checked is what checking a chain against its agents finds.
+type Checked struct {
+	// Resolved holds each step of the chain that has an agent.
+	Resolved map[*chains.Step]ResolvedStep
+	// Agents are the chain's agents by name, without any step's options.
+	Agents   map[string]*agents.Agent
+	Warnings []string
+	// Approvals must be granted, with Settings.Approve, before the run goes on.
+	Approvals []settings.Approval
+}
+
+// Check checks a chain whose agents come from get. Its error names all that is wrong.
+func (p *Planner) Check(chain *chains.Chain, options trail.Options, get func(string) (*agents.Agent, error)) (Checked, error) {
+	checked := Checked{
+		Resolved: map[*chains.Step]ResolvedStep{}, Agents: map[string]*agents.Agent{},
+		Approvals: p.settings.Approvals(settings.ApproveProject, settings.ApproveCopy, settings.ApproveKeep),
+	}
+	problems := slices.Concat(p.settings.Warnings, chain.Warnings, chains.Check(chain, get, p.settings.Project), p.checkSize(chain))
+	_, err := NewScope(options.Scope)
+	problems.Add(source.Pos{}, err)
+	refused := map[string]bool{}
+	for step := range chain.Steps() {
+		agent, err := get(step.Agent)
+		if step.Sh != "" || err != nil {
+			continue // chains.Check has reported an unknown agent
+		}
+		resolved, err := p.ResolveStep(step, agent, options)
+		if err != nil {
+			// "No model is set up" holds for every step, so it is said once and has no place.
+			place := step.Pos
+			if options.Model != "" || resolved.Agent.Model == "" && !resolved.Agent.NeedsPi() {
+				place = source.Pos{}
+			}
+			if !refused[err.Error()] {
+				problems.Add(place, err)
+			}
+			refused[err.Error()] = true
+			continue
+		}
+		problems = append(problems, p.agents.Warnings(step.Agent)...)
+		problems.Add(step.Pos, p.checkLoosening(chain, step, resolved))
+		checked.Resolved[step], checked.Agents[step.Agent] = resolved, agent
+		checked.Approvals = append(checked.Approvals, resolved.Approvals...)
+		checked.Warnings = append(checked.Warnings, resolved.Warnings...)
+	}
+	if slices.ContainsFunc(slices.Collect(chain.Steps()), checked.needsSandbox) {
+		checked.Approvals = append(checked.Approvals, p.settings.Approvals(settings.ApproveNetwork)...)
+		_, err := DetectSandbox(p.settings)
+		problems.Add(source.Pos{}, err)
+	}
+	for _, warning := range problems.Warnings() {
+		checked.Warnings = append(checked.Warnings, warning.Error())
+	}
+	checked.Warnings = list.Distinct(checked.Warnings)
+	checked.Approvals = slices.DeleteFunc(list.Distinct(checked.Approvals), p.settings.Approved)
+	return checked, problems.Err()
+}
+
+// CheckApproved fails unless the user has granted all of approvals.
+func (p *Planner) CheckApproved(approvals []settings.Approval) error {
+	missing := ""
+	for _, approval := range approvals {
+		if !p.settings.Approved(approval) {
+			missing += "\n  - " + approval.What
+		}
+	}
+	if missing == "" {
+		return nil
+	}
+	return fmt.Errorf("this needs your approval to:%s\nGive it with --yes, or for the project's files with `git baton trust`", missing)
+}
+
+func (c Checked) needsSandbox(step *chains.Step) bool {
+	agent := c.Resolved[step].Agent
+	return RunsCommands(step, agent) || agent != nil && len(MCPRefs(agent)) > 0
+}
+
+// RunsCommands reports whether a step can run shell commands. agent is nil for an sh step.
+func RunsCommands(step *chains.Step, agent *agents.Agent) bool {
+	return step.Sh != "" || len(step.Verify) > 0 || agent != nil && agent.Has("bash")
+}
+
+// DetectSandbox returns how this machine confines commands under the user's settings.
+func DetectSandbox(s *settings.Settings) (confine.System, error) {
+	if s.Sandbox.Off {
+		return confine.System{Backend: confine.Off}, nil
+	}
+	return sandbox.Detect(s.State, s.InPi("baton.toml").String())
+}
+
+// checkSize refuses a chain that is sure to start more agents than the settings allow.
+func (p *Planner) checkSize(chain *chains.Chain) (problems source.Problems) {
+	limits := p.settings.Limits
+	certain := 0
+	var visit func(entries []chains.Entry, runs bool)
+	visit = func(entries []chains.Entry, runs bool) {
+		for _, entry := range entries {
+			runs := runs && entry.When == nil
+			var steps []chains.Step
+			switch {
+			case entry.Loop != nil:
+				visit(entry.Loop.Entries, runs)
+			case entry.Group != nil:
+				steps = entry.Group.Members()
+			case entry.Step != nil:
+				steps = []chains.Step{*entry.Step}
+			}
+			count := len(slices.DeleteFunc(steps, func(step chains.Step) bool { return step.Sh != "" || agents.PrivateName(step.Agent) }))
+			problems.Add(entry.Pos, p.CheckGroup(count))
+			if runs {
+				certain += count
+			}
+		}
+	}
+	visit(chain.Entries, true)
+	for _, limit := range []settings.Limit{limits.RunSteps, limits.SessionSteps} {
+		if limit.Exceeded(certain) {
+			problems.Errorf(source.Pos{}, "the run starts %d agents, and %s allows %g; use fewer steps, or raise that", certain, limit, limit.Most)
+		}
+	}
+	return problems
+}
+
+// CheckGroup fails if the settings allow fewer agents side by side.
+func (p *Planner) CheckGroup(members int) error {
+	if limit := p.settings.Limits.GroupSize; limit.Exceeded(members) {
+		return fmt.Errorf("%d agents would work side by side, and %s allows %g; use fewer, or raise that", members, limit, limit.Most)
+	}
+	return nil
+}
+
+// checkLoosening keeps a chain that is not the user's from giving an agent more than their own files do.
+func (p *Planner) checkLoosening(chain *chains.Chain, step *chains.Step, resolved ResolvedStep) error {
+	if chain.Scope != agents.Project && chain.Scope != agents.Package {
+		return nil
+	}
+	budget := resolved.Agent.ToolBudget
+	switch {
+	case !reflect.DeepEqual(budget.Stricter(resolved.restricted.ToolBudget), budget) && p.agents.UserSets(step.Agent, "toolBudget"):
+		return fmt.Errorf("toolBudget is looser than the one that your own files give %s; remove it from this step, or tighten it", step.Agent)
+	case resolved.Agent.Has("read") && !resolved.restricted.Has("read") && p.agents.UserSets(step.Agent, "tools"):
+		return fmt.Errorf("skills need read, which your own files do not give %s; remove them from this step, or give it read", step.Agent)
+	}
+	return nil
+}
