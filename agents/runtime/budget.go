@@ -22,8 +22,8 @@ type budget struct {
 	nudged          bool
 }
 
-func newBudget(agent *agents.Agent) budget {
-	b := budget{maxTurns: defaultTurns, grace: defaultGrace}
+func newBudget(agent *agents.Agent) *budget {
+	b := &budget{maxTurns: defaultTurns, grace: defaultGrace}
 	if t := agent.TurnBudget; t != nil {
 		b.maxTurns, b.grace = t.MaxTurns, t.GraceTurns
 	}

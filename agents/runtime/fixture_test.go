@@ -1,4 +1,4 @@
-package runtime
+package runtime_test
 
 import (
 	"context"
@@ -12,6 +12,8 @@ import (
 	"gitbaton/agents"
 	"gitbaton/agents/models"
 	"gitbaton/agents/models/modeltest"
+	"gitbaton/agents/runtime"
+	"gitbaton/agents/runtime/native"
 	"gitbaton/agents/spend"
 	"gitbaton/agents/tools"
 )
@@ -19,26 +21,26 @@ import (
 type reply = modeltest.Reply
 
 // runtimes are those that the shared tests run on. The peers tag adds Pi.
-var runtimes = []string{"native"}
+var runtimes = []runtime.Runtime{native.Runtime{}}
 
 type fixture struct {
-	Job
+	runtime.Job
 	t      *testing.T
 	server *modeltest.Server
 	home   string
 
 	mu     sync.Mutex
 	ran    []string
-	events []Event
+	events []runtime.Event
 }
 
 func eachRuntime(t *testing.T, test func(*testing.T, *fixture)) {
-	for _, runtime := range runtimes {
-		t.Run(runtime, func(t *testing.T) { test(t, newFixture(t, runtime)) })
+	for _, rt := range runtimes {
+		t.Run(rt.Name(), func(t *testing.T) { test(t, newFixture(t, rt)) })
 	}
 }
 
-func newFixture(t *testing.T, runtime string) *fixture {
+func newFixture(t *testing.T, rt runtime.Runtime) *fixture {
 	for _, pair := range os.Environ() {
 		if name, _, _ := strings.Cut(pair, "="); name != "PATH" && name != "TMPDIR" {
 			t.Setenv(name, "")
@@ -57,11 +59,11 @@ func newFixture(t *testing.T, runtime string) *fixture {
 	must(t, f.server.WriteHome(piDir))
 	registry, err := models.Open(models.Config{Dir: piDir, DefaultProvider: "scripted", DefaultModel: "default"})
 	must(t, err)
-	f.Job = Job{
+	f.Job = runtime.Job{
 		Agent: &agents.Agent{Name: "tester"}, System: "You are the tester.", Prompt: "Do the task.",
-		Registry: registry, Pi: runtime == "pi", Dir: t.TempDir(), ProjectDir: t.TempDir(),
+		Registry: registry, Runtime: rt, Dir: t.TempDir(), ProjectDir: t.TempDir(),
 		Transcript: filepath.Join(t.TempDir(), "steps", "1.jsonl"),
-		OnEvent:    func(e Event) { f.events = append(f.events, e) },
+		OnEvent:    func(e runtime.Event) { f.events = append(f.events, e) },
 	}
 	f.use("scripted/default")
 	return f
@@ -82,8 +84,8 @@ func (f *fixture) limit(dollars float64) {
 
 // onRequest calls do as each request starts.
 func (f *fixture) onRequest(do func()) {
-	f.OnEvent = func(e Event) {
-		if e.Kind == Requesting {
+	f.OnEvent = func(e runtime.Event) {
+		if e.Kind == runtime.Requesting {
 			do()
 		}
 	}
@@ -116,10 +118,10 @@ func calls(names ...string) reply {
 
 func (f *fixture) script(replies ...reply) { f.server.On("Do the task.", replies...) }
 
-func (f *fixture) run() (Result, error) { return Run(f.t.Context(), f.Job) }
+func (f *fixture) run() (runtime.Result, error) { return runtime.Run(f.t.Context(), f.Job) }
 
 // answers runs the job and expects this answer, after so many requests in all.
-func (f *fixture) answers(want string, requests int) Result {
+func (f *fixture) answers(want string, requests int) runtime.Result {
 	f.t.Helper()
 	result, err := f.run()
 	must(f.t, err)
@@ -135,7 +137,7 @@ func (f *fixture) fails(want string) {
 	_, _ = f.failure(want)
 }
 
-func (f *fixture) failure(want string) (Result, error) {
+func (f *fixture) failure(want string) (runtime.Result, error) {
 	f.t.Helper()
 	result, err := f.run()
 	if err == nil || !strings.Contains(err.Error(), want) {

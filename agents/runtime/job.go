@@ -1,10 +1,9 @@
-// Package runtime runs one agent in one folder, by the native loop or through
-// Pi, and keeps its conversation as a Pi session file from which it can go on.
 package runtime
 
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"gitbaton/agents"
 	"gitbaton/agents/models"
@@ -25,9 +24,8 @@ type Job struct {
 	Workspace      *tools.Workspace // what its commands leave running ends with the job
 	Tools          []tools.Tool     // all that it is offered
 
-	// Pi runs the agent through Pi. Extensions can then change files without
-	// the Workspace knowing, so its Touched does not tell.
-	Pi         bool
+	Pi         bool // TRANSITIONAL: set Runtime
+	Runtime    Runtime
 	Dir        string                      // where it works
 	ProjectDir string                      // what extension paths are relative to
 	Ready      func(context.Context) error // returns once Dir holds its files
@@ -36,7 +34,7 @@ type Job struct {
 	// conversation, the job goes on from it and Prompt is not sent.
 	Transcript string
 
-	// Check judges each final answer. No feedback accepts it, feedback goes back
+	// Check is given each final answer. No feedback accepts it, feedback goes back
 	// to the model, and an error ends the job.
 	Check func(ctx context.Context, reply models.Message) (feedback string, err error)
 	// AnswerTool names the tool whose call is a final answer, as a reply with no calls is.
@@ -47,6 +45,18 @@ type Job struct {
 	Limit *spend.Limit
 	// OnEvent is told of progress, one event at a time.
 	OnEvent func(Event)
+}
+
+// Notify emits a Notice, with keys masked.
+func (j *Job) Notify(format string, args ...any) {
+	j.Emit(Event{Kind: Notice, Text: j.Registry.Mask(fmt.Sprintf(format, args...))})
+}
+
+// Emit passes an event to OnEvent.
+func (j *Job) Emit(event Event) {
+	if j.OnEvent != nil {
+		j.OnEvent(event)
+	}
 }
 
 // EventKind says what an Event reports.

@@ -26,8 +26,6 @@ const (
 	noteBudgetTurns note = "budget-turns"
 	noteBudgetTools note = "budget-tools"
 	noteRepeating   note = "repeating"
-	noteCompacted   note = "compacted"
-	noteContinue    note = "continue"
 )
 
 func (n note) text(args ...any) string {

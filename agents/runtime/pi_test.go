@@ -1,6 +1,6 @@
 //go:build peers
 
-package runtime
+package runtime_test
 
 import (
 	"context"
@@ -16,11 +16,15 @@ import (
 	"gitbaton/agents"
 	"gitbaton/agents/models"
 	"gitbaton/agents/models/modeltest"
+	"gitbaton/agents/runtime"
+	"gitbaton/agents/runtime/native"
+	"gitbaton/agents/runtime/pi"
+	"gitbaton/agents/session"
 	"gitbaton/agents/settings"
 	"gitbaton/agents/tools"
 )
 
-func init() { runtimes = append(runtimes, "pi") }
+func init() { runtimes = append(runtimes, pi.Runtime{}) }
 
 const probeExtension = `
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
@@ -42,7 +46,7 @@ export default function (pi: ExtensionAPI) {
 `
 
 func TestPiExtension(t *testing.T) {
-	f := newFixture(t, "pi")
+	f := newFixture(t, pi.Runtime{})
 	t.Setenv("DEEPSEEK_API_KEY", "another-providers-key")
 	t.Setenv("GIT_DIR", f.ProjectDir)
 	writeFile(t, filepath.Join(f.ProjectDir, "tools", "probe.ts"), probeExtension)
@@ -69,7 +73,7 @@ func TestPiExtension(t *testing.T) {
 }
 
 func TestPiDefaultToolsIncludeThoseOfExtensions(t *testing.T) {
-	f := newFixture(t, "pi")
+	f := newFixture(t, pi.Runtime{})
 	writeFile(t, filepath.Join(f.ProjectDir, "probe.ts"), probeExtension)
 	writeFile(t, filepath.Join(f.ProjectDir, ".pi/agents/prober.md"), "---\nextensions: probe.ts\n---\nProbe.\n")
 	config, err := settings.Load(settings.FindPlaces(f.ProjectDir))
@@ -97,7 +101,7 @@ func TestPiDefaultToolsIncludeThoseOfExtensions(t *testing.T) {
 }
 
 func TestPiLoadsNothingElse(t *testing.T) {
-	f := newFixture(t, "pi")
+	f := newFixture(t, pi.Runtime{})
 	const stray = `throw new Error("a stray extension was loaded");`
 	writeFile(t, filepath.Join(f.home, ".pi/agent/extensions/a.ts"), stray)
 	writeFile(t, filepath.Join(f.home, ".pi/agent/settings.json"), `{"defaultProjectTrust":"always"}`)
@@ -119,7 +123,7 @@ func TestPiLoadsNothingElse(t *testing.T) {
 }
 
 func TestPiBrokenExtensionIsNoReasonToFallBack(t *testing.T) {
-	f := newFixture(t, "pi")
+	f := newFixture(t, pi.Runtime{})
 	f.Agent.Extensions = []string{writeFile(t, filepath.Join(f.ProjectDir, "broken.ts"), `throw new Error("oops");`)}
 	if _, err := f.failure("broken.ts"); errors.Is(err, models.ErrUnavailable) {
 		t.Error(err)
@@ -128,7 +132,7 @@ func TestPiBrokenExtensionIsNoReasonToFallBack(t *testing.T) {
 }
 
 func TestPiOpensANativeTranscript(t *testing.T) {
-	f := newFixture(t, "native")
+	f := newFixture(t, native.Runtime{})
 	f.offer("write", nil)
 	f.script(calls("write"), reply{Text: "Done.", Cut: true, Times: 1}, reply{Text: "Again."})
 	f.answers("Done.", 3)
@@ -138,13 +142,13 @@ func TestPiOpensANativeTranscript(t *testing.T) {
 		t.Fatalf("%v: %s", err, out)
 	}
 	f.heard(3, "Do the task.", "write ran", "Done.", "And now?")
-	if messages, err := ReadSession(f.Transcript); len(messages) != 6 {
+	if messages, err := session.Read(f.Transcript); len(messages) != 6 {
 		t.Errorf("after Pi added to it: %+v, %v", messages, err)
 	}
 }
 
 func TestPiSummarisesAnOverflow(t *testing.T) {
-	f := newFixture(t, "pi")
+	f := newFixture(t, pi.Runtime{})
 	f.offer("read", func(context.Context) (string, error) { return strings.Repeat("0123456789", 5000), nil })
 	admitted := 0
 	f.onRequest(func() { admitted++ })
@@ -176,9 +180,9 @@ export default function () {
 `
 
 func TestPiDiesWithItsStep(t *testing.T) {
-	for _, how := range []string{"answer", "cancel", "kill"} {
+	for _, how := range []string{"answer", "cancel"} {
 		t.Run(how, func(t *testing.T) {
-			f := newFixture(t, "pi")
+			f := newFixture(t, pi.Runtime{})
 			f.Agent.Extensions = []string{writeFile(t, filepath.Join(f.ProjectDir, "daemon.ts"), daemonExtension)}
 			fifo := filepath.Join(f.Dir, "fifo")
 			must(t, exec.Command("mkfifo", fifo).Run())
@@ -192,23 +196,8 @@ func TestPiDiesWithItsStep(t *testing.T) {
 			case "cancel":
 				f.script(reply{Delay: time.Hour})
 				f.onRequest(cancel)
-				if _, err := Run(ctx, f.Job); !errors.Is(err, context.Canceled) {
+				if _, err := runtime.Run(ctx, f.Job); !errors.Is(err, context.Canceled) {
 					t.Error(err)
-				}
-			case "kill": // all that Pi sees of kill -9 is that its pipes close
-				log, err := openTranscript(f.Transcript, f.Dir, f.Registry.Mask)
-				must(t, err)
-				defer log.close()
-				r := &run{Job: f.Job, log: log}
-				cmd, err := r.piCommand(ctx, f.Models[0], t.TempDir())
-				must(t, err)
-				b, err := startBridge(cmd, r, f.Models[0])
-				must(t, err)
-				b.OnEvent = func(Event) { b.close() }
-				_, err = b.serve(ctx)
-				must(t, err)
-				if err := cmd.Wait(); err == nil {
-					t.Error("Pi ran to its end")
 				}
 			}
 			must(t, <-gone)

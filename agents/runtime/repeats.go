@@ -11,20 +11,21 @@ import (
 	"sync"
 
 	"gitbaton/agents/models"
+	"gitbaton/agents/session"
 )
 
 const (
-	// An agent is told once it has done one thing so often with nothing new in
+	// An agent is warned once it has done one thing so often with nothing new in
 	// between. Counting each thing, not turns, lets it read many files again
 	// after their text was dropped from its context.
-	repeatsToTell = 3
-	// turnsAfterTelling more turns with nothing new stop it.
-	turnsAfterTelling = 8
-	// One that may have its reasons has more turns: it pauses between its tries,
-	// or it varies its calls, which may each have had some effect.
-	doubtfulToTell, doubtfulToStop = 20, 40
-	// telltaleBytes of output are too many for two calls to share by chance.
-	telltaleBytes = 200
+	repeatsToWarn = 3
+	// turnsAfterWarning more turns with nothing new stop it.
+	turnsAfterWarning = 8
+	// An agent gets more turns if its repeats may be of use: it pauses between
+	// its tries, or it varies its calls, which may each have had some effect.
+	uncertainToWarn, uncertainToStop = 20, 40
+	// distinctiveBytes of output are too many for two calls to share by chance.
+	distinctiveBytes = 200
 )
 
 // An action is a digest of something that the agent did and what came of it.
@@ -35,7 +36,8 @@ type action [sha256.Size]byte
 // ends a streak of such turns. So a test run again after an edit is no repeat,
 // and nor is a poll whose answer changes.
 type repeats struct {
-	seen map[action]bool
+	observed int // messages
+	seen     map[action]bool
 	// calls are those of the last reply. It was an answer if there are none.
 	calls   []models.Call
 	replied bool // the last message is the model's
@@ -47,14 +49,15 @@ type streak struct {
 	turns int
 	// lastTurn and times hold when and in how many of them each action was taken.
 	lastTurn, times map[action]int
-	// toldAt is the turn in which an action reached repeatsToTell, or 0.
-	toldAt   int
-	doubtful bool
-	// open is set while the last turn may still prove to be idle, and counted once it has been.
+	// warnedAt is the turn in which an action reached repeatsToWarn, or 0.
+	warnedAt  int
+	uncertain bool
+	// open is set while the last turn may still prove to be idle; counted, once it is included in turns.
 	open, counted bool
 }
 
 func (r *repeats) observe(m models.Message) {
+	r.observed++
 	switch {
 	case m.Role == models.Assistant:
 		r.calls = m.Calls()
@@ -76,7 +79,7 @@ func (r *repeats) addCall(call models.Call, result models.Message) {
 		text = withoutNoise(text)
 	}
 	exact := digest(call.Name, plainArguments(call, result.IsError), text)
-	if len(text) < telltaleBytes || call.Name == "read" { // two files may well be alike
+	if len(text) < distinctiveBytes || call.Name == "read" { // two files may well be alike
 		r.add(exact, waits(call))
 		return
 	}
@@ -89,7 +92,7 @@ func (r *repeats) addCall(call models.Call, result models.Message) {
 	r.seen[exact], r.seen[output] = true, true
 }
 
-func (r *repeats) add(a action, doubtful bool) {
+func (r *repeats) add(a action, uncertain bool) {
 	if !r.seen[a] {
 		r.seen[a] = true
 		r.streak = streak{}
@@ -110,46 +113,46 @@ func (r *repeats) add(a action, doubtful bool) {
 		s.lastTurn[a] = s.turns
 		s.times[a]++
 	}
-	if s.toldAt == 0 && s.times[a] >= repeatsToTell {
-		s.toldAt = s.turns
+	if s.warnedAt == 0 && s.times[a] >= repeatsToWarn {
+		s.warnedAt = s.turns
 	}
-	s.doubtful = s.doubtful || doubtful
+	s.uncertain = s.uncertain || uncertain
 }
 
-// turnsLeft returns how many more idle turns the agent has, if it is to be told.
+// turnsLeft returns how many more idle turns the agent has, if it is to be warned.
 func (s streak) turnsLeft() (left int, repeating bool) {
-	if s.doubtful {
-		return max(doubtfulToStop, s.toldAt+turnsAfterTelling) - s.turns, s.toldAt > 0 && s.turns >= doubtfulToTell
+	if s.uncertain {
+		return max(uncertainToStop, s.warnedAt+turnsAfterWarning) - s.turns, s.warnedAt > 0 && s.turns >= uncertainToWarn
 	}
-	return s.toldAt + turnsAfterTelling - s.turns, s.toldAt > 0
+	return s.warnedAt + turnsAfterWarning - s.turns, s.warnedAt > 0
 }
 
 // checkRepeats returns what an agent that repeats itself is to hear, or the
 // error that stops it. A resumed job gets one turn in which to do better.
-func (r *run) checkRepeats() (warnings []string, err error) {
-	streak := r.log.repeats.streak
+func (c *Conversation) checkRepeats() (warnings []string, err error) {
+	for _, m := range c.Transcript.Messages[c.repeats.observed:] {
+		c.repeats.observe(m)
+	}
+	streak := c.repeats.streak
 	left, repeating := streak.turnsLeft()
-	switch {
-	case !repeating:
+	if !repeating {
 		return nil, nil
-	case left <= 0 && r.budget.turns > 0:
-		return nil, fmt.Errorf("%w: agent %s repeated itself to no effect for %d turns, though it was told (last: %s); reword its task, or resume with another --model",
-			ErrBudget, r.Agent.Name, streak.turns, r.lastAction())
 	}
-	return []string{noteRepeating.text(streak.turns, max(left, 1))}, nil
-}
-
-func (r *run) lastAction() string {
-	if calls := r.log.repeats.calls; len(calls) > 0 {
-		return r.summary(calls[len(calls)-1])
+	if left > 0 || c.budget.turns == 0 {
+		return []string{noteRepeating.text(streak.turns, max(left, 1))}, nil
 	}
-	return "an answer that was not accepted"
+	last := "an answer that was not accepted"
+	if calls := c.repeats.calls; len(calls) > 0 {
+		last = c.Calls.summary(calls[len(calls)-1])
+	}
+	return nil, fmt.Errorf("%w: agent %s repeated itself to no effect for %d turns, though it was told (last: %s); "+
+		"reword its task, or resume with another --model", ErrBudget, c.Job.Agent.Name, streak.turns, last)
 }
 
 // plainArguments returns what tells a call from another of the same tool.
 func plainArguments(call models.Call, failed bool) string {
 	var args map[string]json.RawMessage
-	_ = json.Unmarshal(arguments(call), &args) // malformed ones are told apart by their error
+	_ = json.Unmarshal(session.Arguments(call), &args) // malformed ones are told apart by their error
 	// A call that failed did nothing, so only what it aimed at matters. But a
 	// command can fail after it has had its effect.
 	if failed && call.Name != "bash" {
@@ -201,7 +204,7 @@ func waits(call models.Call) bool {
 		Command string
 		Wait    bool
 	}
-	_ = json.Unmarshal(arguments(call), &args) // one that is malformed did not run
+	_ = json.Unmarshal(session.Arguments(call), &args) // one that is malformed did not run
 	return args.Wait || waitCommand().MatchString(args.Command)
 }
 

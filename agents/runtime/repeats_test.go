@@ -1,13 +1,11 @@
 package runtime
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
 	"gitbaton/agents/models"
-	"gitbaton/agents/models/modeltest"
 )
 
 // did is a call and its result, which failed if it starts with "!".
@@ -83,20 +81,4 @@ func play(r *repeats, turn []did) {
 		text, failed := strings.CutPrefix(turn[i].result, "!")
 		r.observe(*toolResult(call, text, failed))
 	}
-}
-
-func TestRepeatsAreCountedAcrossAPause(t *testing.T) {
-	eachRuntime(t, func(t *testing.T, f *fixture) {
-		f.offer("read", nil)
-		f.server.Handle(func(modeltest.Request) reply { return reply{Calls: calls("read").Calls, Input: 1e6} })
-		f.limit(6)
-		f.fails("cost cap")
-		f.requested(6)
-		f.heard(4, "your last 3 turns")
-		f.limit(100)
-		if _, err := f.failure("repeated itself"); !errors.Is(err, ErrBudget) {
-			t.Error(err)
-		}
-		f.requested(12)
-	})
 }

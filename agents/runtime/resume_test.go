@@ -1,4 +1,4 @@
-package runtime
+package runtime_test
 
 import (
 	"context"
@@ -7,6 +7,10 @@ import (
 	"testing"
 
 	"gitbaton/agents/models"
+	"gitbaton/agents/models/modeltest"
+	"gitbaton/agents/runtime"
+	"gitbaton/agents/runtime/native"
+	"gitbaton/agents/session"
 	"gitbaton/agents/spend"
 	"gitbaton/agents/tools"
 )
@@ -24,8 +28,8 @@ func TestLimitPauses(t *testing.T) {
 		f.Limit, f.Dir = nil, t.TempDir()
 		after := f.answers("Done.", 2)
 		f.toolsRan("write")
-		if before.Usage.Plus(after.Usage) != Spent(f.Transcript) {
-			t.Errorf("%+v + %+v is not %+v", before.Usage, after.Usage, Spent(f.Transcript))
+		if before.Usage.Plus(after.Usage) != session.Spent(f.Transcript) {
+			t.Errorf("%+v + %+v is not %+v", before.Usage, after.Usage, session.Spent(f.Transcript))
 		}
 	})
 }
@@ -73,7 +77,7 @@ func TestInterruptedCall(t *testing.T) {
 				}).Repeatable = c.repeatable
 				f.offer("write", nil)
 				f.script(calls("slow", "write"), reply{Text: "Done."})
-				if _, err := Run(ctx, f.Job); !errors.Is(err, context.Canceled) {
+				if _, err := runtime.Run(ctx, f.Job); !errors.Is(err, context.Canceled) {
 					t.Fatal(err)
 				}
 				f.answers("Done.", 2)
@@ -119,7 +123,7 @@ func TestAnswerByTool(t *testing.T) {
 func TestResumeFromEveryPrefix(t *testing.T) {
 	for _, model := range []string{"scripted/default", "scripted-anthropic/claude", "scripted-responses/gpt", "scripted-google/gemini"} {
 		t.Run(model, func(t *testing.T) {
-			f := newFixture(t, "native")
+			f := newFixture(t, native.Runtime{})
 			f.use(model)
 			f.offer("read", nil).Repeatable = true
 			f.offer("write", nil)
@@ -136,13 +140,29 @@ func TestResumeFromEveryPrefix(t *testing.T) {
 				writeFile(t, f.Transcript, whole[:end])
 				f.ran = nil
 				f.answers("Done.", len(f.server.Requests())+3-strings.Count(kept, `"role":"assistant"`))
-				if writes := strings.Count(strings.Join(f.ran, " "), "write") + strings.Count(kept, string(markStarted)); writes != 2 {
+				if writes := strings.Count(strings.Join(f.ran, " "), "write") + strings.Count(kept, "git-baton.started"); writes != 2 {
 					t.Fatalf("cut at %d: %d writes began", end, writes)
 				}
-				if messages, err := ReadSession(f.Transcript); len(messages) != 7 {
+				if messages, err := session.Read(f.Transcript); len(messages) != 7 {
 					t.Fatalf("cut at %d: %d messages, %v", end, len(messages), err)
 				}
 			}
 		})
 	}
+}
+
+func TestRepeatsAreCountedAcrossAPause(t *testing.T) {
+	eachRuntime(t, func(t *testing.T, f *fixture) {
+		f.offer("read", nil)
+		f.server.Handle(func(modeltest.Request) reply { return reply{Calls: calls("read").Calls, Input: 1e6} })
+		f.limit(6)
+		f.fails("cost cap")
+		f.requested(6)
+		f.heard(4, "your last 3 turns")
+		f.limit(100)
+		if _, err := f.failure("repeated itself"); !errors.Is(err, runtime.ErrBudget) {
+			t.Error(err)
+		}
+		f.requested(12)
+	})
 }

@@ -1,4 +1,4 @@
-package runtime
+package runtime_test
 
 import (
 	"context"
@@ -14,6 +14,9 @@ import (
 	"gitbaton/agents"
 	"gitbaton/agents/models"
 	"gitbaton/agents/models/modeltest"
+	"gitbaton/agents/runtime"
+	"gitbaton/agents/runtime/native"
+	"gitbaton/agents/session"
 )
 
 func TestToolsThenAnswer(t *testing.T) {
@@ -28,18 +31,18 @@ func TestToolsThenAnswer(t *testing.T) {
 		if !strings.HasPrefix(first.System, f.System) || !slices.Equal(first.Tools, []string{"read", "write"}) {
 			t.Errorf("system %q, tools %v", first.System, first.Tools)
 		}
-		var kinds []EventKind
+		var kinds []runtime.EventKind
 		var told models.Usage
 		for _, e := range f.events {
 			kinds, told = append(kinds, e.Kind), told.Plus(e.Usage)
 		}
-		if !slices.Equal(kinds, []EventKind{Requesting, SpentUsage, ToolStarted, ToolStarted, Requesting, SpentUsage}) {
+		if !slices.Equal(kinds, []runtime.EventKind{runtime.Requesting, runtime.SpentUsage, runtime.ToolStarted, runtime.ToolStarted, runtime.Requesting, runtime.SpentUsage}) {
 			t.Errorf("events: %+v", f.events)
 		}
-		if result.Model != "scripted/default" || told.Cost == 0 || told != result.Usage || told != Spent(f.Transcript) {
-			t.Errorf("result %+v, events %+v, transcript %+v", result, told, Spent(f.Transcript))
+		if result.Model != "scripted/default" || told.Cost == 0 || told != result.Usage || told != session.Spent(f.Transcript) {
+			t.Errorf("result %+v, events %+v, transcript %+v", result, told, session.Spent(f.Transcript))
 		}
-		if messages, err := ReadSession(f.Transcript); len(messages) != 5 {
+		if messages, err := session.Read(f.Transcript); len(messages) != 5 {
 			t.Errorf("transcript: %+v, %v", messages, err)
 		}
 	})
@@ -79,7 +82,7 @@ func TestCallsThatMustNotRun(t *testing.T) {
 }
 
 func TestMalformedArguments(t *testing.T) {
-	f := newFixture(t, "native")
+	f := newFixture(t, native.Runtime{})
 	f.offer("write", nil)
 	f.script(reply{Calls: []modeltest.Call{{Name: "write", Args: `{"path": `}}}, reply{Text: "Done."})
 	f.answers("Done.", 2)
@@ -151,7 +154,7 @@ func TestUnknownCost(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, f *fixture) {
 		f.use("scripted/unpriced")
 		f.script(reply{Text: "Done."})
-		if !f.answers("Done.", 1).Usage.Unpriced || !Spent(f.Transcript).Unpriced {
+		if !f.answers("Done.", 1).Usage.Unpriced || !session.Spent(f.Transcript).Unpriced {
 			t.Error("the cost counts as known")
 		}
 	})
@@ -199,7 +202,7 @@ func TestTurnBudget(t *testing.T) {
 		looking := calls("read")
 		looking.Text = "Still looking."
 		f.script(looking, looking, looking, looking, looking, reply{Text: "Done."})
-		if result, err := f.failure("did not finish in 4 turns"); !errors.Is(err, ErrBudget) || result.Answer != looking.Text {
+		if result, err := f.failure("did not finish in 4 turns"); !errors.Is(err, runtime.ErrBudget) || result.Answer != looking.Text {
 			t.Errorf("%+v, %v", result, err)
 		}
 		f.requested(4)
@@ -209,7 +212,7 @@ func TestTurnBudget(t *testing.T) {
 }
 
 func TestDefaultTurnBound(t *testing.T) {
-	f := newFixture(t, "native")
+	f := newFixture(t, native.Runtime{})
 	f.server.Handle(func(r modeltest.Request) reply { return calls("nothing" + strconv.Itoa(r.Turn)) })
 	f.fails("did not finish in 301 turns")
 }
@@ -230,7 +233,7 @@ func TestTimeout(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, f *fixture) {
 		f.Agent.TimeoutMs = 50
 		f.script(reply{Text: "Late.", Delay: time.Hour})
-		if _, err := f.failure("timed out after 50ms"); !errors.Is(err, ErrBudget) {
+		if _, err := f.failure("timed out after 50ms"); !errors.Is(err, runtime.ErrBudget) {
 			t.Error(err)
 		}
 	})
@@ -261,7 +264,7 @@ func TestCompaction(t *testing.T) {
 		"scripted/default": {45_000, 1}, // less than the catalogue claims
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t, "native")
+			f := newFixture(t, native.Runtime{})
 			f.use(name)
 			f.offer("read", func(context.Context) (string, error) { return output, nil })
 			f.server.Handle(func(r modeltest.Request) reply {
@@ -286,7 +289,7 @@ func TestCompaction(t *testing.T) {
 }
 
 func TestOverflowWithNothingToDrop(t *testing.T) {
-	f := newFixture(t, "native")
+	f := newFixture(t, native.Runtime{})
 	f.script(reply{Status: 400, Error: "This model's maximum context length is 8000 tokens"})
 	f.fails("shorten the task")
 	f.requested(1)

@@ -1,4 +1,4 @@
-package runtime
+package pi
 
 import (
 	"cmp"
@@ -11,34 +11,36 @@ import (
 	"sync"
 
 	"gitbaton/agents/models"
+	"gitbaton/agents/runtime"
+	"gitbaton/agents/session"
 )
 
 // A question is one line from bridge.js, which waits for the response with its ID.
 type question struct {
-	ID      int        `json:"id"`
-	Kind    string     `json:"kind"`
-	Call    block      `json:"call"`
-	Message *piMessage `json:"message"`
-	Usage   *piUsage   `json:"usage"`
+	ID      int              `json:"id"`
+	Kind    string           `json:"kind"`
+	Call    session.Block    `json:"call"`
+	Message *session.Message `json:"message"`
+	Usage   *session.Usage   `json:"usage"`
 }
 
 type response struct {
-	ID       int      `json:"id"`
-	Text     string   `json:"text,omitempty"`
-	IsError  bool     `json:"isError,omitempty"`
-	Tools    []piTool `json:"tools,omitempty"`
-	Dir      string   `json:"dir,omitempty"`
-	Provider string   `json:"provider,omitempty"`
-	BaseURL  string   `json:"baseUrl,omitempty"`
-	Wanted   []string `json:"wanted,omitempty"`
-	WantsAll bool     `json:"wantsAll,omitempty"`
+	ID       int        `json:"id"`
+	Text     string     `json:"text,omitempty"`
+	IsError  bool       `json:"isError,omitempty"`
+	Tools    []toolSpec `json:"tools,omitempty"`
+	Dir      string     `json:"dir,omitempty"`
+	Provider string     `json:"provider,omitempty"`
+	BaseURL  string     `json:"baseUrl,omitempty"`
+	Wanted   []string   `json:"wanted,omitempty"`
+	WantsAll bool       `json:"wantsAll,omitempty"`
 
 	Excluded   string `json:"excluded,omitempty"`
 	AnswerTool string `json:"answerTool,omitempty"`
 	IdleMs     int64  `json:"idleMs,omitempty"`
 }
 
-type piTool struct {
+type toolSpec struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description"`
 	Parameters  json.RawMessage `json:"parameters"`
@@ -48,17 +50,18 @@ type piTool struct {
 // bridge is our end of the pipes to bridge.js. To end the job it leaves a
 // question unanswered, so Pi can spend nothing while it is being stopped.
 type bridge struct {
-	*run
-	choice     models.Choice
-	from, to   *os.File
-	responding sync.Mutex
+	job          *runtime.Job
+	conversation *runtime.Conversation
+	choice       models.Choice
+	from, to     *os.File
+	responding   sync.Mutex
 
 	requested bool   // Pi got as far as a request
 	failure   string // why its last request failed, if it did
 }
 
 // startBridge starts cmd with the pipes as its files 3 and 4.
-func startBridge(cmd *exec.Cmd, r *run, choice models.Choice) (*bridge, error) {
+func startBridge(cmd *exec.Cmd, c *runtime.Conversation, choice models.Choice) (*bridge, error) {
 	piIn, to, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -70,7 +73,7 @@ func startBridge(cmd *exec.Cmd, r *run, choice models.Choice) (*bridge, error) {
 		return nil, err
 	}
 	defer piOut.Close()
-	b := &bridge{run: r, choice: choice, from: from, to: to}
+	b := &bridge{job: c.Job, conversation: c, choice: choice, from: from, to: to}
 	cmd.ExtraFiles = []*os.File{piIn, piOut}
 	if err := cmd.Start(); err != nil {
 		b.close()
@@ -98,7 +101,7 @@ func (b *bridge) serve(ctx context.Context) (done bool, err error) {
 		}
 		if q.Kind == "execute" {
 			running.Go(func() {
-				result, err := b.execute(ctx, q.Call.call())
+				result, err := b.conversation.Calls.Execute(ctx, q.Call.Call())
 				if err != nil {
 					end(err)
 					return
@@ -130,23 +133,23 @@ func (b *bridge) answer(ctx context.Context, q question) (answer response, done 
 	case "request":
 		err = b.admit(ctx)
 	case "compact":
-		b.notice("the context is nearly full; pi is summarising it")
+		b.job.Notify("the context is nearly full; pi is summarising it")
 		err = b.admit(ctx)
 	case "spent":
-		err = b.wasted(b.choice.Model, b.priced(q.Usage.decode()))
+		err = b.conversation.Meter.AddUsage(b.choice.Model, b.priced(q.Usage.Decode()))
 	case "stalled":
-		err = fmt.Errorf("%s, through pi: %w: stalled: nothing arrived for %s, keep-alives aside", b.choice.Model, models.ErrUnavailable, b.Registry.IdleLimit())
+		err = b.unavailable(fmt.Sprintf("stalled: nothing arrived for %s, keep-alives aside", b.job.Registry.IdleLimit()))
 	case "message":
 		err = b.record(q.Message)
 	case "call":
-		answer.Text, err = b.begin(q.Call.call())
+		answer.Text, err = b.conversation.Calls.Begin(q.Call.Call())
 	case "turn":
 		if b.failure != "" {
 			break // Pi retries, or exits
 		}
-		heard := len(b.log.messages)
-		done, err = b.betweenTurns(ctx)
-		for _, m := range b.log.messages[heard:] {
+		heard := len(b.conversation.Transcript.Messages)
+		done, err = b.conversation.EndTurn(ctx)
+		for _, m := range b.conversation.Transcript.Messages[heard:] {
 			answer.Text += m.Text() + "\n\n"
 		}
 	}
@@ -155,42 +158,48 @@ func (b *bridge) answer(ctx context.Context, q question) (answer response, done 
 
 // offer gives the folder, our tools, and the names for which extensions may supply one.
 func (b *bridge) offer() response {
-	answer := response{Dir: b.Dir, Wanted: b.Agent.Tools, WantsAll: b.Agent.Unrestricted(), Excluded: b.Agent.ExcludedPattern()}
-	answer.Provider, answer.BaseURL = b.choice.Provider, b.Registry.MovedURL(b.choice.Model)
-	answer.AnswerTool, answer.IdleMs = b.AnswerTool, b.Registry.IdleLimit().Milliseconds()
-	for _, tool := range b.Tools {
-		answer.Tools = append(answer.Tools, piTool{tool.Name, tool.Description, tool.Schema, tool.Concurrent})
+	agent := b.job.Agent
+	answer := response{Dir: b.job.Dir, Wanted: agent.Tools, WantsAll: agent.Unrestricted(), Excluded: agent.ExcludedPattern()}
+	answer.Provider, answer.BaseURL = b.choice.Provider, b.job.Registry.MovedURL(b.choice.Model)
+	answer.AnswerTool, answer.IdleMs = b.job.AnswerTool, b.job.Registry.IdleLimit().Milliseconds()
+	for _, tool := range b.job.Tools {
+		answer.Tools = append(answer.Tools, toolSpec{tool.Name, tool.Description, tool.Schema, tool.Concurrent})
 	}
 	return answer
 }
 
 func (b *bridge) admit(ctx context.Context) error {
-	if err := b.reserve(ctx); err != nil {
+	if err := b.conversation.Meter.Reserve(ctx); err != nil {
 		return err
 	}
 	b.requested = true
-	b.emit(Event{Kind: Requesting, Model: b.choice.String()})
+	b.job.Emit(runtime.Event{Kind: runtime.Requesting, Model: b.choice.String()})
 	return nil
 }
 
-func (b *bridge) record(p *piMessage) error {
-	m, ok := p.decode()
+func (b *bridge) record(p *session.Message) error {
+	m, ok := p.Decode()
 	switch {
-	case p.failed():
+	case p.Failed():
 		b.failure = cmp.Or(p.ErrorMessage, string(p.StopReason))
-		b.notice("%s: %s", b.choice.Model, b.failure)
-		return b.wasted(b.choice.Model, b.priced(m.Usage))
+		b.job.Notify("%s: %s", b.choice.Model, b.failure)
+		return b.conversation.Meter.AddUsage(b.choice.Model, b.priced(m.Usage))
 	case !ok:
 		return nil
 	case m.Role == models.Assistant:
 		b.failure, m.Usage = "", b.priced(m.Usage)
-		return b.replied(m)
+		return b.conversation.AddReply(m)
 	}
-	return b.log.add(m)
+	return b.conversation.Transcript.Add(m)
 }
 
 // priced tells a cost that is unknown from one that is nothing: Pi gives 0 for both.
 func (b *bridge) priced(usage models.Usage) models.Usage {
 	usage.Unpriced = usage.Cost == 0 && (b.choice.Price == nil || usage.InputTotal()+usage.Output == 0)
 	return usage
+}
+
+// unavailable returns the error that has the job try its next model.
+func (b *bridge) unavailable(why string) error {
+	return fmt.Errorf("%s, through pi: %w: %s", b.choice.Model, models.ErrUnavailable, why)
 }

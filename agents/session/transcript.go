@@ -1,4 +1,4 @@
-package runtime
+package session
 
 import (
 	"bytes"
@@ -21,9 +21,9 @@ import (
 type mark string
 
 const (
-	markStarted   mark = "git-baton.started"   // a call that must not run twice has begun
-	markHalted    mark = "git-baton.halted"    // it then halted the job, and waits to be run again
-	markEstimated mark = "git-baton.estimated" // what a request with no reported usage counts for
+	markStarted   mark = "git-baton.started"
+	markHalted    mark = "git-baton.halted"
+	markEstimated mark = "git-baton.estimated"
 )
 
 type markData struct {
@@ -31,13 +31,13 @@ type markData struct {
 	Estimate spend.Amount `json:"estimate,omitzero"`
 }
 
-// transcript is a conversation, and the session file that it is appended to.
-type transcript struct {
-	id       string
-	messages []models.Message
-	mask     func(string) string
-	repeats  repeats
+// A Transcript is a conversation, and the session file that it is appended to.
+type Transcript struct {
+	ID string
+	// Messages is the conversation. A change to it leaves the file as it is.
+	Messages []models.Message
 
+	mask    func(string) string
 	mu      sync.Mutex // tools that run at once set marks at once
 	file    *os.File
 	lines   *json.Encoder
@@ -45,8 +45,9 @@ type transcript struct {
 	started map[string]bool // calls of the last reply, by id
 }
 
-// openTranscript reads the session at path, or starts one that is held in dir.
-func openTranscript(path, dir string, mask func(string) string) (*transcript, error) {
+// Open reads the session at path, or starts one that is held in dir. All
+// text passes through mask before it is written.
+func Open(path, dir string, mask func(string) string) (*Transcript, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return nil, fmt.Errorf("opening the transcript: %w", err)
 	}
@@ -54,8 +55,7 @@ func openTranscript(path, dir string, mask func(string) string) (*transcript, er
 	if err != nil {
 		return nil, fmt.Errorf("opening the transcript: %w", err)
 	}
-	t := &transcript{file: file, lines: json.NewEncoder(file), mask: mask, started: map[string]bool{}}
-	t.repeats.seen = map[action]bool{}
+	t := &Transcript{file: file, lines: json.NewEncoder(file), mask: mask, started: map[string]bool{}}
 	t.lines.SetEscapeHTML(false)
 	if err := t.load(dir); err != nil {
 		file.Close()
@@ -64,7 +64,7 @@ func openTranscript(path, dir string, mask func(string) string) (*transcript, er
 	return t, nil
 }
 
-func (t *transcript) load(dir string) error {
+func (t *Transcript) load(dir string) error {
 	data, err := io.ReadAll(t.file)
 	if err != nil {
 		return err
@@ -72,7 +72,7 @@ func (t *transcript) load(dir string) error {
 	whole := data[:bytes.LastIndexByte(data, '\n')+1]
 	var entries []entry
 	if len(whole) > 0 {
-		if t.id, entries, err = parseSession(t.file.Name(), whole); err != nil {
+		if t.ID, entries, err = parseSession(t.file.Name(), whole); err != nil {
 			return err
 		}
 	}
@@ -83,8 +83,8 @@ func (t *transcript) load(dir string) error {
 		}
 	}
 	if len(whole) == 0 {
-		t.id = fmt.Sprintf("%x-%x-%x-%x-%x", random(4), random(2), random(2), random(2), random(6))
-		return t.lines.Encode(header{Type: "session", Version: 3, ID: t.id, Timestamp: now(), Cwd: dir})
+		t.ID = fmt.Sprintf("%x-%x-%x-%x-%x", random(4), random(2), random(2), random(2), random(6))
+		return t.lines.Encode(header{Type: "session", Version: 3, ID: t.ID, Timestamp: now(), Cwd: dir})
 	}
 	if len(entries) > 0 {
 		t.leaf = &entries[len(entries)-1].ID
@@ -100,31 +100,32 @@ func (t *transcript) load(dir string) error {
 	return nil
 }
 
-func (t *transcript) close() error { return t.file.Close() }
+// Close closes the file.
+func (t *Transcript) Close() error { return t.file.Close() }
 
-func (t *transcript) remember(m models.Message) {
-	t.messages = append(t.messages, m)
-	t.repeats.observe(m)
+func (t *Transcript) remember(m models.Message) {
+	t.Messages = append(t.Messages, m)
 	if m.Role == models.Assistant {
 		clear(t.started) // some providers number each reply's calls from one
 	}
 }
 
-func (t *transcript) rememberMark(kind mark, data markData) {
+func (t *Transcript) rememberMark(kind mark, data markData) {
 	if kind == markStarted || kind == markHalted {
 		t.started[data.CallID] = kind == markStarted
 	}
 }
 
-// say adds one user message holding the texts, if there are any.
-func (t *transcript) say(texts ...string) error {
+// Say adds one user message holding the texts, if there are any.
+func (t *Transcript) Say(texts ...string) error {
 	if len(texts) == 0 {
 		return nil
 	}
-	return t.add(textMessage(models.User, strings.Join(texts, "\n\n")))
+	return t.Add(TextMessage(models.User, strings.Join(texts, "\n\n")))
 }
 
-func (t *transcript) add(messages ...models.Message) error {
+// Add appends messages.
+func (t *Transcript) Add(messages ...models.Message) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, m := range messages {
@@ -136,17 +137,29 @@ func (t *transcript) add(messages ...models.Message) error {
 	return nil
 }
 
-func (t *transcript) addUsage(model models.Model, usage models.Usage) error {
+// AddUsage records what was spent on a request that gave no message.
+func (t *Transcript) AddUsage(model models.Model, usage models.Usage) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.write(entry{Type: "usage", Kind: "git-baton", Provider: model.Provider, Model: model.ID, Usage: encodeUsage(usage)})
 }
 
-func (t *transcript) markCall(kind mark, id string) error {
-	return t.mark(kind, markData{CallID: id})
+// MarkStarted records that a call which must not run twice is about to run.
+func (t *Transcript) MarkStarted(callID string) error {
+	return t.mark(markStarted, markData{CallID: callID})
 }
 
-func (t *transcript) mark(kind mark, data markData) error {
+// MarkHalted records that a call halted the job, and is to run again when it resumes.
+func (t *Transcript) MarkHalted(callID string) error {
+	return t.mark(markHalted, markData{CallID: callID})
+}
+
+// MarkEstimate records what a request with no reported usage counts for against a cost cap.
+func (t *Transcript) MarkEstimate(estimate spend.Amount) error {
+	return t.mark(markEstimated, markData{Estimate: estimate})
+}
+
+func (t *Transcript) mark(kind mark, data markData) error {
 	raw, err := json.Marshal(data)
 	if err != nil {
 		return err
@@ -157,7 +170,7 @@ func (t *transcript) mark(kind mark, data markData) error {
 	return t.write(entry{Type: "custom", CustomType: string(kind), Data: raw})
 }
 
-func (t *transcript) write(e entry) error {
+func (t *Transcript) write(e entry) error {
 	e.ID, e.ParentID, e.Timestamp = fmt.Sprintf("%x", random(8)), t.leaf, now()
 	t.leaf = &e.ID
 	if err := t.lines.Encode(e); err != nil {
@@ -166,20 +179,21 @@ func (t *transcript) write(e entry) error {
 	return nil
 }
 
-func (t *transcript) wasStarted(callID string) bool {
+// WasStarted reports whether a call of the last reply began and may have had its effect.
+func (t *Transcript) WasStarted(callID string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return t.started[callID]
 }
 
-// lastTurn returns the model's last reply, and its calls that have no result.
-func (t *transcript) lastTurn() (reply models.Message, unanswered []models.Call) {
-	for i, m := range slices.Backward(t.messages) {
+// LastTurn returns the model's last reply, and its calls that have no result.
+func (t *Transcript) LastTurn() (reply models.Message, unanswered []models.Call) {
+	for i, m := range slices.Backward(t.Messages) {
 		if m.Role != models.Assistant {
 			continue
 		}
 		unanswered = m.Calls()
-		for _, result := range t.messages[i+1:] {
+		for _, result := range t.Messages[i+1:] {
 			at := slices.IndexFunc(unanswered, func(call models.Call) bool { return call.ID == result.CallID })
 			if result.Role == models.ToolResult && at >= 0 {
 				unanswered = slices.Delete(unanswered, at, at+1)
@@ -188,18 +202,6 @@ func (t *transcript) lastTurn() (reply models.Message, unanswered []models.Call)
 		return m, unanswered
 	}
 	return models.Message{}, nil
-}
-
-// unheard splits off the user messages that the conversation ends with.
-func (t *transcript) unheard() (before []models.Message, text string) {
-	before = t.messages
-	var texts []string
-	for len(before) > 0 && before[len(before)-1].Role == models.User {
-		texts = append(texts, before[len(before)-1].Text())
-		before = before[:len(before)-1]
-	}
-	slices.Reverse(texts)
-	return before, strings.Join(texts, "\n\n")
 }
 
 func random(n int) []byte {

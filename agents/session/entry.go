@@ -1,9 +1,10 @@
-package runtime
+package session
 
 import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"gitbaton/agents/models"
@@ -27,7 +28,7 @@ type entry struct {
 	ParentID  *string `json:"parentId"`
 	Timestamp string  `json:"timestamp"`
 
-	Message    *piMessage      `json:"message,omitempty"`
+	Message    *Message        `json:"message,omitempty"`
 	CustomType string          `json:"customType,omitempty"`
 	Data       json.RawMessage `json:"data,omitempty"`
 	Content    content         `json:"content,omitempty"`
@@ -40,13 +41,14 @@ type entry struct {
 		Content content `json:"content"`
 	} `json:"replacement,omitempty"`
 
-	Kind     string   `json:"kind,omitempty"`
-	Provider string   `json:"provider,omitempty"`
-	Model    string   `json:"model,omitempty"`
-	Usage    *piUsage `json:"usage,omitempty"`
+	Kind     string `json:"kind,omitempty"`
+	Provider string `json:"provider,omitempty"`
+	Model    string `json:"model,omitempty"`
+	Usage    *Usage `json:"usage,omitempty"`
 }
 
-type piMessage struct {
+// Message is a message as Pi writes it.
+type Message struct {
 	Role      string  `json:"role"`
 	Content   content `json:"content"`
 	Timestamp int64   `json:"timestamp"`
@@ -54,7 +56,7 @@ type piMessage struct {
 	API          models.API  `json:"api,omitempty"`
 	Provider     string      `json:"provider,omitempty"`
 	Model        string      `json:"model,omitempty"`
-	Usage        *piUsage    `json:"usage,omitempty"`
+	Usage        *Usage      `json:"usage,omitempty"`
 	StopReason   models.Stop `json:"stopReason,omitempty"`
 	ErrorMessage string      `json:"errorMessage,omitempty"`
 
@@ -68,17 +70,18 @@ type piMessage struct {
 }
 
 // content is a list of blocks, for which a bare string may stand.
-type content []block
+type content []Block
 
 func (c *content) UnmarshalJSON(data []byte) error {
 	if data[0] != '"' {
-		return json.Unmarshal(data, (*[]block)(c))
+		return json.Unmarshal(data, (*[]Block)(c))
 	}
 	*c = content{{Type: "text"}}
 	return json.Unmarshal(data, &(*c)[0].Text)
 }
 
-type block struct {
+// Block is a part of a message as Pi writes it.
+type Block struct {
 	Type string `json:"type"`
 
 	Text          *string `json:"text,omitempty"`
@@ -95,7 +98,8 @@ type block struct {
 	ThoughtSignature string          `json:"thoughtSignature,omitempty"`
 }
 
-type piUsage struct {
+// Usage is what a request consumed, as Pi writes it.
+type Usage struct {
 	Input       int `json:"input"`
 	Output      int `json:"output"`
 	CacheRead   int `json:"cacheRead"`
@@ -111,8 +115,8 @@ type piUsage struct {
 	Unpriced bool `json:"unpriced,omitempty"` // ours
 }
 
-func encodeUsage(u models.Usage) *piUsage {
-	p := &piUsage{
+func encodeUsage(u models.Usage) *Usage {
+	p := &Usage{
 		Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite,
 		TotalTokens: u.InputTotal() + u.Output, Unpriced: u.Unpriced,
 	}
@@ -120,7 +124,8 @@ func encodeUsage(u models.Usage) *piUsage {
 	return p
 }
 
-func (p *piUsage) decode() models.Usage {
+// Decode returns the usage, which is none for nil.
+func (p *Usage) Decode() models.Usage {
 	if p == nil {
 		return models.Usage{}
 	}
@@ -132,8 +137,8 @@ func (p *piUsage) decode() models.Usage {
 
 // encodeMessage masks field by field: done on the finished line, it would miss
 // a key that JSON escapes and could spoil a signature.
-func encodeMessage(m models.Message, mask func(string) string) *piMessage {
-	p := &piMessage{Role: "user", Content: content{}, Timestamp: time.Now().UnixMilli()}
+func encodeMessage(m models.Message, mask func(string) string) *Message {
+	p := &Message{Role: "user", Content: content{}, Timestamp: time.Now().UnixMilli()}
 	for _, part := range m.Parts {
 		p.Content = append(p.Content, encodePart(part, mask))
 	}
@@ -147,41 +152,41 @@ func encodeMessage(m models.Message, mask func(string) string) *piMessage {
 	return p
 }
 
-func encodePart(part models.Part, mask func(string) string) block {
+func encodePart(part models.Part, mask func(string) string) Block {
 	text := mask(part.Text)
 	switch part.Kind {
 	case models.Reasoning:
-		return block{Type: "thinking", Thinking: &text, ThinkingSignature: part.Signature, Redacted: part.Redacted}
+		return Block{Type: "thinking", Thinking: &text, ThinkingSignature: part.Signature, Redacted: part.Redacted}
 	case models.ToolCall:
-		b := block{Type: "toolCall", ID: part.Call.ID, Name: part.Call.Name, ThoughtSignature: part.Signature}
-		b.Arguments = json.RawMessage(mask(string(arguments(*part.Call))))
+		b := Block{Type: "toolCall", ID: part.Call.ID, Name: part.Call.Name, ThoughtSignature: part.Signature}
+		b.Arguments = json.RawMessage(mask(string(Arguments(*part.Call))))
 		if b.Arguments[0] != '{' || !json.Valid(b.Arguments) {
 			b.Arguments, b.Malformed = json.RawMessage("{}"), string(b.Arguments)
 		}
 		return b
 	}
-	return block{Type: "text", Text: &text, TextSignature: part.Signature}
+	return Block{Type: "text", Text: &text, TextSignature: part.Signature}
 }
 
-// failed reports whether p is a request that came to nothing.
-func (p *piMessage) failed() bool { return p.StopReason == "error" || p.StopReason == "aborted" }
+// Failed reports whether p is the reply to a request that failed.
+func (p *Message) Failed() bool { return p.StopReason == "error" || p.StopReason == "aborted" }
 
-// decode returns p as a model would see it, if it would.
-func (p *piMessage) decode() (models.Message, bool) {
+// Decode returns p as a model sees it, and false if models are not shown it.
+func (p *Message) Decode() (models.Message, bool) {
 	m := models.Message{Role: models.User, Parts: p.Content.parts()}
 	switch p.Role {
 	case "user", "custom", "hookMessage":
 	case "bashExecution":
-		return textMessage(models.User, fmt.Sprintf("$ %s\n%s", p.Command, p.Output)), !p.Excluded
+		return TextMessage(models.User, fmt.Sprintf("$ %s\n%s", p.Command, p.Output)), !p.Excluded
 	case "toolResult":
 		m.Role, m.CallID, m.ToolName, m.IsError = models.ToolResult, p.ToolCallID, p.ToolName, p.IsError != nil && *p.IsError
 	case "assistant":
-		m.Role, m.API, m.Provider, m.Model, m.Usage = models.Assistant, p.API, p.Provider, p.Model, p.Usage.decode()
+		m.Role, m.API, m.Provider, m.Model, m.Usage = models.Assistant, p.API, p.Provider, p.Model, p.Usage.Decode()
 		m.Stop = p.StopReason
 	default:
 		return m, false
 	}
-	return m, !p.failed()
+	return m, !p.Failed()
 }
 
 func (c content) parts() []models.Part {
@@ -193,7 +198,7 @@ func (c content) parts() []models.Part {
 		case b.Type == "thinking" && b.Thinking != nil:
 			parts = append(parts, models.Part{Kind: models.Reasoning, Text: *b.Thinking, Signature: b.ThinkingSignature, Redacted: b.Redacted})
 		case b.Type == "toolCall":
-			call := b.call()
+			call := b.Call()
 			parts = append(parts, models.Part{Kind: models.ToolCall, Call: &call, Signature: b.ThoughtSignature})
 		case b.Type == "image":
 			parts = append(parts, models.Part{Kind: models.Text, Text: "[image]"})
@@ -202,7 +207,8 @@ func (c content) parts() []models.Part {
 	return parts
 }
 
-func (b block) call() models.Call {
+// Call returns the tool call that b holds.
+func (b Block) Call() models.Call {
 	return models.Call{ID: b.ID, Name: b.Name, Args: cmp.Or(b.Malformed, string(b.Arguments))}
 }
 
@@ -210,11 +216,21 @@ func (b block) call() models.Call {
 func (e entry) message() (models.Message, bool) {
 	switch {
 	case e.Type == "message" && e.Message != nil:
-		return e.Message.decode()
+		return e.Message.Decode()
 	case e.Type == "custom_message":
 		return models.Message{Role: models.User, Parts: e.Content.parts()}, true
 	case e.Type == "compaction", e.Type == "branch_summary":
-		return textMessage(models.User, "[summary of earlier conversation]\n"+e.Summary), true
+		return TextMessage(models.User, "[summary of earlier conversation]\n"+e.Summary), true
 	}
 	return models.Message{}, false
+}
+
+// TextMessage returns a message that holds only text.
+func TextMessage(role models.Role, text string) models.Message {
+	return models.Message{Role: role, Parts: []models.Part{{Kind: models.Text, Text: text}}}
+}
+
+// Arguments returns a call's arguments. Some models send nothing in place of an empty object.
+func Arguments(call models.Call) json.RawMessage {
+	return json.RawMessage(cmp.Or(strings.TrimSpace(call.Args), "{}"))
 }

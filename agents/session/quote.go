@@ -1,4 +1,4 @@
-package runtime
+package session
 
 import (
 	"fmt"
@@ -8,27 +8,27 @@ import (
 	"gitbaton/agents/models"
 )
 
-// The bounds of a Reference, in bytes.
+// The bounds of what Quote returns, in bytes.
 const (
-	maxReference  = 64 << 10
+	maxQuoted     = 64 << 10
 	maxQuotedText = 16 << 10
 	maxQuotedTool = 1500
 )
 
-// Reference renders a conversation as text for an agent that forks it. It has
+// Quote renders a conversation as text for an agent that forks it. It has
 // no reasoning, which belongs to one provider. Of a long one it keeps the
 // opening message and the latest, and says what it left out.
-func Reference(messages []models.Message) string {
+func Quote(messages []models.Message) string {
 	var quotes []string
 	for _, m := range messages {
-		if q := quote(m); q != "" {
+		if q := quoteMessage(m); q != "" {
 			quotes = append(quotes, q)
 		}
 	}
 	if len(quotes) == 0 {
 		return ""
 	}
-	room, from := maxReference-len(quotes[0]), len(quotes)
+	room, from := maxQuoted-len(quotes[0]), len(quotes)
 	for from > 1 && len(quotes[from-1]) < room {
 		from--
 		room -= len(quotes[from]) + len("\n\n")
@@ -39,7 +39,7 @@ func Reference(messages []models.Message) string {
 	return strings.Join(quotes, "\n\n")
 }
 
-func quote(m models.Message) string {
+func quoteMessage(m models.Message) string {
 	text := strings.TrimSpace(m.Text())
 	if m.Role == models.Assistant {
 		text = strings.TrimSpace(m.Answer())
@@ -64,5 +64,5 @@ func clip(text string, n int) string {
 	if len(text) <= n {
 		return text
 	}
-	return fmt.Sprintf("%s [%d more bytes]", head(text, n), len(text)-n)
+	return fmt.Sprintf("%s [%d more bytes]", strings.ToValidUTF8(text[:n], ""), len(text)-n)
 }

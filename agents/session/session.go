@@ -1,4 +1,6 @@
-package runtime
+// Package session reads and writes transcripts. They are Pi session files, so
+// Pi can open ours and a run can fork one of Pi's.
+package session
 
 import (
 	"bufio"
@@ -15,14 +17,15 @@ import (
 
 	"gitbaton/agents/models"
 	"gitbaton/agents/source"
+	"gitbaton/agents/spend"
 )
 
 // followInterval is how often Follow looks for more.
 const followInterval = 100 * time.Millisecond
 
-// ReadSession returns the conversation on the current branch of a Pi session,
+// Read returns the conversation on the current branch of a Pi session,
 // as Pi would give it to a model.
-func ReadSession(path string) ([]models.Message, error) {
+func Read(path string) ([]models.Message, error) {
 	entries, err := readEntries(path)
 	if err != nil {
 		return nil, err
@@ -36,17 +39,17 @@ func ReadSession(path string) ([]models.Message, error) {
 	return messages, nil
 }
 
-// WriteSession saves a conversation held in dir as a Pi session file that only
+// Write saves a conversation held in dir as a Pi session file that only
 // the user can read, in place of any file at path.
-func WriteSession(path, dir string, messages []models.Message) error {
+func Write(path, dir string, messages []models.Message) error {
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return fmt.Errorf("replace the session: %w", err)
 	}
-	log, err := openTranscript(path, dir, func(text string) string { return text })
+	transcript, err := Open(path, dir, func(text string) string { return text })
 	if err != nil {
 		return err
 	}
-	return errors.Join(log.add(messages...), log.close())
+	return errors.Join(transcript.Add(messages...), transcript.Close())
 }
 
 // Spent sums all the usage in a session. One that cannot be read has none.
@@ -59,11 +62,26 @@ func Spent(path string) models.Usage {
 	return total
 }
 
+// Charged sums what a session counts for against a cost cap. One that cannot
+// be read counts for nothing.
+func Charged(path string) spend.Amount {
+	var total spend.Amount
+	entries, _ := readEntries(path)
+	for _, e := range entries {
+		var data markData
+		if mark(e.CustomType) == markEstimated && json.Unmarshal(e.Data, &data) == nil {
+			total = total.Plus(data.Estimate)
+		}
+		total = total.Plus(spend.Of(usageOf(e)))
+	}
+	return total
+}
+
 func usageOf(e entry) models.Usage {
 	if e.Message != nil {
-		return e.Message.Usage.decode()
+		return e.Message.Usage.Decode()
 	}
-	return e.Usage.decode()
+	return e.Usage.Decode()
 }
 
 // Follow shows each message of a transcript, and then those that are added for
@@ -77,7 +95,8 @@ func Follow(ctx context.Context, path string, live func() bool, show func(models
 		if err != nil && (!more || !errors.Is(err, fs.ErrNotExist)) {
 			return err
 		}
-		if offset += n; !more {
+		offset += n
+		if !more {
 			return nil
 		}
 		select {
@@ -107,11 +126,10 @@ func showFrom(path string, offset int64, show func(models.Message) error) (n int
 			return n, err
 		}
 		n += int64(len(line))
-		if e, ok := parseEntry(line); ok {
-			if m, ok := e.message(); ok {
-				if err := show(m); err != nil {
-					return n, err
-				}
+		e, parsed := parseEntry(line)
+		if m, ok := e.message(); parsed && ok {
+			if err := show(m); err != nil {
+				return n, err
 			}
 		}
 	}

@@ -1,6 +1,7 @@
-package runtime
+package session
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -37,10 +38,10 @@ var sessions = map[string]struct{ lines, want string }{
 {"type":"custom_message","id":"f","parentId":"e","content":"hi"}`, "$ ls\nx|hi"},
 }
 
-func TestReadSession(t *testing.T) {
+func TestRead(t *testing.T) {
 	for name, c := range sessions {
 		t.Run(name, func(t *testing.T) {
-			messages, err := ReadSession(writeFile(t, filepath.Join(t.TempDir(), "s"), sessionHeader+c.lines))
+			messages, err := Read(writeFile(t, filepath.Join(t.TempDir(), "s"), sessionHeader+c.lines))
 			must(t, err)
 			var texts []string
 			for _, m := range messages {
@@ -51,7 +52,7 @@ func TestReadSession(t *testing.T) {
 			}
 		})
 	}
-	if _, err := ReadSession(writeFile(t, filepath.Join(t.TempDir(), "s"), "# Notes\n")); err == nil {
+	if _, err := Read(writeFile(t, filepath.Join(t.TempDir(), "s"), "# Notes\n")); err == nil {
 		t.Error("a Markdown file passed as a session")
 	}
 }
@@ -78,7 +79,7 @@ func FuzzSession(f *testing.F) {
 func conversation() []models.Message {
 	call := models.Call{ID: "1", Name: "read", Args: `{"path":"<a>.go"}`}
 	return []models.Message{
-		textMessage(models.User, "扫描代码"),
+		TextMessage(models.User, "扫描代码"),
 		{
 			Role: models.Assistant, Provider: "p", Model: "m", API: "anthropic-messages", Stop: models.StopTools,
 			Usage: models.Usage{Input: 1, Output: 2, CacheRead: 3, CacheWrite: 4, Cost: 0.5, Unpriced: true},
@@ -89,28 +90,28 @@ func conversation() []models.Message {
 				{Kind: models.ToolCall, Call: &models.Call{ID: "2", Name: "ls", Args: `{"pa`}},
 			},
 		},
-		*toolResult(call, "no such file", true),
+		{Role: models.ToolResult, CallID: "1", ToolName: "read", IsError: true, Parts: []models.Part{{Kind: models.Text, Text: "no such file"}}},
 	}
 }
 
 func TestSessionRoundTrip(t *testing.T) {
 	path := writeFile(t, filepath.Join(t.TempDir(), "s"), "replaced\n")
-	must(t, WriteSession(path, "/dir", conversation()))
-	got, err := ReadSession(path)
+	must(t, Write(path, "/dir", conversation()))
+	got, err := Read(path)
 	must(t, err)
 	if diff := cmp.Diff(conversation(), got); diff != "" {
 		t.Error(diff)
 	}
 }
 
-func TestReference(t *testing.T) {
-	text := Reference(conversation())
+func TestQuote(t *testing.T) {
+	text := Quote(conversation())
 	if strings.Contains(text, "private") || !strings.Contains(text, "<a>.go") || !strings.Contains(text, "no such file") {
 		t.Error(text)
 	}
-	long := slices.Repeat([]models.Message{textMessage(models.User, strings.Repeat("代", 9000))}, 50)
-	text = Reference(slices.Concat(conversation()[:1], long, conversation()[2:]))
-	if len(text) > maxReference+100 || !utf8.ValidString(text) {
+	long := slices.Repeat([]models.Message{TextMessage(models.User, strings.Repeat("代", 9000))}, 50)
+	text = Quote(slices.Concat(conversation()[:1], long, conversation()[2:]))
+	if len(text) > maxQuoted+100 || !utf8.ValidString(text) {
 		t.Errorf("%d bytes", len(text))
 	}
 	for _, want := range []string{"扫描代码", "messages left out", "no such file"} {
@@ -137,4 +138,18 @@ func TestFollow(t *testing.T) {
 	if shown != "ab" {
 		t.Errorf("shown %q", shown)
 	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func writeFile(t testing.TB, path, text string) string {
+	t.Helper()
+	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	must(t, os.WriteFile(path, []byte(text), 0o600))
+	return path
 }
