@@ -21,7 +21,7 @@ import (
 //go:embed starter/new-agent.md
 var newAgentText string
 
-func agentsCommand(app *App) *cli.Command {
+func agentsCommand(env *Env) *cli.Command {
 	// act gives a subcommand its arguments and the agents.
 	act := func(count int, do func(agentsCall) error) cli.ActionFunc {
 		return func(c *cli.Context) error {
@@ -29,11 +29,11 @@ func agentsCommand(app *App) *cli.Command {
 			if err != nil {
 				return err
 			}
-			s, err := app.Settings()
+			s, err := env.App.Settings()
 			if err != nil {
 				return err
 			}
-			return do(agentsCall{Context: c, app: app, settings: s, set: agents.Load(s), name: strings.Join(words, "")})
+			return do(agentsCall{Context: c, env: env, settings: s, set: agents.Load(s), name: strings.Join(words, "")})
 		}
 	}
 	// edit makes a change; with --json, it then prints the agent as it stands.
@@ -43,9 +43,9 @@ func agentsCommand(app *App) *cli.Command {
 				return err
 			}
 			if a, err := c.reread(); err == nil || c.set.Known(c.name) {
-				return conclude(c.Context, app, a, err, nil)
+				return conclude(c.Context, env, a, err, nil)
 			}
-			return app.UI.Out.JSON(nil) // only a setting that had outlived its agent was removed
+			return env.UI.Out.JSON(nil) // only a setting that had outlived its agent was removed
 		})
 	}
 	return &cli.Command{
@@ -79,17 +79,17 @@ func agentsCommand(app *App) *cli.Command {
 // agentsCall is one call of an agents subcommand.
 type agentsCall struct {
 	*cli.Context
-	app      *App
+	env      *Env
 	settings *settings.Settings
 	set      *agents.Set
 	name     string
 }
 
 func (c agentsCall) list() error {
-	all, out := c.set.All(), c.app.UI.Out
+	all, out := c.set.All(), c.env.UI.Out
 	for _, problem := range c.set.Problems() {
 		if !problem.Warning {
-			c.app.UI.Warn(problem.Error())
+			c.env.UI.Warn(problem.Error())
 		}
 	}
 	if c.Bool("json") {
@@ -131,12 +131,12 @@ func (c agentsCall) show() error {
 		return err
 	}
 	for _, warning := range a.Problems.Warnings() {
-		c.app.UI.Warn(warning.Error())
+		c.env.UI.Warn(warning.Error())
 	}
 	if err := a.Problems.Err(); err != nil {
 		return err
 	}
-	out := c.app.UI.Out
+	out := c.env.UI.Out
 	if c.Bool("json") {
 		return out.JSON(a)
 	}
@@ -155,7 +155,7 @@ func (c agentsCall) show() error {
 
 func (c agentsCall) fieldRows(a agents.Listing) ([]ui.Row, error) {
 	text, err := json.Marshal(a.Agent)
-	out := c.app.UI.Out
+	out := c.env.UI.Out
 	var rows []ui.Row
 	add := func(key, value string) {
 		row := ui.Row{out.Faint(key), ui.Safe(value)}
@@ -196,7 +196,7 @@ func (c agentsCall) create() error {
 	}
 	file, scope := c.settings.InPi("agents", c.name+".md"), agents.User
 	if !c.Bool("user") {
-		if _, err := c.app.Repo(); err != nil {
+		if _, err := c.env.App.Repo(); err != nil {
 			return fmt.Errorf("%w\nFor an agent of your own, add --user", err)
 		}
 		file, scope = c.settings.InProject(".pi", "agents", c.name+".md"), agents.Project
@@ -211,9 +211,9 @@ func (c agentsCall) create() error {
 		return err
 	}
 	if old.Scope == agents.Project {
-		c.app.UI.Warn(fmt.Sprintf("in this project %s runs in its place", old.Source))
+		c.env.UI.Warn(fmt.Sprintf("in this project %s runs in its place", old.Source))
 	} else if old.Scope != "" {
-		c.app.UI.Warn(fmt.Sprintf("it takes the place of the %s agent of that name", old.Scope))
+		c.env.UI.Warn(fmt.Sprintf("it takes the place of the %s agent of that name", old.Scope))
 	}
 	c.said().Printf("Wrote %s. Edit it, then: git baton run %s \"a task\"\n", file, c.name)
 	return nil
@@ -227,7 +227,7 @@ func (c agentsCall) disable() error {
 	if a.Private() {
 		return fmt.Errorf("%s is git-baton's own and cannot be disabled", c.name)
 	}
-	if _, err := c.app.Repo(); err != nil && c.Bool("project") {
+	if _, err := c.env.App.Repo(); err != nil && c.Bool("project") {
 		return err
 	}
 	file, err := c.settings.Disable(c.name, c.Bool("project"))
@@ -236,7 +236,7 @@ func (c agentsCall) disable() error {
 	}
 	c.said().Printf("Disabled %s in %s.\n", c.name, c.short(file.String()))
 	if a, err = c.reread(); err == nil && !a.Disabled {
-		c.app.UI.Warn(fmt.Sprintf("%s keeps it enabled in this project; add --project to change that", a.Origins["disabled"]))
+		c.env.UI.Warn(fmt.Sprintf("%s keeps it enabled in this project; add --project to change that", a.Origins["disabled"]))
 	}
 	return err
 }
@@ -264,9 +264,9 @@ func (c agentsCall) enable() error {
 // said is where a change is told in words: stdout, unless that is for JSON.
 func (c agentsCall) said() *ui.Stream {
 	if c.Bool("json") {
-		return c.app.UI.Err
+		return c.env.UI.Err
 	}
-	return c.app.UI.Out
+	return c.env.UI.Out
 }
 
 // reread returns the agent as the files now stand.

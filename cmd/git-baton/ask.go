@@ -18,73 +18,74 @@ import (
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/ui"
 	"gitbaton/gitops"
+	"gitbaton/cmd/app"
 )
 
-func askCommand(app *App) *cli.Command {
+func askCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "ask", ArgsUsage: "TEXT", Usage: "say in plain words what you want, and have a model run the agents", Flags: startFlags(),
 		Description: example("The flags hold for every run that it starts, --max-cost and --timeout for all\ntogether. It lands a run only once you confirm, or with --yes.",
 			`git baton ask "Run the review chain on this branch."`, `git baton ask "Show me the available subagents."`),
-		Action: func(c *cli.Context) error { return ask(c, app) },
+		Action: func(c *cli.Context) error { return ask(c, env) },
 	}
 }
 
-func ask(c *cli.Context, app *App) error {
+func ask(c *cli.Context, env *Env) error {
 	words, err := arguments(c, 0, anyNumber)
 	if err != nil {
 		return err
 	}
-	defaults, err := requestOf(c, app, &chains.Expression{Task: strings.Join(words, " ")})
+	defaults, err := requestOf(c, env, &chains.Expression{Task: strings.Join(words, " ")})
 	if err != nil {
 		return err
 	}
 	if strings.TrimSpace(defaults.Task) == "" {
 		return errors.New(`say what you want, as in: git baton ask "Run the review chain on this branch."`)
 	}
-	e, err := app.Engine()
+	e, err := env.App.Engine()
 	if err != nil {
 		return err
 	}
 	supervisor := subagent.Supervisor{
 		Defaults: defaults, Timeout: timeoutOf(c), Background: c.Bool("bg"), DryRun: c.Bool("dry-run"),
 		Watch: func(run *trail.Run) (func(engine.Event), func()) {
-			progress := app.UI.Progress(run)
+			progress := env.UI.Progress(run)
 			return progress.Host().OnEvent, progress.Close
 		},
-		Approve: func(_ *settings.Settings, asked []settings.Approval) error { return approve(c, app, e, asked) },
+		Approve: func(_ *settings.Settings, asked []settings.Approval) error { return approve(c, env, e, asked) },
 	}
 	if !c.Bool("yes") && !c.Bool("land") {
-		supervisor.Confirm = func(run *trail.Run, changes []gitops.FileStat) error { return confirmLanding(app, run, changes) }
+		supervisor.Confirm = func(run *trail.Run, changes []gitops.FileStat) error { return confirmLanding(env, run, changes) }
 	}
 	if c.Bool("clarify") {
-		if !app.UI.Interactive() {
+		if !env.UI.Interactive() {
 			return ui.ErrClarifyNeedsTerminal
 		}
 		supervisor.Review = func(e *engine.Engine, plan *engine.Plan, background bool) (*engine.Plan, bool, error) {
-			plan, background, err := clarify(c.Context, app, e, plan, background)
+			plan, background, err := app.ClarifyTransitional(c.Context, e, plan, background, env.clarify)
 			if err != nil {
 				err = tools.Halt{Err: err} // the model is not to try again what the user cancelled
 			}
 			return plan, background, err
 		}
 	}
-	errand := subagent.Errand{Text: defaults.Task, OnNotice: func(text string) { app.UI.Err.Printf("supervisor: %s\n", text) }}
-	if app.UI.Interactive() {
-		errand.Consult = app.UI.Consult
+	errand := subagent.Errand{Text: defaults.Task, OnNotice: func(text string) { env.UI.Err.Printf("supervisor: %s\n", text) }}
+	if env.UI.Interactive() {
+		errand.Consult = env.UI.Consult
 	}
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // as for any run
 	outcome, err := supervisor.Ask(c.Context, e, errand)
 	if outcome.Runs == nil {
 		return err // nothing was spent
 	}
-	return errors.Join(printOutcome(c, app, e.Trail, outcome), exitForErrand(c.Context, outcome, err))
+	return errors.Join(printOutcome(c, env, e.Trail, outcome), exitForErrand(c.Context, outcome, err))
 }
 
-func confirmLanding(app *App, run *trail.Run, changes []gitops.FileStat) error {
+func confirmLanding(env *Env, run *trail.Run, changes []gitops.FileStat) error {
 	const mostFiles = 20
-	if app.UI.Interactive() {
-		app.UI.Err.DiffStat(changes, mostFiles)
-		if app.UI.Confirm("Land " + string(run.ID) + "?") {
+	if env.UI.Interactive() {
+		env.UI.Err.DiffStat(changes, mostFiles)
+		if env.UI.Confirm("Land " + string(run.ID) + "?") {
 			return nil
 		}
 	}
@@ -92,20 +93,20 @@ func confirmLanding(app *App, run *trail.Run, changes []gitops.FileStat) error {
 }
 
 // printOutcome prints the model's answer, and then how its runs really stand.
-func printOutcome(c *cli.Context, app *App, runs *trail.Trail, outcome subagent.Outcome) error {
+func printOutcome(c *cli.Context, env *Env, runs *trail.Trail, outcome subagent.Outcome) error {
 	if c.Bool("json") {
 		// The latest run's keys are at the top, as for every command that starts one.
 		var latest *trail.Summary
 		if n := len(outcome.Runs); n > 0 {
 			latest = &outcome.Runs[n-1]
 		}
-		return app.UI.Out.JSON(struct {
+		return env.UI.Out.JSON(struct {
 			*trail.Summary
 			subagent.Outcome
 		}{latest, outcome})
 	}
 	if outcome.Answer != "" {
-		app.UI.Out.Printf("%s\n", outcome.Answer)
+		env.UI.Out.Printf("%s\n", outcome.Answer)
 	}
 	ctx := context.WithoutCancel(c.Context)
 	for _, summary := range outcome.Runs {
@@ -113,14 +114,11 @@ func printOutcome(c *cli.Context, app *App, runs *trail.Trail, outcome subagent.
 		if err != nil {
 			return err
 		}
-		standing, err := takeStock(ctx, run, summary)
-		if err == nil && len(standing.Changes) > 0 {
-			standing.Landed, err = run.Landed(ctx)
-		}
+		standing, err := standingOf(ctx, app.RunState{Run: run, Summary: summary})
 		if err != nil {
 			return err
 		}
-		app.UI.Err.Ending(standing)
+		env.UI.Err.Ending(standing)
 	}
 	return nil
 }

@@ -10,8 +10,8 @@ import (
 	"gitbaton/chains"
 )
 
-func chainsCommand(app *App) *cli.Command {
-	list := func(c *cli.Context) error { return listChains(c, app) }
+func chainsCommand(env *Env) *cli.Command {
+	list := func(c *cli.Context) error { return listChains(c, env) }
 	return &cli.Command{
 		Name: "chains", Usage: "list, show, check and save chains",
 		Description: example("Chains are .chain.md and .chain.json files, which run-chain runs by name.", "git baton chains show implement"),
@@ -23,18 +23,18 @@ func chainsCommand(app *App) *cli.Command {
 		}, {
 			Name: "show", Usage: "draw a chain's steps and the flow of its handoffs", ArgsUsage: "NAME|FILE",
 			Description: example("With --json it prints the chain as a .chain.json file.", "git baton chains show fix", "git baton chains show fix --json > my-fix.chain.json"),
-			Flags:       []cli.Flag{jsonFlag()}, Action: func(c *cli.Context) error { return showChain(c, app) },
+			Flags:       []cli.Flag{jsonFlag()}, Action: func(c *cli.Context) error { return showChain(c, env) },
 		}, {
 			Name: "check", Usage: "check chains, or every definition, without calling a model", ArgsUsage: "[NAME|FILE]...",
 			Description: example("With no name it checks the settings and every agent and chain. It exits 2 on an error.", "git baton chains check"),
-			Flags:       []cli.Flag{jsonFlag()}, Action: func(c *cli.Context) error { return checkChains(c, app) },
-		}, saveChainCommand(app)},
+			Flags:       []cli.Flag{jsonFlag()}, Action: func(c *cli.Context) error { return checkChains(c, env) },
+		}, saveChainCommand(env)},
 	}
 }
 
 // chainSets loads the chains, and the agents that they name.
-func chainSets(app *App) (*chains.Set, *agents.Set, error) {
-	s, err := app.Settings()
+func chainSets(env *Env) (*chains.Set, *agents.Set, error) {
+	s, err := env.App.Settings()
 	if s == nil {
 		return nil, nil, err
 	}
@@ -42,30 +42,30 @@ func chainSets(app *App) (*chains.Set, *agents.Set, error) {
 	return chains.Load(s, known), known, err
 }
 
-func listChains(c *cli.Context, app *App) error {
+func listChains(c *cli.Context, env *Env) error {
 	if _, err := arguments(c, 0, 0); err != nil {
 		return err
 	}
-	set, _, err := chainSets(app)
+	set, _, err := chainSets(env)
 	if err != nil {
 		return err
 	}
 	for _, problem := range set.Problems() {
-		app.UI.Warn(problem.Error())
+		env.UI.Warn(problem.Error())
 	}
 	if c.Bool("json") {
-		return app.UI.Out.JSON(set.All())
+		return env.UI.Out.JSON(set.All())
 	}
-	app.UI.ChainList(set.All())
+	env.UI.ChainList(set.All())
 	return nil
 }
 
-func showChain(c *cli.Context, app *App) error {
+func showChain(c *cli.Context, env *Env) error {
 	words, err := arguments(c, 1, 1)
 	if err != nil {
 		return err
 	}
-	set, known, err := chainSets(app)
+	set, known, err := chainSets(env)
 	if err != nil {
 		return err
 	}
@@ -74,24 +74,24 @@ func showChain(c *cli.Context, app *App) error {
 		return err
 	}
 	for _, warning := range listing.Problems.Warnings() {
-		app.UI.Warn(warning.Error())
+		env.UI.Warn(warning.Error())
 	}
 	if err := listing.Problems.Err(); err != nil {
 		return err
 	}
 	if c.Bool("json") {
-		return app.UI.Out.JSON(listing.Chain)
+		return env.UI.Out.JSON(listing.Chain)
 	}
-	app.UI.ChainDiagram(listing, known.Get)
+	env.UI.ChainDiagram(listing, known.Get)
 	return nil
 }
 
-func checkChains(c *cli.Context, app *App) error {
+func checkChains(c *cli.Context, env *Env) error {
 	names, err := arguments(c, 0, anyNumber)
 	if err != nil {
 		return err
 	}
-	set, known, err := chainSets(app)
+	set, known, err := chainSets(env)
 	if set == nil {
 		return err
 	}
@@ -100,7 +100,7 @@ func checkChains(c *cli.Context, app *App) error {
 	var listings []chains.Listing
 	agentCount := 0
 	if len(names) == 0 {
-		s, _ := app.Settings()
+		s, _ := env.App.Settings()
 		found = slices.Concat(found, s.Warnings, known.Problems(), set.Problems())
 		listings, agentCount = set.All(), len(known.All())
 	}
@@ -121,14 +121,14 @@ func checkChains(c *cli.Context, app *App) error {
 		}
 	}
 	if c.Bool("json") {
-		err = app.UI.Out.JSON(struct {
+		err = env.UI.Out.JSON(struct {
 			OK       bool            `json:"ok"`
 			Agents   int             `json:"agents"`
 			Chains   int             `json:"chains"`
 			Problems source.Problems `json:"problems"`
 		}{problems.Err() == nil, agentCount, len(listings), problems})
 	} else {
-		app.UI.ChainsChecked(agentCount, listings, problems)
+		env.UI.ChainsChecked(agentCount, listings, problems)
 	}
 	if problems.Err() != nil {
 		return exitError{code: exitBadInput}

@@ -11,7 +11,7 @@ import (
 	"gitbaton/chains/trail"
 )
 
-func saveChainCommand(app *App) *cli.Command {
+func saveChainCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "save", Usage: "turn an expression or a past run into a chain file", ArgsUsage: "NAME EXPR|RUN",
 		Description: example("Writes .pi/chains/NAME.chain.md, or NAME.chain.json if Markdown cannot hold the chain\nor NAME has that ending.",
@@ -23,27 +23,27 @@ func saveChainCommand(app *App) *cli.Command {
 			switchFlag("force", "replace the file of that name"),
 			jsonFlag(),
 		},
-		Action: func(c *cli.Context) error { return saveChain(c, app) },
+		Action: func(c *cli.Context) error { return saveChain(c, env) },
 	}
 }
 
-func saveChain(c *cli.Context, app *App) error {
+func saveChain(c *cli.Context, env *Env) error {
 	if _, err := arguments(c, 2, anyNumber); err != nil {
 		return err
 	}
-	s, err := app.Settings()
+	s, err := env.App.Settings()
 	if err != nil {
 		return err
 	}
 	dir := s.InPi("chains")
 	if !c.Bool("user") {
-		if _, err := app.Repo(); err != nil {
+		if _, err := env.App.Repo(); err != nil {
 			return err
 		}
 		dir = s.InProject(".pi", "chains")
 	}
 	known := agents.Load(s)
-	chain, err := chainToSave(c, app, known)
+	chain, err := chainToSave(c, env, known)
 	if err != nil {
 		return err
 	}
@@ -58,10 +58,10 @@ func saveChain(c *cli.Context, app *App) error {
 		return err
 	}
 	if winner, err := chains.Load(s, known).Find(chain.Name); err == nil && winner.Source != file.String() {
-		app.UI.Warn(winner.Source + " has the same name and a higher priority")
+		env.UI.Warn(winner.Source + " has the same name and a higher priority")
 	}
 	if c.Bool("json") {
-		return app.UI.Out.JSON(struct {
+		return env.UI.Out.JSON(struct {
 			Name   string `json:"name"`
 			Source string `json:"source"`
 		}{chain.Name, file.String()})
@@ -70,12 +70,12 @@ func saveChain(c *cli.Context, app *App) error {
 	if chain.Uses("verify") {
 		usage += " --verify COMMAND"
 	}
-	app.UI.Out.Printf("Saved %s\nRun it with: %s\n", file, app.UI.Out.Cyan(usage+" -- TASK"))
+	env.UI.Out.Printf("Saved %s\nRun it with: %s\n", file, env.UI.Out.Cyan(usage+" -- TASK"))
 	return nil
 }
 
 // chainToSave takes one word that names no agent for a run, and all else for an expression.
-func chainToSave(c *cli.Context, app *App, known *agents.Set) (*chains.Chain, error) {
+func chainToSave(c *cli.Context, env *Env, known *agents.Set) (*chains.Chain, error) {
 	text := strings.TrimPrefix(strings.Join(c.Args().Tail(), " "), "-- ")
 	if strings.ContainsAny(text, " \t\n>[(\"'") || known.Known(text) {
 		x, err := chains.ParseExpression(chains.FormChain, text)
@@ -83,11 +83,11 @@ func chainToSave(c *cli.Context, app *App, known *agents.Set) (*chains.Chain, er
 			return nil, err
 		}
 		for _, warning := range x.Warnings {
-			app.UI.Warn(warning.Error())
+			env.UI.Warn(warning.Error())
 		}
 		return x.Chain, nil
 	}
-	repo, err := app.Repo()
+	repo, err := env.App.Repo()
 	if err != nil {
 		return nil, err
 	}

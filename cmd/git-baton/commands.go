@@ -16,7 +16,7 @@ type section struct {
 	commands []builder
 }
 
-type builder = func(*App) *cli.Command
+type builder = func(*Env) *cli.Command
 
 // sections lists every command, in the order in which a person meets them.
 func sections() []section {
@@ -43,14 +43,14 @@ Usage: {{.HelpName}} COMMAND [flags]
 "{{.HelpName}} COMMAND -h" explains a command, and --version prints the version.
 `
 
-func newRoot(app *App) *cli.App {
+func newRoot(env *Env) *cli.App {
 	root := &cli.App{
 		Name: "git-baton", HelpName: "git baton", Version: version(),
 		Usage:                     "run chains of AI agents on a git repository, a worktree and a commit per step",
 		Description:               example("", "git baton demo", `git baton chain 'scout "map the login code" -> planner -> worker'`),
 		CustomAppHelpTemplate:     rootHelp,
-		Writer:                    app.UI.Out,
-		ErrWriter:                 app.UI.Err,
+		Writer:                    env.UI.Out,
+		ErrWriter:                 env.UI.Err,
 		EnableBashCompletion:      true,
 		DisableSliceFlagSeparator: true,
 		ExitErrHandler:            func(*cli.Context, error) {},
@@ -58,7 +58,7 @@ func newRoot(app *App) *cli.App {
 	}
 	for _, section := range sections() {
 		for _, build := range section.commands {
-			command := build(app)
+			command := build(env)
 			command.Category = section.title
 			root.Commands = append(root.Commands, command)
 		}

@@ -20,7 +20,7 @@ import (
 //go:embed shipped
 var shipped embed.FS
 
-func completionCommand(app *App) *cli.Command {
+func completionCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "completion", ArgsUsage: "SHELL", Usage: "print the tab completion for bash, zsh or fish",
 		Description: example("It completes commands, flags, agents, chains and runs, after `git baton` and `git-baton`.",
@@ -36,7 +36,7 @@ func completionCommand(app *App) *cli.Command {
 			if err != nil {
 				return fmt.Errorf("there is no completion for %q; choose bash, zsh or fish", args[0])
 			}
-			_, err = app.UI.Out.Write(script)
+			_, err = env.UI.Out.Write(script)
 			return err
 		},
 	}
@@ -44,7 +44,7 @@ func completionCommand(app *App) *cli.Command {
 
 // completeCommand is what the shells call, with the words up to the cursor. It
 // prints each candidate, a tab and a note; with none, they offer file names.
-func completeCommand(app *App) *cli.Command {
+func completeCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "__complete", Hidden: true, ArgsUsage: "-- WORD...",
 		Action: func(c *cli.Context) error {
@@ -53,9 +53,9 @@ func completeCommand(app *App) *cli.Command {
 				return err
 			}
 			last := len(words) - 1
-			for _, found := range candidates(c.Context, app, c.App.Commands, words[:last], words[last]) {
+			for _, found := range candidates(c.Context, env, c.App.Commands, words[:last], words[last]) {
 				if strings.HasPrefix(found.word, words[last]) && plainWord(found.word) {
-					app.UI.Out.Printf("%s\t%s\n", found.word, gitops.OneLine(found.note))
+					env.UI.Out.Printf("%s\t%s\n", found.word, gitops.OneLine(found.note))
 				}
 			}
 			return nil
@@ -72,7 +72,7 @@ func plainWord(word string) bool {
 }
 
 // candidates lists what may follow the words before.
-func candidates(ctx context.Context, app *App, commands []*cli.Command, before []string, current string) (found []candidate) {
+func candidates(ctx context.Context, env *Env, commands []*cli.Command, before []string, current string) (found []candidate) {
 	var command *cli.Command
 	group := ""
 	for len(commands) > 0 && len(before) > 0 {
@@ -112,13 +112,13 @@ func candidates(ctx context.Context, app *App, commands []*cli.Command, before [
 		case !isFlag:
 			position++
 		case takesValue(command, name) && i+1 == len(before):
-			return known(ctx, app, strings.ToUpper(name))
+			return known(ctx, env, strings.ToUpper(name))
 		case takesValue(command, name):
 			i++
 		}
 	}
 	for _, kind := range argumentKinds(group, command, position) {
-		found = append(found, known(ctx, app, kind)...)
+		found = append(found, known(ctx, env, kind)...)
 	}
 	return found
 }
@@ -145,26 +145,26 @@ func argumentKinds(group string, command *cli.Command, position int) []string {
 
 // known lists the things of a kind. Completion is no place for errors: what
 // cannot be read is left out.
-func known(ctx context.Context, app *App, kind string) (found []candidate) {
+func known(ctx context.Context, env *Env, kind string) (found []candidate) {
 	switch kind {
 	case "SHELL":
 		return []candidate{{word: "bash"}, {word: "zsh"}, {word: "fish"}}
 	case "RUN":
-		return knownRuns(ctx, app)
+		return knownRuns(ctx, env)
 	case "MODEL":
-		if e, err := app.Engine(); err == nil {
+		if e, err := env.App.Engine(); err == nil {
 			for _, model := range e.Models.Usable() {
 				found = append(found, candidate{word: model.String()})
 			}
 		}
 	case "AGENT":
-		if s, _ := app.Settings(); s != nil {
+		if s, _ := env.App.Settings(); s != nil {
 			for _, name := range agents.Load(s).Names() {
 				found = append(found, candidate{name, "agent"})
 			}
 		}
 	case "CHAIN":
-		if s, _ := app.Settings(); s != nil {
+		if s, _ := env.App.Settings(); s != nil {
 			for _, name := range chains.Load(s, agents.Load(s)).Names() {
 				found = append(found, candidate{name, "chain"})
 			}
@@ -173,9 +173,9 @@ func known(ctx context.Context, app *App, kind string) (found []candidate) {
 	return found
 }
 
-func knownRuns(ctx context.Context, app *App) []candidate {
+func knownRuns(ctx context.Context, env *Env) []candidate {
 	var heads []trail.Head
-	if runs, err := app.Trail(); err == nil {
+	if runs, err := env.App.Trail(); err == nil {
 		heads, _ = runs.Heads(ctx)
 	}
 	if len(heads) == 0 {

@@ -19,9 +19,10 @@ import (
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/ui"
 	"gitbaton/gitops"
+	"gitbaton/cmd/app"
 )
 
-func demoCommand(app *App) *cli.Command {
+func demoCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "demo", Usage: "watch five agents fix a small repository, with no key and no network",
 		Description: example("The model is scripted; the engine, the tools and git are real. All is done in a\nnew temporary folder, which is left for you to explore.", "git baton demo"),
@@ -29,19 +30,19 @@ func demoCommand(app *App) *cli.Command {
 			if _, err := arguments(c, 0, 0); err != nil {
 				return err
 			}
-			return demo(c.Context, app)
+			return demo(c.Context, env)
 		},
 	}
 }
 
-func demo(ctx context.Context, app *App) error {
+func demo(ctx context.Context, env *Env) error {
 	server, err := modeltest.Start()
 	if err != nil {
 		return err
 	}
 	defer server.Close()
 	var pause time.Duration
-	if app.UI.Err.Terminal {
+	if env.UI.Err.Terminal {
 		pause = 300 * time.Millisecond // long enough for a person to follow
 	}
 	if err := scriptDemo(server, pause); err != nil {
@@ -51,20 +52,20 @@ func demo(ctx context.Context, app *App) error {
 	if err != nil {
 		return fmt.Errorf("cannot set the demo up in %s (TMPDIR): %w", os.TempDir(), err)
 	}
-	out := app.UI.Out
+	out := env.UI.Out
 	out.DemoOpening()
 	if err := demoCheck(ctx, out, "Before", false); err != nil {
 		return err
 	}
 	out.DemoCommand("The chain", "git baton chain --land '"+demoChain+"'")
-	run, err := demoRun(ctx, app)
+	run, err := demoRun(ctx, env)
 	if err != nil {
 		return err
 	}
 	if err := demoCheck(ctx, out, "After", true); err != nil {
 		return err
 	}
-	repo, err := app.Repo()
+	repo, err := env.App.Repo()
 	if err != nil {
 		return err
 	}
@@ -150,36 +151,23 @@ func demoCheck(ctx context.Context, out *ui.Stream, heading string, shouldPass b
 }
 
 // demoRun runs demoChain as `chain --land` would.
-func demoRun(ctx context.Context, app *App) (*trail.Run, error) {
-	e, err := app.Engine()
-	if err != nil {
-		return nil, err
-	}
+func demoRun(ctx context.Context, env *Env) (*trail.Run, error) {
 	expression, err := chains.ParseExpression(chains.FormChain, demoChain)
 	if err != nil {
 		return nil, err
 	}
-	plan, err := e.Plan(ctx, engine.Request{Chain: expression.Chain, Task: expression.Task})
-	if err != nil {
+	request := engine.Request{Chain: expression.Chain, Task: expression.Task, Options: trail.Options{Land: true}}
+	result, err := env.App.Start(ctx, app.StartRequest{Run: request}, app.Frontend{Watch: env.watch})
+	summary := result.Summary
+	switch {
+	case result.Run == nil:
 		return nil, err
-	}
-	x, err := e.Begin(ctx, plan)
-	if err != nil {
-		return nil, err
-	}
-	defer x.Release()
-	summary, err := carry(ctx, app, x, 0)
-	if err != nil {
+	case err != nil:
 		return nil, exitError{exitFailed, err}
-	}
-	if summary.Status != trail.Done {
+	case summary.Status != trail.Done:
 		return nil, errors.Join(exitFor(ctx, summary.Status), fmt.Errorf("the demo's run is %s: %s", summary.Status, *summary.Error))
 	}
-	landed, err := x.Trail.Land(ctx, trail.LandOptions{})
-	if err != nil {
-		return nil, exitError{exitFailed, err}
-	}
-	app.UI.Out.Printf("\n%s\n", summary.Output)
-	app.UI.Out.DiffStat(landed.Files, 0)
-	return x.Trail, nil
+	env.UI.Out.Printf("\n%s\n", summary.Output)
+	env.UI.Out.DiffStat(result.Landing.Files, 0)
+	return result.Run, nil
 }

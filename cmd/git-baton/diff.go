@@ -8,9 +8,10 @@ import (
 
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
+	"gitbaton/cmd/app"
 )
 
-func diffCommand(app *App) *cli.Command {
+func diffCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "diff", Usage: "print what a run changed in code and memory", ArgsUsage: "[RUN]",
 		Description: example("RUN defaults to last. The run's folder and your own uncommitted work are left out.",
@@ -19,72 +20,49 @@ func diffCommand(app *App) *cli.Command {
 			&cli.StringFlag{Name: "step", Usage: "only what `STEP` changed, even if it failed"},
 			switchFlag("stat", "count the lines instead"), jsonFlag(),
 		},
-		Action: func(c *cli.Context) error { return diffRun(c, app) },
+		Action: func(c *cli.Context) error { return diffRun(c, env) },
 	}
 }
 
-func diffRun(c *cli.Context, app *App) error {
+func diffRun(c *cli.Context, env *Env) error {
 	words, err := arguments(c, 0, 1)
 	if err != nil {
 		return err
 	}
-	repo, err := app.Repo()
+	request := app.DiffRequest{Run: cmp.Or(words...)}
+	if c.IsSet("step") {
+		request.Step = new(c.String("step"))
+	}
+	diff, err := env.App.Diff(c.Context, request)
 	if err != nil {
 		return err
 	}
-	before, after, err := treesToCompare(c, app, words)
-	if err != nil {
-		return err
+	for _, step := range diff.LeftOut {
+		env.UI.Warn(fmt.Sprintf("the run does not hold the work of %s; see it with --step %s", step, step))
 	}
-	out := app.UI.Out
+	out := env.UI.Out
 	if !c.Bool("json") && !c.Bool("stat") && !out.Terminal {
-		return repo.BinaryPatch(c.Context, out, before, after)
+		return diff.Repo.BinaryPatch(c.Context, out, diff.Before, diff.After)
 	}
-	var diff struct {
-		Files []gitops.FileStat `json:"files"`
-		Patch string            `json:"patch,omitempty"`
-	}
-	stats, err := repo.DiffStat(c.Context, before, after)
+	stats, err := diff.Repo.DiffStat(c.Context, diff.Before, diff.After)
 	var patch strings.Builder
 	if err == nil && !c.Bool("stat") {
-		err = repo.Patch(c.Context, &patch, before, after)
+		err = diff.Repo.Patch(c.Context, &patch, diff.Before, diff.After)
 	}
-	diff.Files, diff.Patch = append([]gitops.FileStat{}, stats...), patch.String()
 	switch {
 	case err != nil:
 		return err
 	case c.Bool("json"):
-		return out.JSON(diff)
+		return out.JSON(struct {
+			Files []gitops.FileStat `json:"files"`
+			Patch string            `json:"patch,omitempty"`
+		}{append([]gitops.FileStat{}, stats...), patch.String()})
 	case len(stats) == 0:
-		app.UI.Err.Printf("No code or memory changed.\n")
+		env.UI.Err.Printf("No code or memory changed.\n")
 	case c.Bool("stat"):
 		out.DiffStat(stats, 0)
 	default:
-		out.Patch(diff.Patch)
+		out.Patch(patch.String())
 	}
 	return nil
-}
-
-func treesToCompare(c *cli.Context, app *App, words []string) (before, after gitops.Hash, err error) {
-	run, account, err := accountOf(c, app, words)
-	if err != nil {
-		return before, after, err
-	}
-	if !c.IsSet("step") {
-		for _, step := range account.Steps {
-			if kept, _ := run.Step(step.ID); !kept.Held && len(step.Changed) > 0 && account.Status != trail.Done {
-				app.UI.Warn(fmt.Sprintf("the run does not hold the work of %s; see it with --step %s", step.ID, step.ID))
-			}
-		}
-		return run.Change()
-	}
-	picked, err := account.Pick(c.String("step"))
-	if err != nil {
-		return before, after, err
-	}
-	step, committed := run.Step(picked.ID)
-	if !committed {
-		return before, after, fmt.Errorf("step %s is %s and has no commit", picked.ID, picked.Status)
-	}
-	return run.StepChange(step)
 }

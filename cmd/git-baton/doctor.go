@@ -12,13 +12,13 @@ import (
 	"gitbaton/hooks"
 )
 
-func doctorCommand(app *App) *cli.Command {
+func doctorCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "doctor", Usage: "examine the set-up, and say how to mend what is wrong",
 		Description: example("Examines git, the repository, keys, models, runtimes, the sandbox, hooks, the pool and\n"+
 			"the definitions. It calls no model and prints no key. It exits 2 on a problem.", "git baton doctor"),
 		Flags:  []cli.Flag{jsonFlag()},
-		Action: func(c *cli.Context) error { return examine(c, app) },
+		Action: func(c *cli.Context) error { return examine(c, env) },
 	}
 }
 
@@ -28,13 +28,13 @@ type diagnosis struct {
 	Findings []doctor.Finding `json:"findings"`
 }
 
-func examine(c *cli.Context, app *App) error {
+func examine(c *cli.Context, env *Env) error {
 	if _, err := arguments(c, 0, 0); err != nil {
 		return err
 	}
 	// What keeps these from opening comes back among the findings.
-	repo, _ := app.Repo()
-	s, _ := app.Settings()
+	repo, _ := env.App.Repo()
+	s, _ := env.App.Settings()
 	if s == nil {
 		s, _ = settings.Load(settings.FindPlaces(""))
 	}
@@ -43,7 +43,7 @@ func examine(c *cli.Context, app *App) error {
 		findings = append(findings, hookFindings(hooks.Status(c.Context, repo, s))...)
 	}
 	result := diagnosis{!slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Level == doctor.Problem }), findings}
-	if err := present(c, app, result, func(d diagnosis) { printFindings(app.UI.Out, d.Findings) }); err != nil || result.OK {
+	if err := present(c, env, result, func(d diagnosis) { printFindings(env.UI.Out, d.Findings) }); err != nil || result.OK {
 		return err
 	}
 	return exitError{code: exitBadInput}

@@ -19,6 +19,7 @@ import (
 	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/ui"
+	"gitbaton/cmd/app"
 )
 
 // driveFlags are on every command that starts or continues a run.
@@ -41,13 +42,16 @@ func (t *timeLimit) Set(text string) (err error) {
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "s"
 	}
-	if t.Duration, err = time.ParseDuration(text); err != nil || t.Duration < 0 {
+	t.Duration, err = time.ParseDuration(text)
+	if err != nil || t.Duration < 0 {
 		return errors.New("give a time such as 90s or 10m")
 	}
 	return nil
 }
 
-func timeoutOf(c *cli.Context) time.Duration { return c.Generic("timeout").(*timeLimit).Duration }
+func readMode(c *cli.Context) app.Mode {
+	return app.Mode{Background: c.Bool("bg"), Timeout: c.Generic("timeout").(*timeLimit).Duration}
+}
 
 func amendmentOf(c *cli.Context) (a engine.Amendment, err error) {
 	a = engine.Amendment{Model: c.String("model"), Thinking: c.String("thinking")}
@@ -61,70 +65,107 @@ func amendmentOf(c *cli.Context) (a engine.Amendment, err error) {
 	return a, err
 }
 
-// approve grants what a run asks for, with --yes or on a terminal. Elsewhere
-// the engine refuses the run, and says how to approve it.
-func approve(c *cli.Context, app *App, e *engine.Engine, asked []settings.Approval) error {
-	if !c.Bool("yes") && !app.UI.Interactive() {
-		return nil
+// frontend is the terminal's part in a run, as --yes, --clarify and --json shape it.
+func frontend(c *cli.Context, env *Env) app.Frontend {
+	front := app.Frontend{
+		Approve: func(s *settings.Settings, asked []settings.Approval) error {
+			if !c.Bool("yes") && !env.UI.Interactive() {
+				return nil // the engine refuses the run, and says how to approve it
+			}
+			return grantPending(env.UI, s, asked, c.Bool("yes"))
+		},
+		Watch: env.watch,
+		AfterRun: func(state app.RunState, runErr error, willLand bool) error {
+			if c.Bool("json") {
+				return env.UI.Out.JSON(state.Summary)
+			}
+			if runErr != nil {
+				state.Summary.Error = nil // it is printed as the command's error
+			}
+			return printEnding(context.WithoutCancel(c.Context), env.UI, state, willLand)
+		},
+		HookOutput: env.UI.Err,
 	}
-	return grantPending(app.UI, e.Settings, asked, c.Bool("yes"))
+	if c.Bool("clarify") {
+		front.Clarify = env.clarify
+	}
+	return front
 }
 
-// drive carries a run on, here or in the background, and reports how it stands.
-func drive(c *cli.Context, app *App, x *engine.Execution, background bool) error {
-	if background {
-		return detach(c, app, x)
+func (env *Env) clarify(ctx context.Context, draft *app.Draft, background bool) (bool, error) {
+	background, err := env.UI.Clarify(ctx, draft, background)
+	if errors.Is(err, ui.ErrCancelled) {
+		env.UI.Err.Printf("Cancelled; nothing was started.\n")
+		return false, exitError{code: exitInterrupted}
 	}
-	// Landing comes before the run is released, so `status --wait` waits for it.
-	defer x.Release()
-	summary, runErr := carry(c.Context, app, x, timeoutOf(c))
-	if summary.ID == "" {
-		return runErr
-	}
-	if runErr != nil && !c.Bool("json") {
-		summary.Error = nil // it is printed as the command's error
-	}
-	landing := summary.Status == trail.Done && x.Options().Land
-	if err := errors.Join(runErr, printEnding(c, app, x.Trail, summary, landing)); err != nil {
-		return exitError{exitFailed, err}
-	}
-	if landing {
-		return landRun(c, app, x.Trail, trail.LandOptions{})
-	}
-	return exitFor(c.Context, summary.Status)
+	return background, err
 }
 
-// carry runs a run in this process, and shows its progress.
-func carry(ctx context.Context, app *App, x *engine.Execution, timeout time.Duration) (trail.Summary, error) {
-	// A reader that goes away, as `| head` does, must not kill paid work.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	progress := app.UI.Progress(x.Trail)
-	defer progress.Close()
-	host := progress.Host()
-	host.Timeout = timeout
-	return x.Run(ctx, host)
+// watch shows a run's progress, and on a terminal asks its questions.
+func (env *Env) watch(run *trail.Run) (host engine.Host, done func()) {
+	surviveClosedOutput()
+	progress := env.UI.Progress(run)
+	return progress.Host(), progress.Close
 }
 
-func printEnding(c *cli.Context, app *App, run *trail.Run, summary trail.Summary, landing bool) error {
-	if c.Bool("json") {
-		return app.UI.Out.JSON(summary)
-	}
-	standing, err := takeStock(context.WithoutCancel(c.Context), run, summary)
-	standing.Landed = landing
+// surviveClosedOutput keeps a reader that goes away, as `| head` or a dying MCP
+// host does, from killing paid work before it is committed.
+func surviveClosedOutput() { signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) }
+
+func printEnding(ctx context.Context, u *ui.UI, state app.RunState, willLand bool) error {
+	pending, err := state.Pending(ctx)
+	summary := state.Summary
 	if summary.Status == trail.Done && summary.Output != "" {
-		app.UI.Err.Printf("\n")
-		app.UI.Out.Printf("%s\n", summary.Output)
+		u.Err.Printf("\n")
+		u.Out.Printf("%s\n", summary.Output)
 	}
-	app.UI.Err.Ending(standing)
+	u.Err.Ending(ui.Standing{Summary: summary, Changes: pending.Changes, Questions: pending.Questions, Landed: willLand})
 	return err
 }
 
-func takeStock(ctx context.Context, run *trail.Run, summary trail.Summary) (standing ui.Standing, err error) {
-	standing.Summary = summary
-	if standing.Questions, err = engine.Questions(run); err == nil {
-		standing.Changes, err = run.DiffStat(ctx)
+// printResult says what the frontend has not yet said of a run that was started
+// or resumed, and returns the command's error.
+func printResult(c *cli.Context, env *Env, result app.Result, err error) error {
+	switch {
+	case result.Plan != nil:
+		return dryRun(c, env, result.Plan)
+	case result.Background:
+		return printBackground(c, env, result, err)
+	case result.Run == nil:
+		return withStatus(c, env, result.Refused, err)
+	case err == nil:
+		if result.Landing != nil {
+			env.UI.Err.Landed(*result.Landing) // stdout is the run's own
+		}
+		return exitFor(c.Context, result.Summary.Status)
+	case result.Landing != nil && c.Err() != nil:
+		return err
+	case result.Landing != nil:
+		err = fmt.Errorf("%w\nThe run is kept; land it with `git baton land %s`.", err, result.Run.ID.Short()) //nolint:staticcheck // a sentence
 	}
-	return standing, err
+	// The run has been paid for, so this is never "bad input".
+	return exitError{exitFailed, err}
+}
+
+func dryRun(c *cli.Context, env *Env, plan *engine.Plan) error {
+	for _, warning := range plan.Warnings {
+		env.UI.Warn(warning)
+	}
+	for _, approval := range plan.Approvals {
+		env.UI.Warn("it will need your approval to " + approval.What)
+	}
+	return conclude(c, env, plan.Preview(), nil, env.UI.Out.Plan)
+}
+
+func printBackground(c *cli.Context, env *Env, result app.Result, err error) error {
+	for _, warning := range result.Warnings {
+		env.UI.Warn(warning)
+	}
+	return conclude(c, env, result.Summary, err, func(summary trail.Summary) {
+		env.UI.Out.Printf("%s\n", summary.ID)
+		follow := "git baton status " + summary.ID.Short() + " --watch"
+		env.UI.Err.Printf("Running in the background. Follow it with %s\n", env.UI.Err.Cyan(follow))
+	})
 }
 
 // exitFor gives the exit code for how a run ended.
@@ -138,18 +179,4 @@ func exitFor(ctx context.Context, status trail.Status) error {
 		return exitError{code: exitPaused}
 	}
 	return exitError{code: exitFailed}
-}
-
-func detach(c *cli.Context, app *App, x *engine.Execution) error {
-	for _, warning := range x.Warnings {
-		app.UI.Warn(warning)
-	}
-	if err := x.Detach(c.Context, timeoutOf(c)); err != nil {
-		return err
-	}
-	_, summary, err := x.Engine.Trail.Look(c.Context, x.Trail.ID)
-	return conclude(c, app, summary, err, func(summary trail.Summary) {
-		app.UI.Out.Printf("%s\n", summary.ID)
-		app.UI.Err.Printf("Running in the background. Follow it with %s\n", app.UI.Err.Cyan("git baton status "+summary.ID.Short()+" --watch"))
-	})
 }

@@ -16,26 +16,26 @@ import (
 //go:embed starter/baton.toml starter/tester.md starter/add-tests.chain.md
 var starterFiles embed.FS
 
-func initCommand(app *App) *cli.Command {
+func initCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "init", Usage: "write a commented starting point in .pi",
 		Description: example("Writes settings, an agent and a chain to take after. Overwrites nothing, and\nnothing else needs them.", "git baton init", "git baton init --pi"),
 		Flags:       []cli.Flag{switchFlag("pi", "instead, give Pi /run, /chain, /parallel, /run-chain and the subagent tool"), jsonFlag()},
-		Action:      func(c *cli.Context) error { return initProject(c, app) },
+		Action:      func(c *cli.Context) error { return initProject(c, env) },
 	}
 }
 
-func initProject(c *cli.Context, app *App) error {
+func initProject(c *cli.Context, env *Env) error {
 	if _, err := arguments(c, 0, 0); err != nil {
 		return err
 	}
 	if c.Bool("pi") {
-		return initPi(c, app)
+		return initPi(c, env)
 	}
-	if _, err := app.Repo(); err != nil {
+	if _, err := env.App.Repo(); err != nil {
 		return err
 	}
-	s, err := app.Settings()
+	s, err := env.App.Settings()
 	if err != nil {
 		return err
 	}
@@ -61,10 +61,10 @@ func initProject(c *cli.Context, app *App) error {
 	if len(names) > 1 {
 		next = "git baton run-chain add-tests -- the code to cover"
 	}
-	return result.print(c, app, next)
+	return result.print(c, env, next)
 }
 
-func initPi(c *cli.Context, app *App) error {
+func initPi(c *cli.Context, env *Env) error {
 	file, wrote, err := mcp.InstallPi(settings.FindPlaces(""))
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func initPi(c *cli.Context, app *App) error {
 	if wrote {
 		result.Wrote, result.Kept = result.Kept, result.Wrote
 	}
-	return result.print(c, app, `pi, and there /chain scout "map the code" -> planner`)
+	return result.print(c, env, `pi, and there /chain scout "map the code" -> planner`)
 }
 
 // initialised is the files that init wrote, and those that it found in place.
@@ -82,8 +82,8 @@ type initialised struct {
 	Kept  []string `json:"kept"`
 }
 
-func (result initialised) print(c *cli.Context, app *App, next string) error {
-	out := app.UI.Out
+func (result initialised) print(c *cli.Context, env *Env, next string) error {
+	out := env.UI.Out
 	if c.Bool("json") {
 		return out.JSON(result)
 	}

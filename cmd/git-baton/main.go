@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gitbaton/cmd/ui"
+	"gitbaton/cmd/app"
 )
 
 func main() {
@@ -25,10 +26,11 @@ func execute(args []string) int {
 	// A second Ctrl-C ends the process at once. But git passes the first one on
 	// to its subcommand, so under `git baton` that arrives twice.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second/2, stop) })
-	log.SetOutput(io.Discard) // Google's SDK logs advice about variables that we do not let it use
+	log.SetOutput(io.Discard) // net/http logs what odd servers send, unescaped and across the live view
 
-	app := newApp(ctx, ui.New(os.Stdin, os.Stdout, os.Stderr))
-	defer app.Close()
-	root := newRoot(app)
-	return report(ctx, app.UI, root.RunContext(ctx, append([]string{"git-baton"}, flagsFirst(root.Commands, args)...)))
+	env := &Env{App: app.Open(ctx, ""), UI: ui.New(os.Stdin, os.Stdout, os.Stderr)}
+	defer env.App.Close()
+	root := newRoot(env)
+	args = append([]string{"git-baton"}, flagsFirst(root.Commands, args)...)
+	return report(ctx, env.UI, root.RunContext(ctx, args))
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-func manualCommand(app *App) *cli.Command {
+func manualCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "manual", Usage: "print or install the man page, which `git baton --help` shows",
 		Flags: []cli.Flag{switchFlag("install", "write it beside the binary, where man finds it")},
@@ -29,16 +29,16 @@ func manualCommand(app *App) *cli.Command {
 				return err
 			}
 			if c.Bool("install") {
-				return installManual(app, page)
+				return installManual(env, page)
 			}
-			_, err = app.UI.Out.Write(page)
+			_, err = env.UI.Out.Write(page)
 			return err
 		},
 	}
 }
 
 // installManual relies on man searching ../share/man from each folder of PATH.
-func installManual(app *App, page []byte) error {
+func installManual(env *Env, page []byte) error {
 	binary, err := exec.LookPath("git-baton")
 	if err != nil {
 		return errors.New("git-baton is not on PATH, so neither git nor man would find it; add its folder first")
@@ -50,7 +50,7 @@ func installManual(app *App, page []byte) error {
 	if err != nil {
 		return fmt.Errorf("%w; or save the output of `git baton manual` as man1/git-baton.1 in a folder of your MANPATH", err)
 	}
-	app.UI.Out.Printf("Wrote %s\n", file)
+	env.UI.Out.Printf("Wrote %s\n", file)
 	return nil
 }
 

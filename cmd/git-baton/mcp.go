@@ -13,7 +13,7 @@ import (
 	"gitbaton/cmd/mcp"
 )
 
-func mcpCommand(app *App) *cli.Command {
+func mcpCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "mcp", Usage: "serve the subagent tool to a coding agent, over MCP on stdio",
 		Description: example("It works on the repository of the folder that the host starts it in.",
@@ -31,9 +31,8 @@ func mcpCommand(app *App) *cli.Command {
 			if file := c.String("session"); file != "" {
 				supervisor.Conversation = func() ([]models.Message, error) { return runtime.ReadSession(file) }
 			}
-			// If the host dies, the runs under way still have their work to commit.
-			signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-			return mcp.Serve(c.Context, supervisor, version(), app.UI.In, app.UI.Out)
+			surviveClosedOutput()
+			return mcp.Serve(c.Context, supervisor, version(), env.UI.In, env.UI.Out)
 		},
 	}
 }

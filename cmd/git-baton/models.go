@@ -13,13 +13,13 @@ import (
 	"gitbaton/cmd/ui"
 )
 
-func modelsCommand(app *App) *cli.Command {
+func modelsCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "models", Usage: "list the models you can use, and the one each agent gets", ArgsUsage: "[WORD]...",
 		Description: example("Lists the models of each provider that has a key; with words, those whose name holds\n"+
 			"them all. A model that is not listed works too, as provider/id.", "git baton models", "git baton models claude opus"),
 		Flags:  []cli.Flag{jsonFlag()},
-		Action: func(c *cli.Context) error { return listModels(c, app) },
+		Action: func(c *cli.Context) error { return listModels(c, env) },
 	}
 }
 
@@ -30,16 +30,16 @@ type modelList struct {
 	Agents  []doctor.Part  `json:"agents"`
 }
 
-func listModels(c *cli.Context, app *App) error {
+func listModels(c *cli.Context, env *Env) error {
 	words, err := arguments(c, 0, anyNumber)
 	if err != nil {
 		return err
 	}
-	s, err := app.Settings()
+	s, err := env.App.Settings()
 	if err != nil {
 		return err
 	}
-	repo, _ := app.Repo() // outside a checkout, the user's own agents are listed
+	repo, _ := env.App.Repo() // outside a checkout, the user's own agents are listed
 	e, err := engine.Open(repo, s, nil)
 	if err != nil {
 		return err
@@ -58,10 +58,10 @@ func listModels(c *cli.Context, app *App) error {
 	case len(usable) == 0 && !c.Bool("json"):
 		return err
 	}
-	return present(c, app, list, func(list modelList) {
-		printModels(app.UI.Out, list)
+	return present(c, env, list, func(list modelList) {
+		printModels(env.UI.Out, list)
 		if len(words) == 0 {
-			printParts(app.UI.Out, list.Agents)
+			printParts(env.UI.Out, list.Agents)
 		}
 	})
 }

@@ -16,25 +16,27 @@ import (
 	"gitbaton/chains"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
+	"gitbaton/cmd/app"
+	"gitbaton/agents/settings"
 )
 
-func runCommand(app *App) *cli.Command {
-	return expressionCommand(app, chains.FormRun, "AGENT [TASK]", "run one agent",
+func runCommand(env *Env) *cli.Command {
+	return expressionCommand(env, chains.FormRun, "AGENT [TASK]", "run one agent",
 		`git baton run scout "map the login code"`, `git baton run 'worker[thinking=low]' fix the typo in README.md --land`)
 }
 
-func chainCommand(app *App) *cli.Command {
-	return expressionCommand(app, chains.FormChain, "EXPR", "run agents one after another, each given the last one's work",
+func chainCommand(env *Env) *cli.Command {
+	return expressionCommand(env, chains.FormChain, "EXPR", "run agents one after another, each given the last one's work",
 		`git baton chain 'scout "map the login code" -> planner -> worker'`,
 		`git baton chain 'worker "add a cache" -> (reviewer "security" | reviewer "speed")'`)
 }
 
-func parallelCommand(app *App) *cli.Command {
-	return expressionCommand(app, chains.FormParallel, "EXPR", "run agents side by side and merge their work",
+func parallelCommand(env *Env) *cli.Command {
+	return expressionCommand(env, chains.FormParallel, "EXPR", "run agents side by side and merge their work",
 		`git baton parallel 'reviewer "security" -> reviewer "speed"'`, `git baton parallel scout researcher -- how do we sign tokens?`)
 }
 
-func expressionCommand(app *App, form chains.Form, args, usage string, examples ...string) *cli.Command {
+func expressionCommand(env *Env, form chains.Form, args, usage string, examples ...string) *cli.Command {
 	return &cli.Command{
 		Name: string(form), ArgsUsage: args, Usage: usage, Flags: startFlags(),
 		Description: example("Each step works in its own worktree and ends as a commit. Your checkout stays as it\nis until `git baton land`.", examples...),
@@ -46,12 +48,12 @@ func expressionCommand(app *App, form chains.Form, args, usage string, examples 
 			if err != nil {
 				return err
 			}
-			return start(c, app, expression)
+			return start(c, env, expression)
 		},
 	}
 }
 
-func runChainCommand(app *App) *cli.Command {
+func runChainCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "run-chain", ArgsUsage: "NAME -- TASK", Usage: "run a saved chain", Flags: startFlags(),
 		Description: example("NAME is a chain of `git baton chains list`, or a chain file.",
@@ -61,15 +63,16 @@ func runChainCommand(app *App) *cli.Command {
 			if err != nil {
 				return err
 			}
-			e, err := app.Engine()
+			e, err := env.App.Engine()
 			if err != nil {
 				return err
 			}
 			expression := chains.TaskExpression(strings.Join(args[1:], " "))
-			if expression.Chain, err = e.Chains().Get(args[0]); err != nil {
+			expression.Chain, err = e.Chains().Get(args[0])
+			if err != nil {
 				return err
 			}
-			return start(c, app, expression)
+			return start(c, env, expression)
 		},
 	}
 }
@@ -92,107 +95,92 @@ func startFlags() []cli.Flag {
 	}, driveFlags()...)
 }
 
-// start plans a run, and begins it.
-func start(c *cli.Context, app *App, expression *chains.Expression) error {
-	e, err := app.Engine()
+func start(c *cli.Context, env *Env, expression *chains.Expression) error {
+	// What is wrong with the set-up is said before a task is read from stdin.
+	if _, err := env.App.Engine(); err != nil {
+		return err
+	}
+	request, err := readStartFlags(c, env, expression)
 	if err != nil {
 		return err
 	}
-	request, err := requestOf(c, app, expression)
-	if err != nil {
-		return err
-	}
-	return launch(c, app, e, request, expression)
+	result, err := env.App.Start(c.Context, request, frontend(c, env))
+	return printResult(c, env, result, err)
 }
 
-// launch plans a request and begins it, as the flags and the expression say.
-func launch(c *cli.Context, app *App, e *engine.Engine, request engine.Request, expression *chains.Expression) error {
-	plan, err := e.Plan(c.Context, request)
-	if err != nil {
-		return err
-	}
-	background := c.Bool("bg") || expression.Background
-	if c.Bool("clarify") {
-		if plan, background, err = clarify(c.Context, app, e, plan, background); err != nil {
-			return err
-		}
-	}
-	for _, warning := range expression.Warnings {
-		plan.Warnings = append(plan.Warnings, warning.Error())
-	}
-	if c.Bool("dry-run") {
-		return dryRun(c, app, plan)
-	}
-	if err := approve(c, app, e, plan.Approvals); err != nil {
-		return err
-	}
-	x, err := e.Begin(c.Context, plan)
-	if err != nil {
-		return err
-	}
-	return drive(c, app, x, background)
+// TRANSITIONAL
+func launch(c *cli.Context, env *Env, _ *engine.Engine, request engine.Request, _ *chains.Expression) error {
+	result, err := env.App.Start(c.Context, app.StartRequest{Run: request, Mode: readMode(c), DryRun: c.Bool("dry-run")}, frontend(c, env))
+	return printResult(c, env, result, err)
 }
 
-func dryRun(c *cli.Context, app *App, plan *engine.Plan) error {
-	for _, warning := range plan.Warnings {
-		app.UI.Warn(warning)
-	}
-	for _, approval := range plan.Approvals {
-		app.UI.Warn("it will need your approval to " + approval.What)
-	}
-	return conclude(c, app, plan.Preview(), nil, app.UI.Out.Plan)
+// TRANSITIONAL
+func requestOf(c *cli.Context, env *Env, x *chains.Expression) (engine.Request, error) {
+	r, err := readStartFlags(c, env, x)
+	return r.Run, err
 }
 
-func requestOf(c *cli.Context, app *App, expression *chains.Expression) (request engine.Request, err error) {
+// TRANSITIONAL
+func approve(c *cli.Context, env *Env, e *engine.Engine, asked []settings.Approval) error {
+	return frontend(c, env).Approve(e.Settings, asked)
+}
+
+// TRANSITIONAL
+func timeoutOf(c *cli.Context) time.Duration { return readMode(c).Timeout }
+
+// readStartFlags makes a request of startFlags and the expression's own.
+func readStartFlags(c *cli.Context, env *Env, expression *chains.Expression) (request app.StartRequest, err error) {
 	amendment, err := amendmentOf(c)
 	if err != nil {
 		return request, err
 	}
-	request = engine.Request{
-		Chain: expression.Chain, Task: expression.Task, From: c.String("from"), Branch: c.String("branch"), Changed: c.Bool("changed"),
+	run := engine.Request{
+		Chain: expression.Chain, Task: expression.Task,
+		From: c.String("from"), Branch: c.String("branch"), Changed: c.Bool("changed"), Verify: c.String("verify"),
 		Options: trail.Options{
 			Model: amendment.Model, Thinking: amendment.Thinking, MaxCost: amendment.MaxCost,
 			Scope: c.StringSlice("scope"), Keep: c.Bool("keep"), Land: c.Bool("land") || c.IsSet("branch"),
 		},
-		Verify: c.String("verify"),
 	}
 	switch fork := c.Bool("fork") || expression.Fork; {
 	case fork && c.Bool("fresh"):
 		return request, errors.New("give --fork or --fresh, not both")
 	case fork:
-		request.Options.Context = agents.Fork
+		run.Options.Context = agents.Fork
 	case c.Bool("fresh"):
-		request.Options.Context = agents.Fresh
+		run.Options.Context = agents.Fresh
 	}
 	if c.IsSet("task-file") {
-		text, err := readTask(app, c.String("task-file"))
+		text, err := readTask(env, c.String("task-file"))
 		if err != nil {
 			return request, fmt.Errorf("--task-file: %w", err)
 		}
-		request.Task = strings.TrimSpace(request.Task + "\n\n" + text)
+		run.Task = strings.TrimSpace(run.Task + "\n\n" + text)
 	}
 	if file := c.String("session"); file != "" && !c.Bool("fresh") {
-		request.Conversation, err = runtime.ReadSession(file)
+		run.Conversation, err = runtime.ReadSession(file)
 		// Pi names its session before it has written a line of it.
-		if errors.Is(err, os.ErrNotExist) && file == os.Getenv("PI_SESSION_FILE") {
-			err = nil
-		} else if err != nil {
-			err = fmt.Errorf("--session: %w", err)
+		unwritten := errors.Is(err, os.ErrNotExist) && file == os.Getenv("PI_SESSION_FILE")
+		if err != nil && !unwritten {
+			return request, fmt.Errorf("--session: %w", err)
 		}
 	}
-	return request, err
+	mode := readMode(c)
+	mode.Background = mode.Background || expression.Background
+	return app.StartRequest{Run: run, Mode: mode, Warnings: expression.Warnings, DryRun: c.Bool("dry-run")}, nil
 }
 
-func readTask(app *App, name string) (string, error) {
+func readTask(env *Env, name string) (string, error) {
 	const limit = 64 << 20
-	file, err := app.UI.In, error(nil)
+	file, err := env.UI.In, error(nil)
 	switch name {
 	case "":
 		return "", errors.New("give the name of a file, or - for stdin")
 	case "-":
 		name = "stdin"
 	default:
-		if file, err = os.Open(name); err != nil {
+		file, err = os.Open(name)
+		if err != nil {
 			return "", err
 		}
 		defer file.Close()

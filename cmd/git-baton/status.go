@@ -8,9 +8,11 @@ import (
 
 	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
+	"gitbaton/cmd/app"
+	"gitbaton/cmd/ui"
 )
 
-func statusCommand(app *App) *cli.Command {
+func statusCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "status", ArgsUsage: "[RUN]", Usage: "say where the runs, or one run, stand",
 		Flags: []cli.Flag{
@@ -20,11 +22,11 @@ func statusCommand(app *App) *cli.Command {
 			jsonFlag(),
 		},
 		Description: example("RUN is an id, a unique start or end of one, or last.", "git baton status", "git baton status last --watch", "git baton status last --wait --json"),
-		Action:      func(c *cli.Context) error { return status(c, app) },
+		Action:      func(c *cli.Context) error { return status(c, env) },
 	}
 }
 
-func status(c *cli.Context, app *App) error {
+func status(c *cli.Context, env *Env) error {
 	args, err := arguments(c, 0, 1)
 	if err != nil {
 		return err
@@ -33,23 +35,20 @@ func status(c *cli.Context, app *App) error {
 		return errors.New("--watch is for people; a script can use --wait --json")
 	}
 	if len(args) == 0 && !c.Bool("wait") {
-		return listRuns(c, app)
+		return listRuns(c, env)
 	}
-	runs, id, err := findID(c, app, cmp.Or(args...))
-	if err == nil && c.Bool("watch") {
-		err = app.UI.Out.WatchRun(c.Context, func() (*trail.Run, trail.Summary, error) { return runs.Look(c.Context, id) })
+	request := app.StatusRequest{Run: cmp.Or(args...), Wait: c.Bool("wait")}
+	if c.Bool("watch") {
+		request.Follow = func(look func() (*trail.Run, trail.Summary, error)) error { return env.UI.Out.WatchRun(c.Context, look) }
 	}
-	if err == nil && c.Bool("wait") {
-		err = engine.Wait(c.Context, runs, id)
-	}
+	state, err := env.App.Status(c.Context, request)
 	if err != nil {
 		return quietly(c, err)
 	}
-	summary, err := printStatus(c, app, runs, id)
-	if err == nil && c.Bool("wait") {
-		err = exitFor(c.Context, summary.Status)
+	if err := printStatus(c, env, state); err != nil || !request.Wait {
+		return err
 	}
-	return err
+	return exitFor(c.Context, state.Summary.Status)
 }
 
 // quietly drops the error of a wait that the user has interrupted.
@@ -60,41 +59,47 @@ func quietly(c *cli.Context, err error) error {
 	return err
 }
 
-func listRuns(c *cli.Context, app *App) error {
-	runs, err := app.Trail()
-	if err != nil {
-		return err
-	}
+func listRuns(c *cli.Context, env *Env) error {
 	limit := 20
 	if c.Bool("all") || c.Bool("json") {
 		limit = 0
 	}
-	list := func() ([]trail.Summary, error) { return runs.Summaries(c.Context, limit) }
+	list := func() ([]trail.Summary, error) { return env.App.Runs(c.Context, limit) }
 	if c.Bool("watch") {
-		return quietly(c, app.UI.Out.WatchRuns(c.Context, list))
+		return quietly(c, env.UI.Out.WatchRuns(c.Context, list))
 	}
 	summaries, err := list()
-	return conclude(c, app, append([]trail.Summary{}, summaries...), err, func(summaries []trail.Summary) {
+	return conclude(c, env, append([]trail.Summary{}, summaries...), err, func(summaries []trail.Summary) {
 		if len(summaries) == 0 {
-			app.UI.Err.Printf("No runs yet. Start one with %s\n", app.UI.Err.Cyan(`git baton run scout "map the code"`))
+			env.UI.Err.Printf("No runs yet. Start one with %s\n", env.UI.Err.Cyan(`git baton run scout "map the code"`))
 		}
-		app.UI.Out.Runs(summaries)
+		env.UI.Out.Runs(summaries)
 	})
 }
 
-func printStatus(c *cli.Context, app *App, runs *trail.Trail, id trail.ID) (trail.Summary, error) {
-	run, summary, err := runs.Look(c.Context, id)
+func printStatusOf(c *cli.Context, env *Env, id trail.ID) error {
+	state, err := env.App.Status(c.Context, app.StatusRequest{Run: string(id)})
 	if err != nil {
-		return summary, err
+		return err
 	}
+	return printStatus(c, env, state)
+}
+
+func printStatus(c *cli.Context, env *Env, state app.RunState) error {
 	if c.Bool("json") {
-		return summary, app.UI.Out.JSON(summary)
+		return env.UI.Out.JSON(state.Summary)
 	}
-	standing, err := takeStock(c.Context, run, summary)
-	if err == nil && summary.Status == trail.Done {
-		standing.Landed, err = run.Landed(c.Context)
+	standing, err := standingOf(c.Context, state)
+	env.UI.Out.Steps(state.Summary)
+	env.UI.Out.Ending(standing)
+	return err
+}
+
+func standingOf(ctx context.Context, state app.RunState) (ui.Standing, error) {
+	pending, err := state.Pending(ctx)
+	standing := ui.Standing{Summary: state.Summary, Changes: pending.Changes, Questions: pending.Questions}
+	if err == nil {
+		standing.Landed, err = state.Landed(ctx, pending)
 	}
-	app.UI.Out.Steps(summary)
-	app.UI.Out.Ending(standing)
-	return summary, err
+	return standing, err
 }

@@ -11,7 +11,7 @@ import (
 	"gitbaton/cmd/ui"
 )
 
-func trustCommand(app *App) *cli.Command {
+func trustCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "trust", Usage: "approve what this project would run outside the sandbox or hand to agents",
 		Description: example("Covers its extensions, packages, mcp.json and worktree.copy. An approval holds\nfor this checkout until what it covers changes.",
@@ -22,18 +22,18 @@ func trustCommand(app *App) *cli.Command {
 			switchFlag("yes", "do not ask on a terminal"),
 			jsonFlag(),
 		},
-		Action: func(c *cli.Context) error { return trustProject(c, app) },
+		Action: func(c *cli.Context) error { return trustProject(c, env) },
 	}
 }
 
-func trustProject(c *cli.Context, app *App) error {
+func trustProject(c *cli.Context, env *Env) error {
 	if _, err := arguments(c, 0, 0); err != nil {
 		return err
 	}
-	if _, err := app.Repo(); err != nil {
+	if _, err := env.App.Repo(); err != nil {
 		return err
 	}
-	s, err := app.Settings()
+	s, err := env.App.Settings()
 	if err != nil {
 		return err
 	}
@@ -49,12 +49,12 @@ func trustProject(c *cli.Context, app *App) error {
 	case c.Bool("revoke"):
 		err = s.Revoke()
 	case !c.Bool("list"):
-		err = grantPending(app.UI, s, slices.DeleteFunc(slices.Clone(asked), s.Approved), c.Bool("yes"))
+		err = grantPending(env.UI, s, slices.DeleteFunc(slices.Clone(asked), s.Approved), c.Bool("yes"))
 	}
 	if err != nil {
 		return err
 	}
-	return printApprovals(app.UI.Out, s, asked, c.Bool("json"))
+	return printApprovals(env.UI.Out, s, asked, c.Bool("json"))
 }
 
 func grantPending(u *ui.UI, s *settings.Settings, pending []settings.Approval, yes bool) error {

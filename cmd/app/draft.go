@@ -1,4 +1,4 @@
-package main
+package app
 
 import (
 	"context"
@@ -9,62 +9,61 @@ import (
 	"gitbaton/agents/source"
 	"gitbaton/chains"
 	"gitbaton/chains/engine"
-	"gitbaton/cmd/ui"
 )
 
-// clarify shows a plan to be changed, and returns it as it is to run.
-func clarify(ctx context.Context, app *App, e *engine.Engine, plan *engine.Plan, background bool) (*engine.Plan, bool, error) {
-	d := &draft{Plan: plan, engine: e, plan: func(r engine.Request) (*engine.Plan, error) { return e.Plan(ctx, r) }}
-	background, err := app.UI.Clarify(ctx, d, background)
-	if errors.Is(err, ui.ErrCancelled) {
-		app.UI.Err.Printf("Cancelled; nothing was started.\n")
-		err = exitError{code: exitInterrupted}
-	}
-	return d.Plan, background, err
+// Draft is a plan that the user can change, step by step in the order of its
+// Preview. Each change is planned anew, so the preview shows what will run and
+// not what was asked for.
+type Draft struct {
+	plan   *engine.Plan
+	engine *engine.Engine
+	replan func(engine.Request) (*engine.Plan, error)
 }
 
-// draft is the plan behind the screen. Each change is planned anew, so the
-// screen shows what will run and not what was asked for.
-type draft struct {
-	*engine.Plan
-	engine *engine.Engine
-	plan   func(engine.Request) (*engine.Plan, error)
+func newDraft(ctx context.Context, e *engine.Engine, plan *engine.Plan) *Draft {
+	return &Draft{plan: plan, engine: e, replan: func(r engine.Request) (*engine.Plan, error) { return e.Plan(ctx, r) }}
 }
+
+// Preview says what the plan would do as it now stands.
+func (d *Draft) Preview() engine.Preview { return d.plan.Preview() }
 
 // change edits a copy of the request, and keeps it if it can be planned.
-func (d *draft) change(edit func(r *engine.Request, steps []engine.PreviewStep)) error {
-	copied := *d.Plan
-	copied.Chain = d.Chain.Clone()
+func (d *Draft) change(edit func(r *engine.Request, steps []engine.PreviewStep)) error {
+	copied := *d.plan
+	copied.Chain = d.plan.Chain.Clone()
 	steps := d.Preview().Steps
 	for i, step := range copied.Preview().Steps {
 		steps[i].Step = step.Step
 	}
 	edit(&copied.Request, steps)
-	plan, err := d.plan(copied.Request)
+	plan, err := d.replan(copied.Request)
 	if problems, ok := errors.AsType[source.Problems](err); ok {
-		return errors.New(problems[0].Message) // its place is in text that the screen has replaced
+		return errors.New(problems[0].Message) // its position is in text that the user no longer sees
 	} else if err != nil {
 		return err
 	}
-	d.Plan = plan
+	d.plan = plan
 	return nil
 }
 
-func (d *draft) Models() (names []string) {
+// Models names those that a step can be given.
+func (d *Draft) Models() (names []string) {
 	for _, model := range d.engine.Models.Usable() {
 		names = append(names, model.String())
 	}
 	return names
 }
 
-func (d *draft) SetModel(at int, name string) error {
+// SetModel gives one step a model.
+func (d *Draft) SetModel(at int, name string) error {
 	return d.change(func(r *engine.Request, steps []engine.PreviewStep) {
 		spreadModel(r, steps)
 		steps[at].Step.Model = name
 	})
 }
 
-func (d *draft) SetThinking(at int, level string) error {
+// SetThinking gives one step a thinking level.
+func (d *Draft) SetThinking(at int, level string) error {
 	return d.change(func(r *engine.Request, steps []engine.PreviewStep) {
 		if strings.Contains(r.Options.Model, ":") { // it may end in a level
 			spreadModel(r, steps)
@@ -72,11 +71,11 @@ func (d *draft) SetThinking(at int, level string) error {
 		// Like --model, --thinking would beat the step's own.
 		for _, step := range steps {
 			if r.Options.Thinking != "" && step.Model != "" {
-				think(step, r.Options.Thinking)
+				setThinking(step, r.Options.Thinking)
 			}
 		}
 		r.Options.Thinking = ""
-		think(steps[at], level)
+		setThinking(steps[at], level)
 	})
 }
 
@@ -93,15 +92,16 @@ func spreadModel(r *engine.Request, steps []engine.PreviewStep) {
 	r.Options.Model, r.Options.DefaultModel = "", r.Options.Model
 }
 
-// think sets a step's level, and takes off one that its model's name ends in.
-func think(step engine.PreviewStep, level string) {
+// setThinking sets a step's level, and takes off one that its model's name ends in.
+func setThinking(step engine.PreviewStep, level string) {
 	step.Step.Thinking = level
 	if step.Step.Model != "" {
 		step.Step.Model = step.Model
 	}
 }
 
-func (d *draft) SetTask(at int, task string) error {
+// SetTask gives one step a task, or a command step its command.
+func (d *Draft) SetTask(at int, task string) error {
 	if task == "" {
 		return errors.New("the task is empty; {previous} stands for the last step's output")
 	}
@@ -113,10 +113,18 @@ func (d *draft) SetTask(at int, task string) error {
 		}
 		// In an expression, the first step's task is the run's as well.
 		if at == 0 && !r.Chain.Saved && steps[0].Task == r.Task && !slices.Contains(chains.Variables(task), "task") {
-			if r.Task = task; step.Task == "{task}" {
+			r.Task = task
+			if step.Task == "{task}" {
 				return
 			}
 		}
 		step.Task = task
 	})
+}
+
+// ClarifyTransitional is TRANSITIONAL.
+func ClarifyTransitional(ctx context.Context, e *engine.Engine, plan *engine.Plan, bg bool, f func(context.Context, *Draft, bool) (bool, error)) (*engine.Plan, bool, error) {
+	d := newDraft(ctx, e, plan)
+	bg, err := f(ctx, d, bg)
+	return d.plan, bg, err
 }

@@ -1,0 +1,80 @@
+package app
+
+import (
+	"cmp"
+	"context"
+
+	"gitbaton/chains/engine"
+	"gitbaton/chains/land"
+	"gitbaton/chains/trail"
+	"gitbaton/gitops"
+)
+
+// RunState is a run as it stood at one moment.
+type RunState struct {
+	Run     *trail.Run
+	Summary trail.Summary
+}
+
+// StatusRequest asks where a run stands.
+type StatusRequest struct {
+	// Run names it; by default the last.
+	Run string
+	// Follow, if set, shows the run until it ends, by calling look again and again.
+	Follow func(look func() (*trail.Run, trail.Summary, error)) error
+	// Wait returns only once the run has ended.
+	Wait bool
+}
+
+// Status says where a run stands.
+func (a *App) Status(ctx context.Context, request StatusRequest) (RunState, error) {
+	runs, run, err := a.find(ctx, cmp.Or(request.Run, "last"), (*trail.Trail).Find)
+	if err == nil && request.Follow != nil {
+		err = request.Follow(func() (*trail.Run, trail.Summary, error) { return runs.Look(ctx, run.ID) })
+	}
+	if err == nil && request.Wait {
+		err = engine.Wait(ctx, runs, run.ID)
+	}
+	if err != nil {
+		return RunState{}, err
+	}
+	return look(ctx, runs, run.ID)
+}
+
+func look(ctx context.Context, runs *trail.Trail, id trail.ID) (RunState, error) {
+	run, summary, err := runs.Look(ctx, id)
+	return RunState{Run: run, Summary: summary}, err
+}
+
+// Runs returns the newest runs, or with a limit of 0 all of them.
+func (a *App) Runs(ctx context.Context, limit int) ([]trail.Summary, error) {
+	runs, err := a.Trail()
+	if err != nil {
+		return nil, err
+	}
+	return runs.Summaries(ctx, limit)
+}
+
+// Pending is what a run has left for the user to answer or to land.
+type Pending struct {
+	Questions []engine.Question
+	Changes   []gitops.FileStat
+}
+
+// Pending reads the run's open questions and its diffstat.
+func (s RunState) Pending(ctx context.Context) (pending Pending, err error) {
+	pending.Questions, err = engine.Questions(s.Run)
+	if err != nil {
+		return pending, err
+	}
+	pending.Changes, err = s.Run.DiffStat(ctx)
+	return pending, err
+}
+
+// Landed reports whether the run is done and has changes that are on its branch.
+func (s RunState) Landed(ctx context.Context, pending Pending) (bool, error) {
+	if s.Summary.Status != trail.Done || len(pending.Changes) == 0 {
+		return false, nil
+	}
+	return land.HasLanded(ctx, s.Run)
+}

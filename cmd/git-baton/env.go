@@ -1,0 +1,27 @@
+package main
+
+import (
+	"context"
+
+	"gitbaton/agents/settings"
+	"gitbaton/chains/engine"
+	"gitbaton/chains/trail"
+	"gitbaton/cmd/app"
+	"gitbaton/cmd/ui"
+	"gitbaton/gitops"
+)
+
+// Env is what every command is given: the service to call, and the streams to print on.
+type Env struct {
+	App *app.App
+	UI  *ui.UI
+}
+
+// TRANSITIONAL: from here on.
+type App = Env
+
+func newApp(ctx context.Context, u *ui.UI) *Env       { return &Env{App: app.Open(ctx, ""), UI: u} }
+func (e *Env) Repo() (*gitops.Repo, error)           { return e.App.Repo() }
+func (e *Env) Settings() (*settings.Settings, error) { return e.App.Settings() }
+func (e *Env) Engine() (*engine.Engine, error)       { return e.App.Engine() }
+func (e *Env) Trail() (*trail.Trail, error)          { return e.App.Trail() }
