@@ -11,7 +11,6 @@ import (
 
 	"gitbaton/agents/settings"
 	"gitbaton/chains/engine"
-	"gitbaton/chains/subagent"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
@@ -56,13 +55,9 @@ func Open(ctx context.Context, dir string) *App {
 		if err != nil {
 			return nil, err
 		}
-		return openEngine(repo, s)
+		return engine.Open(repo, s)
 	})
 	return a
-}
-
-func openEngine(repo *gitops.Repo, s *settings.Settings) (*engine.Engine, error) {
-	return engine.Open(repo, s, subagent.Restricted)
 }
 
 // Trail opens the runs, for uses that need no definitions.

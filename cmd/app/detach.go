@@ -32,7 +32,7 @@ func detach(repo *gitops.Repo, logPath string, args ...string) (*exec.Cmd, error
 	defer log.Close()
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = repo.Dir, log, log
-	cmd.Env = append(gitops.Environ(), "GIT_DIR="+repo.GitDir, "GIT_WORK_TREE="+repo.Dir)
+	cmd.Env = repo.Environ()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("start a background process: %w", err)
@@ -69,7 +69,7 @@ func runInBackground(ctx context.Context, e *engine.Engine, x *engine.Execution,
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-time.After(2 * time.Millisecond):
-			if pulse, err := e.Trail.Pulse(id); err != nil || pulse.Alive && pulse.Started {
+			if liveness, err := e.Runs.Liveness(id); err != nil || liveness.Alive && liveness.Started {
 				return err
 			}
 		}

@@ -47,7 +47,7 @@ func (a *App) Diff(ctx context.Context, request DiffRequest) (Diff, error) {
 	diff := Diff{Repo: a.opened, Run: run.ID}
 	if request.Step == nil {
 		for _, step := range account.Steps {
-			if kept, _ := run.Step(step.ID); !kept.Held && len(step.Changed) > 0 && account.Status != trail.Done {
+			if kept, _ := run.Step(step.ID); !kept.InTip && len(step.Changed) > 0 && account.Status != trail.Done {
 				diff.LeftOut = append(diff.LeftOut, step.ID)
 			}
 		}
@@ -73,10 +73,10 @@ func (a *App) Account(ctx context.Context, name string) (*trail.Run, trail.Accou
 	if err != nil {
 		return nil, trail.Account{}, err
 	}
-	run, pulse, err := runs.Inspect(ctx, cmp.Or(name, "last"))
+	run, liveness, err := runs.Inspect(ctx, cmp.Or(name, "last"))
 	if err != nil {
 		return nil, trail.Account{}, err
 	}
-	account, err := run.Account(ctx, pulse)
+	account, err := run.Account(ctx, liveness)
 	return run, account, err
 }

@@ -9,26 +9,27 @@ import (
 	"gitbaton/agents/source"
 	"gitbaton/chains"
 	"gitbaton/chains/engine"
+	"gitbaton/chains/plan"
 )
 
 // Draft is a plan that the user can change, step by step in the order of its
 // Preview. Each change is planned anew, so the preview shows what will run and
 // not what was asked for.
 type Draft struct {
-	plan   *engine.Plan
+	plan   *plan.Plan
 	engine *engine.Engine
-	replan func(engine.Request) (*engine.Plan, error)
+	replan func(plan.Request) (*plan.Plan, error)
 }
 
-func newDraft(ctx context.Context, e *engine.Engine, plan *engine.Plan) *Draft {
-	return &Draft{plan: plan, engine: e, replan: func(r engine.Request) (*engine.Plan, error) { return e.Plan(ctx, r) }}
+func newDraft(ctx context.Context, e *engine.Engine, planned *plan.Plan) *Draft {
+	return &Draft{plan: planned, engine: e, replan: func(r plan.Request) (*plan.Plan, error) { return e.Planner.Plan(ctx, r) }}
 }
 
 // Preview says what the plan would do as it now stands.
-func (d *Draft) Preview() engine.Preview { return d.plan.Preview() }
+func (d *Draft) Preview() plan.Preview { return d.plan.Preview() }
 
 // change edits a copy of the request, and keeps it if it can be planned.
-func (d *Draft) change(edit func(r *engine.Request, steps []engine.PreviewStep)) error {
+func (d *Draft) change(edit func(r *plan.Request, steps []plan.PreviewStep)) error {
 	copied := *d.plan
 	copied.Chain = d.plan.Chain.Clone()
 	steps := d.Preview().Steps
@@ -36,13 +37,13 @@ func (d *Draft) change(edit func(r *engine.Request, steps []engine.PreviewStep))
 		steps[i].Step = step.Step
 	}
 	edit(&copied.Request, steps)
-	plan, err := d.replan(copied.Request)
+	planned, err := d.replan(copied.Request)
 	if problems, ok := errors.AsType[source.Problems](err); ok {
 		return errors.New(problems[0].Message) // its position is in text that the user no longer sees
 	} else if err != nil {
 		return err
 	}
-	d.plan = plan
+	d.plan = planned
 	return nil
 }
 
@@ -56,7 +57,7 @@ func (d *Draft) Models() (names []string) {
 
 // SetModel gives one step a model.
 func (d *Draft) SetModel(at int, name string) error {
-	return d.change(func(r *engine.Request, steps []engine.PreviewStep) {
+	return d.change(func(r *plan.Request, steps []plan.PreviewStep) {
 		spreadModel(r, steps)
 		steps[at].Step.Model = name
 	})
@@ -64,7 +65,7 @@ func (d *Draft) SetModel(at int, name string) error {
 
 // SetThinking gives one step a thinking level.
 func (d *Draft) SetThinking(at int, level string) error {
-	return d.change(func(r *engine.Request, steps []engine.PreviewStep) {
+	return d.change(func(r *plan.Request, steps []plan.PreviewStep) {
 		if strings.Contains(r.Options.Model, ":") { // it may end in a level
 			spreadModel(r, steps)
 		}
@@ -80,7 +81,7 @@ func (d *Draft) SetThinking(at int, level string) error {
 }
 
 // spreadModel moves --model, which would beat any step's choice, into the steps.
-func spreadModel(r *engine.Request, steps []engine.PreviewStep) {
+func spreadModel(r *plan.Request, steps []plan.PreviewStep) {
 	if r.Options.Model == "" {
 		return
 	}
@@ -93,7 +94,7 @@ func spreadModel(r *engine.Request, steps []engine.PreviewStep) {
 }
 
 // setThinking sets a step's level, and takes off one that its model's name ends in.
-func setThinking(step engine.PreviewStep, level string) {
+func setThinking(step plan.PreviewStep, level string) {
 	step.Step.Thinking = level
 	if step.Step.Model != "" {
 		step.Step.Model = step.Model
@@ -105,7 +106,7 @@ func (d *Draft) SetTask(at int, task string) error {
 	if task == "" {
 		return errors.New("the task is empty; {previous} stands for the last step's output")
 	}
-	return d.change(func(r *engine.Request, steps []engine.PreviewStep) {
+	return d.change(func(r *plan.Request, steps []plan.PreviewStep) {
 		step := steps[at].Step
 		if step.Sh != "" {
 			step.Sh = task
@@ -123,8 +124,8 @@ func (d *Draft) SetTask(at int, task string) error {
 }
 
 // ClarifyTransitional is TRANSITIONAL.
-func ClarifyTransitional(ctx context.Context, e *engine.Engine, plan *engine.Plan, bg bool, f func(context.Context, *Draft, bool) (bool, error)) (*engine.Plan, bool, error) {
-	d := newDraft(ctx, e, plan)
+func ClarifyTransitional(ctx context.Context, e *engine.Engine, planned *plan.Plan, bg bool, f func(context.Context, *Draft, bool) (bool, error)) (*plan.Plan, bool, error) {
+	d := newDraft(ctx, e, planned)
 	bg, err := f(ctx, d, bg)
 	return d.plan, bg, err
 }

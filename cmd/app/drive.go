@@ -7,6 +7,7 @@ import (
 
 	"gitbaton/chains/engine"
 	"gitbaton/chains/land"
+	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
 )
 
@@ -23,7 +24,7 @@ type Mode struct {
 // Result is what came of starting or resuming a run.
 type Result struct {
 	// Plan is set, and nothing else, for a dry run.
-	Plan *engine.Plan
+	Plan *plan.Plan
 	// RunState is where the run stands. It is empty if the run did not go on.
 	RunState
 	// Refused is the run that was found but could not be resumed.
@@ -46,7 +47,7 @@ func drive(ctx context.Context, e *engine.Engine, x *engine.Execution, mode Mode
 		result := Result{Background: true, Warnings: x.Warnings}
 		err := runInBackground(ctx, e, x, mode.Timeout)
 		if err == nil {
-			result.RunState, err = look(ctx, e.Trail, x.Trail.ID)
+			result.RunState, err = look(ctx, e.Runs, x.Trail.ID)
 		}
 		return result, err
 	}

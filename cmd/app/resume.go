@@ -27,7 +27,7 @@ func (a *App) Resume(ctx context.Context, request ResumeRequest, front Frontend)
 	if err != nil {
 		return Result{}, err
 	}
-	run, err := e.Trail.FindResumable(ctx, request.Run)
+	run, err := e.Runs.FindResumable(ctx, request.Run)
 	if err != nil {
 		return Result{}, err
 	}

@@ -5,11 +5,12 @@ import (
 
 	"gitbaton/agents/source"
 	"gitbaton/chains/engine"
+	"gitbaton/chains/plan"
 )
 
 // StartRequest asks for a new run.
 type StartRequest struct {
-	Run  engine.Request
+	Run  plan.Request
 	Mode Mode
 	// Warnings are those from reading the request. They join the plan's.
 	Warnings source.Problems
@@ -24,25 +25,25 @@ func (a *App) Start(ctx context.Context, request StartRequest, front Frontend) (
 	if err != nil {
 		return Result{}, err
 	}
-	plan, err := e.Plan(ctx, request.Run)
+	planned, err := e.Planner.Plan(ctx, request.Run)
 	if err != nil {
 		return Result{}, err
 	}
 	if front.Clarify != nil {
-		draft := newDraft(ctx, e, plan)
+		draft := newDraft(ctx, e, planned)
 		request.Mode.Background, err = front.Clarify(ctx, draft, request.Mode.Background)
 		if err != nil {
 			return Result{}, err
 		}
-		plan = draft.plan
+		planned = draft.plan
 	}
 	for _, warning := range request.Warnings {
-		plan.Warnings = append(plan.Warnings, warning.Error())
+		planned.Warnings = append(planned.Warnings, warning.Error())
 	}
 	if request.DryRun {
-		return Result{Plan: plan}, nil
+		return Result{Plan: planned}, nil
 	}
-	x, err := begin(ctx, e, plan, front)
+	x, err := begin(ctx, e, planned, front)
 	if err != nil {
 		return Result{}, err
 	}
@@ -51,9 +52,9 @@ func (a *App) Start(ctx context.Context, request StartRequest, front Frontend) (
 
 // begin asks for the plan's approvals and makes the run's first commit. The
 // caller must release the execution.
-func begin(ctx context.Context, e *engine.Engine, plan *engine.Plan, front Frontend) (*engine.Execution, error) {
-	if err := front.approve(e.Settings, plan.Approvals); err != nil {
+func begin(ctx context.Context, e *engine.Engine, planned *plan.Plan, front Frontend) (*engine.Execution, error) {
+	if err := front.approve(e.Settings, planned.Approvals); err != nil {
 		return nil, err
 	}
-	return e.Begin(ctx, plan)
+	return e.Begin(ctx, planned)
 }

@@ -30,7 +30,7 @@ type StatusRequest struct {
 func (a *App) Status(ctx context.Context, request StatusRequest) (RunState, error) {
 	runs, run, err := a.find(ctx, cmp.Or(request.Run, "last"), (*trail.Trail).Find)
 	if err == nil && request.Follow != nil {
-		err = request.Follow(func() (*trail.Run, trail.Summary, error) { return runs.Look(ctx, run.ID) })
+		err = request.Follow(func() (*trail.Run, trail.Summary, error) { return runs.Summarize(ctx, run.ID) })
 	}
 	if err == nil && request.Wait {
 		err = engine.Wait(ctx, runs, run.ID)
@@ -42,7 +42,7 @@ func (a *App) Status(ctx context.Context, request StatusRequest) (RunState, erro
 }
 
 func look(ctx context.Context, runs *trail.Trail, id trail.ID) (RunState, error) {
-	run, summary, err := runs.Look(ctx, id)
+	run, summary, err := runs.Summarize(ctx, id)
 	return RunState{Run: run, Summary: summary}, err
 }
 

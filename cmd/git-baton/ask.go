@@ -16,9 +16,9 @@ import (
 	"gitbaton/chains/engine"
 	"gitbaton/chains/subagent"
 	"gitbaton/chains/trail"
+	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
 	"gitbaton/gitops"
-	"gitbaton/cmd/app"
 )
 
 func askCommand(env *Env) *cli.Command {
@@ -114,7 +114,7 @@ func printOutcome(c *cli.Context, env *Env, runs *trail.Trail, outcome subagent.
 		if err != nil {
 			return err
 		}
-		standing, err := standingOf(ctx, app.RunState{Run: run, Summary: summary})
+		standing, err := readStanding(ctx, app.RunState{Run: run, Summary: summary})
 		if err != nil {
 			return err
 		}

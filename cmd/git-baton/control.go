@@ -2,12 +2,10 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/app"
 )

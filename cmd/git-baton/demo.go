@@ -15,11 +15,11 @@ import (
 	"gitbaton/agents/models/modeltest"
 	"gitbaton/agents/settings"
 	"gitbaton/chains"
-	"gitbaton/chains/engine"
+	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
+	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
 	"gitbaton/gitops"
-	"gitbaton/cmd/app"
 )
 
 func demoCommand(env *Env) *cli.Command {
@@ -156,7 +156,7 @@ func demoRun(ctx context.Context, env *Env) (*trail.Run, error) {
 	if err != nil {
 		return nil, err
 	}
-	request := engine.Request{Chain: expression.Chain, Task: expression.Task, Options: trail.Options{Land: true}}
+	request := plan.Request{Chain: expression.Chain, Task: expression.Task, Options: trail.Options{Land: true}}
 	result, err := env.App.Start(ctx, app.StartRequest{Run: request}, app.Frontend{Watch: env.watch})
 	summary := result.Summary
 	switch {

@@ -1,14 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"gitbaton/chains/trail"
-	"gitbaton/gitops"
 	"gitbaton/cmd/app"
+	"gitbaton/gitops"
 )
 
 func diffCommand(env *Env) *cli.Command {

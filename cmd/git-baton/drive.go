@@ -17,9 +17,10 @@ import (
 	"gitbaton/agents/models"
 	"gitbaton/agents/settings"
 	"gitbaton/chains/engine"
+	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
-	"gitbaton/cmd/ui"
 	"gitbaton/cmd/app"
+	"gitbaton/cmd/ui"
 )
 
 // driveFlags are on every command that starts or continues a run.
@@ -147,14 +148,14 @@ func printResult(c *cli.Context, env *Env, result app.Result, err error) error {
 	return exitError{exitFailed, err}
 }
 
-func dryRun(c *cli.Context, env *Env, plan *engine.Plan) error {
-	for _, warning := range plan.Warnings {
+func dryRun(c *cli.Context, env *Env, planned *plan.Plan) error {
+	for _, warning := range planned.Warnings {
 		env.UI.Warn(warning)
 	}
-	for _, approval := range plan.Approvals {
+	for _, approval := range planned.Approvals {
 		env.UI.Warn("it will need your approval to " + approval.What)
 	}
-	return conclude(c, env, plan.Preview(), nil, env.UI.Out.Plan)
+	return conclude(c, env, planned.Preview(), nil, env.UI.Out.Plan)
 }
 
 func printBackground(c *cli.Context, env *Env, result app.Result, err error) error {

@@ -20,7 +20,7 @@ type Env struct {
 // TRANSITIONAL: from here on.
 type App = Env
 
-func newApp(ctx context.Context, u *ui.UI) *Env       { return &Env{App: app.Open(ctx, ""), UI: u} }
+func newApp(ctx context.Context, u *ui.UI) *Env      { return &Env{App: app.Open(ctx, ""), UI: u} }
 func (e *Env) Repo() (*gitops.Repo, error)           { return e.App.Repo() }
 func (e *Env) Settings() (*settings.Settings, error) { return e.App.Settings() }
 func (e *Env) Engine() (*engine.Engine, error)       { return e.App.Engine() }

@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"gitbaton/chains/land"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/app"
-	"gitbaton/chains/land"
 )
 
 func landCommand(env *Env) *cli.Command {

@@ -10,8 +10,8 @@ import (
 	"runtime/debug"
 	"time"
 
-	"gitbaton/cmd/ui"
 	"gitbaton/cmd/app"
+	"gitbaton/cmd/ui"
 )
 
 func main() {

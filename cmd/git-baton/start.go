@@ -6,18 +6,20 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/urfave/cli/v2"
 
 	"gitbaton/agents"
 	"gitbaton/agents/runtime"
+	"gitbaton/agents/settings"
 	"gitbaton/agents/source"
 	"gitbaton/chains"
 	"gitbaton/chains/engine"
+	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/app"
-	"gitbaton/agents/settings"
 )
 
 func runCommand(env *Env) *cli.Command {
@@ -109,13 +111,13 @@ func start(c *cli.Context, env *Env, expression *chains.Expression) error {
 }
 
 // TRANSITIONAL
-func launch(c *cli.Context, env *Env, _ *engine.Engine, request engine.Request, _ *chains.Expression) error {
+func launch(c *cli.Context, env *Env, _ *engine.Engine, request plan.Request, _ *chains.Expression) error {
 	result, err := env.App.Start(c.Context, app.StartRequest{Run: request, Mode: readMode(c), DryRun: c.Bool("dry-run")}, frontend(c, env))
 	return printResult(c, env, result, err)
 }
 
 // TRANSITIONAL
-func requestOf(c *cli.Context, env *Env, x *chains.Expression) (engine.Request, error) {
+func requestOf(c *cli.Context, env *Env, x *chains.Expression) (plan.Request, error) {
 	r, err := readStartFlags(c, env, x)
 	return r.Run, err
 }
@@ -134,7 +136,7 @@ func readStartFlags(c *cli.Context, env *Env, expression *chains.Expression) (re
 	if err != nil {
 		return request, err
 	}
-	run := engine.Request{
+	run := plan.Request{
 		Chain: expression.Chain, Task: expression.Task,
 		From: c.String("from"), Branch: c.String("branch"), Changed: c.Bool("changed"), Verify: c.String("verify"),
 		Options: trail.Options{

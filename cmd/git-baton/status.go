@@ -2,11 +2,11 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 
 	"github.com/urfave/cli/v2"
 
-	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
@@ -39,7 +39,9 @@ func status(c *cli.Context, env *Env) error {
 	}
 	request := app.StatusRequest{Run: cmp.Or(args...), Wait: c.Bool("wait")}
 	if c.Bool("watch") {
-		request.Follow = func(look func() (*trail.Run, trail.Summary, error)) error { return env.UI.Out.WatchRun(c.Context, look) }
+		request.Follow = func(look func() (*trail.Run, trail.Summary, error)) error {
+			return env.UI.Out.WatchRun(c.Context, look)
+		}
 	}
 	state, err := env.App.Status(c.Context, request)
 	if err != nil {
@@ -89,13 +91,13 @@ func printStatus(c *cli.Context, env *Env, state app.RunState) error {
 	if c.Bool("json") {
 		return env.UI.Out.JSON(state.Summary)
 	}
-	standing, err := standingOf(c.Context, state)
+	standing, err := readStanding(c.Context, state)
 	env.UI.Out.Steps(state.Summary)
 	env.UI.Out.Ending(standing)
 	return err
 }
 
-func standingOf(ctx context.Context, state app.RunState) (ui.Standing, error) {
+func readStanding(ctx context.Context, state app.RunState) (ui.Standing, error) {
 	pending, err := state.Pending(ctx)
 	standing := ui.Standing{Summary: state.Summary, Changes: pending.Changes, Questions: pending.Questions}
 	if err == nil {
