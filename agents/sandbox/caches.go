@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"gitbaton/agents/sandbox/confine"
+	"gitbaton/gitops/disk"
 )
 
 // replaceCaches gives commands caches of the repository's own, where the
@@ -37,7 +38,7 @@ func (l *layout) replaceCaches() error {
 		if !l.isolated {
 			l.moved[cache.Path] = own
 			l.add(confine.Read, cache.Path)
-		} else if confine.Resolve(own) == filepath.Join(confine.Resolve(store), cache.Path) {
+		} else if disk.Resolve(own) == filepath.Join(disk.Resolve(store), cache.Path) {
 			l.policy.Rules = append(l.policy.Rules, confine.Rule{Path: cache.Path, Access: confine.Write, Source: own})
 		}
 	}
@@ -67,12 +68,12 @@ func seed(store *os.Root, cache string) error {
 	}
 	draft := "seed-" + rand.Text()
 	defer store.RemoveAll(draft) //nolint:errcheck // it is gone unless another step was quicker
-	from := confine.Resolve(cache)
+	from := disk.Resolve(cache)
 	err := filepath.WalkDir(from, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return nil //nolint:nilerr // the toolchain downloads what is missing
 		}
-		rel, _ := confine.Below(from, path)
+		rel, _ := disk.Below(from, path)
 		to := filepath.Join(draft, rel)
 		if entry.IsDir() && rel == "src" { // Cargo unpacks what it needs of these again
 			return fs.SkipDir

@@ -18,6 +18,7 @@ import (
 	"gitbaton/agents/sandbox/confine"
 	"gitbaton/agents/sandbox/network"
 	"gitbaton/agents/sandbox/sandboxtest"
+	"gitbaton/gitops/disk"
 )
 
 // machine is a user's home, with a checkout in it, under one back end.
@@ -46,7 +47,7 @@ func eachBackend(t *testing.T, test func(*testing.T, *machine)) {
 			} else if err != nil {
 				t.Skip(err)
 			}
-			m := &machine{t: t, system: system, home: confine.Resolve(t.TempDir())}
+			m := &machine{t: t, system: system, home: disk.Resolve(t.TempDir())}
 			m.config = sandbox.Config{
 				Env: []string{"HOME=" + m.home, "PATH=/usr/bin:/bin"}, Checkout: m.path("checkout"), File: "baton.toml",
 				System: func() (confine.System, error) { return system, nil },

@@ -11,6 +11,7 @@ import (
 
 	"gitbaton/agents/sandbox/confine"
 	"gitbaton/agents/sandbox/network"
+	"gitbaton/gitops/disk"
 	"gitbaton/gitops/trace"
 )
 
@@ -65,17 +66,17 @@ var (
 // refusedFile explains an error that names a path, if the policy is its cause.
 func (s *Sandbox) refusedFile(path, line string) string {
 	path = strings.TrimPrefix(path, s.policy.Root)
-	resolved := confine.Resolve(path)
+	resolved := disk.Resolve(path)
 	access := s.policy.Access(resolved)
 	_, missing := os.Lstat(path)
 	denied := !strings.Contains(strings.ToLower(line), "no such file") && !strings.Contains(line, "ENOENT")
 	config := s.host.config
 	switch {
-	case access == confine.Write || s.Overlaid(resolved) || missing != nil && !denied || confine.Within([]string{"/proc", "/sys"}, resolved):
+	case access == confine.Write || s.Overlaid(resolved) || missing != nil && !denied || disk.Within(resolved, "/proc", "/sys"):
 		return ""
 	case access.Open() && (!denied || strings.HasPrefix(line, path+":")): // a program names itself first
 		return ""
-	case confine.Within(confine.ResolveAll(append([]string{config.Checkout}, config.Closed...)), resolved):
+	case disk.Within(resolved, disk.ResolveAll(append([]string{config.Checkout}, config.Closed...))...):
 		return fmt.Sprintf("refused %s: the user's checkout and git-baton's own folders are closed, so use the step's worktree", path)
 	case access.Open() || missing != nil:
 		return s.refusal("a change to "+path, "write", path)

@@ -8,6 +8,7 @@ import (
 	"gitbaton/agents/sandbox/confine"
 	"gitbaton/agents/sandbox/network"
 	"gitbaton/agents/sandbox/toolchain"
+	"gitbaton/gitops/disk"
 	"gitbaton/gitops/trace"
 )
 
@@ -152,7 +153,7 @@ func (s *Sandbox) Share(_ context.Context, _ Needs) (Provided, error) {
 
 // Overlaid reports whether commands see something else at a path than this process does.
 func (s *Sandbox) Overlaid(path string) bool {
-	return slices.ContainsFunc(s.policy.Overlays, func(overlay confine.Overlay) bool { return confine.Within([]string{overlay.Target}, path) })
+	return slices.ContainsFunc(s.policy.Overlays, func(overlay confine.Overlay) bool { return disk.Within(path, overlay.Target) })
 }
 
 // View returns the path at which this process sees what commands see at path.

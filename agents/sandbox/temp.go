@@ -5,8 +5,8 @@ import (
 	"os"
 	"runtime"
 
-	"gitbaton/agents/sandbox/confine"
 	"gitbaton/agents/sandbox/proctree"
+	"gitbaton/gitops/disk"
 )
 
 // Temp is a step's temporary folder, which goes with it even after a crash.
@@ -31,11 +31,11 @@ func NewTemp() (*Temp, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.Remove(dir))
 	}
-	return &Temp{Dir: confine.Resolve(dir), remover: remover}, nil
+	return &Temp{Dir: disk.Resolve(dir), remover: remover}, nil
 }
 
 // Remove deletes the folder.
 func (t *Temp) Remove() error {
 	defer t.remover.Close()
-	return confine.RemoveAll(t.Dir)
+	return disk.RemoveAll(t.Dir)
 }

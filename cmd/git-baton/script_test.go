@@ -30,6 +30,7 @@ func TestMain(m *testing.M) {
 func TestScripts(t *testing.T) { runScripts(t, "testdata/script", nil) }
 
 func runScripts(t *testing.T, dir string, more scriptCommands) {
+	t.Parallel()
 	commands := scriptCommands{
 		"model": scriptModel, "requests": scriptRequests, "exits": scriptExits, "capture": scriptCapture, "await": scriptAwait, "show-work": scriptShowWork,
 		"release": func(ts *testscript.TestScript, _ bool, args []string) {

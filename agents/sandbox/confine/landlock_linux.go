@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"gitbaton/gitops/disk"
+
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 )
@@ -118,7 +120,7 @@ func (r *ruleset) allowExcept(path string, rights uint64, holes []string) {
 	if slices.Contains(holes, path) {
 		return
 	}
-	holes = slices.DeleteFunc(slices.Clone(holes), func(hole string) bool { return !Within([]string{path}, hole) })
+	holes = slices.DeleteFunc(slices.Clone(holes), func(hole string) bool { return !disk.Within(hole, path) })
 	if len(holes) == 0 {
 		r.allow(path, rights)
 		return

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"gitbaton/gitops/disk"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -84,7 +86,7 @@ func (r *newRoot) mounts() ([]mount, error) {
 	for _, rule := range r.policy.Rules {
 		around := wider.Access(rule.Path)
 		wider.Rules = append(wider.Rules, rule)
-		overlaid := slices.ContainsFunc(r.policy.Overlays, func(overlay Overlay) bool { return Within([]string{overlay.Target}, rule.Path) })
+		overlaid := slices.ContainsFunc(r.policy.Overlays, func(overlay Overlay) bool { return disk.Within(rule.Path, overlay.Target) })
 		if rule.Source == "" && rule.Access == Read && (around == Read || overlaid) {
 			continue
 		}

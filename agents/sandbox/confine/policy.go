@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"gitbaton/gitops/disk"
 )
 
 // Access is what commands may do with a path and all that lies below it.
@@ -66,7 +68,7 @@ func (p Policy) StandIn(path string) string { return filepath.Join(p.Root, path)
 func (p Policy) Access(path string) Access {
 	holds := Rule{Access: Closed}
 	for _, rule := range p.Rules {
-		if _, inside := Below(rule.Path, path); inside && byPrecedence(rule, holds) >= 0 {
+		if _, inside := disk.Below(rule.Path, path); inside && byPrecedence(rule, holds) >= 0 {
 			holds = rule
 		}
 	}
@@ -88,11 +90,11 @@ func byPrecedence(a, b Rule) int {
 // that exists, parents first.
 func (p Policy) Resolved() Policy {
 	var rules []Rule
-	paths := resolver{links: map[string]string{}, known: map[string]string{}}
-	maps.Copy(paths.links, p.Links)
-	p.Links = paths.links
+	paths := disk.NewResolver()
+	maps.Copy(paths.Links, p.Links)
+	p.Links = paths.Links
 	for _, rule := range p.Rules {
-		rule.Path = paths.resolve(rule.Path, 0)
+		rule.Path = paths.Resolve(rule.Path)
 		if _, err := os.Lstat(cmp.Or(rule.Source, rule.Path)); err == nil || rule.Access == Private {
 			rules = append(rules, rule)
 		}

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"time"
 
+	"gitbaton/gitops/disk"
 	"gitbaton/gitops/trace"
 
 	"golang.org/x/sys/unix"
@@ -86,8 +87,8 @@ func Probe(backend Backend, overlays bool, dir string) error {
 	if err != nil {
 		return err
 	}
-	defer RemoveAll(temp) //nolint:errcheck // a few empty files
-	in := func(name string) string { return filepath.Join(Resolve(temp), name) }
+	defer disk.RemoveAll(temp) //nolint:errcheck // a few empty files
+	in := func(name string) string { return filepath.Join(disk.Resolve(temp), name) }
 	err = errors.Join(os.WriteFile(in("closed"), nil, 0o600), os.WriteFile(in("read-only"), nil, 0o600))
 	for _, name := range []string{"own", "lower", "upper", "work"} {
 		err = errors.Join(err, os.Mkdir(in(name), 0o700))
@@ -101,8 +102,9 @@ func Probe(backend Backend, overlays bool, dir string) error {
 	}
 	defer server.Close()
 	shell := Shell()
-	policy := Policy{Root: in("root"), Rules: slices.Concat(SystemRules(), []Rule{{Path: in("own"), Access: Write}, {Path: in("read-only"), Access: Read}})}.Resolved()
-	if !policy.Access(Resolve(shell)).Open() {
+	rules := []Rule{{Path: in("."), Access: Closed}, {Path: in("own"), Access: Write}, {Path: in("read-only"), Access: Read}}
+	policy := Policy{Root: in("root"), Rules: slices.Concat(SystemRules(), rules)}.Resolved()
+	if !policy.Access(disk.Resolve(shell)).Open() {
 		shell = "/bin/sh"
 	}
 	if overlays {

@@ -39,8 +39,8 @@ func servedPorts(listing string) (ports []uint16) {
 }
 
 // seatbeltOptions returns sandbox-exec's options for a resolved policy. In a
-// profile the last rule that matches holds. Paths go in as parameters, so
-// that no name can be read as a rule.
+// profile the last rule that matches holds, but only among those that name an
+// operation alike. Paths go in as parameters, so that no name can be read as a rule.
 func seatbeltOptions(policy Policy, closedPorts []uint16) (options []string) {
 	var profile strings.Builder
 	profile.WriteString(seatbeltBase)
@@ -49,12 +49,12 @@ func seatbeltOptions(policy Policy, closedPorts []uint16) (options []string) {
 		form := "(deny file-read-data file-read-xattr file-write* %[1]s)\n"
 		switch {
 		case rule.Access == Write && strings.HasPrefix(rule.Path, "/dev/"):
-			form = "(allow file-read* file-write-data file-ioctl %[1]s)\n"
+			form = "(allow file-read-data file-read-xattr file-write-data file-ioctl %[1]s)\n"
 		case rule.Access == Write:
-			form = "(allow file-read* file-write* file-map-executable %[1]s)\n" +
+			form = "(allow file-read-data file-read-xattr file-write* file-map-executable %[1]s)\n" +
 				"(allow network-bind network-inbound (local unix-socket %[1]s))\n(allow network-outbound (remote unix-socket %[1]s))\n"
 		case rule.Access.Open():
-			form = "(allow file-read* file-map-executable %[1]s)\n(deny file-write* %[1]s)\n"
+			form = "(allow file-read-data file-read-xattr file-map-executable %[1]s)\n(deny file-write* %[1]s)\n"
 		}
 		fmt.Fprintf(&profile, form, fmt.Sprintf(`(subpath (param "P%d"))`, i))
 	}

@@ -9,6 +9,7 @@ import (
 	"gitbaton/agents/sandbox"
 	"gitbaton/agents/sandbox/confine"
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 var detect = sync.OnceValues(func() (confine.System, error) { return confine.Detect(os.TempDir()) })
@@ -23,6 +24,6 @@ func Host(t testing.TB, config sandbox.Config) *sandbox.Host {
 		config.System = func() (confine.System, error) { return detect() }
 	}
 	config.Caches = t.TempDir()
-	t.Cleanup(func() { _ = confine.RemoveAll(config.Caches) }) // or else the test's own removal says why not
+	t.Cleanup(func() { _ = disk.RemoveAll(config.Caches) }) // or else the test's own removal says why not
 	return sandbox.NewHost(config)
 }

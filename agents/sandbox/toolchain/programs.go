@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"gitbaton/agents/sandbox/confine"
+	"gitbaton/gitops/disk"
 )
 
 // installationParts are the entries that a toolchain keeps beside its programs.
@@ -28,7 +29,7 @@ func (s *Set) findPrograms() {
 		}
 		seen[dir] = true
 		s.Read = append(s.Read, dir)
-		resolved := confine.Resolve(dir)
+		resolved := disk.Resolve(dir)
 		if !system().Access(resolved).Open() {
 			s.openInstallation(resolved)
 		} else if filepath.Base(filepath.Dir(dir)) != "local" { // /usr/local/bin often links to a home
@@ -60,7 +61,7 @@ func (s *Set) findInterpreters(checkout string) {
 
 // closedProgram returns where a link leads, if that is a program which is not the system's.
 func closedProgram(link string) (target string, ok bool) {
-	target = confine.Resolve(link)
+	target = disk.Resolve(link)
 	info, err := os.Stat(target)
 	return target, err == nil && info.Mode().IsRegular() && info.Mode()&0o111 != 0 && !system().Access(target).Open()
 }
@@ -79,7 +80,7 @@ func (s *Set) openInstallation(dir string) {
 // openPrefix opens an installation, given the folder that holds its bin.
 func (s *Set) openPrefix(prefix string) {
 	parts := strings.Fields(installationParts)
-	switch home := confine.Resolve(s.home); {
+	switch home := disk.Resolve(s.home); {
 	case prefix == home || prefix == filepath.Join(home, ".local"): // their share and Library are the user's data
 		return
 	case exists(filepath.Join(prefix, "pkg/tool")): // Go's

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"gitbaton/agents/sandbox/confine"
 	"gitbaton/agents/source"
+	"gitbaton/gitops/disk"
 )
 
 // readSettings copies the toolchains' own files, less their credentials.
@@ -28,7 +28,7 @@ func (s *Set) readSettings() {
 	}
 	// A Node that nvm or the like installed has its global settings beside it.
 	if node := s.program("node"); node != "" && !s.inProject(node) {
-		files = append(files, filepath.Join(confine.Resolve(node), "../../etc/npmrc"))
+		files = append(files, filepath.Join(disk.Resolve(node), "../../etc/npmrc"))
 	}
 	for _, file := range files {
 		if text, err := source.Read(file); err == nil {

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"gitbaton/agents/sandbox/confine"
 	"gitbaton/agents/secrets"
 	"gitbaton/agents/source"
+	"gitbaton/gitops/disk"
 )
 
 // Set is what the toolchains of one environment need.
@@ -60,7 +60,7 @@ type Cache struct {
 func Find(user Env, checkout string) *Set {
 	s := &Set{user: user, lookups: user, home: user.Get("HOME"), Settings: map[string]string{}, Homes: map[string]string{}, opened: map[string]bool{}}
 	// In a repository of the home folder lie the toolchains too.
-	if root := confine.ResolveAll([]string{checkout}); !confine.Within(root, confine.Resolve(s.home)) {
+	if root := disk.ResolveAll([]string{checkout}); !disk.Within(disk.Resolve(s.home), root...) {
 		s.project = root
 	}
 	s.keepVariables()
@@ -70,13 +70,13 @@ func Find(user Env, checkout string) *Set {
 	s.findPrograms()
 	s.findInterpreters(checkout)
 	// A variable or a link may name any folder at all.
-	wide := confine.ResolveAll([]string{s.home, os.TempDir(), "/tmp", checkout})
+	wide := disk.ResolveAll([]string{s.home, os.TempDir(), "/tmp", checkout})
 	tooWide := func(path string) bool {
 		if !filepath.IsAbs(path) || s.inProject(path) {
 			return true
 		}
-		path = confine.Resolve(path)
-		return slices.ContainsFunc(wide, func(dir string) bool { return confine.Within([]string{path}, dir) })
+		path = disk.Resolve(path)
+		return slices.ContainsFunc(wide, func(dir string) bool { return disk.Within(dir, path) })
 	}
 	slices.Sort(s.Read)
 	s.Read = slices.DeleteFunc(slices.Compact(s.Read), func(path string) bool { return !exists(path) || tooWide(path) })
@@ -89,7 +89,7 @@ func Find(user Env, checkout string) *Set {
 // A link there can be a stranger's, and point anywhere.
 func (s *Set) inProject(path string) bool {
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-		if confine.Within(s.project, confine.Resolve(path)) {
+		if disk.Within(disk.Resolve(path), s.project...) {
 			return true
 		}
 	}
