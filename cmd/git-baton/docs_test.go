@@ -20,6 +20,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"gitbaton/agents/models/modeltest"
+	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
 )
 
@@ -151,7 +152,7 @@ func TestDocsExamplesRun(t *testing.T) {
 }
 
 func exampleRoot(t *testing.T) *cli.App {
-	return newRoot(newApp(t.Context(), ui.New(os.Stdin, os.Stdout, os.Stderr)))
+	return newRoot(&Env{App: app.Open(t.Context(), ""), UI: ui.New(os.Stdin, os.Stdout, os.Stderr)})
 }
 
 // try runs an example in a fresh copy of the world, and returns its stdout.
