@@ -52,7 +52,7 @@ func (s *Stream) DemoTour(tour Tour) {
 		quoted, _ := syntax.Quote(path, syntax.LangBash) // a path holds no NUL, the only thing it refuses
 		return quoted
 	}
-	s.Printf("\n%s\n  %s\n", s.Bold("Summarize around"), s.Cyan("cd "+word(tour.Dir)))
+	s.Printf("\n%s\n  %s\n", s.Bold("Look around"), s.Cyan("cd "+word(tour.Dir)))
 	if tour.Bin != "" {
 		s.Printf("  %s\n", s.Cyan("export PATH="+word(tour.Bin)+`:"$PATH"`))
 	}
