@@ -48,7 +48,7 @@ func (t *attempt) converse(ctx context.Context) error {
 	}
 	result, err := runtime.Run(ctx, runtime.Job{
 		Agent: agent, System: prompt.System, Prompt: message, Models: t.role.Models, Registry: t.Models,
-		Workspace: t.workspace, Tools: offered, Pi: t.role.Pi,
+		Workspace: t.workspace, Tools: offered, Runtime: t.role.Runtime,
 		Dir: path.Join(t.lease.Dir(), t.step.Cwd), ProjectDir: t.Settings.Project, Ready: t.ready,
 		Transcript: t.Trail.Transcript(t.id()),
 		Check:      judge.checkReply, AnswerTool: answerTool, Steer: judge.steer, Limit: t.limit, OnEvent: t.observe,

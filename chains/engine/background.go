@@ -54,7 +54,7 @@ func (x *Execution) Detach(ctx context.Context, timeout time.Duration) error {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-time.After(2 * time.Millisecond):
-			if pulse, err := x.Engine.Trail.Pulse(x.Trail.ID); err != nil || pulse.Alive && pulse.Started {
+			if liveness, err := x.Runs.Liveness(x.Trail.ID); err != nil || liveness.Alive && liveness.Started {
 				return err
 			}
 		}

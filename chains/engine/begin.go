@@ -13,7 +13,7 @@ import (
 	"slices"
 
 	"gitbaton/agents"
-	"gitbaton/agents/runtime"
+	"gitbaton/agents/session"
 	"gitbaton/agents/settings"
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
@@ -43,14 +43,14 @@ func (e *Engine) Begin(ctx context.Context, plan *Plan) (*Execution, error) {
 			checked.Warnings = append(checked.Warnings, fmt.Sprintf("agents will not see %s: %s", left.Path, left.Why))
 		}
 	}
-	run, lock, err := e.Trail.Begin(e.record(plan), origin)
+	run, lock, err := e.Runs.Begin(e.record(plan), origin)
 	if err != nil {
 		return nil, err
 	}
 	x := e.execution(run, lock, checked, run.Options)
 	err = errors.Join(x.saveOptions(), x.saveCommandSecrets(plan))
 	if err == nil && len(plan.Conversation) > 0 {
-		err = os.WriteFile(filepath.Join(run.Local(), forkFile), []byte(e.Models.Mask(runtime.Reference(plan.Conversation))), 0o600)
+		err = os.WriteFile(filepath.Join(run.Local(), forkFile), []byte(e.Models.Mask(session.Quote(plan.Conversation))), 0o600)
 	}
 	if err != nil {
 		x.Release()
@@ -107,7 +107,7 @@ func (e *Engine) Resume(ctx context.Context, run *trail.Run, amendment Amendment
 			lock.Release()
 		}
 	}()
-	if run, err = e.Trail.Reload(ctx, run.ID); err != nil {
+	if run, err = e.Runs.Reload(ctx, run.ID); err != nil {
 		return nil, err
 	}
 	var options trail.Options

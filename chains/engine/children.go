@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"gitbaton/agents/runtime"
+	"gitbaton/agents/session"
 	"gitbaton/agents/tools"
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
@@ -81,7 +81,7 @@ func (t *attempt) assignChildren(ctx context.Context, steps []chains.Step) ([]as
 // callName tells this call from every other of the step, the same way each
 // time it is made: by its place in the conversation and what it asks.
 func (t *attempt) callName(steps []chains.Step) (string, error) {
-	messages, err := runtime.ReadSession(t.Trail.Transcript(t.id()))
+	messages, err := session.Read(t.Trail.Transcript(t.id()))
 	sum := sha256.New()
 	fmt.Fprint(sum, len(messages))
 	for _, step := range steps {
@@ -176,6 +176,6 @@ func (t *attempt) adopt(ctx context.Context, first assignment, children []trail.
 
 // conversation returns the step's own conversation, for a child that forks it.
 func (t *attempt) conversation() (string, error) {
-	messages, err := runtime.ReadSession(t.Trail.Transcript(t.id()))
-	return runtime.Reference(messages), err
+	messages, err := session.Read(t.Trail.Transcript(t.id()))
+	return session.Quote(messages), err
 }

@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"gitbaton/agents/runtime"
+	"gitbaton/agents/session"
 	"gitbaton/agents/spend"
 	"gitbaton/chains/trail"
 )
@@ -66,12 +66,12 @@ func Spent(run *trail.Run) (total spend.Amount) {
 	for _, file := range files {
 		if name := file.Name(); filepath.Ext(name) == ".jsonl" && name != inboxFile {
 			path := filepath.Join(run.Local(), name)
-			byTranscript[path] = runtime.Charged(path)
+			byTranscript[path] = session.Charged(path)
 		}
 	}
 	for _, step := range run.Steps() {
 		path := run.Transcript(step.ID)
-		if runtime.Spent(path).InputTotal() < step.Usage.InputTotal() {
+		if session.Spent(path).InputTotal() < step.Usage.InputTotal() {
 			byTranscript[path] = spend.Of(step.Usage)
 		}
 	}

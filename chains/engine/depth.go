@@ -32,8 +32,8 @@ func InStep() bool {
 	if !id.Valid() {
 		return false
 	}
-	pulse, err := trail.PulseAt(dir)
-	return err == nil && pulse.Alive
+	liveness, err := trail.LivenessAt(dir)
+	return err == nil && liveness.Alive
 }
 
 // ForgetDepth makes the runs that this process starts count from the user,

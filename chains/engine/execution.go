@@ -78,7 +78,7 @@ func (x *Execution) Run(ctx context.Context, host Host) (trail.Summary, error) {
 		}
 		err = x.carryOut(ctx, host)
 	}
-	summary, readErr := x.Trail.Summarize(trail.Pulse{})
+	summary, readErr := x.Trail.Summarize(trail.Liveness{})
 	err = errors.Join(err, readErr)
 	if err != nil {
 		reason := err.Error()
@@ -109,7 +109,7 @@ func (x *Execution) carryOut(ctx context.Context, host Host) error {
 	if err := x.salvage(ctx, x.pool, x.Trail, func(err error) { x.board.warn("%v", err) }); err != nil {
 		return err
 	}
-	if err := x.Trail.DropObstacles(); err != nil {
+	if err := x.Trail.ClearEntryErrors(); err != nil {
 		return err
 	}
 	x.limit = host.Limit

@@ -92,7 +92,7 @@ func (f *flow) single(ctx context.Context, position chains.Position, step *chain
 	a := f.assign(position, step)
 	a.advance, a.last = true, last
 	done, err := f.perform(ctx, a)
-	if err == nil && !done.Held {
+	if err == nil && !done.InTip {
 		// It finished in an attempt that could not move the tip.
 		if done.Commit.Parents[0] != a.base.Hash {
 			return fmt.Errorf("%s was moved while %s ran; move it back to %s and resume", f.Trail.ID.Ref(), done.ID, done.Commit.Parents[0])
@@ -201,7 +201,7 @@ func (f *flow) skip(position chains.Position, entry *chains.Entry, last bool) er
 	if entry.Step != nil {
 		step.ID, step.Agent = position.Step(entry.Step.Name()), entry.Step.Name()
 	}
-	if known, _ := f.Trail.Step(step.ID); known.Held {
+	if known, _ := f.Trail.Step(step.ID); known.InTip {
 		return nil
 	}
 	title := "Skipped: it runs when " + entry.When.String()

@@ -74,7 +74,7 @@ func (f *flow) parallel(ctx context.Context, position chains.Position, members [
 	var resolvers []trail.Step
 	// The members' checks see the variables that they had, so this comes before
 	// their outputs are named.
-	if !merge.Held {
+	if !merge.InTip {
 		f.Repo.AwaitPruning()
 		group := f.assign(position, nil)
 		var err error
@@ -94,7 +94,7 @@ func (f *flow) parallel(ctx context.Context, position chains.Position, members [
 		whole.values = append(whole.values, outputs[i].values...)
 	}
 	whole.text = chains.JoinParallel(parts)
-	if !merge.Held {
+	if !merge.InTip {
 		merge, err := f.Trail.Commit(f.onTip(trail.Work{
 			Step: trail.Step{ID: position.ID(), Status: trail.Done}, Title: fmt.Sprintf("Merge %d parallel steps", len(done)),
 			Files: map[string]string{trail.OutputFile: whole.text}, Last: last, After: tree, Merged: slices.Concat(done, resolvers),

@@ -33,13 +33,13 @@ type letter struct {
 
 // Steer sends text to a run's agents, or to one step, for their next turn.
 func Steer(ctx context.Context, t *trail.Trail, id trail.ID, step, text string) error {
-	pulse, err := t.Pulse(id)
+	liveness, err := t.Liveness(id)
 	switch {
 	case err != nil:
 		return err
 	case strings.TrimSpace(text) == "":
 		return errors.New("the message is empty")
-	case pulse.Alive && step != "" && !slices.ContainsFunc(pulse.Steps, func(a trail.Activity) bool { return !a.Queued() && a.ID.GoesBy(step) }):
+	case liveness.Alive && step != "" && !slices.ContainsFunc(liveness.Steps, func(a trail.Activity) bool { return !a.Queued() && a.ID.GoesBy(step) }):
 		return fmt.Errorf("no step %q of run %s is running; see `git baton status %s`", step, id, id.Short())
 	}
 	ctx, cancel := withPatience(ctx, id)
@@ -77,20 +77,20 @@ func withPatience(ctx context.Context, id trail.ID) (context.Context, context.Ca
 
 // Wait returns once no process is running a run.
 func Wait(ctx context.Context, t *trail.Trail, id trail.ID) error {
-	_, err := await(ctx, t, id, func(trail.Pulse) bool { return false })
+	_, err := await(ctx, t, id, func(trail.Liveness) bool { return false })
 	return err
 }
 
-// await returns a run's pulse once no process is running it, or enough holds.
-func await(ctx context.Context, t *trail.Trail, id trail.ID, enough func(trail.Pulse) bool) (trail.Pulse, error) {
+// await returns a run's liveness once no process is running it, or enough holds.
+func await(ctx context.Context, t *trail.Trail, id trail.ID, enough func(trail.Liveness) bool) (trail.Liveness, error) {
 	for {
-		pulse, err := t.Pulse(id)
-		if err != nil || !pulse.Alive || enough(pulse) {
-			return pulse, err
+		liveness, err := t.Liveness(id)
+		if err != nil || !liveness.Alive || enough(liveness) {
+			return liveness, err
 		}
 		select {
 		case <-ctx.Done():
-			return pulse, context.Cause(ctx)
+			return liveness, context.Cause(ctx)
 		case <-time.After(20 * time.Millisecond):
 		}
 	}
@@ -101,9 +101,9 @@ var ErrNotRunning = errors.New("is not running")
 
 func send(ctx context.Context, t *trail.Trail, id trail.ID, l letter) error {
 	// A process that has only just taken the run is yet to empty its inbox.
-	if pulse, err := await(ctx, t, id, func(p trail.Pulse) bool { return p.Started }); err != nil {
+	if liveness, err := await(ctx, t, id, func(p trail.Liveness) bool { return p.Started }); err != nil {
 		return err
-	} else if !pulse.Alive {
+	} else if !liveness.Alive {
 		return fmt.Errorf("run %s %w", id, ErrNotRunning)
 	}
 	line, err := json.Marshal(l)

@@ -17,7 +17,7 @@ import (
 	"gitbaton/agents/settings"
 	"gitbaton/chains"
 	"gitbaton/chains/engine"
-	"gitbaton/chains/subagent"
+	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops/gittest"
 )
@@ -179,7 +179,7 @@ func (w *world) must(err error) {
 func (w *world) engine() *engine.Engine {
 	s, err := settings.Load(settings.FindPlaces(w.Dir))
 	w.must(err)
-	e, err := engine.Open(w.Open(), s, subagent.Restricted)
+	e, err := engine.Open(w.Open(), s)
 	w.must(err)
 	return e
 }
@@ -189,9 +189,9 @@ func (w *world) finish(text string) trail.Summary {
 	ctx, e := w.t.Context(), w.engine()
 	chain, problems := chains.ParseJSON("random.chain.json", text)
 	w.must(problems.Err())
-	plan, err := e.Plan(ctx, engine.Request{Chain: chain})
+	planned, err := e.Planner.Plan(ctx, plan.Request{Chain: chain})
 	w.must(err)
-	x, err := e.Begin(ctx, plan)
+	x, err := e.Begin(ctx, planned)
 	w.must(err)
 	finished := map[string]bool{}
 	for range 5 {

@@ -1,12 +1,11 @@
 package engine
 
 import (
+	"gitbaton/agents/session"
 	"gitbaton/chains/list"
 
 	"os"
 	"slices"
-
-	"gitbaton/agents/runtime"
 )
 
 // wholeWorktree is what a commit says was left out if its worktree was deleted.
@@ -22,7 +21,7 @@ func (t *attempt) catchUp() (news []string) {
 	}
 	lost := t.prior.ID == "" || slices.Contains(t.prior.LeftOut, wholeWorktree)
 	// Requests that no commit knows of were made in a worktree that nobody saved.
-	if spent := runtime.Spent(transcript); spent.InputTotal() > t.prior.Usage.InputTotal() {
+	if spent := session.Spent(transcript); spent.InputTotal() > t.prior.Usage.InputTotal() {
 		t.prior.Usage, lost = spent, true
 	}
 	if lost && t.role.Agent.CanWrite() {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"gitbaton/agents/session"
 	"gitbaton/chains/list"
 	"gitbaton/chains/redact"
 
@@ -9,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 
-	"gitbaton/agents/runtime"
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
@@ -41,9 +41,9 @@ func parseOwner(text string) (o owner) {
 	return o
 }
 
-// Salvage commits the work that killed runs left in their worktrees, and frees
+// Recover commits the work that killed runs left in their worktrees, and frees
 // those. Every run does this as it starts.
-func (e *Engine) Salvage(ctx context.Context, pool *worktree.Pool) (err error) {
+func (e *Engine) Recover(ctx context.Context, pool *worktree.Pool) (err error) {
 	own := e.salvage(ctx, pool, nil, func(other error) { err = errors.Join(err, other) })
 	return errors.Join(own, err, e.removeSpentLayers(pool))
 }
@@ -60,8 +60,8 @@ func (e *Engine) salvage(ctx context.Context, pool *worktree.Pool, held *trail.R
 			return err == nil && tip.IsZero()
 		}
 		// A run that is being resumed salvages its own, and must find them free.
-		pulse, err := e.Trail.Pulse(who.Run)
-		return held != nil && who.Run == held.ID || err == nil && !pulse.Alive
+		liveness, err := e.Runs.Liveness(who.Run)
+		return held != nil && who.Run == held.ID || err == nil && !liveness.Alive
 	})
 	for _, lease := range leases {
 		who := parseOwner(lease.Owner())
@@ -92,7 +92,7 @@ func (e *Engine) salvage(ctx context.Context, pool *worktree.Pool, held *trail.R
 
 func (e *Engine) rescueOther(ctx context.Context, lease *worktree.Lease) error {
 	id := parseOwner(lease.Owner()).Run
-	run, err := e.Trail.Reload(ctx, id)
+	run, err := e.Runs.Reload(ctx, id)
 	if errors.Is(err, gitops.ErrNotFound) {
 		return nil // the user has removed the run
 	} else if err != nil {
@@ -103,7 +103,7 @@ func (e *Engine) rescueOther(ctx context.Context, lease *worktree.Lease) error {
 		return err
 	}
 	defer lock.Release()
-	if run, err = e.Trail.Reload(ctx, id); err != nil {
+	if run, err = e.Runs.Reload(ctx, id); err != nil {
 		return err
 	}
 	return e.rescue(ctx, run, lease)
@@ -140,7 +140,7 @@ func (e *Engine) rescue(ctx context.Context, run *trail.Run, lease *worktree.Lea
 	}
 	work.LeftOut = list.Distinct(append(leftPaths(sifted), e.stillLeftOut(prior.LeftOut, sifted.Tree)...))
 	// The transcript knows of requests that no commit does.
-	if spent := runtime.Spent(run.Transcript(who.Step)); spent.InputTotal() > prior.Usage.InputTotal() {
+	if spent := session.Spent(run.Transcript(who.Step)); spent.InputTotal() > prior.Usage.InputTotal() {
 		work.Usage = spent
 	}
 	if err := addHistory(run, &work); err != nil {

@@ -233,7 +233,7 @@ func (t *attempt) conclude(ctx context.Context, failure error) (trail.Step, erro
 	if err != nil {
 		return step, err
 	}
-	if step.Held = t.advance && step.Finished(); step.Held {
+	if step.InTip = t.advance && step.Finished(); step.InTip {
 		return step, t.Trail.Advance(step)
 	}
 	return step, t.Trail.Keep(step)

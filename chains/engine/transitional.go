@@ -12,6 +12,7 @@ import (
 	"gitbaton/chains/redact"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
+	"gitbaton/worktree"
 )
 
 // TRANSITIONAL
@@ -63,3 +64,6 @@ func leftPaths(files redact.Files) (paths []string) {
 	}
 	return paths
 }
+
+// TRANSITIONAL
+func (e *Engine) Salvage(ctx context.Context, pool *worktree.Pool) error { return e.Recover(ctx, pool) }

@@ -63,7 +63,7 @@ func (t *attempt) statHandoff() fs.FileInfo {
 
 // touched reports whether anything may have written in the worktree.
 func (t *attempt) touched() bool {
-	return t.files.loaded || t.role.Pi || t.workspace != nil && t.workspace.Touched()
+	return t.files.loaded || t.extensions() || t.workspace != nil && t.workspace.Touched()
 }
 
 // capture returns the worktree's files. A step that only read costs no scan.
@@ -100,7 +100,7 @@ func (t *attempt) finalCapture(ctx context.Context) (redact.Files, error) {
 // current reports whether the last capture still holds. Pi's extensions can
 // write at any time, but nothing counts that comes after the checks.
 func (t *attempt) current() bool {
-	return t.files.captured != nil && (!t.role.Pi || t.files.captured == t.files.passed)
+	return t.files.captured != nil && (!t.extensions() || t.files.captured == t.files.passed)
 }
 
 // glance returns the worktree's files as they are now, and lets processes in the
@@ -154,3 +154,5 @@ func (t *attempt) writtenHandoff(ctx context.Context) (text string, wrote bool, 
 	content, err := t.Repo.ReadBlob(now.Hash)
 	return source.Decode(content), err == nil, err
 }
+
+func (t *attempt) extensions() bool { return t.role.Runtime != nil && t.role.Runtime.HostsExtensions() }

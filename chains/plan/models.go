@@ -9,7 +9,7 @@ import (
 
 	"gitbaton/agents"
 	"gitbaton/agents/models"
-	"gitbaton/agents/runtime"
+	"gitbaton/agents/runtime/pi"
 	"gitbaton/agents/settings"
 	"gitbaton/agents/source"
 	"gitbaton/chains"
@@ -74,7 +74,7 @@ func (p *Planner) chooseModels(resolved *ResolvedStep, step *chains.Step, option
 
 // canUseLogin fails unless the step can go through Pi, which holds the login.
 func canUseLogin(resolved *ResolvedStep, choice models.Choice) error {
-	_, err := runtime.FindPi()
+	_, err := pi.Find()
 	if resolved.Agent.Runtime == "native" || len(resolved.Models) > 0 && !resolved.Models[0].Subscription && !resolved.Agent.NeedsPi() {
 		err = errors.New("this step runs natively")
 	}

@@ -40,11 +40,8 @@ func (p *Plan) Preview() Preview {
 		task := chains.Expand(cmp.Or(slot.Step.Sh, slot.Step.Task), func(name string) (string, bool) { return p.Task, name == "task" })
 		step := PreviewStep{ID: slot.ID, Agent: slot.Step.Name(), Task: task, Step: slot.Step}
 		if resolved, ok := p.Resolved[slot.Step]; ok {
-			step.Model, step.Thinking, step.Runtime = resolved.Models[0].String(), string(resolved.Models[0].Thinking), "native"
+			step.Model, step.Thinking, step.Runtime = resolved.Models[0].String(), string(resolved.Models[0].Thinking), resolved.Runtime.Name()
 			step.Tools, step.Reads, step.Output = resolved.Agent.Tools, resolved.Agent.DefaultReads, resolved.Agent.Output
-			if resolved.Pi {
-				step.Runtime = "pi"
-			}
 		}
 		preview.Steps = append(preview.Steps, step)
 	}

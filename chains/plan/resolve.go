@@ -9,6 +9,8 @@ import (
 	"gitbaton/agents"
 	"gitbaton/agents/models"
 	"gitbaton/agents/runtime"
+	"gitbaton/agents/runtime/native"
+	"gitbaton/agents/runtime/pi"
 	"gitbaton/agents/settings"
 	"gitbaton/agents/tools"
 	"gitbaton/chains"
@@ -28,9 +30,9 @@ type ResolvedStep struct {
 	// Agent has the step's options applied.
 	Agent *agents.Agent
 	// Models is the first choice and then the fallbacks, all of them servable.
-	Models []models.Choice
-	// Pi says that the step runs through Pi.
-	Pi        bool
+	Models    []models.Choice
+	Runtime   runtime.Runtime
+	Pi        bool // TRANSITIONAL: use Runtime
 	Warnings  []string
 	Approvals []settings.Approval
 
@@ -50,15 +52,13 @@ func (p *Planner) ResolveStep(step *chains.Step, agent *agents.Agent, options tr
 		}
 	}
 	resolved.Agent.DefaultContext = cmp.Or(options.Context, resolved.Agent.DefaultContext)
-	resolved.Pi = resolved.Agent.NeedsPi() || resolved.Models[0].Subscription
-	if resolved.Pi {
-		if _, err := runtime.FindPi(); err != nil {
-			return resolved, fmt.Errorf("the agent %s runs through Pi: %w", agent.Name, err)
-		}
-		if err := runtime.CheckExtensions(resolved.Agent, p.settings.Project); err != nil {
-			return resolved, err
-		}
-		resolved.Approvals = resolved.Agent.Approvals(p.settings)
+	resolved.Runtime = native.Runtime{}
+	if resolved.Agent.NeedsPi() || resolved.Models[0].Subscription {
+		resolved.Runtime, resolved.Approvals = pi.Runtime{}, resolved.Agent.Approvals(p.settings)
+		resolved.Pi = true // TRANSITIONAL
+	}
+	if err := resolved.Runtime.Check(resolved.Agent, p.settings.Project); err != nil {
+		return resolved, err
 	}
 	if refs := MCPRefs(resolved.Agent); len(refs) > 0 {
 		servers, err := p.MCP()
@@ -74,8 +74,8 @@ func (p *Planner) ResolveStep(step *chains.Step, agent *agents.Agent, options tr
 	}
 	for _, name := range resolved.Agent.Tools {
 		ours := slices.Contains([]string{SupervisorTool, toolcall.Name, StructuredTool}, name)
-		// Under Pi an extension may provide any name.
-		if !ours && !resolved.Pi && !tools.Provides(name) && !strings.HasPrefix(name, "mcp:") {
+		// An extension may provide any name.
+		if !ours && !resolved.Runtime.HostsExtensions() && !tools.Provides(name) && !strings.HasPrefix(name, "mcp:") {
 			resolved.Warnings = append(resolved.Warnings, fmt.Sprintf("nothing provides the tool %q; agents go without it", name))
 		}
 	}
