@@ -7,6 +7,7 @@ import (
 
 	"gitbaton/agents/sandbox"
 	"gitbaton/agents/sandbox/sandboxtest"
+	"gitbaton/agents/tools/web"
 )
 
 func (s step) sh(script string) Outcome {
@@ -19,10 +20,10 @@ func (s step) sh(script string) Outcome {
 }
 
 func TestCommands(t *testing.T) {
-	t.Setenv(BraveKey, "kept ")
+	t.Setenv(web.KeyVariable, "kept ")
 	t.Setenv("TEST_API_KEY", testKey)
 	t.Setenv("GIT_INDEX_FILE", "elsewhere")
-	s := newStep(t, map[string]string{"a": "a"}, func(c *Config) { c.Sandbox = sandboxtest.Host(t, sandbox.Config{Variables: []string{BraveKey}}) })
+	s := newStep(t, map[string]string{"a": "a"}, func(c *Config) { c.Sandbox = sandboxtest.Host(t, sandbox.Config{Variables: []string{web.KeyVariable}}) })
 	s.expect([][3]string{
 		{"bash", `{"command":"cat; echo $BRAVE_API_KEY$TEST_API_KEY$GIT_INDEX_FILE$PAGER"}`, "kept cat\n"},
 		{"bash", `{"command":"echo ` + testKey + ` >&2; exit 3"}`, "error: [masked]\n[Exit code 3]"},

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"gitbaton/agents/sandbox/confine"
+	"gitbaton/gitops/disk"
 )
 
 // memoryDir holds project memory, which every scope includes.
@@ -44,9 +44,9 @@ func (w *Workspace) locate(ctx context.Context, name string, use access) (place,
 	if err != nil {
 		return place{}, err
 	}
-	path = confine.Resolve(path)
+	path = disk.Resolve(path)
 	for i, dir := range w.reach(use) {
-		rel, inside := confine.Below(dir, path)
+		rel, inside := disk.Below(dir, path)
 		if !inside {
 			continue
 		}
@@ -86,7 +86,7 @@ func (w *Workspace) reach(use access) []string {
 	if use == forReading {
 		dirs = append(dirs, w.config.Readable...)
 	}
-	dirs = confine.ResolveAll(dirs)
+	dirs = disk.ResolveAll(dirs)
 	if temp := w.temp(); temp != nil {
 		dirs = append(dirs, temp.Name())
 	}
@@ -135,7 +135,7 @@ func (w *Workspace) permit(p place, path string, use access) error {
 		return fmt.Errorf("%s is git's own; file tools stay out of .git", p.name)
 	}
 	if !p.worktree {
-		if confine.Within(confine.ResolveAll(c.Credentials), path) {
+		if disk.Within(path, disk.ResolveAll(c.Credentials)...) {
 			return fmt.Errorf("%s holds credentials, which agents cannot use", p.name)
 		}
 		return nil
@@ -143,13 +143,13 @@ func (w *Workspace) permit(p place, path string, use access) error {
 	if use == forReading {
 		return nil
 	}
-	if rel, inside := confine.Below(c.RunDir, p.rel); inside && c.RunDir != "" {
+	if rel, inside := disk.Below(c.RunDir, p.rel); inside && c.RunDir != "" {
 		if first, _, _ := strings.Cut(strings.ToLower(rel), "/"); first == "run.json" || first == "steps" {
 			return fmt.Errorf("%s is the run's own record and cannot be changed", p.name)
 		}
 		return nil
 	}
-	if _, memory := confine.Below(memoryDir, p.rel); !memory && c.InScope != nil && !c.InScope(p.rel) {
+	if _, memory := disk.Below(memoryDir, p.rel); !memory && c.InScope != nil && !c.InScope(p.rel) {
 		return fmt.Errorf("%s is outside this run's scope; leave it as it is, and say in your answer what it needs", p.name)
 	}
 	return nil

@@ -13,8 +13,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"gitbaton/agents/sandbox/confine"
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // maxMatchLine bounds one line of grep's result.
@@ -184,7 +184,7 @@ func (s search) expand(ctx context.Context, names []string) []string {
 			files = append(files, name)
 			continue
 		}
-		if _, deeper := confine.Below(dir, s.rel); deeper {
+		if _, deeper := disk.Below(dir, s.rel); deeper {
 			dir = s.rel
 		}
 		// What cannot be read is passed over, so only a cancellation ends the walk.

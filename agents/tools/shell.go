@@ -8,8 +8,8 @@ import (
 	"slices"
 
 	"gitbaton/agents/sandbox"
-	"gitbaton/agents/sandbox/confine"
 	"gitbaton/agents/sandbox/toolchain"
+	"gitbaton/gitops/disk"
 )
 
 // shell is what the commands of one step share.
@@ -144,7 +144,7 @@ func (w *Workspace) view(ctx context.Context, rel string) (string, error) {
 			return "", err
 		}
 	}
-	if root := confine.Resolve(c.Root); box != nil && box.Overlaid(filepath.Join(root, rel)) {
+	if root := disk.Resolve(c.Root); box != nil && box.Overlaid(filepath.Join(root, rel)) {
 		return box.View(root), nil
 	}
 	return "", nil

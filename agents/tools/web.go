@@ -3,19 +3,10 @@ package tools
 import (
 	"context"
 	"fmt"
-	"os"
 	"strings"
 
 	"gitbaton/agents/tools/web"
 )
-
-// BraveKey is the variable that holds a key for Brave Search.
-const BraveKey = "BRAVE_API_KEY"
-
-// Provider returns the search engine that these settings and the environment name.
-func (c Web) Provider() web.Provider {
-	return web.Provider{SearXNG: c.SearXNG, BraveKey: strings.TrimSpace(os.Getenv(BraveKey))}
-}
 
 type searchArgs struct {
 	Query string `json:"query"`
@@ -25,7 +16,7 @@ func (w *Workspace) searchTool() Tool {
 	return reading(New("web_search", "Search the web.",
 		`{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}`,
 		func(ctx context.Context, args searchArgs) (string, error) {
-			hits, err := w.config.Web.Provider().Search(ctx, args.Query)
+			hits, err := w.config.Web.Search(ctx, args.Query)
 			found := newListing(0, len(hits))
 			for _, hit := range hits {
 				found.add(hit.Title + "\n" + hit.URL + "\n" + clip(hit.Snippet, maxMatchLine) + "\n")

@@ -11,6 +11,7 @@ import (
 	"gitbaton/agents"
 	"gitbaton/agents/sandbox"
 	"gitbaton/agents/secrets"
+	"gitbaton/agents/tools/web"
 	"gitbaton/gitops"
 )
 
@@ -53,7 +54,7 @@ type Config struct {
 	Learn func(name, value string)
 	// Secrets knows what Mask hid, so that files get it back.
 	Secrets *secrets.Masker
-	Web     Web
+	Web     web.Provider
 }
 
 // PrivateGit is the git directory that commands have in place of the user's.
@@ -63,12 +64,6 @@ type PrivateGit struct {
 	Objects []string
 	// GlobalConfig stands for the user's own settings, and Common is their directory.
 	GlobalConfig, Common string
-}
-
-// Web configures web_search.
-type Web struct {
-	// SearXNG is the address of an instance. It is preferred to BRAVE_API_KEY.
-	SearXNG string
 }
 
 // Workspace is the tools of one step, and the processes that they started.

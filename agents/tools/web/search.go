@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"os"
 	"strings"
 )
 
@@ -17,15 +18,23 @@ const (
 	maxHits       = 8
 )
 
+// KeyVariable holds the key for Brave Search.
+const KeyVariable = "BRAVE_API_KEY"
+
 // Provider is a search engine: SearXNG if its address is set, otherwise Brave.
-type Provider struct{ SearXNG, BraveKey string }
+type Provider struct{ SearXNG string }
+
+// Provider is TRANSITIONAL.
+func (p Provider) Provider() Provider { return p }
+
+func braveKey() string { return strings.TrimSpace(os.Getenv(KeyVariable)) }
 
 // Name names the engine, or is empty if none is set up.
 func (p Provider) Name() string {
 	switch {
 	case p.SearXNG != "":
 		return "SearXNG"
-	case p.BraveKey != "":
+	case braveKey() != "":
 		return "Brave"
 	}
 	return ""
@@ -40,8 +49,8 @@ func (p Provider) Search(ctx context.Context, query string) ([]Hit, error) {
 	switch {
 	case p.SearXNG != "":
 		return searXNG(ctx, p.SearXNG, query)
-	case p.BraveKey != "":
-		return brave(ctx, braveEndpoint, p.BraveKey, query)
+	case braveKey() != "":
+		return brave(ctx, braveEndpoint, braveKey(), query)
 	}
 	return nil, errors.New("no search provider is set up. Say so in your answer, with the fix: set BRAVE_API_KEY, " +
 		`or put searxng = "<address>" under [web] in ~/.pi/agent/baton.toml. Pages whose address you know can still be fetched`)
