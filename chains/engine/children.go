@@ -2,6 +2,7 @@ package engine
 
 import (
 	"gitbaton/chains/list"
+	"gitbaton/chains/merge"
 	"gitbaton/chains/redact"
 
 	"context"
@@ -141,7 +142,7 @@ func (t *attempt) runChildren(ctx context.Context, members []assignment) (string
 // adopt merges children's work into the step's worktree.
 func (t *attempt) adopt(ctx context.Context, first assignment, children []trail.Step) error {
 	// Children have no checks of their own, and their parent's come after this.
-	tree, resolvers, err := t.Trail.Join(ctx, first.base.Tree, children, t.resolver(first, chains.Resolve), nil)
+	tree, resolvers, err := merge.Members(ctx, t.Trail, first.base.Tree, children, t.resolver(first, chains.Resolve), nil)
 	if failure, ok := errors.AsType[halted](err); ok && failure.step.Status == trail.Failed {
 		return fmt.Errorf("the children's changes conflict, so none was merged; give each its own files: %s", failure.step.Error)
 	} else if ok && failure.step.Status == trail.Paused {
@@ -160,7 +161,7 @@ func (t *attempt) adopt(ctx context.Context, first assignment, children []trail.
 	}
 	var merged gitops.Merged
 	if t.files.captured = nil; err == nil {
-		merged, err = t.Trail.Rejoin(ctx, first.base.Tree, now.Tree, tree)
+		merged, err = merge.IntoParent(ctx, t.Trail, first.base.Tree, now.Tree, tree)
 	}
 	if !merged.Clean() {
 		return fmt.Errorf("this call was made before, and you have changed %s since, so your files stay as they are", list.Brief(merged.Conflicts))

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"gitbaton/chains/list"
+	"gitbaton/chains/merge"
 
 	"cmp"
 	"context"
@@ -25,8 +26,8 @@ func resolverPosition(group assignment, number int) chains.Position {
 
 // resolver returns what resolves the conflicts of the group at a's position:
 // an agent, or else the user.
-func (x *Execution) resolver(group assignment, policy chains.OnConflict) trail.Resolver {
-	return func(ctx context.Context, conflict trail.Conflict) (trail.Step, error) {
+func (x *Execution) resolver(group assignment, policy chains.OnConflict) merge.Resolver {
+	return func(ctx context.Context, conflict merge.Conflict) (trail.Step, error) {
 		a := assignment{
 			position: resolverPosition(group, conflict.Number), base: group.base, depth: group.depth,
 			conflict: &conflict, step: &chains.Step{Agent: resolverAgent, Label: "Resolve " + list.Brief(conflict.Names())},
@@ -70,7 +71,7 @@ const unsettled = "\nThe resolver could not settle it: "
 
 // unmarkedMessages returns, a line each, git's words for the first few
 // conflicts that markers do not explain.
-func unmarkedMessages(conflict *trail.Conflict) (lines string) {
+func unmarkedMessages(conflict *merge.Conflict) (lines string) {
 	const most = 5
 	messages := slices.DeleteFunc(slices.Clone(conflict.Messages), func(m string) bool { return strings.HasPrefix(m, "CONFLICT (content)") })
 	for _, message := range messages[:min(len(messages), most)] {
@@ -130,7 +131,7 @@ func (x *Execution) involved(a assignment, member trail.Step) (bool, error) {
 }
 
 // conflictParents returns the steps that a resolution merges.
-func conflictParents(conflict *trail.Conflict) []trail.Step {
+func conflictParents(conflict *merge.Conflict) []trail.Step {
 	return append(slices.Clone(conflict.Earlier), conflict.Member)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"gitbaton/agents/session"
 	"gitbaton/agents/spend"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 )
 
@@ -46,7 +47,7 @@ func (x *Execution) ownLimit() *spend.Limit {
 
 // HigherCap returns the --max-cost with which a run that has paused at its cap
 // goes on, or "". The reason in its commits is the only record of that pause.
-func HigherCap(summary trail.Summary) string {
+func HigherCap(summary audit.Summary) string {
 	if summary.Status != trail.Paused || summary.Error == nil {
 		return ""
 	}

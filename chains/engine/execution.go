@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"gitbaton/chains/audit"
 	"gitbaton/chains/redact"
 
 	"context"
@@ -70,15 +71,15 @@ func (x *Execution) Accept() error {
 // Run carries the run on until it is done or can go no further. How it ended
 // is in the summary. An error means that it could not record or read that, and
 // a summary that comes with one says that it failed.
-func (x *Execution) Run(ctx context.Context, host Host) (trail.Summary, error) {
+func (x *Execution) Run(ctx context.Context, host Host) (audit.Summary, error) {
 	var err error
 	if !x.Trail.Complete() {
 		if err := x.Accept(); err != nil {
-			return trail.Summary{}, err
+			return audit.Summary{}, err
 		}
 		err = x.carryOut(ctx, host)
 	}
-	summary, readErr := x.Trail.Summarize(trail.Liveness{})
+	summary, readErr := audit.Summarize(x.Trail, trail.Liveness{})
 	err = errors.Join(err, readErr)
 	if err != nil {
 		reason := err.Error()

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gitbaton/chains"
+	"gitbaton/chains/merge"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
@@ -69,16 +70,16 @@ func (f *flow) parallel(ctx context.Context, position chains.Position, members [
 	if err := worst(errs); err != nil {
 		return nil, err
 	}
-	merge, _ := f.Trail.Step(position.ID())
+	joined, _ := f.Trail.Step(position.ID())
 	var tree gitops.Hash
 	var resolvers []trail.Step
 	// The members' checks see the variables that they had, so this comes before
 	// their outputs are named.
-	if !merge.InTip {
+	if !joined.InTip {
 		f.Repo.AwaitPruning()
 		group := f.assign(position, nil)
 		var err error
-		tree, resolvers, err = f.Trail.Join(ctx, group.base.Tree, done, f.resolver(group, options.OnConflict), f.mergeChecker(group, members))
+		tree, resolvers, err = merge.Members(ctx, f.Trail, group.base.Tree, done, f.resolver(group, options.OnConflict), f.mergeChecker(group, members))
 		if err != nil {
 			return nil, err
 		}
@@ -94,13 +95,13 @@ func (f *flow) parallel(ctx context.Context, position chains.Position, members [
 		whole.values = append(whole.values, outputs[i].values...)
 	}
 	whole.text = chains.JoinParallel(parts)
-	if !merge.InTip {
-		merge, err := f.Trail.Commit(f.onTip(trail.Work{
+	if !joined.InTip {
+		joined, err := f.Trail.Commit(f.onTip(trail.Work{
 			Step: trail.Step{ID: position.ID(), Status: trail.Done}, Title: fmt.Sprintf("Merge %d parallel steps", len(done)),
 			Files: map[string]string{trail.OutputFile: whole.text}, Last: last, After: tree, Merged: slices.Concat(done, resolvers),
 		}))
 		if err == nil {
-			err = f.Trail.Advance(merge)
+			err = f.Trail.Advance(joined)
 		}
 		if err != nil {
 			return nil, err

@@ -2,18 +2,18 @@ package engine
 
 import (
 	"gitbaton/chains/list"
+	"gitbaton/chains/merge"
 
 	"errors"
 	"slices"
 	"strings"
 
-	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
 
 // remains lists the files of tree that still hold markers of the conflict, and
 // the conflicts that never had any and are as the merge left them.
-func (x *Execution) remains(conflict *trail.Conflict, tree gitops.Hash) (marked, untouched []string, err error) {
+func (x *Execution) remains(conflict *merge.Conflict, tree gitops.Hash) (marked, untouched []string, err error) {
 	changes, err := x.Repo.Changes(conflict.Tree, tree)
 	if err != nil {
 		return nil, nil, err
@@ -41,7 +41,7 @@ func (x *Execution) remains(conflict *trail.Conflict, tree gitops.Hash) (marked,
 
 // decidedPaths returns the changed paths, which are sorted, and all that share
 // a conflict with one: to change one path is to decide on the others.
-func decidedPaths(conflict *trail.Conflict, changed []string) map[string]bool {
+func decidedPaths(conflict *merge.Conflict, changed []string) map[string]bool {
 	isChanged := func(name string) bool {
 		_, found := slices.BinarySearch(changed, name)
 		return found
@@ -62,7 +62,7 @@ func decidedPaths(conflict *trail.Conflict, changed []string) map[string]bool {
 
 // holdsMarkers tests one file of a resolution. sides is empty unless the file
 // is one of the conflicts.
-func (x *Execution) holdsMarkers(conflict *trail.Conflict, tree gitops.Hash, name string, sides map[int]gitops.Entry) (bool, error) {
+func (x *Execution) holdsMarkers(conflict *merge.Conflict, tree gitops.Hash, name string, sides map[int]gitops.Entry) (bool, error) {
 	entry, err := x.Repo.Lookup(tree, name)
 	if err != nil || !entry.Exists() {
 		return false, err

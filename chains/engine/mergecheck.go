@@ -11,6 +11,7 @@ import (
 
 	"gitbaton/agents"
 	"gitbaton/chains"
+	"gitbaton/chains/merge"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/worktree"
@@ -35,7 +36,7 @@ type checkedCode struct {
 }
 
 // mergeChecker returns the test of a group's merge, or nil if no member has a check.
-func (x *Execution) mergeChecker(group assignment, members []assignment) trail.Checker {
+func (x *Execution) mergeChecker(group assignment, members []assignment) merge.Checker {
 	if !slices.ContainsFunc(members, func(member assignment) bool { return len(member.step.Verify) > 0 }) {
 		return nil
 	}
@@ -57,9 +58,9 @@ func (m memberChecks) on(code gitops.Hash, command int) checkedCode {
 	return checkedCode{code, path.Clean(m.step.Cwd), m.scripts[command]}
 }
 
-// check is a trail.Checker. done is the first of the group's members.
+// check is a merge.Checker. done is the first of the group's members.
 func (c *mergeCheck) check(ctx context.Context, done []trail.Step, tree gitops.Hash) (failure, err error) {
-	code, err := c.run.Trail.WithNotesOf(tree, c.group.base.Tree)
+	code, err := merge.WithNotesOf(c.run.Trail, tree, c.group.base.Tree)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +110,7 @@ func (c *mergeCheck) checksOf(ctx context.Context, done []trail.Step) (members [
 			}
 			member.scripts = append(member.scripts, script)
 		}
-		code, err := c.run.Trail.WithNotesOf(member.own, c.group.base.Tree)
+		code, err := merge.WithNotesOf(c.run.Trail, member.own, c.group.base.Tree)
 		if err != nil {
 			return nil, err
 		}
@@ -139,7 +140,7 @@ func (c *mergeCheck) checkMember(ctx context.Context, place *checkPlace, member 
 	if len(due) == 0 {
 		return nil, nil
 	}
-	tree, err := c.run.Trail.WithNotesOf(code, member.own)
+	tree, err := merge.WithNotesOf(c.run.Trail, code, member.own)
 	if err != nil {
 		return nil, err
 	}

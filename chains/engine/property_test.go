@@ -16,6 +16,7 @@ import (
 	"gitbaton/agents/models/modeltest"
 	"gitbaton/agents/settings"
 	"gitbaton/chains"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
@@ -185,7 +186,7 @@ func (w *world) engine() *engine.Engine {
 }
 
 // finish runs a chain, and resumes it from its commits until it is done.
-func (w *world) finish(text string) trail.Summary {
+func (w *world) finish(text string) audit.Summary {
 	ctx, e := w.t.Context(), w.engine()
 	chain, problems := chains.ParseJSON("random.chain.json", text)
 	w.must(problems.Err())
@@ -210,7 +211,7 @@ func (w *world) finish(text string) trail.Summary {
 		w.must(err)
 	}
 	w.t.Fatal("it never finished")
-	return trail.Summary{}
+	return audit.Summary{}
 }
 
 func (w *world) checkout() string {
@@ -219,14 +220,14 @@ func (w *world) checkout() string {
 
 // result lists a run's code, memory and handoffs by content. A resolver's task
 // names synthetic commits, which differ with the run's id.
-func (w *world) result(run trail.Summary) string {
+func (w *world) result(run audit.Summary) string {
 	tree := strings.ReplaceAll(w.Git("ls-tree", "-r", run.Commit), string(run.ID), "RUN")
 	return regexp.MustCompile(`(?m)^.*(run\.json|resolver/task\.md)\n`).ReplaceAllString(tree, "")
 }
 
 // holdsAllWork checks that what each step was to do is in the run's tip, and
 // that none of its commits has a conflict marker.
-func (w *world) holdsAllWork(run trail.Summary) {
+func (w *world) holdsAllWork(run audit.Summary) {
 	for _, step := range run.Steps {
 		match := taskPattern.FindStringSubmatch(step.Title)
 		if match == nil {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"gitbaton/chains/list"
+	"gitbaton/chains/merge"
 	"gitbaton/chains/redact"
 
 	"cmp"
@@ -40,7 +41,7 @@ type assignment struct {
 	parent *attempt
 	call   string
 	// conflict is what a resolver is to resolve.
-	conflict *trail.Conflict
+	conflict *merge.Conflict
 }
 
 func (a assignment) id() chains.StepID { return a.position.Step(a.step.Name()) }
