@@ -14,6 +14,8 @@ import (
 	"gitbaton/agents/runtime"
 	"gitbaton/agents/source"
 	"gitbaton/agents/tools"
+	"gitbaton/agents/tools/mcpclient"
+	"gitbaton/agents/tools/web"
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
@@ -116,7 +118,7 @@ func (t *attempt) tools(ctx context.Context, judge *judge) ([]tools.Tool, error)
 		if err != nil {
 			return nil, err
 		}
-		found, missing, err := t.workspace.MCPTools(ctx, servers, refs)
+		found, missing, err := mcpclient.Connect(ctx, t.workspace, servers, refs)
 		if err != nil {
 			return nil, err
 		}
@@ -125,7 +127,7 @@ func (t *attempt) tools(ctx context.Context, judge *judge) ([]tools.Tool, error)
 		}
 		offered = append(offered, found...)
 	}
-	if web := (tools.Web{SearXNG: t.Settings.Web.SearXNG}); agent.Has("web_search") && !agent.Unrestricted() && web.Provider().Name() == "" {
+	if search := (web.Provider{SearXNG: t.Settings.Web.SearXNG}); agent.Has("web_search") && !agent.Unrestricted() && search.Name() == "" {
 		t.board.warn("%s cannot search the web: set BRAVE_API_KEY, or searxng under [web] in your own baton.toml", agent.Name)
 	}
 	if agent.Has(plan.SupervisorTool) && !t.options.Review {

@@ -15,6 +15,7 @@ import (
 	"gitbaton/agents/sandbox/confine"
 	"gitbaton/agents/sandbox/toolchain"
 	"gitbaton/agents/tools"
+	"gitbaton/agents/tools/web"
 	"gitbaton/gitops"
 	"gitbaton/worktree/deps"
 )
@@ -29,7 +30,7 @@ func (x *Execution) confinement() *sandbox.Host {
 	config := sandbox.Config{
 		Read: s.Sandbox.Read, Write: s.Sandbox.Write, Variables: s.Sandbox.Env, Network: s.NetworkRules(), File: s.InPi("baton.toml").String(),
 		Env:    toolchain.Env(gitops.CommandEnviron()).Without("PWD", "OLDPWD", "BASH_ENV"),
-		Hidden: append(e.Models.KeyVariables(), tools.BraveKey, "SSH_AUTH_SOCK"),
+		Hidden: append(e.Models.KeyVariables(), web.KeyVariable, "SSH_AUTH_SOCK"),
 		Closed: slices.Concat(e.credentialFiles(), e.Repo.WorktreeDirs(), []string{e.Repo.CommonDir, s.State, s.Pi}), System: func() (confine.System, error) { return DetectSandbox(s) },
 		Checkout: e.Repo.Dir, Caches: filepath.Join(e.Pool().Dir(), caches),
 	}
@@ -57,7 +58,7 @@ func (t *attempt) open(ctx context.Context, prompt agents.Prompt) error {
 		// The gate lets a step's own push by if it finds the run's lock held.
 		Shown:   []string{filepath.Join(t.Trail.Local(), "lock")},
 		Refused: func(text string) { t.board.warn("the sandbox %s", t.clean(text)) },
-		Mask:    t.Models.Mask, Learn: t.Models.Learn, Secrets: t.Models.Secrets(), Web: tools.Web{SearXNG: t.Settings.Web.SearXNG},
+		Mask:    t.Models.Mask, Learn: t.Models.Learn, Secrets: t.Models.Secrets(), Web: web.Provider{SearXNG: t.Settings.Web.SearXNG},
 	}
 	for step := range t.Trail.Chain.Steps() {
 		config.Handoffs = append(config.Handoffs, t.handoffOf(step))

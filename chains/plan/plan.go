@@ -18,7 +18,7 @@ import (
 	"gitbaton/agents"
 	"gitbaton/agents/models"
 	"gitbaton/agents/settings"
-	"gitbaton/agents/tools"
+	"gitbaton/agents/tools/mcpclient"
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
@@ -101,17 +101,17 @@ type Planner struct {
 	agents   *agents.Set
 	models   *models.Registry
 	// MCP reads the definitions of MCP servers when first called.
-	MCP func() (*tools.MCP, error)
+	MCP func() (*mcpclient.Servers, error)
 }
 
 // New returns a planner for a repository.
 func New(repo *gitops.Repo, s *settings.Settings, set *agents.Set, registry *models.Registry) *Planner {
-	mcp := sync.OnceValues(func() (*tools.MCP, error) {
+	mcp := sync.OnceValues(func() (*mcpclient.Servers, error) {
 		project := s.InProject(".pi", "mcp.json")
 		if err := project.Confined(); err != nil {
 			return nil, err
 		}
-		return tools.LoadMCP(s.InPi("mcp.json").Abs, project.Abs)
+		return mcpclient.Load(s.InPi("mcp.json").Abs, project.Abs)
 	})
 	return &Planner{repo: repo, settings: s, agents: set, models: registry, MCP: mcp}
 }
