@@ -68,6 +68,17 @@ func arguments(c *cli.Context, least, most int) ([]string, error) {
 	return words, nil
 }
 
+// action returns a command's Action, which gives do between least and most arguments.
+func (env *Env) action(least, most int, do func(c *cli.Context, env *Env, args []string) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		args, err := arguments(c, least, most)
+		if err != nil {
+			return err
+		}
+		return do(c, env, args)
+	}
+}
+
 // jsonFlag is on every command that reports.
 func jsonFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "json", Usage: "print JSON", DisableDefaultText: true}
