@@ -150,11 +150,11 @@ func (a *Agent) file(places settings.Places) settings.Path {
 	return places.InProject(a.Source)
 }
 
-// extensionPaths returns the agent's extensions, which are named from the checkout.
-func (a *Agent) extensionPaths(places settings.Places, names []string) []settings.Path {
+// paths resolves, from dir, what the definition names. A project's are confined to it.
+func (a *Agent) paths(places settings.Places, dir string, names []string) []settings.Path {
 	paths := make([]settings.Path, len(names))
 	for i, name := range names {
-		paths[i] = settings.Path{Abs: places.Resolve(places.Project, name), Project: a.file(places).Project}
+		paths[i] = settings.Path{Abs: places.Resolve(dir, name), Project: a.file(places).Project}
 	}
 	return paths
 }
@@ -173,7 +173,7 @@ func (a *Agent) Approvals(s *settings.Settings) []settings.Approval {
 	if len(names) == 0 {
 		return nil
 	}
-	paths := a.extensionPaths(s.Places, names)
+	paths := a.paths(s.Places, s.Project, names)
 	for i, p := range paths {
 		// A script imports its neighbours, so its folder is covered too.
 		if dir := p.Join(".."); filepath.Ext(p.Abs) != "" && dir.Abs != s.Project && dir != s.InProject(".pi") {
@@ -189,10 +189,16 @@ func CheckHandoff(name string) error {
 	if !below(name) || strings.HasSuffix(name, "/") {
 		return fmt.Errorf("%q must be a file in the run's folder, such as plan.md: no absolute path, \"..\" or \".git\"", name)
 	}
-	if first, _, _ := strings.Cut(strings.ToLower(path.Clean(name)), "/"); first == "run.json" || first == "steps" {
+	if IsRunRecord(name) {
 		return fmt.Errorf("%q is where the run keeps its own record; choose another name", name)
 	}
 	return nil
+}
+
+// IsRunRecord tells whether a path in the run's folder is one that git-baton itself writes.
+func IsRunRecord(name string) bool {
+	first, _, _ := strings.Cut(strings.ToLower(path.Clean(name)), "/")
+	return first == "run.json" || first == "steps"
 }
 
 // below tells whether name is a path under a folder that git can commit.

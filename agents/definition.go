@@ -109,10 +109,7 @@ func (d *definition) resolve(s *settings.Settings) {
 	}
 	d.GrantSkillReading()
 	d.check(s.Places)
-	slices.SortStableFunc(d.problems, func(a, b source.Problem) int {
-		return cmp.Or(strings.Compare(a.File, b.File), a.Line-b.Line)
-	})
-	d.problems = slices.Compact(d.problems) // a field that both fills and narrows is read twice
+	d.problems = d.problems.Sorted() // once each: a field that both fills and narrows is read twice
 }
 
 // override replaces a builtin's fields and fills those that a file leaves
@@ -126,7 +123,7 @@ func (d *definition) override(overrides []source.Field) {
 		case ok && known.override == fixed, ok && known.override == narrows && readLimit(known, f).grants():
 			d.problems.Warnf(f.Pos, "%s cannot be overridden; set it in an agent's file", known.name)
 		case !ok, known.override == narrows: // left to restrict
-		case d.Private() && known.override&narrows != 0 && !d.keepsOwn(known):
+		case d.Private() && known.override&narrows != 0 && !d.cannotDisable(known):
 			d.problems.Warnf(f.Pos, "%s can only take away from what %s has", known.name, d.Name)
 		case d.Private() && !slices.Contains([]string{"model", "fallbackModels", "thinking"}, known.name):
 			d.problems.Warnf(f.Pos, "%s is ignored: only the model, fallbackModels and thinking of %s can be overridden", known.name, d.Name)
@@ -155,8 +152,8 @@ func (d *definition) check(places settings.Places) {
 		d.problems.Errorf(d.pos("runtime"), `extensions run only in Pi; remove them or "runtime: native"`)
 	}
 	d.confine("skillPath", d.skillPaths(places))
-	d.confine("extensions", d.extensionPaths(places, d.Extensions))
-	d.confine("subagentOnlyExtensions", d.extensionPaths(places, d.SubagentOnlyExtensions))
+	d.confine("extensions", d.paths(places, places.Project, d.Extensions))
+	d.confine("subagentOnlyExtensions", d.paths(places, places.Project, d.SubagentOnlyExtensions))
 }
 
 func (d *definition) confine(field string, paths []settings.Path) {

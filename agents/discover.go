@@ -103,7 +103,7 @@ func newWalk() *walk { return &walk{seen: map[string]bool{}} }
 
 // visit calls found for each file at or under root, in the order of their names.
 func (w *walk) visit(root settings.Path, found func(path settings.Path, linked bool)) {
-	if slices.ContainsFunc(w.excluded, func(dir string) bool { return source.Inside(dir, root.Abs) == nil }) {
+	if slices.ContainsFunc(w.excluded, root.Inside) {
 		return
 	}
 	if info, err := os.Stat(root.Abs); err != nil || !info.IsDir() {

@@ -32,7 +32,7 @@ func deniedTool(written string) string {
 	return name
 }
 
-// foreignTools are other programs' tools that no agent has here, so that denying one is no slip.
+// foreignTools are other programs' tools that no agent has here, so that denying one is no typo.
 func foreignTools() []string {
 	return strings.Fields("multiedit notebookedit notebookread patch applypatch todowrite todoread lsp codesearch powershell skill doomloop")
 }
@@ -79,9 +79,9 @@ func (d *definition) applyDenials() {
 func (d *definition) checkDenial(entry denial) {
 	has := slices.ContainsFunc(d.Tools, func(tool string) bool { return namesTool([]string{entry.tool}, tool) }) ||
 		entry.tool == "skill" && !d.Excludes("skill") && (d.InheritSkills || len(d.Skills) > 0)
-	switch slip := checkDenied(entry.tool, d.Tools); {
-	case slip != nil:
-		d.problems.Add(entry.pos, slip)
+	switch typo := checkDenied(entry.tool, d.Tools); {
+	case typo != nil:
+		d.problems.Add(entry.pos, typo)
 	case entry.partial != "" && (has || !knownTool(entry.tool) && !d.Excludes(entry.tool)):
 		d.problems.Errorf(entry.pos, "%s limits some uses of %s, but a tool is given whole or not at all; remove the rule, or add %[2]s to excludeTools", entry.partial, entry.tool)
 	case !knownTool(entry.tool) && !isPattern(entry.tool) && !d.NeedsPi() && !slices.ContainsFunc(d.Tools, isPattern):
@@ -109,7 +109,7 @@ func BlockedTools(written []string) (names []string, err error) {
 	return names, err
 }
 
-// checkDenied fails if a denied name is a slip for one of the tools, which would then stay.
+// checkDenied fails if a denied name is a typo for one of the tools, which would then stay.
 func checkDenied(name string, tools []string) error {
 	if knownTool(name) || isPattern(name) || slices.Contains(tools, name) {
 		return nil

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -94,7 +95,7 @@ var fieldNamed = sync.OnceValue(func() map[string]field {
 
 func fieldHint(key string) string {
 	if source.SameKey(key, "acceptanceRole") {
-		return "" // it is pi-subagents' own, and no slip
+		return "" // it is pi-subagents' own, and no typo
 	}
 	var names []string
 	for _, f := range fields() {
@@ -184,15 +185,12 @@ func setModel(d *definition, f source.Field) error {
 
 func setThinking(d *definition, f source.Field) error {
 	text, err := f.Text()
-	if err != nil {
-		return err
-	}
 	if f.Off() {
 		text = "off"
 	}
-	level, err := models.ParseThinking(strings.ToLower(text))
+	level, unknown := models.ParseThinking(strings.ToLower(text))
 	d.Thinking = string(level)
-	return err
+	return cmp.Or(err, unknown)
 }
 
 func setOutput(d *definition, f source.Field) error {
@@ -229,22 +227,16 @@ func (d *definition) object(f source.Field, example string, entries map[string]f
 		return f.Must("an object such as " + example)
 	}
 	var problems source.Problems
-next:
 	for _, entry := range f.Items() {
-		var known []string
-		for key, set := range entries {
-			if source.SameKey(key, entry.Key) {
-				entry.Key = f.Key + "." + key
-				problems.Add(f.Pos, set(entry))
-				continue next
-			}
-			known = append(known, key)
-		}
-		slices.Sort(known)
-		if source.Restricts(f.Key, []string{"turnBudget", "toolBudget"}) {
-			problems.Add(f.Pos, source.Unheld(f.Key+"."+entry.Key, source.Hint(entry.Key, known)))
-		} else {
-			d.problems.Warnf(f.Pos, "unknown key %q in %s is ignored%s", entry.Key, f.Key, source.Hint(entry.Key, known))
+		key, known := source.FindKey(entry.Key, entries)
+		switch {
+		case known:
+			entry.Key = f.Key + "." + key
+			problems.Add(f.Pos, entries[key](entry))
+		case source.Restricts(f.Key, []string{"turnBudget", "toolBudget"}):
+			problems.Unknown(f.Pos, f.Key+"."+entry.Key, source.HintKey(entry.Key, entries), true)
+		default:
+			d.problems.Warnf(f.Pos, "unknown key %q in %s is ignored%s", entry.Key, f.Key, source.HintKey(entry.Key, entries))
 		}
 	}
 	return problems.Err()

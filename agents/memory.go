@@ -2,15 +2,14 @@ package agents
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"gitbaton/agents/settings"
 	"gitbaton/agents/source"
+	"gitbaton/gitops/disk"
 )
 
 // How much of a memory goes into the prompt.
@@ -63,13 +62,13 @@ func (p *Prompt) addMemory(places settings.Places, a *Agent, in PromptInput) (er
 	}
 	head, cut := firstLines(strings.TrimSpace(text))
 	if head != "" || a.CanWrite() {
-		p.add(fill("memory", cmp.Or(head, "(empty)")))
+		p.add(fill("memory.md", cmp.Or(head, "(empty)")))
 	}
 	if cut {
-		p.add(fill("memory-rest", file))
+		p.add(fill("memory-rest.md", file))
 	}
 	if a.CanWrite() {
-		p.add(fill("memory-write", file))
+		p.add(fill("memory-write.md", file))
 	}
 	return nil
 }
@@ -77,13 +76,13 @@ func (p *Prompt) addMemory(places settings.Places, a *Agent, in PromptInput) (er
 // openUserMemory reads the agent's own memory and lets its tools reach it.
 func (p *Prompt) openUserMemory(places settings.Places, a *Agent) (string, error) {
 	file, root := a.Memory.File(places), places.InPi("agent-memory").Abs
-	for part := file.Abs; part != root; part = filepath.Dir(part) {
-		if _, err := os.Lstat(part); err == nil && source.Inside(root, part) != nil {
+	for part := file; part.Abs != root; part = part.Join("..") {
+		if disk.Exists(part.Abs) && !part.Inside(root) {
 			return "", fmt.Errorf("%s is a link that leaves %s; replace it with a real file or folder", part, root)
 		}
 	}
-	text, err := file.Read()
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	text, err := file.ReadOptional()
+	if err != nil {
 		return "", err
 	}
 	dir := filepath.Dir(file.Abs)

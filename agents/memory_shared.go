@@ -2,8 +2,7 @@ package agents
 
 import (
 	"context"
-	"errors"
-	"io/fs"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -13,7 +12,7 @@ import (
 	"gitbaton/agents/settings"
 )
 
-// SharedMemory is one step's hold on a user-scope MEMORY.md. Unlike project
+// SharedMemory is one step's view of a user-scope MEMORY.md. Unlike project
 // memory it is one file for all steps and runs, so writes are merged as they come.
 type SharedMemory struct {
 	file settings.Path
@@ -38,16 +37,8 @@ func (m *SharedMemory) Changed() (bool, error) {
 	if m == nil {
 		return false, nil
 	}
-	now, err := m.read()
+	now, err := m.file.ReadOptional()
 	return now != m.first, err
-}
-
-func (m *SharedMemory) read() (string, error) {
-	text, err := m.file.Read()
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	}
-	return text, err
 }
 
 // Change stores what content returns while no other step can write. A rewrite,
@@ -55,10 +46,10 @@ func (m *SharedMemory) read() (string, error) {
 func (m *SharedMemory) Change(ctx context.Context, rewrite bool, content func() (string, error), store func(string) error) error {
 	lock := flock.New(filepath.Dir(m.file.Abs), flock.SetFlag(os.O_RDONLY))
 	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return err
+		return fmt.Errorf("lock %s: %w", m.file, err)
 	}
 	defer lock.Close()
-	now, err := m.read()
+	now, err := m.file.ReadOptional()
 	if err != nil {
 		return err
 	}

@@ -12,14 +12,10 @@ import (
 	"gitbaton/agents/settings"
 )
 
-//go:embed builtin/parts/*.md
-var parts embed.FS
+//go:embed prompts
+var promptFiles embed.FS
 
-// fill returns an embedded part of a prompt with its %s places filled.
-func fill(part string, values ...any) string {
-	text, _ := parts.ReadFile("builtin/parts/" + part + ".md") // embedded
-	return fmt.Sprintf(strings.TrimSpace(string(text)), values...)
-}
+var fill = Texts(promptFiles)
 
 // PromptInput is what a system prompt needs to know of the step.
 type PromptInput struct {
@@ -44,11 +40,11 @@ func (s *Set) Prompt(a *Agent, in PromptInput) (Prompt, error) {
 		p.warn(folder)
 	}
 	if a.SystemPromptMode == Append || a.SystemPrompt == "" {
-		p.add(fill("general"))
+		p.add(fill("general.md", nil))
 	}
 	p.add(a.SystemPrompt)
 	if !a.Has("subagent") {
-		p.add(fill("not-orchestrator"))
+		p.add(fill("not-orchestrator.md", nil))
 	}
 	if a.InheritProjectContext {
 		p.addContext(s.settings.Places, in.Cwd, !a.NoGlobalContext)
@@ -95,7 +91,7 @@ func (p *Prompt) addContext(places settings.Places, cwd string, global bool) {
 		if err == nil && !holdsInstructions(file) {
 			p.warn(fmt.Errorf("%s was left out: it links to a file that is not Markdown, text or rules", file))
 		} else if text = strings.TrimSpace(text); text != "" {
-			p.add(fill("context", file, text))
+			p.add(fill("context.md", struct{ File, Text string }{file.String(), text}))
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			p.warn(err)
 		}

@@ -25,7 +25,7 @@ func restrictingKeys() []string {
 
 // unknown reports a key that is no field.
 func (d *definition) unknown(f source.Field) {
-	// A slip in a key that only gives a default loses nothing that was forbidden.
+	// A typo in a key that only gives a default loses nothing that was forbidden.
 	keys := slices.DeleteFunc(restrictingKeys(), func(key string) bool {
 		return slices.Contains([]string{"skills", "defaultReads", "extensions", "subagentOnlyExtensions"}, key)
 	})
@@ -34,7 +34,7 @@ func (d *definition) unknown(f source.Field) {
 	d.problems.Unknown(f.Pos, f.Key, fieldHint(f.Key), stray || source.Restricts(f.Key, append(keys, "maxTurns")))
 }
 
-// unsupported returns the setter of a key that nothing here can keep to.
+// unsupported returns the setter of a key that git-baton cannot honour.
 func unsupported(what, wayOut string) func(*definition, source.Field) error {
 	return func(_ *definition, f source.Field) error {
 		if f.Off() || len(f.Items()) == 0 {
@@ -97,7 +97,7 @@ func (d *definition) restrict(overrides []source.Field) {
 		known, ok := fieldNamed()[source.FoldKey(f.Key)]
 		if !ok {
 			d.unknown(f)
-		} else if known.override&narrows != 0 && !d.keepsOwn(known) {
+		} else if known.override&narrows != 0 && !d.cannotDisable(known) {
 			d.narrow(readLimit(known, f))
 		}
 	}
@@ -111,8 +111,8 @@ func (d *definition) restrict(overrides []source.Field) {
 	d.applyDenials()
 }
 
-// keepsOwn tells whether the field is one that git-baton's own agents cannot do without.
-func (d *definition) keepsOwn(f field) bool { return d.Private() && f.name == "disabled" }
+// cannotDisable tells whether the field would disable one of git-baton's own agents.
+func (d *definition) cannotDisable(f field) bool { return d.Private() && f.name == "disabled" }
 
 // readLimit returns a definition that has the one field.
 func readLimit(known field, f source.Field) *definition {
@@ -195,14 +195,14 @@ func (b *ToolBudget) Stricter(other *ToolBudget) *ToolBudget {
 		return cmp.Or(b, other)
 	}
 	both := &ToolBudget{Soft: lower(b.Soft, other.Soft), Hard: lower(b.Hard, other.Hard), Block: b.Block}
-	if !covers(b.blocked(), other.blocked()) {
-		both.Block = slices.Compact(slices.Sorted(slices.Values(slices.Concat(b.blocked(), other.blocked()))))
+	if !covers(b.Blocked(), other.Blocked()) {
+		both.Block = slices.Compact(slices.Sorted(slices.Values(slices.Concat(b.Blocked(), other.Blocked()))))
 	}
 	return both
 }
 
-// blocked returns the tools that the hard limit refuses.
-func (b *ToolBudget) blocked() []string {
+// Blocked returns the tools that the hard limit refuses.
+func (b *ToolBudget) Blocked() []string {
 	if len(b.Block) == 0 && b.Hard > 0 {
 		return []string{"read", "grep", "find", "ls"}
 	}
@@ -246,7 +246,7 @@ func (s *Set) Restrict(a *Agent, providers []string) (*Agent, error) {
 	}
 	d.restrict(overrides)
 	d.GrantSkillReading()
-	d.problems = append(d.problems, s.misaddressed(a.Name)...)
+	d.problems = append(d.problems, s.misspeltOverrides(a.Name)...)
 	if d.disabled {
 		return nil, disabledError(a.Name, d.origins["disabled"])
 	}
@@ -295,9 +295,9 @@ func (s *Set) UserSets(name, field string) bool {
 	return s.Known(name) && s.byName[name].userSets(s.settings, field)
 }
 
-// misaddressed finds the restrictions that the settings put on an agent that
-// does not exist, under a name that is a slip for this one's.
-func (s *Set) misaddressed(name string) source.Problems {
+// misspeltOverrides finds the restrictions that the settings put on an agent that
+// does not exist, under a name that is a typo for this one's.
+func (s *Set) misspeltOverrides(name string) source.Problems {
 	restricted := map[string]source.Pos{}
 	for _, rule := range s.settings.Limits.Models {
 		restricted[rule.Agent] = rule.Pos
@@ -318,12 +318,4 @@ func (s *Set) misaddressed(name string) source.Problems {
 		}
 	}
 	return problems
-}
-
-// Warnings returns what is odd about an agent's file and its overrides.
-func (s *Set) Warnings(name string) source.Problems {
-	if !s.Known(name) {
-		return nil
-	}
-	return s.byName[name].problems.Warnings()
 }

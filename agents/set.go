@@ -65,7 +65,7 @@ func Load(s *settings.Settings) *Set {
 			set.shadowed[d.Name] = append(set.shadowed[d.Name], d)
 		}
 	}
-	set.lendReviewer()
+	set.applyOwnReviewer()
 	return set
 }
 
@@ -84,9 +84,9 @@ func (s *Set) add(d *definition) {
 	s.shadowed[d.Name] = append(s.shadowed[d.Name], d)
 }
 
-// lendReviewer gives the gate's reviewers the standards and the model of a
+// applyOwnReviewer gives the gate's reviewers the standards and the model of a
 // project's or user's own reviewer. Never its tools: the gate only reads.
-func (s *Set) lendReviewer() {
+func (s *Set) applyOwnReviewer() {
 	own := s.byName["reviewer"]
 	if own == nil || own.disabled || own.Scope != Project && own.Scope != User {
 		return
@@ -97,7 +97,7 @@ func (s *Set) lendReviewer() {
 		}
 		d.problems = append(d.problems, own.problems...)
 		if own.SystemPrompt != "" {
-			d.SystemPrompt += "\n\n" + fill("lent", own.SystemPrompt)
+			d.SystemPrompt += "\n\n" + fill("own-reviewer.md", own.SystemPrompt)
 		}
 		if overridden := d.origins["model"]; own.Model != "" && (d.Model == "" || overridden == s.settings.Subagents.DefaultModelPos) {
 			d.Model, d.origins["model"] = own.Model, own.origins["model"]
@@ -189,10 +189,13 @@ func (s *Set) Problems() source.Problems {
 			problems.Warnf(overrides[name][0].Pos, "no agent is named %q, so its override does nothing%s", name, source.Hint(name, s.Names()))
 		}
 	}
-	seen := map[source.Problem]bool{} // the gate's reviewers repeat those of the one they borrow from
-	return slices.DeleteFunc(problems, func(p source.Problem) bool {
-		repeated := seen[p]
-		seen[p] = true
-		return repeated
-	})
+	return problems.Unique() // the gate's reviewers repeat those of the project's reviewer
+}
+
+// Warnings returns what is odd about an agent's file and its overrides.
+func (s *Set) Warnings(name string) source.Problems {
+	if !s.Known(name) {
+		return nil
+	}
+	return s.byName[name].problems.Warnings()
 }

@@ -213,7 +213,7 @@ func TestPrivateBuiltinsStayOurs(t *testing.T) {
 func TestAnOwnReviewerLendsItsPromptAndModel(t *testing.T) {
 	set := lay(t, tree{"repo/.pi/agents/reviewer.md": md("model: own\ntools: bash")})
 	set.add(parse(File{Scope: Builtin, Stem: "baton.review-x"}, "---\ntools: read\n---\nGate.", nil))
-	set.lendReviewer()
+	set.applyOwnReviewer()
 	if a := get(t, set, "baton.review-x"); a.Model != "own" || a.CanWrite() || !strings.HasPrefix(a.SystemPrompt, "Gate.") || !strings.Contains(a.SystemPrompt, "Body.") {
 		t.Errorf("got %+v", a)
 	}

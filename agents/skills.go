@@ -21,12 +21,7 @@ type skill struct {
 }
 
 func (a *Agent) skillPaths(places settings.Places) []settings.Path {
-	file := a.file(places)
-	paths := make([]settings.Path, len(a.SkillPath))
-	for i, name := range a.SkillPath {
-		paths[i] = settings.Path{Abs: places.Resolve(filepath.Dir(file.Abs), name), Project: file.Project}
-	}
-	return paths
+	return a.paths(places, filepath.Dir(a.file(places).Abs), a.SkillPath)
 }
 
 // findSkills returns the skills that an agent could use, highest priority first.
@@ -58,7 +53,7 @@ func readSkill(file settings.Path) skill {
 	if dir := filepath.Dir(file.Abs); found.name == "SKILL" {
 		found.name = filepath.Base(dir)
 		// To open the checkout's root would hand over its ignored files.
-		if file.Project == "" || source.Inside(dir, file.Project) != nil {
+		if file.Project == "" || !(settings.Path{Abs: file.Project}).Inside(dir) {
 			found.folder = dir
 		}
 	}
@@ -106,6 +101,6 @@ func (p *Prompt) addSkills(s *settings.Settings, a *Agent) {
 		}
 	}
 	if len(lines) > 0 {
-		p.add(fill("skills", strings.Join(lines, "\n")))
+		p.add(fill("skills.md", strings.Join(lines, "\n")))
 	}
 }

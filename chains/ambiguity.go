@@ -30,8 +30,8 @@ func SameJSON(a, b []byte) bool {
 	return newOutline().add(gjson.ParseBytes(a), nil) == nil && newOutline().add(gjson.ParseBytes(b), nil) == nil
 }
 
-// checkSole fails if there is a second answer inside value, or in the texts that came with it.
-func (d *Data) checkSole(value json.RawMessage, texts []string) error {
+// checkOnlyAnswer fails if there is a second answer inside value, or in the texts that came with it.
+func (d *Data) checkOnlyAnswer(value json.RawMessage, texts []string) error {
 	schema := &jsonschema.Schema{}
 	if d.Schema != nil {
 		if err := json.Unmarshal(d.Schema, schema); err != nil {
@@ -43,13 +43,13 @@ func (d *Data) checkSole(value json.RawMessage, texts []string) error {
 		return err
 	}
 	items := itemShapes(schema)
-	if sign := parts.rival(strings.Join(parts.undescribed, "\n"), items); sign != "" {
+	if sign := parts.secondAnswer(strings.Join(parts.undescribed, "\n"), items); sign != "" {
 		return fmt.Errorf("%w: it has %s under a key that the schema does not have", ErrAmbiguous, sign)
 	}
 	shapes := append(items, d.wholeShape(answer, schema))
 	for _, text := range texts {
 		rest, another := parts.withoutCopies(text, answer)
-		sign := parts.rival(rest, shapes)
+		sign := parts.secondAnswer(rest, shapes)
 		if another {
 			sign = "another JSON value"
 		}
@@ -91,10 +91,10 @@ func (d *Data) wholeShape(answer gjson.Result, schema *jsonschema.Schema) shape 
 // itemShapes returns the shapes of the objects inside an answer. One key, such
 // as "path", says nothing: any quoted code may have it.
 func itemShapes(schema *jsonschema.Schema) (shapes []shape) {
-	vet := schemaVet{all: map[string]*jsonschema.Schema{}}
-	vet.index("#", schema)
-	for _, at := range slices.Sorted(maps.Keys(vet.all)) {
-		if s := vet.all[at]; s != schema && len(s.Properties) > 0 {
+	index := schemaIndex{all: map[string]*jsonschema.Schema{}}
+	index.add("#", schema)
+	for _, at := range slices.Sorted(maps.Keys(index.all)) {
+		if s := index.all[at]; s != schema && len(s.Properties) > 0 {
 			shapes = append(shapes, shape{keys: s.Required, enough: 2, properties: s.Properties})
 		}
 	}
@@ -190,8 +190,8 @@ func (o *outline) withoutCopies(text string, answer gjson.Result) (rest string, 
 	return kept.String() + text[from:], another
 }
 
-// rival names what makes text look like one of the shapes, or returns "".
-func (o *outline) rival(text string, shapes []shape) string {
+// secondAnswer names what makes text look like one of the shapes, or returns "".
+func (o *outline) secondAnswer(text string, shapes []shape) string {
 	if strings.TrimSpace(text) == "" {
 		return ""
 	}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -118,7 +117,7 @@ func (k *checker) loop(entry *Entry) {
 		})
 	}
 	if until != nil && !inside {
-		k.problems.Errorf(entry.Pos, `"until" tests the output %q, which no step of the loop names with "as"%s`, until.Output, k.hint(until.Output))
+		k.problems.Errorf(entry.Pos, `"until" tests the output %q, which no step of the loop names with "as"%s`, until.Output, source.HintKey(until.Output, k.outputs))
 	}
 	k.entries(entry.Loop.Entries)
 }
@@ -138,14 +137,10 @@ func (k *checker) fanOut(pos source.Pos, f *FanOut) {
 	}
 }
 
-func (k *checker) hint(name string) string {
-	return source.Hint(name, slices.Sorted(maps.Keys(k.outputs)))
-}
-
 // reference checks that who, at pos, can read the output.
 func (k *checker) reference(pos source.Pos, name, who string) {
 	if out, exists := k.outputs[name]; !exists {
-		k.problems.Errorf(pos, `%s reads the unknown output %q: no step names it with "as"%s`, who, name, k.hint(name))
+		k.problems.Errorf(pos, `%s reads the unknown output %q: no step names it with "as"%s`, who, name, source.HintKey(name, k.outputs))
 	} else if !k.ready[name] {
 		k.problems.Errorf(pos, "%s reads the output %q before its step, at %s, has run", who, name, out.pos)
 	}

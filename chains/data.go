@@ -28,7 +28,7 @@ func (c *Chain) Data(step *Step) *Data {
 	for entry := range walk(c.Entries) {
 		if f := entry.FanOut; f != nil && f.From.Output == step.As {
 			data.fanOuts = append(data.fanOuts, f)
-			want := fmt.Sprintf("a list of at most %d items at %s", f.MaxItems, place(f.From.Path))
+			want := fmt.Sprintf("a list of at most %d items at %s", f.MaxItems, describePointer(f.From.Path))
 			if fields := f.fields(); len(fields) > 0 {
 				want += ", each with " + strings.Join(fields, ", ")
 			}
@@ -45,9 +45,9 @@ func (c *Chain) Data(step *Step) *Data {
 				continue
 			}
 			data.paths = append(data.paths, condition.Path)
-			want := "a value at " + place(condition.Path) + ", empty if there is nothing to report"
+			want := "a value at " + describePointer(condition.Path) + ", empty if there is nothing to report"
 			if condition.Empty == nil {
-				want = fmt.Sprintf("a value at %s, which is compared with %s", place(condition.Path), condition.Equals)
+				want = fmt.Sprintf("a value at %s, which is compared with %s", describePointer(condition.Path), condition.Equals)
 			}
 			if !slices.Contains(wants, want) {
 				wants = append(wants, want)
@@ -74,7 +74,7 @@ func (d *Data) Parse(answer string, beside ...string) (json.RawMessage, error) {
 		}
 		return nil, err
 	}
-	if err := d.checkSole(value, append([]string{answer}, beside...)); err != nil {
+	if err := d.checkOnlyAnswer(value, append([]string{answer}, beside...)); err != nil {
 		return nil, err
 	}
 	if d.Schema != nil {

@@ -40,7 +40,12 @@ const strayDash = `a stray "-": the shell took an unquoted "->" for a redirectio
 //	step       = agent [quoted | "--" text]
 //	agent      = name [options]
 type parser struct {
-	scanner
+	text string
+	// at is the offset reached. After a syntax error it is the end, so that every loop stops.
+	at       int
+	failed   bool
+	problems source.Problems
+
 	form  Form
 	steps int
 	// dashes counts the steps whose task follows "--"; lastDash is set if the
@@ -53,7 +58,7 @@ type parser struct {
 // a caret under its column.
 func ParseExpression(form Form, text string) (*Expression, error) {
 	x := &Expression{}
-	p := &parser{scanner: scanner{text: x.cutFlags(strings.ReplaceAll(text, "\r\n", "\n"))}, form: form}
+	p := &parser{text: x.cutFlags(strings.ReplaceAll(text, "\r\n", "\n")), form: form}
 	p.skip()
 	for _, pasted := range []Form{FormRun, FormChain, FormParallel} {
 		if p.seesWord("/" + string(pasted)) {
@@ -163,13 +168,13 @@ func (p *parser) sequence(x *Expression) {
 		x.Task = cmp.Or(given, first.Sh)
 	}
 	if p.form == FormParallel {
-		p.gather(c)
+		p.makeGroup(c)
 	}
 	p.needCommands(c)
 }
 
-// gather makes one group of a parallel expression's steps.
-func (p *parser) gather(c *Chain) {
+// makeGroup makes one group of a parallel expression's steps.
+func (p *parser) makeGroup(c *Chain) {
 	if len(c.Entries) == 1 && c.Entries[0].Group != nil {
 		return
 	}
@@ -244,7 +249,7 @@ func (p *parser) step(inGroup bool) Step {
 			}
 			return p.sees("->") || inGroup && !nested && (p.sees("|") || p.sees(")"))
 		})
-		text = (&parser{scanner: scanner{text: text}}).remainder()
+		text = (&parser{text: text}).remainder()
 	}
 	step.setWork(name, text)
 	return step
@@ -305,7 +310,7 @@ func (p *parser) options(known fields) {
 		v := value{pos: p.pos(p.at), problems: &p.problems, text: "true"}
 		v.key = p.until(func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("=,]", r) })
 		p.skip()
-		key, isKnown := known.find(v.key)
+		key, isKnown := source.FindKey(v.key, known)
 		switch last := len(values) - 1; {
 		case v.key == "":
 			p.unexpected("an option's name")

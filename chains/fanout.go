@@ -43,10 +43,10 @@ func (f *FanOut) Items(output string) ([]Item, error) {
 	}
 	var list []json.RawMessage
 	if json.Unmarshal(find(value, f.From.Path), &list) != nil || list == nil {
-		return nil, fmt.Errorf("the JSON needs a list at %s", place(f.From.Path))
+		return nil, fmt.Errorf("the JSON needs a list at %s", describePointer(f.From.Path))
 	}
 	if len(list) > f.MaxItems {
-		return nil, fmt.Errorf("the list at %s has %d items, and maxItems allows %d", place(f.From.Path), len(list), f.MaxItems)
+		return nil, fmt.Errorf("the list at %s has %d items, and maxItems allows %d", describePointer(f.From.Path), len(list), f.MaxItems)
 	}
 	fields := f.fields()
 	items := make([]Item, len(list))
@@ -135,8 +135,8 @@ func (i Item) Lookup(name string, next Lookup) Lookup {
 	}
 }
 
-// place names a JSON pointer in a sentence.
-func place(pointer string) string {
+// describePointer names a JSON pointer in a sentence.
+func describePointer(pointer string) string {
 	if pointer == "" {
 		return "the top level"
 	}

@@ -26,7 +26,7 @@ func parseJSON(file, text string, saved bool) (*Chain, source.Problems) {
 	doc, err := source.ParseJSON(file, text)
 	if err != nil {
 		problems.Add(source.Pos{File: file, Line: 1}, err)
-		c.Name = qualify(file, salvage(text, "package"), salvage(text, "name"))
+		c.Name = qualify(file, scrapeString(text, "package"), scrapeString(text, "name"))
 		return c, problems
 	}
 	root := value{problems: &problems, doc: doc}.child("a chain file", &doc.Root)
@@ -46,9 +46,9 @@ func parseJSON(file, text string, saved bool) (*Chain, source.Problems) {
 	return c, problems
 }
 
-// salvage finds a key's string in broken JSON, so that the file still hides
+// scrapeString finds a key's string in broken JSON, so that the file still hides
 // the chains of lower priority that it was meant to.
-func salvage(text, key string) string {
+func scrapeString(text, key string) string {
 	if m := regexp.MustCompile(`"` + key + `"\s*:\s*"([^"\n]*)"`).FindStringSubmatch(text); m != nil {
 		return m[1]
 	}

@@ -34,7 +34,7 @@ func ParseMarkdown(file, text string, known func(string) bool) (*Chain, source.P
 	}
 	for _, field := range front.Fields {
 		text, err := field.Text()
-		if _, ok := keys.find(field.Key); ok {
+		if _, ok := source.FindKey(field.Key, keys); ok {
 			problems.Add(field.Pos, err)
 		}
 		keys.set(value{key: field.Key, pos: field.Pos, problems: &problems, text: text})

@@ -28,7 +28,7 @@ func (s section) read(keys fields, problems *source.Problems) string {
 			break
 		}
 		v.quoted = !strings.HasSuffix(line, v.text) && strings.ContainsAny(line[len(line)-1:], "\"'`")
-		key, known := keys.find(v.key)
+		key, known := source.FindKey(v.key, keys)
 		capital := unicode.IsUpper(rune(v.key[0]))
 		if !known {
 			// Taken for the start of the task, "tools: read, grep" would restrict nothing.
@@ -85,7 +85,7 @@ func cutOption(line string) (key, text string, ok bool) {
 // isUnknownOption tells "outptu: plan.md" from a task that starts "fix: the login bug".
 func (s section) isUnknownOption(i int, keys fields, started bool) bool {
 	key, text, _ := cutOption(strings.TrimSpace(s.lines[i]))
-	if started || keys.hint(key) != "" && len(key) > 4 {
+	if started || source.HintKey(key, keys) != "" && len(key) > 4 {
 		return true
 	}
 	for _, line := range s.lines[i+1:] {

@@ -16,7 +16,7 @@ func restrictingKeys() []string {
 
 // unknown reports a value whose key is none of known.
 func (v value) unknown(known fields) {
-	hint := known.hint(v.key)
+	hint := source.HintKey(v.key, known)
 	restricts := source.Restricts(v.key, restrictingKeys()) || source.SameKey(v.key, "context") && strings.EqualFold(v.scalar(), "fresh")
 	if restricts && hint == "" {
 		hint = " (an agent's file limits its tools, time and context; verify checks a step)"

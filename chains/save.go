@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/google/renameio/v2"
 
 	"gitbaton/agents/settings"
+	"gitbaton/gitops/disk"
 )
 
 // ErrNeedsJSON is returned for a chain that Markdown cannot hold exactly.
@@ -33,22 +33,16 @@ func (c *Chain) Save(dir settings.Path, name string, known func(string) bool, re
 	} else if err != nil || name == c.Name+JSONSuffix {
 		file, other, text = other, file, c.JSON()
 	}
-	// A link on the way must not lead a project's file out of the project.
-	for _, p := range []settings.Path{dir.Join(".."), dir} {
-		if err := p.Confined(); err != nil {
-			return file, err
-		}
+	if err := file.MakeFolder(); err != nil {
+		return file, err
 	}
 	for _, p := range []settings.Path{file, other} {
-		if _, err := os.Lstat(p.Abs); err == nil && !replace {
+		if disk.Exists(p.Abs) && !replace {
 			return file, fmt.Errorf("%s exists; choose another name, or replace it with --force", p)
 		}
 	}
-	if err := os.MkdirAll(filepath.Dir(file.Abs), 0o777); err != nil {
-		return file, err
-	}
 	if err := renameio.WriteFile(file.Abs, text, 0o666); err != nil {
-		return file, err
+		return file, fmt.Errorf("write %s: %w", file, err)
 	}
 	if err := os.Remove(other.Abs); !errors.Is(err, fs.ErrNotExist) {
 		return file, err

@@ -25,16 +25,16 @@ func compileSchema(text json.RawMessage) (*jsonschema.Resolved, error) {
 		}
 		return nil, err
 	}
-	vet := schemaVet{all: map[string]*jsonschema.Schema{}, ended: map[*jsonschema.Schema]bool{}}
-	vet.index("#", &schema)
-	if err := vet.check(); err != nil {
+	index := schemaIndex{all: map[string]*jsonschema.Schema{}, ended: map[*jsonschema.Schema]bool{}}
+	index.add("#", &schema)
+	if err := index.check(); err != nil {
 		return nil, err
 	}
 	// The library knows two drafts, each by its exact address. The numbered
 	// drafts are read as the last of them, and the dated ones as 2020-12.
-	if strings.Contains(schema.Schema, "draft-0") || schema.Schema == "" && vet.old {
+	if strings.Contains(schema.Schema, "draft-0") || schema.Schema == "" && index.old {
 		schema.Schema = "http://json-schema.org/draft-07/schema#"
-	} else if schema.Schema = ""; vet.old {
+	} else if schema.Schema = ""; index.old {
 		return nil, errors.New(`"dependencies" and a list under "items" belong to draft-07; name that in $schema`)
 	}
 	return schema.Resolve(nil)
@@ -65,9 +65,9 @@ func validate(schema, value json.RawMessage) error {
 	return fmt.Errorf("the JSON does not match the schema at %s", fault)
 }
 
-// schemaVet finds the faults that the library lets through: a misspelt type,
+// schemaIndex finds the faults that the library lets through: a misspelt type,
 // which no answer could satisfy, and a $ref that validation would follow for ever.
-type schemaVet struct {
+type schemaIndex struct {
 	// all holds every subschema under the reference that names it.
 	all map[string]*jsonschema.Schema
 	// ended is false for a schema whose references are being followed.
@@ -76,7 +76,7 @@ type schemaVet struct {
 	old bool
 }
 
-func (v *schemaVet) index(at string, s *jsonschema.Schema) {
+func (v *schemaIndex) add(at string, s *jsonschema.Schema) {
 	if s == nil {
 		return
 	}
@@ -87,13 +87,13 @@ func (v *schemaVet) index(at string, s *jsonschema.Schema) {
 		"additionalProperties": s.AdditionalProperties, "propertyNames": s.PropertyNames, "unevaluatedProperties": s.UnevaluatedProperties,
 		"not": s.Not, "if": s.If, "then": s.Then, "else": s.Else,
 	} {
-		v.index(at+"/"+key, child)
+		v.add(at+"/"+key, child)
 	}
 	for key, list := range map[string][]*jsonschema.Schema{
 		"items": s.ItemsArray, "prefixItems": s.PrefixItems, "allOf": s.AllOf, "anyOf": s.AnyOf, "oneOf": s.OneOf,
 	} {
 		for i, child := range list {
-			v.index(fmt.Sprintf("%s/%s/%d", at, key, i), child)
+			v.add(fmt.Sprintf("%s/%s/%d", at, key, i), child)
 		}
 	}
 	for key, named := range map[string]map[string]*jsonschema.Schema{
@@ -101,12 +101,12 @@ func (v *schemaVet) index(at string, s *jsonschema.Schema) {
 		"dependentSchemas": s.DependentSchemas, "dependencies": s.DependencySchemas,
 	} {
 		for name, child := range named {
-			v.index(at+"/"+key+"/"+strings.ReplaceAll(strings.ReplaceAll(name, "~", "~0"), "/", "~1"), child)
+			v.add(at+"/"+key+"/"+strings.ReplaceAll(strings.ReplaceAll(name, "~", "~0"), "/", "~1"), child)
 		}
 	}
 }
 
-func (v *schemaVet) check() error {
+func (v *schemaIndex) check() error {
 	types := []string{"array", "boolean", "integer", "null", "number", "object", "string"}
 	for _, at := range slices.Sorted(maps.Keys(v.all)) {
 		s := v.all[at]
@@ -126,7 +126,7 @@ func (v *schemaVet) check() error {
 }
 
 // follow visits the schemas that apply to the same value as s.
-func (v *schemaVet) follow(s *jsonschema.Schema) error {
+func (v *schemaIndex) follow(s *jsonschema.Schema) error {
 	if ended, seen := v.ended[s]; s == nil || ended {
 		return nil
 	} else if seen {

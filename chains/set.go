@@ -12,6 +12,7 @@ import (
 	"gitbaton/agents"
 	"gitbaton/agents/settings"
 	"gitbaton/agents/source"
+	"gitbaton/gitops/disk"
 )
 
 //go:embed builtin
@@ -122,7 +123,7 @@ func (s *Set) Find(name string) (Listing, error) {
 		return Listing{}, err
 	}
 	file := settings.Path{Abs: path}
-	if rel, err := filepath.Rel(s.project, path); err == nil && filepath.IsLocal(rel) {
+	if disk.Within(path, s.project) {
 		file.Project = s.project
 	}
 	text, err := file.Read()
@@ -162,14 +163,6 @@ func (s *Set) describe(d *definition) Listing {
 		listing.Unavailable, checked = checked[0].Message, nil
 	}
 	// A broken agent's problems come once for each step that uses it.
-	seen := map[source.Problem]bool{}
-	for _, problem := range slices.Concat(d.problems, checked) {
-		if !seen[problem] {
-			listing.Problems, seen[problem] = append(listing.Problems, problem), true
-		}
-	}
-	slices.SortStableFunc(listing.Problems, func(a, b source.Problem) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
-	})
+	listing.Problems = slices.Concat(d.problems, checked).Sorted()
 	return listing
 }

@@ -203,27 +203,10 @@ func (v value) members() []value {
 // fields says what to do with each key.
 type fields map[string]func(value)
 
-// find returns the known key that a written one means: outputMode, OutputMode
-// and output_mode are the same.
-func (f fields) find(key string) (string, bool) {
-	if f[key] != nil {
-		return key, true
-	}
-	key = strings.ReplaceAll(strings.ReplaceAll(key, "_", ""), "-", "")
-	for known := range f {
-		if strings.EqualFold(known, key) {
-			return known, true
-		}
-	}
-	return "", false
-}
-
-func (f fields) hint(key string) string { return source.Hint(key, slices.Sorted(maps.Keys(f))) }
-
 // set reads each value, and reports those whose key is unknown.
 func (f fields) set(values ...value) {
 	for _, v := range values {
-		if key, ok := f.find(v.key); ok {
+		if key, ok := source.FindKey(v.key, f); ok {
 			f[key](v)
 		} else {
 			v.unknown(f)

@@ -55,7 +55,9 @@ func (e *Entry) Slots(position Position) (slots []Slot) {
 // At returns the step that the chain has at a position, or that a child there
 // descends from. It is nil for a whole group or loop, and for a group's
 // resolvers. Known is false if no run of the chain can have the position.
-func (c *Chain) At(position Position) (step *Step, known bool) { return stepAt(c.Entries, position.Parts()) }
+func (c *Chain) At(position Position) (step *Step, known bool) {
+	return stepAt(c.Entries, position.Parts())
+}
 
 func stepAt(entries []Entry, parts []PositionPart) (step *Step, known bool) {
 	// take reads the next part, if it is of that kind and no greater than most.

@@ -37,10 +37,10 @@ func newBudget(agent *agents.Agent) *budget {
 // so that it can plan its work within them.
 func withBudget(system string, agent *agents.Agent) string {
 	if turns := agent.TurnBudget; turns != nil {
-		system += "\n\n" + noteBudgetTurns.text(turns.MaxTurns)
+		system += "\n\n" + note("budget-turns.md", turns.MaxTurns)
 	}
 	if tools := agent.ToolBudget; tools != nil && max(tools.Soft, tools.Hard) > 0 {
-		system += "\n\n" + noteBudgetTools.text(cmp.Or(tools.Soft, tools.Hard))
+		system += "\n\n" + note("budget-tools.md", cmp.Or(tools.Soft, tools.Hard))
 	}
 	return system
 }
@@ -52,11 +52,11 @@ func (b *budget) warnings() []string {
 	var texts []string
 	if b.tools.Soft > 0 && b.calls >= b.tools.Soft && !b.nudged {
 		b.nudged = true
-		texts = append(texts, noteToolsSoft.text(b.calls))
+		texts = append(texts, note("tools-soft.md", b.calls))
 	}
 	// With no grace, the warning comes before the last turn rather than never.
 	if left := b.turnsLeft(); left == max(b.grace, 1) {
-		texts = append(texts, noteLastTurns.text(left))
+		texts = append(texts, note("last-turns.md", left))
 	}
 	return texts
 }
@@ -68,9 +68,6 @@ func (b *budget) allow(tool string) bool {
 	if b.tools.Hard == 0 || b.calls <= b.tools.Hard || tool == "structured_output" {
 		return true
 	}
-	blocked := b.tools.Block
-	if len(blocked) == 0 {
-		blocked = []string{"read", "grep", "find", "ls"}
-	}
+	blocked := b.tools.Blocked()
 	return !slices.Contains(blocked, tool) && !slices.Contains(blocked, "*")
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -83,9 +84,9 @@ func (c *Calls) refusal(reply models.Message, call models.Call) string {
 	_, offered := c.tool(call.Name)
 	switch {
 	case reply.Stop == models.StopLength:
-		return noteCutCall.text()
+		return note("cut-call.md", nil)
 	case c.transcript.WasStarted(call.ID), !offered && c.job.Runtime.HostsExtensions(): // an extension's tool ended with its program
-		return noteInterrupted.text()
+		return note("interrupted.md", nil)
 	case !offered:
 		names := c.names()
 		return fmt.Sprintf("you have no tool named %q (your tools: %s)%s",
@@ -100,7 +101,8 @@ func (c *Calls) refusal(reply models.Message, call models.Call) string {
 // Begin counts a call against the budget and announces it, or returns a refusal.
 func (c *Calls) Begin(call models.Call) (refusal string, err error) {
 	if !c.budget.allow(call.Name) {
-		return noteToolsHard.text(c.budget.tools.Hard, call.Name), nil
+		spent := map[string]string{"Calls": strconv.Itoa(c.budget.tools.Hard), "Tool": call.Name}
+		return note("tools-hard.md", spent), nil
 	}
 	c.job.Emit(Event{Kind: ToolStarted, Text: c.summary(call)})
 	if tool, _ := c.tool(call.Name); tool.Repeatable {

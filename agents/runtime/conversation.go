@@ -3,14 +3,22 @@ package runtime
 import (
 	"cmp"
 	"context"
+	"embed"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"gitbaton/agents"
 	"gitbaton/agents/models"
 	"gitbaton/agents/session"
 )
+
+//go:embed prompts
+var promptFiles embed.FS
+
+// note returns something that the runtime itself tells the model.
+var note = agents.Texts(promptFiles)
 
 // maxCut is how many replies in a row may hit the token limit.
 const maxCut = 3
@@ -101,20 +109,20 @@ func (c *Conversation) finalAnswer() (reply models.Message, final bool, err erro
 		answers := func(call models.Call) bool { return call.Name == c.Job.AnswerTool }
 		return reply, c.Job.AnswerTool != "" && reply.Stop != models.StopLength && slices.ContainsFunc(reply.Calls(), answers), nil
 	case reply.Stop == models.StopLength:
-		return reply, false, c.Transcript.Say(noteCutAnswer.text())
+		return reply, false, c.Transcript.Say(note("cut-answer.md", nil))
 	case reply.LostCall(c.Calls.names()):
 		c.empty++
 		if c.empty > 2 {
 			return reply, false, fmt.Errorf("%s/%s keeps making tool calls that its server does not deliver as calls; "+
 				"check the server's tool-call parser, or choose another model", reply.Provider, reply.Model)
 		}
-		return reply, false, c.Transcript.Say(noteLostCall.text())
+		return reply, false, c.Transcript.Say(note("lost-call.md", nil))
 	case strings.TrimSpace(reply.Answer()) == "": // Registry.Complete retries these itself, but other programs do not
 		c.empty++
 		if c.empty > 1 {
 			return reply, false, fmt.Errorf("%s/%s gave an empty answer twice", reply.Provider, reply.Model)
 		}
-		return reply, false, c.Transcript.Say(noteEmpty.text())
+		return reply, false, c.Transcript.Say(note("empty.md", nil))
 	}
 	c.empty = 0
 	return reply, true, nil
@@ -126,7 +134,7 @@ func (c *Conversation) steer() (steered bool, err error) {
 	}
 	var texts []string
 	for _, text := range c.Job.Steer() {
-		texts = append(texts, noteSteer.text(text))
+		texts = append(texts, note("steer.md", text))
 	}
 	return len(texts) > 0, c.Transcript.Say(texts...)
 }
@@ -146,7 +154,7 @@ func (c *Conversation) checkAnswer(ctx context.Context, reply models.Message) (a
 	}
 	// With the verdict in the transcript, a resumed job asks the model again
 	// instead of failing on the same answer for ever.
-	return false, errors.Join(err, c.Transcript.Say(noteRejected.text(err.Error())))
+	return false, errors.Join(err, c.Transcript.Say(note("rejected.md", err.Error())))
 }
 
 func (c *Conversation) result() Result {

@@ -139,7 +139,7 @@ func (c *Conversation) checkRepeats() (warnings []string, err error) {
 		return nil, nil
 	}
 	if left > 0 || c.budget.turns == 0 {
-		return []string{noteRepeating.text(streak.turns, max(left, 1))}, nil
+		return []string{note("repeating.md", struct{ Turns, Left int }{streak.turns, max(left, 1)})}, nil
 	}
 	last := "an answer that was not accepted"
 	if calls := c.repeats.calls; len(calls) > 0 {

@@ -3,7 +3,6 @@
 package session
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
@@ -11,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"slices"
 	"time"
@@ -114,26 +114,19 @@ func showFrom(path string, offset int64, show func(models.Message) error) (n int
 		return 0, err
 	}
 	defer file.Close()
-	if _, err := file.Seek(offset, io.SeekStart); err != nil {
-		return 0, err
-	}
-	lines := bufio.NewReader(file)
-	for {
-		line, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
-			return n, nil
-		} else if err != nil {
-			return n, err
-		}
-		n += int64(len(line))
+	data, err := io.ReadAll(io.NewSectionReader(file, offset, math.MaxInt64))
+	data = wholeLines(data)
+	for line := range bytes.Lines(data) {
 		e, parsed := parseEntry(line)
-		if m, ok := e.message(); parsed && ok {
-			if err := show(m); err != nil {
-				return n, err
-			}
+		if m, ok := e.message(); parsed && ok && err == nil {
+			err = show(m)
 		}
 	}
+	return int64(len(data)), err
 }
+
+// wholeLines drops a last line that its writer has not finished.
+func wholeLines(data []byte) []byte { return data[:bytes.LastIndexByte(data, '\n')+1] }
 
 func readEntries(path string) ([]entry, error) {
 	data, err := os.ReadFile(path)

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"bytes"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -49,17 +48,17 @@ type Transcript struct {
 // text passes through mask before it is written.
 func Open(path, dir string, mask func(string) string) (*Transcript, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return nil, fmt.Errorf("opening the transcript: %w", err)
+		return nil, fmt.Errorf("open the transcript: %w", err)
 	}
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
-		return nil, fmt.Errorf("opening the transcript: %w", err)
+		return nil, fmt.Errorf("open the transcript: %w", err)
 	}
 	t := &Transcript{file: file, lines: json.NewEncoder(file), mask: mask, started: map[string]bool{}}
 	t.lines.SetEscapeHTML(false)
 	if err := t.load(dir); err != nil {
 		file.Close()
-		return nil, fmt.Errorf("opening the transcript: %w", err)
+		return nil, fmt.Errorf("open the transcript: %w", err)
 	}
 	return t, nil
 }
@@ -69,7 +68,7 @@ func (t *Transcript) load(dir string) error {
 	if err != nil {
 		return err
 	}
-	whole := data[:bytes.LastIndexByte(data, '\n')+1]
+	whole := wholeLines(data)
 	var entries []entry
 	if len(whole) > 0 {
 		if t.ID, entries, err = parseSession(t.file.Name(), whole); err != nil {
@@ -174,7 +173,7 @@ func (t *Transcript) write(e entry) error {
 	e.ID, e.ParentID, e.Timestamp = fmt.Sprintf("%x", random(8)), t.leaf, now()
 	t.leaf = &e.ID
 	if err := t.lines.Encode(e); err != nil {
-		return fmt.Errorf("writing the transcript: %w", err)
+		return fmt.Errorf("write the transcript: %w", err)
 	}
 	return nil
 }

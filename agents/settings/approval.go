@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"gitbaton/gitops/disk"
 )
 
 // ApprovalKind tells when an approval is needed.
@@ -86,10 +88,8 @@ func (s *Settings) Approvals(kinds ...ApprovalKind) []Approval {
 	var asked []Approval
 	for _, kind := range kinds {
 		switch mcp := s.InProject(".pi", "mcp.json"); {
-		case kind == ApproveProject && s.Limits.DistrustProjects:
-			if len(s.InProject().glob("{.pi,.agents}")) > 0 {
-				asked = append(asked, NewApproval(kind, `use this project's agents, chains and settings, though your defaultProjectTrust is "never"`))
-			}
+		case kind == ApproveProject && s.Limits.DistrustProjects && len(s.InProject().glob("{.pi,.agents}")) > 0:
+			asked = append(asked, NewApproval(kind, `use this project's agents, chains and settings, though your defaultProjectTrust is "never"`))
 		case kind == ApproveKeep && len(s.projectKeep) > 0:
 			asked = append(asked, NewApproval(kind, fmt.Sprintf("show commands the ignored folders %q (.pi/baton.toml)", s.projectKeep)))
 		case kind == ApproveCopy && s.projectCopy && len(s.Worktree.Copy) > 0:
@@ -102,10 +102,8 @@ func (s *Settings) Approvals(kinds ...ApprovalKind) []Approval {
 				what += " and the packages " + strings.Join(s.projectPackages, ", ")
 			}
 			asked = append(asked, NewApproval(kind, what+", outside the sandbox (.pi/settings.json)", s.projectCode...))
-		case kind == ApproveMCP:
-			if _, err := os.Lstat(mcp.Abs); err == nil {
-				asked = append(asked, NewApproval(kind, "start the MCP servers of .pi/mcp.json, outside the sandbox", mcp))
-			}
+		case kind == ApproveMCP && disk.Exists(mcp.Abs):
+			asked = append(asked, NewApproval(kind, "start the MCP servers of .pi/mcp.json, outside the sandbox", mcp))
 		}
 	}
 	return asked

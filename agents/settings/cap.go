@@ -54,7 +54,7 @@ func (l *loader) setCap(s setting, key string, to *float64, byDefault float64) e
 		return nil
 	}
 	if l.inProject() {
-		l.projectCaps = append(l.projectCaps, key)
+		l.settings.projectCaps = append(l.settings.projectCaps, key)
 	}
 	*to = dollars
 	return nil

@@ -1,9 +1,7 @@
 package settings
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +11,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"gitbaton/agents/source"
+	"gitbaton/gitops/disk"
 )
 
 // Disable sets an agent's "disabled" in the user's settings.json, or in the
@@ -64,20 +63,12 @@ func disabledKeys(agent string) []string {
 	return []string{"subagents", "agentOverrides", agent, "disabled"}
 }
 
-// index finds a key's last occurrence, which is the one that counts.
-func index(object *hujson.Object, key string) int {
-	for i, m := range slices.Backward(object.Members) {
-		if m.Name.Value.(hujson.Literal).String() == key {
-			return i
-		}
-	}
-	return -1
-}
-
 // ensure returns the value of key, which it adds as null if it is missing.
 func ensure(object *hujson.Object, key, margin, indent string) *hujson.Value {
-	if i := index(object, key); i >= 0 {
-		return &object.Members[i].Value
+	for i, m := range slices.Backward(object.Members) { // of a repeated key, the last counts
+		if m.Name.Value.(hujson.Literal).String() == key {
+			return &object.Members[i].Value
+		}
 	}
 	added := hujson.ObjectMember{
 		Name:  hujson.Value{BeforeExtra: hujson.Extra(margin + indent), Value: hujson.String(key)},
@@ -130,8 +121,8 @@ func remove(value *hujson.Value, path []string) (removed bool) {
 
 // edit changes a JSON file in one step. Its comments, layout and order stay.
 func edit(file Path, change func(root *hujson.Value, indent string) error) (changed bool, err error) {
-	text, err := file.Read()
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	text, err := file.ReadOptional()
+	if err != nil {
 		return false, err
 	}
 	if strings.TrimSpace(text) == "" {
@@ -151,13 +142,10 @@ func edit(file Path, change func(root *hujson.Value, indent string) error) (chan
 	if edited == text {
 		return false, nil
 	}
-	if err := file.makeFolder(); err != nil {
+	if err := file.MakeFolder(); err != nil {
 		return false, err
 	}
-	target := file.Abs
-	if resolved, err := filepath.EvalSymlinks(target); err == nil {
-		target = resolved // a link into someone's dotfiles stays a link
-	}
+	target := disk.Resolve(file.Abs) // a link into someone's dotfiles stays a link
 	if old, _ := os.ReadFile(target); strings.Contains(string(old), "\r\n") {
 		edited = strings.ReplaceAll(edited, "\n", "\r\n")
 	}

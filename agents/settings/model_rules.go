@@ -54,9 +54,9 @@ type scope struct {
 
 func (l *loader) scopeReaders(s *scope) readers {
 	return readers{
-		"enforce": func(m member) { s.enforce = new(l.flag(m)) },
-		"strict":  func(m member) { s.strict = new(l.flag(m)) },
-		"allow": func(m member) {
+		"enforce": func(m source.Field) { s.enforce = new(l.flag(m)) },
+		"strict":  func(m source.Field) { s.strict = new(l.flag(m)) },
+		"allow": func(m source.Field) {
 			if s.allow = l.list(m); len(s.allow) == 0 {
 				l.problems.Errorf(m.Pos, `allow needs at least one pattern, such as "openai/gpt-5*"`)
 			}
@@ -64,11 +64,11 @@ func (l *loader) scopeReaders(s *scope) readers {
 	}
 }
 
-func (l *loader) readModelScope(parent member) {
+func (l *loader) readModelScope(parent source.Field) {
 	all := &scope{pos: parent.Pos}
 	scopes := []*scope{all}
 	known := l.scopeReaders(all)
-	known["agents"] = func(m member) {
+	known["agents"] = func(m source.Field) {
 		for _, agent := range l.members(m) {
 			one := &scope{pos: agent.Pos, agent: strings.TrimSpace(agent.Key)}
 			l.readKeys(agent, l.scopeReaders(one))
@@ -86,7 +86,7 @@ func (l *loader) readModelScope(parent member) {
 		if *cmp.Or(s.strict, all.strict, new(false)) {
 			rule.Refuses = RefusesAll
 		}
-		l.Limits.Models = append(l.Limits.Models, rule)
+		l.settings.Limits.Models = append(l.settings.Limits.Models, rule)
 	}
 	if all.enforce != nil && *all.enforce && !listed {
 		l.problems.Errorf(parent.Pos, `modelScope is enforced but allows nothing; add "allow" with the models that may be used`)
@@ -94,10 +94,10 @@ func (l *loader) readModelScope(parent member) {
 }
 
 // readWatchdog reads the rules for launches. The reviews that a watchdog makes forbid nothing.
-func (l *loader) readWatchdog(parent member) {
+func (l *loader) readWatchdog(parent source.Field) {
 	others := l.readKnown(parent, readers{
 		"rules": l.readRoleModels,
-		"enabled": func(m member) {
+		"enabled": func(m source.Field) {
 			if l.flag(m) {
 				l.problems.Warnf(m.Pos, "no watchdog reviews steps here; `git baton review` checks a change")
 			}
@@ -110,22 +110,22 @@ func (l *loader) readWatchdog(parent member) {
 	}
 }
 
-func (l *loader) readRoleModels(parent member) {
+func (l *loader) readRoleModels(parent source.Field) {
 	var rules []ModelRule
 	refuses := RefusesNone
 	l.readKeys(parent, readers{
-		"action": func(m member) {
+		"action": func(m source.Field) {
 			if l.choice(m, "warn", "block") == "block" {
 				refuses = RefusesAll
 			}
 		},
-		"roleModels": func(m member) {
+		"roleModels": func(m source.Field) {
 			for _, agent := range l.members(m) {
 				rule := ModelRule{Pos: agent.Pos, Key: m.Key, Agent: agent.Key, FromUser: !l.inProject()}
 				l.readKeys(agent, readers{
-					"allow": func(m member) { rule.Allow = l.list(m) },
-					"deny":  func(m member) { rule.Deny = l.list(m) },
-					"note":  passOver,
+					"allow": func(m source.Field) { rule.Allow = l.list(m) },
+					"deny":  func(m source.Field) { rule.Deny = l.list(m) },
+					"note":  ignoreKey,
 				})
 				rules = append(rules, rule)
 			}
@@ -133,13 +133,13 @@ func (l *loader) readRoleModels(parent member) {
 	})
 	for _, rule := range rules {
 		rule.Refuses = refuses
-		l.Limits.Models = append(l.Limits.Models, rule)
+		l.settings.Limits.Models = append(l.settings.Limits.Models, rule)
 	}
 }
 
-func (l *loader) readMaxThinking(m member) {
+func (l *loader) readMaxThinking(m source.Field) {
 	level := l.choice(m, "off", "minimal", "low", "medium", "high", "xhigh", "max")
-	l.Limits.Thinking = append(l.Limits.Thinking, ThinkingLimit{Pos: m.Pos, Level: level})
+	l.settings.Limits.Thinking = append(l.settings.Limits.Thinking, ThinkingLimit{Pos: m.Pos, Level: level})
 }
 
 // ModelDefaults returns the defaults in force.

@@ -2,12 +2,15 @@ package settings
 
 import (
 	"encoding/json"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"gitbaton/agents/source"
 )
 
 // manifest is what a package's package.json says that it offers.
@@ -70,4 +73,53 @@ func (s *Settings) Installed() []Path {
 		}
 	}
 	return packages
+}
+
+func (l *loader) readPackages(f source.Field) {
+	var dirs []Path
+	for _, item := range f.Items() {
+		entries := item.Items()
+		if i := slices.IndexFunc(entries, func(e source.Field) bool { return e.Key == "source" }); i >= 0 {
+			item = entries[i]
+		}
+		spec := l.text(item)
+		if spec == "" {
+			continue
+		}
+		found := l.confine(f.Pos, l.settings.Resolve(l.dir.Abs, installedAt(spec)))
+		dirs = append(dirs, found...)
+		if i := slices.IndexFunc(entries, func(e source.Field) bool { return e.Key == "skills" }); i >= 0 && len(found) > 0 {
+			filter := skillFilter{dir: found[0].Abs, entries: l.list(entries[i]), ofPackage: true}
+			l.settings.Limits.skills = append(l.settings.Limits.skills, filter)
+		}
+		if l.inProject() {
+			l.settings.projectPackages = append(l.settings.projectPackages, spec)
+			for _, dir := range found {
+				l.settings.projectCode = append(l.settings.projectCode, dir.Join("package.json"))
+				l.settings.projectCode = append(l.settings.projectCode, dir.Resources("extensions")...)
+			}
+		}
+	}
+	l.settings.Packages = append(dirs, l.settings.Packages...)
+}
+
+// installedAt returns where Pi puts a package, relative to its settings file.
+func installedAt(spec string) string {
+	if name, ok := strings.CutPrefix(spec, "npm:"); ok {
+		if at := strings.LastIndex(name, "@"); at > 0 {
+			name = name[:at]
+		}
+		return filepath.Join("npm", "node_modules", name)
+	}
+	remote, isGit := strings.CutPrefix(spec, "git:")
+	if u, err := url.Parse(spec); err == nil && u.Host != "" {
+		remote = u.Hostname() + u.Path
+	} else if u, err := url.Parse(remote); err == nil && u.Host != "" {
+		remote = u.Hostname() + u.Path
+	} else if !isGit {
+		return spec
+	}
+	remote, _, _ = strings.Cut(strings.TrimPrefix(remote, "git@"), "@")
+	remote, _, _ = strings.Cut(remote, "#")
+	return filepath.Join("git", strings.Replace(strings.TrimSuffix(remote, ".git"), ":", "/", 1))
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"gitbaton/agents/source"
+	"gitbaton/gitops/disk"
 )
 
 // Places are the folders that definitions and state live in.
@@ -83,16 +84,23 @@ func (p Path) Confined() error {
 	if p.Project == "" {
 		return nil
 	}
-	err := source.Inside(p.Project, p.Abs)
-	missing := errors.Is(err, fs.ErrNotExist)
-	if _, unreadable := errors.AsType[*fs.PathError](err); unreadable && !missing {
+	_, err := os.Stat(p.Abs)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return p.problem(err)
 	}
 	// Git's own folder holds credentials and is none of the project's files.
-	if !filepath.IsLocal(p.String()) || err != nil && !missing || source.Inside(filepath.Join(p.Project, ".git"), p.Abs) == nil {
+	leaves := err == nil && (!p.Inside(p.Project) || p.Inside(filepath.Join(p.Project, ".git")))
+	if leaves || !filepath.IsLocal(p.String()) {
 		return fmt.Errorf("%s leads outside the repository's files, which a project may not do; copy it in, or name it in your own ~/.pi/agent", p)
 	}
 	return nil
+}
+
+// Inside reports whether p exists and, with all links followed, is dir or lies in it.
+func (p Path) Inside(dir string) bool {
+	realDir, dirErr := filepath.EvalSymlinks(dir)
+	realPath, err := filepath.EvalSymlinks(p.Abs)
+	return dirErr == nil && err == nil && disk.Within(realPath, realDir)
 }
 
 // Read returns a definition file's text. A missing file matches
@@ -109,6 +117,15 @@ func (p Path) Read() (string, error) {
 		return "", p.problem(err)
 	}
 	return text, nil
+}
+
+// ReadOptional is Read for a file that counts as empty if it is missing.
+func (p Path) ReadOptional() (string, error) {
+	text, err := p.Read()
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", nil
+	}
+	return text, err
 }
 
 func (p Path) problem(err error) source.Problem {
@@ -133,7 +150,7 @@ func (p Places) folders() []Path {
 
 // Create writes a new file. If one is there, the error matches fs.ErrExist.
 func (p Path) Create(text string) error {
-	if err := p.makeFolder(); err != nil {
+	if err := p.MakeFolder(); err != nil {
 		return err
 	}
 	f, err := os.OpenFile(p.Abs, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
@@ -144,8 +161,8 @@ func (p Path) Create(text string) error {
 	return errors.Join(err, f.Close())
 }
 
-// makeFolder makes the folder that holds p, never through a link out of a project.
-func (p Path) makeFolder() error {
+// MakeFolder makes the folder that holds p, never through a link out of a project.
+func (p Path) MakeFolder() error {
 	for dir := p.Join(".."); p.Project != "" && len(dir.Abs) > len(p.Project); dir = dir.Join("..") {
 		if err := dir.Confined(); err != nil {
 			return err

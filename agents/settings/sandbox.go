@@ -21,9 +21,9 @@ func (l *loader) setNetwork(s setting) error {
 		}
 	}
 	if l.inProject() {
-		l.Sandbox.ProjectNetwork = hosts
+		l.settings.Sandbox.ProjectNetwork = hosts
 	} else {
-		l.Sandbox.Network = hosts
+		l.settings.Sandbox.Network = hosts
 	}
 	return nil
 }

@@ -3,8 +3,6 @@
 package settings
 
 import (
-	"errors"
-	"io/fs"
 	"time"
 
 	"gitbaton/agents/source"
@@ -95,7 +93,7 @@ type Hook struct {
 // source.Problems; the settings that come with it hold what could be read.
 func Load(places Places) (*Settings, error) {
 	gate := Hook{Chain: "review", FailOn: "high", OnError: "block", Deadline: 5 * time.Minute}
-	l := loader{Settings: &Settings{
+	l := loader{settings: &Settings{
 		Places:    places,
 		Subagents: Subagents{Overrides: map[string][]source.Field{}, ProviderOverrides: map[string]map[string][]source.Field{}},
 		Limits:    Limits{Refused: map[string]Limit{}},
@@ -103,34 +101,14 @@ func Load(places Places) (*Settings, error) {
 		Hooks:     map[string]Hook{"pre-push": gate, "pre-commit": gate, "post-commit": gate},
 	}}
 	for _, l.dir = range places.folders() {
-		l.read("settings.json", l.readJSON)
+		l.readJSON("settings.json", l.readSettings)
 		l.read("baton.toml", l.readTOML)
 		if !l.inProject() {
-			l.UserModels = l.ModelDefaults()
-			l.read(subagentConfig, l.readConfig)
+			l.settings.UserModels = l.settings.ModelDefaults()
+			l.readJSON(subagentConfig, l.readConfig)
 		}
 	}
 	l.finishLimits()
-	l.Warnings = l.problems.Warnings()
-	return l.Settings, l.problems.Err()
-}
-
-// loader applies the files of one folder after another.
-type loader struct {
-	*Settings
-	dir      Path
-	problems source.Problems
-}
-
-func (l *loader) inProject() bool { return l.dir.Project != "" }
-
-func (l *loader) read(name string, parse func(file, text string) error) {
-	path := l.dir.Join(name)
-	text, err := path.Read()
-	if err == nil {
-		err = parse(path.String(), text)
-	}
-	if !errors.Is(err, fs.ErrNotExist) {
-		l.problems.Add(source.Pos{File: path.String()}, err)
-	}
+	l.settings.Warnings = l.problems.Warnings()
+	return l.settings, l.problems.Err()
 }

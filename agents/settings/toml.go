@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"net/url"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -44,16 +44,15 @@ func (l *loader) readTOML(file, text string) error {
 	found := flatten("", tables, keyLines(text), source.Pos{File: file})
 	slices.SortFunc(found, func(a, b setting) int { return cmp.Or(a.pos.Line-b.pos.Line, cmp.Compare(a.key, b.key)) })
 	setters := l.setters()
-	known := slices.Sorted(maps.Keys(setters))
 	for _, s := range found {
-		i := slices.IndexFunc(known, func(key string) bool { return source.SameKey(key, s.key) })
+		key, known := source.FindKey(s.key, setters)
 		switch table, _, _ := strings.Cut(source.FoldKey(s.key), "."); {
 		case l.inProject() && (table == "sandbox" || table == "web") && !source.SameKey(s.key, networkKey):
-			l.problems.Warnf(s.pos, "%s is ignored: a project may not set it; put it in %s", s.key, l.InPi("baton.toml"))
-		case i < 0:
-			l.problems.Warnf(s.pos, "unknown key %q is ignored%s", s.key, source.Hint(s.key, known))
+			l.problems.Warnf(s.pos, "%s is ignored: a project may not set it; put it in %s", s.key, l.settings.InPi("baton.toml"))
+		case !known:
+			l.problems.Unknown(s.pos, s.key, source.HintKey(s.key, setters), false)
 		default:
-			if err := setters[known[i]](s); err != nil {
+			if err := setters[key](s); err != nil {
 				l.problems.Errorf(s.pos, "%s %v", s.key, err)
 			}
 		}
@@ -102,22 +101,22 @@ func keyLines(text string) map[string]int {
 func (l *loader) setters() map[string]func(setting) error {
 	setters := map[string]func(setting) error{
 		"run.concurrency":       l.setConcurrency,
-		runCapKey:               func(s setting) error { return l.setCap(s, runCapKey, &l.Run.MaxCost, DefaultRunCap) },
+		runCapKey:               func(s setting) error { return l.setCap(s, runCapKey, &l.settings.Run.MaxCost, DefaultRunCap) },
 		"worktree.keep":         l.setKeep,
-		"worktree.setup":        func(s setting) error { return s.text(&l.Worktree.Setup) },
-		"worktree.setup_inputs": func(s setting) error { return s.repositoryPaths(&l.Worktree.SetupInputs) },
+		"worktree.setup":        func(s setting) error { return s.text(&l.settings.Worktree.Setup) },
+		"worktree.setup_inputs": func(s setting) error { return s.repositoryPaths(&l.settings.Worktree.SetupInputs) },
 		"worktree.copy": func(s setting) error {
-			l.projectCopy = l.inProject()
-			return s.repositoryPaths(&l.Worktree.Copy)
+			l.settings.projectCopy = l.inProject()
+			return s.repositoryPaths(&l.settings.Worktree.Copy)
 		},
-		"sandbox.off":   func(s setting) error { return as(s, &l.Sandbox.Off, "true or false") },
-		"sandbox.write": func(s setting) error { return s.folders(&l.Sandbox.Write, l.Places) },
-		"sandbox.read":  func(s setting) error { return s.folders(&l.Sandbox.Read, l.Places) },
-		"sandbox.env":   func(s setting) error { return s.list(&l.Sandbox.Env) },
+		"sandbox.off":   func(s setting) error { return as(s, &l.settings.Sandbox.Off, "true or false") },
+		"sandbox.write": func(s setting) error { return s.folders(&l.settings.Sandbox.Write, l.settings.Places) },
+		"sandbox.read":  func(s setting) error { return s.folders(&l.settings.Sandbox.Read, l.settings.Places) },
+		"sandbox.env":   func(s setting) error { return s.list(&l.settings.Sandbox.Env) },
 		networkKey:      l.setNetwork,
-		"web.searxng":   func(s setting) error { return s.address(&l.Web.SearXNG) },
+		"web.searxng":   func(s setting) error { return s.address(&l.settings.Web.SearXNG) },
 	}
-	for name := range l.Hooks {
+	for name := range l.settings.Hooks {
 		for key, set := range map[string]func(setting, *Hook) error{
 			"chain":    func(s setting, h *Hook) error { return s.text(&h.Chain) },
 			"fail_on":  func(s setting, h *Hook) error { return s.oneOf(&h.FailOn, "critical", "high", "medium", "low") },
@@ -127,9 +126,9 @@ func (l *loader) setters() map[string]func(setting) error {
 			"max_cost": func(s setting, h *Hook) error { return l.setCap(s, hookCapKey(name), &h.MaxCost, DefaultHookCap) },
 		} {
 			setters["hooks."+name+"."+key] = func(s setting) error {
-				hook := l.Hooks[name]
+				hook := l.settings.Hooks[name]
 				err := set(s, &hook)
-				l.Hooks[name] = hook
+				l.settings.Hooks[name] = hook
 				return err
 			}
 		}
@@ -141,16 +140,16 @@ func (l *loader) setConcurrency(s setting) error {
 	switch n := s.number(); {
 	case n < 1 || n > math.MaxInt32 || n != math.Trunc(n):
 		return s.must("a whole number, 1 or more")
-	case l.inProject() && int(n) > l.Run.Concurrency:
-		l.refuseRaise(s, float64(l.Run.Concurrency))
+	case l.inProject() && int(n) > l.settings.Run.Concurrency:
+		l.refuseRaise(s, float64(l.settings.Run.Concurrency))
 	default:
-		l.Run.Concurrency = int(n)
+		l.settings.Run.Concurrency = int(n)
 	}
 	return nil
 }
 
 func (l *loader) refuseRaise(s setting, limit float64) {
-	l.problems.Warnf(s.pos, "%s stays %g: a project may only lower it; raise it in %s", s.key, limit, l.InPi("baton.toml"))
+	l.problems.Warnf(s.pos, "%s stays %g: a project may only lower it; raise it in %s", s.key, limit, l.settings.InPi("baton.toml"))
 }
 
 func (s setting) must(want string) error {
@@ -277,4 +276,22 @@ func (s setting) folders(to *[]string, places Places) error {
 		}
 	}
 	return err
+}
+
+func (l *loader) setKeep(s setting) error {
+	err := s.repositoryPatterns(&l.settings.Worktree.Keep)
+	if l.inProject() {
+		l.settings.projectKeep = slices.DeleteFunc(slices.Clone(l.settings.Worktree.Keep), needsNoApproval)
+	}
+	return err
+}
+
+// needsNoApproval reports whether a project's pattern leaves a folder out, or
+// has a name that tools give to packages and build output. Any other could
+// show commands an ignored folder of the user's own data.
+func needsNoApproval(pattern string) bool {
+	const built = `deps?|dependencies|vendor\w*|third.?party|external|\w*_(modules|components|packages|cache)|packages|pods|venv|tox|nox|` +
+		`gradle|yarn|pnpm-store|bundle|build|dist|out|target|bin|obj|libs?|gen|generated|cache|next|nuxt|turbo|stack-work|dart_tool`
+	usual, _ := regexp.MatchString(`(?i)^[._]?(`+built+`)$`, filepath.Base(pattern))
+	return usual || strings.HasPrefix(pattern, "!")
 }

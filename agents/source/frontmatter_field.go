@@ -8,20 +8,14 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+const nullTag = "!!null"
+
 // Field is a key and its value. Its methods read the value as people write
 // it; their errors are a Problem at the field's line.
 type Field struct {
 	Pos
 	Key   string
 	Value *yaml.Node
-}
-
-// SameKey tells whether two keys differ only in case, "-" and "_".
-func SameKey(a, b string) bool { return FoldKey(a) == FoldKey(b) }
-
-// FoldKey returns a key in lower case, without "-" and "_".
-func FoldKey(key string) string {
-	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "-", ""), "_", ""))
 }
 
 func resolveAlias(n *yaml.Node) *yaml.Node {
@@ -45,7 +39,7 @@ func (f Field) Must(want string) error {
 
 // Empty tells whether the key stands with no value.
 func (f Field) Empty() bool {
-	return f.Value.Kind == yaml.ScalarNode && (f.Value.Tag == "!!null" || strings.TrimSpace(f.Value.Value) == "")
+	return f.Value.Kind == yaml.ScalarNode && (f.Value.Tag == nullTag || strings.TrimSpace(f.Value.Value) == "")
 }
 
 // Off tells whether the value is false, which switches a field off.
@@ -101,6 +95,20 @@ func (f Field) Items() []Field {
 		items = append(items, f)
 	}
 	return items
+}
+
+// Members returns an object's entries, each at its own line, without the null ones.
+func (f Field) Members() (members []Field, err error) {
+	if !f.IsObject() {
+		return nil, f.Must("an object")
+	}
+	for i, member := range f.Items() {
+		if member.Value.Tag != nullTag {
+			member.Line = f.Value.Content[2*i].Line
+			members = append(members, member)
+		}
+	}
+	return members, nil
 }
 
 // IsObject tells whether the value has keys of its own.

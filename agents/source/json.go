@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"iter"
 	"reflect"
 	"regexp"
 	"sort"
@@ -12,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+	"go.yaml.in/yaml/v3"
 )
 
 // JSON is a parsed file that remembers where each value stands. Comments and
@@ -130,4 +132,53 @@ func (j *JSON) Pos(pointer string) Pos {
 // At returns the place of a byte offset.
 func (j *JSON) At(offset int) Pos {
 	return Pos{File: j.file, Line: sort.SearchInts(j.newlines, offset) + 1}
+}
+
+// JSONValues yields where each JSON object or list in a text starts and ends.
+// It reads the text once, so one that lies inside a broken one is not found.
+func JSONValues(text string) iter.Seq2[int, int] {
+	return func(yield func(start, end int) bool) {
+		for at := 0; ; {
+			skipped := strings.IndexAny(text[at:], "{[")
+			if skipped < 0 {
+				return
+			}
+			at += skipped
+			var value json.RawMessage
+			err := json.NewDecoder(strings.NewReader(text[at:])).Decode(&value)
+			if broken, ok := errors.AsType[*json.SyntaxError](err); ok {
+				at += max(int(broken.Offset)-1, 1)
+				continue
+			}
+			if err != nil || !yield(at, at+len(value)) {
+				return
+			}
+			at += len(value)
+		}
+	}
+}
+
+// Field returns the document as a field, so that a value means the same in JSON as in frontmatter.
+func (j *JSON) Field() Field { return Field{Key: "the file", Pos: j.Pos(""), Value: j.node(j.Root)} }
+
+func (j *JSON) node(v hujson.Value) *yaml.Node {
+	n := &yaml.Node{Kind: yaml.ScalarNode, Line: j.At(v.StartOffset).Line}
+	switch v := v.Value.(type) {
+	case *hujson.Object:
+		n.Kind = yaml.MappingNode
+		for _, m := range v.Members {
+			n.Content = append(n.Content, j.node(m.Name), j.node(m.Value))
+		}
+	case *hujson.Array:
+		n.Kind = yaml.SequenceNode
+		for _, element := range v.Elements {
+			n.Content = append(n.Content, j.node(element))
+		}
+	case hujson.Literal:
+		n.Value = v.String()
+		if v.Kind() == 'n' {
+			n.Value, n.Tag = "", nullTag
+		}
+	}
+	return n
 }

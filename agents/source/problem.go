@@ -1,12 +1,11 @@
 package source
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
 )
 
 // Pos is a place in a file. Lines and columns count from 1; 0 is unknown.
@@ -80,33 +79,27 @@ func (ps Problems) Warnings() Problems {
 	return slices.DeleteFunc(slices.Clone(ps), func(p Problem) bool { return !p.Warning })
 }
 
+// Unique returns the problems without those that repeat an earlier one.
+func (ps Problems) Unique() Problems {
+	seen := map[Problem]bool{}
+	return slices.DeleteFunc(slices.Clone(ps), func(p Problem) bool {
+		repeated := seen[p]
+		seen[p] = true
+		return repeated
+	})
+}
+
+// Sorted returns each problem once, by file and line.
+func (ps Problems) Sorted() Problems {
+	sorted := ps.Unique()
+	slices.SortStableFunc(sorted, func(a, b Problem) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
+	return sorted
+}
+
 func (ps Problems) Error() string {
 	lines := make([]string, len(ps))
 	for i, p := range ps {
 		lines[i] = p.Error()
 	}
 	return strings.Join(lines, "\n")
-}
-
-// Hint suggests the known name nearest to a mistyped one, as the end of a
-// message. It is empty when none is near.
-func Hint(name string, known []string) string {
-	const longestName = 200
-	if len(name) > longestName {
-		return ""
-	}
-	best, limit := "", max(2, len(name)/3)+1
-	for _, candidate := range known {
-		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
-		if strings.HasSuffix(candidate, "."+name) {
-			distance = 0 // only its package is missing
-		}
-		if distance < limit && distance < len(candidate) {
-			best, limit = candidate, distance
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf("; did you mean %q?", best)
 }

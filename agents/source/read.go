@@ -3,10 +3,8 @@
 package source
 
 import (
-	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -50,19 +48,3 @@ func Decode(b []byte) string {
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
-// Inside fails unless path, with its links resolved, lies within root.
-func Inside(root, path string) error {
-	realRoot, err := filepath.EvalSymlinks(root)
-	if err != nil {
-		return err
-	}
-	realPath, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return err
-	}
-	if rel, err := filepath.Rel(realRoot, realPath); err != nil || !filepath.IsLocal(rel) {
-		return fmt.Errorf("%s leads outside the repository, which a project's files may not do", path)
-	}
-	return nil
-}

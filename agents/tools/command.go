@@ -22,8 +22,8 @@ const (
 	defaultTimeout = 10 * time.Minute
 	// exitTimedOut is the status that timeout(1) uses.
 	exitTimedOut = 124
-	// lingering is how long output is awaited from what a command left running.
-	lingering = 100 * time.Millisecond
+	// outputGrace is how long output is awaited from what a command left running.
+	outputGrace = 100 * time.Millisecond
 )
 
 // Outcome is how a command ended.
@@ -46,17 +46,13 @@ type bashArgs struct {
 	Timeout float64 `json:"timeout"`
 }
 
-func (w *Workspace) bashTool() Tool {
-	return New("bash", "Run a command in the working folder. timeout: seconds, default 600.",
-		`{"type":"object","properties":{"command":{"type":"string"},"timeout":{"type":"number"}},"required":["command"]}`,
-		func(ctx context.Context, args bashArgs) (string, error) {
-			seconds := min(args.Timeout, (24 * time.Hour).Seconds())
-			outcome, err := w.Shell(ctx, args.Command, time.Duration(seconds*float64(time.Second)))
-			if err == nil && outcome.ExitCode != 0 {
-				err = errors.New(withNote(outcome.Output, fmt.Sprintf("Exit code %d", outcome.ExitCode)))
-			}
-			return cmp.Or(outcome.Output, "(no output)"), err
-		})
+func (w *Workspace) bash(ctx context.Context, args bashArgs) (string, error) {
+	seconds := min(args.Timeout, (24 * time.Hour).Seconds())
+	outcome, err := w.Shell(ctx, args.Command, time.Duration(seconds*float64(time.Second)))
+	if err == nil && outcome.ExitCode != 0 {
+		err = errors.New(withNote(outcome.Output, fmt.Sprintf("Exit code %d", outcome.ExitCode)))
+	}
+	return cmp.Or(outcome.Output, "(no output)"), err
 }
 
 // Shell runs a script with bash, in the sandbox; a timeout of zero means ten
@@ -127,14 +123,11 @@ func run(ctx context.Context, box *sandbox.Sandbox, command confine.Command, scr
 	if err != nil {
 		return 0, err
 	}
-	collected := make(chan struct{})
-	go collect(results, out, collected)
+	finish := collect(results, out)
+	defer finish()
 	_, _ = feed.WriteString(script) // fails only if the shell died, which wait reports
 	feed.Close()
-	status, err := wait()
-	_ = results.SetReadDeadline(time.Now().Add(lingering)) // fails once all is read
-	<-collected
-	return status, err
+	return wait()
 }
 
 // pipes are those of a command that is about to start.
@@ -167,23 +160,37 @@ type starter interface {
 	Start(context.Context, confine.Command) (confine.Wait, error)
 }
 
-// collect copies a pipe to out until its end or its deadline. It then goes on
-// draining it, so that a server left in the background lives until the step ends.
-func collect(pipe *os.File, out io.Writer, collected chan<- struct{}) {
-	defer pipe.Close()
-	if _, err := io.Copy(out, pipe); errors.Is(err, os.ErrDeadlineExceeded) {
-		_ = pipe.SetReadDeadline(time.Time{})
-		// On a busy machine the deadline can pass with output still unread.
-		if raw, err := pipe.SyscallConn(); err == nil {
-			_ = raw.Control(func(fd uintptr) {
-				rest := make([]byte, 64<<10)
-				n, _ := syscall.Read(int(fd), rest)
-				_, _ = out.Write(rest[:max(n, 0)])
-			})
-		}
+// collect copies a pipe to out. Call finish once the command has exited: it
+// waits a moment for the rest. The pipe is drained after that too, so that a
+// server left in the background lives until the step ends.
+func collect(pipe *os.File, out io.Writer) (finish func()) {
+	collected := make(chan struct{})
+	go func() {
+		defer pipe.Close()
+		copyOutput(out, pipe)
+		close(collected)
+		_, _ = io.Copy(io.Discard, pipe)
+	}()
+	return func() {
+		_ = pipe.SetReadDeadline(time.Now().Add(outputGrace)) // fails once all is read
+		<-collected
 	}
-	close(collected)
-	_, _ = io.Copy(io.Discard, pipe)
+}
+
+// copyOutput copies a pipe until its end or its deadline.
+func copyOutput(out io.Writer, pipe *os.File) {
+	if _, err := io.Copy(out, pipe); !errors.Is(err, os.ErrDeadlineExceeded) {
+		return
+	}
+	_ = pipe.SetReadDeadline(time.Time{})
+	// On a busy machine the deadline can pass with output still unread.
+	if raw, err := pipe.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			rest := make([]byte, 64<<10)
+			n, _ := syscall.Read(int(fd), rest)
+			_, _ = out.Write(rest[:max(n, 0)])
+		})
+	}
 }
 
 func withNote(output, note string) string {
@@ -201,16 +208,16 @@ func (w *Workspace) grepInSandbox(ctx context.Context, args, env []string, stdou
 	}
 	var p pipes
 	results, resultsEnd := p.add()
-	complaints, complaintsEnd := p.add()
-	command := confine.Command{Args: args, Env: box.Env.With(env...), Dir: w.config.Root, Files: []*os.File{resultsEnd, resultsEnd, complaintsEnd}}
+	stderr, stderrEnd := p.add()
+	command := confine.Command{Args: args, Env: box.Env.With(env...), Dir: w.config.Root, Files: []*os.File{resultsEnd, resultsEnd, stderrEnd}}
 	wait, err := p.start(ctx, box, command)
 	if err != nil {
 		return err
 	}
-	defer complaints.Close()
+	defer stderr.Close()
 	_, _ = io.Copy(stdout, results) // it stops early once the reader has had enough
 	results.Close()
-	said, _ := io.ReadAll(complaints)
+	said, _ := io.ReadAll(stderr)
 	const noMatch = 1
 	if status, err := wait(); err != nil || status.ExitStatus() <= noMatch {
 		return err

@@ -3,10 +3,8 @@ package tools
 import (
 	"context"
 	"encoding/json"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 )
@@ -65,30 +63,6 @@ func TestChangesKeepTheFilesForm(t *testing.T) {
 		}
 		if after != c.after || (err == nil) != (c.refuse == "") || err != nil && !strings.Contains(err.Error(), c.refuse) {
 			t.Errorf("%s: got %q, %v; want %q, %q", name, after, err, c.after, c.refuse)
-		}
-	}
-}
-
-// Whatever a file holds, writing it back as it was read with one line changed
-// changes that line alone.
-func TestRewriteChangesOnlyTheChangedLine(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	pick := func(from ...string) string { return from[random.IntN(len(from))] }
-	for range 2000 {
-		var before, written, want string
-		count := 1 + random.IntN(12)
-		changed := random.IntN(count)
-		for i := range count {
-			text, end := pick("", "}", "caf\xe9", "caf\xe8", "\x83\x65", "é", strconv.Itoa(i)), pick("\n", "\r\n")
-			before += text + end
-			if i == changed {
-				text = "changed"
-			}
-			written += visible(text) + "\n"
-			want += text + end
-		}
-		if got, err := rewrite(before, written); got != want {
-			t.Fatalf("%q written over %q gives %q, %v", written, before, got, err)
 		}
 	}
 }

@@ -86,19 +86,6 @@ func TestFileTools(t *testing.T) {
 	})
 }
 
-func TestEditKeepsTheFilesForm(t *testing.T) {
-	text := "x\ny"
-	for before, after := range map[string]string{
-		"\ufeffa\r\nb\r\nc\n":      "\ufeffx\r\ny\r\nc\n",
-		"\xe9\r\na\nb":             "\xe9\r\nx\ny",
-		"\xff\xfea\x00\n\x00b\x00": "\xff\xfex\x00\n\x00y\x00",
-	} {
-		if got, err := replaceEncoded(before, []replacement{{"a\nb", &text}}); err != nil || got != after {
-			t.Errorf("%q became %q, %v", before, got, err)
-		}
-	}
-}
-
 func TestFileToolsAreConfined(t *testing.T) {
 	s := newStep(t, map[string]string{"src/a": "a", "b": "b"}, func(c *Config) {
 		c.InScope = func(rel string) bool { return strings.HasPrefix(rel, "src/") }

@@ -1,11 +1,13 @@
 package tools
 
 import (
+	"bytes"
 	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/dustin/go-humanize"
 )
@@ -88,4 +90,27 @@ func (o *output) finish(mask func(string) string) string {
 		tail = tail[end+1:]
 	}
 	return strings.ToValidUTF8(withNote(head, note)+"\n"+tail, "\uFFFD")
+}
+
+// Tail keeps the last whole lines written to it: part of a key would escape masking.
+type Tail struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (t *Tail) Write(p []byte) (int, error) {
+	const limit = 4096
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = append(t.text, p...)
+	if len(t.text) > limit {
+		_, t.text, _ = bytes.Cut(t.text[len(t.text)-limit:], []byte("\n"))
+	}
+	return len(p), nil
+}
+
+func (t *Tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.TrimSpace(string(t.text))
 }

@@ -8,23 +8,9 @@ import (
 	"strings"
 	"testing"
 	"unicode"
-	"unicode/utf8"
 
 	"pgregory.net/rapid"
 )
-
-// An edit changes its match and no other byte, whatever the line ends around it.
-func TestEditKeepsTheRest(t *testing.T) {
-	around := rapid.StringMatching(`(\xEF\xBB\xBF)?([ab é\t]|\n|\r\n){0,30}`)
-	rapid.Check(t, func(t *rapid.T) {
-		before, after := around.Draw(t, "before"), around.Draw(t, "after")
-		end := rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "end")
-		got, err := replace(before+"X"+end+"Y"+after, []replacement{{"X\nY", new("1\n2\n3")}})
-		if want := before + "1" + end + "2" + end + "3" + after; got != want {
-			t.Fatalf("got %q, %v; want %q", got, err, want)
-		}
-	})
-}
 
 // However output arrives and wherever it is cut, no part of a key is shown.
 func TestOutputNeverShowsPartOfAKey(t *testing.T) {
@@ -82,18 +68,6 @@ func TestFileToolsStayInside(t *testing.T) {
 			if entries, _ := os.ReadDir(filepath.Dir(file)); string(text) != "guarded" || len(entries) != 1 {
 				t.Fatalf("%s wrote at %s", path, file)
 			}
-		}
-	})
-}
-
-func FuzzReplace(f *testing.F) {
-	f.Add("a\r\nb\r\n", "a\nb", "c")
-	f.Add("\xff\xfea\x00", "a", "b")
-	f.Fuzz(func(t *testing.T, text, old, fresh string) {
-		got, err := replaceEncoded(text, []replacement{{old, &fresh}})
-		plain := !strings.Contains(text+old+fresh, "\r") && utf8.ValidString(text)
-		if want := strings.Replace(text, old, fresh, 1); err == nil && plain && got != want {
-			t.Errorf("got %q, want %q", got, want)
 		}
 	})
 }

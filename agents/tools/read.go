@@ -2,7 +2,6 @@ package tools
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,24 +12,16 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"gitbaton/agents/tools/textfile"
 )
 
-const (
-	maxReadLines = 2000
-	// binaryProbe is how far git looks for the NUL that makes a file binary.
-	binaryProbe = 8000
-)
+const maxReadLines = 2000
 
 type readArgs struct {
 	Path   string `json:"path"`
 	Offset int    `json:"offset"`
 	Limit  int    `json:"limit"`
-}
-
-func (w *Workspace) readTool() Tool {
-	return reading(New("read", "Read a text file, up to 2000 lines from line offset.",
-		`{"type":"object","properties":{"path":{"type":"string"},"offset":{"type":"integer"},"limit":{"type":"integer"}},"required":["path"]}`,
-		w.read))
 }
 
 func (w *Workspace) read(ctx context.Context, args readArgs) (string, error) {
@@ -46,7 +37,7 @@ func (w *Workspace) read(ctx context.Context, args readArgs) (string, error) {
 	defer file.Close()
 	text := bufio.NewReaderSize(w.maskedFile(p, transform.NewReader(file, unicode.BOMOverride(transform.Nop))), maxResult)
 	// A command's saved output is worth reading even with a NUL in it.
-	if start, _ := text.Peek(binaryProbe); isBinary(start) && !strings.HasPrefix(p.rel, spillPrefix) {
+	if start, _ := text.Peek(textfile.BinaryProbe); textfile.IsBinary(string(start)) && !strings.HasPrefix(p.rel, spillPrefix) {
 		return "", fmt.Errorf("%s is a binary file", args.Path)
 	}
 
@@ -68,7 +59,7 @@ func (w *Workspace) read(ctx context.Context, args readArgs) (string, error) {
 		if len(line) > maxResult/2 {
 			line = w.config.Mask(line)
 		}
-		if !lines.add(clip(visible(line), maxResult-1024)) {
+		if !lines.add(clip(textfile.Visible(line), maxResult-1024)) {
 			return lines.result("lines", fmt.Sprintf("continue with offset=%d", n)), nil
 		}
 	}
@@ -85,16 +76,9 @@ func nextLine(r *bufio.Reader) (string, error) {
 	return line, err
 }
 
-func isBinary(start []byte) bool { return bytes.IndexByte(start, 0) >= 0 }
-
 type lsArgs struct {
 	Path  string `json:"path"`
 	Limit int    `json:"limit"`
-}
-
-func (w *Workspace) lsTool() Tool {
-	return reading(New("ls", "List a folder.",
-		`{"type":"object","properties":{"path":{"type":"string"},"limit":{"type":"integer"}}}`, w.ls))
 }
 
 func (w *Workspace) ls(ctx context.Context, args lsArgs) (string, error) {

@@ -4,15 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"gitbaton/agents/tools/textfile"
 	"gitbaton/gitops"
 	"gitbaton/gitops/disk"
 )
@@ -30,32 +29,26 @@ type grepArgs struct {
 	Limit      int    `json:"limit"`
 }
 
-func (w *Workspace) grepTool() Tool {
-	return reading(New("grep", "Search file contents by regex. Respects .gitignore.",
-		`{"type":"object","properties":{"pattern":{"type":"string"},"path":{"type":"string"},"glob":{"type":"string"},"ignoreCase":{"type":"boolean"},"literal":{"type":"boolean"},"context":{"type":"integer"},"limit":{"type":"integer"}},"required":["pattern"]}`,
-		w.grep))
-}
-
 func (w *Workspace) grep(ctx context.Context, args grepArgs) (string, error) {
 	s, err := w.startSearch(ctx, args.Path, args.Glob)
 	if err != nil {
 		return "", err
 	}
-	defer s.root.Close()
+	defer s.at.root.Close()
 	query := gitops.Grep{
-		Pattern: args.Pattern, Root: s.root.Name(), Path: s.rel, Ignored: !s.folder || !s.worktree,
+		Pattern: args.Pattern, Root: s.at.root.Name(), Path: s.at.rel, Ignored: !s.folder || !s.at.worktree,
 		IgnoreCase: args.IgnoreCase, Literal: args.Literal, Context: args.Context,
 	}
-	if s.mounted {
+	if s.at.mounted {
 		query.Ignored, query.Run = true, w.grepInSandbox
 	}
-	found, mask := newListing(args.Limit, 100), w.grepMasker(s.place)
+	found, mask := newListing(args.Limit, 100), w.grepMasker(s.at)
 	var file, shown string // shown is empty for a file that is passed over
 	collect := func(line gitops.GrepLine) bool {
 		if line.Path != file {
 			file, shown = line.Path, ""
-			if s.wants(file) && w.searchable(s.place, file) {
-				shown = w.display(s.place, file)
+			if s.wants(file) && w.searchable(s.at, file) {
+				shown = w.display(s.at, file)
 			}
 		}
 		if shown == "" {
@@ -68,10 +61,10 @@ func (w *Workspace) grep(ctx context.Context, args grepArgs) (string, error) {
 		return found.note(fmt.Sprintf("%s-%d- %s", shown, line.Number, text))
 	}
 	err = w.config.Git.Grep(ctx, query, collect)
-	if err == nil && file == "" && !query.Ignored && s.rel != "." {
+	if err == nil && file == "" && !query.Ignored && s.at.rel != "." {
 		// An ignored folder is searched when it is asked for by name.
 		var files []string
-		if files, err = w.config.Git.Files(ctx, s.rel); err == nil && len(files) == 0 {
+		if files, err = w.config.Git.Files(ctx, s.at.rel); err == nil && len(files) == 0 {
 			query.Ignored = true
 			err = w.config.Git.Grep(ctx, query, collect)
 		}
@@ -79,20 +72,15 @@ func (w *Workspace) grep(ctx context.Context, args grepArgs) (string, error) {
 	return found.result("matches", "narrow the search or raise limit"), err
 }
 
-// searchable judges a file by its content, since a repository's attributes
+// searchable goes by a file's content, since a repository's attributes
 // could call any text binary.
-func (w *Workspace) searchable(p place, rel string) bool {
+func (w *Workspace) searchable(p location, rel string) bool {
 	p.rel = rel
-	if w.permit(p, path.Join(p.root.Name(), rel), forReading) != nil {
+	if w.checkAccess(p, path.Join(p.root.Name(), rel), forReading) != nil {
 		return false
 	}
-	file, err := p.open(os.O_RDONLY)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	start, err := io.ReadAll(io.LimitReader(file, binaryProbe))
-	return err == nil && !isBinary(start)
+	start, err := p.head(textfile.BinaryProbe)
+	return err == nil && !textfile.IsBinary(start)
 }
 
 type findArgs struct {
@@ -101,26 +89,20 @@ type findArgs struct {
 	Limit   int    `json:"limit"`
 }
 
-func (w *Workspace) findTool() Tool {
-	return reading(New("find", "Find files by glob. Respects .gitignore.",
-		`{"type":"object","properties":{"pattern":{"type":"string"},"path":{"type":"string"},"limit":{"type":"integer"}},"required":["pattern"]}`,
-		w.find))
-}
-
 func (w *Workspace) find(ctx context.Context, args findArgs) (string, error) {
 	s, err := w.startSearch(ctx, args.Path, args.Pattern)
 	if err != nil {
 		return "", err
 	}
-	defer s.root.Close()
+	defer s.at.root.Close()
 	var files []string
-	if s.worktree {
-		if files, err = w.config.Git.Files(ctx, s.rel); err != nil {
+	if s.at.worktree {
+		if files, err = w.config.Git.Files(ctx, s.at.rel); err != nil {
 			return "", err
 		}
 	}
 	if len(files) == 0 { // a folder that git does not list, asked for by name
-		files = []string{s.rel + "/"}
+		files = []string{s.at.rel + "/"}
 	}
 	found := newListing(args.Limit, 1000)
 	for _, file := range s.expand(ctx, files) {
@@ -128,7 +110,7 @@ func (w *Workspace) find(ctx context.Context, args findArgs) (string, error) {
 			continue
 		}
 		// The index still lists a file that the step has deleted.
-		if _, err := s.root.Lstat(file); err == nil && !found.add(w.display(s.place, file)) {
+		if _, err := s.at.root.Lstat(file); err == nil && !found.add(w.display(s.at, file)) {
 			break
 		}
 	}
@@ -137,7 +119,7 @@ func (w *Workspace) find(ctx context.Context, args findArgs) (string, error) {
 
 // search is where grep or find looks, and for which names.
 type search struct {
-	place
+	at     location
 	folder bool
 	glob   string
 	negate bool
@@ -156,13 +138,13 @@ func (w *Workspace) startSearch(ctx context.Context, name, glob string) (search,
 		s.glob = "**/" + strings.TrimPrefix(strings.TrimPrefix(glob, "./"), "/")
 	}
 	var err error
-	if s.place, err = w.locate(ctx, name, forReading); err != nil {
+	if s.at, err = w.locate(ctx, name, forReading); err != nil {
 		return s, err
 	}
-	info, err := s.root.Stat(s.rel)
+	info, err := s.at.root.Stat(s.at.rel)
 	if err != nil {
-		s.root.Close()
-		return s, s.explain(err)
+		s.at.root.Close()
+		return s, s.at.explain(err)
 	}
 	s.folder = info.IsDir()
 	return s, nil
@@ -184,11 +166,11 @@ func (s search) expand(ctx context.Context, names []string) []string {
 			files = append(files, name)
 			continue
 		}
-		if _, deeper := disk.Below(dir, s.rel); deeper {
-			dir = s.rel
+		if _, deeper := disk.Below(dir, s.at.rel); deeper {
+			dir = s.at.rel
 		}
 		// What cannot be read is passed over, so only a cancellation ends the walk.
-		_ = fs.WalkDir(s.root.FS(), dir, func(file string, entry fs.DirEntry, _ error) error {
+		_ = fs.WalkDir(s.at.root.FS(), dir, func(file string, entry fs.DirEntry, _ error) error {
 			switch {
 			case entry == nil:
 			case isGitDir(entry.Name()) && entry.IsDir():

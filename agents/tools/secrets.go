@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
+	"gitbaton/agents"
 	"gitbaton/agents/secrets"
 	"gitbaton/gitops"
 )
@@ -19,7 +19,7 @@ const maxMaskedFile = 4 << 20
 
 // maskedFile masks a file before any part of it is picked out: a line from the
 // middle of a private key would not be recognised alone.
-func (w *Workspace) maskedFile(p place, text io.Reader) io.Reader {
+func (w *Workspace) maskedFile(p location, text io.Reader) io.Reader {
 	start, err := io.ReadAll(io.LimitReader(text, maxMaskedFile))
 	if err != nil || len(start) == maxMaskedFile || w.config.Secrets == nil {
 		return io.MultiReader(bytes.NewReader(start), text) // a failure shows again
@@ -28,8 +28,8 @@ func (w *Workspace) maskedFile(p place, text io.Reader) io.Reader {
 }
 
 // grepMasker returns a function that masks the lines that grep finds below a
-// place. It reads a line's file only if the line could be part of a private key.
-func (w *Workspace) grepMasker(p place) func(gitops.GrepLine) string {
+// location. It reads a line's file only if the line could be part of a private key.
+func (w *Workspace) grepMasker(p location) func(gitops.GrepLine) string {
 	const keyLine = 40
 	var lines []string
 	p.rel = ""
@@ -48,19 +48,14 @@ func (w *Workspace) grepMasker(p place) func(gitops.GrepLine) string {
 }
 
 // textOf returns the start of a file, or nothing if it cannot be read.
-func textOf(p place, limit int64) string {
-	file, err := p.open(os.O_RDONLY)
-	if err != nil {
-		return ""
-	}
-	defer file.Close()
-	data, _ := io.ReadAll(io.LimitReader(file, limit))
-	return secrets.Decode(string(data))
+func textOf(p location, limit int64) string {
+	data, _ := p.head(limit)
+	return secrets.Decode(data)
 }
 
 // isCode is false for handoffs, memory and all else that is to hold no secret.
-func (w *Workspace) isCode(p place) bool {
-	return p.worktree && !slices.ContainsFunc([]string{memoryDir, w.config.RunDir}, func(dir string) bool { return strings.HasPrefix(p.rel, dir+"/") })
+func (w *Workspace) isCode(p location) bool {
+	return p.worktree && !slices.ContainsFunc([]string{agents.MemoryDir, w.config.RunDir}, func(dir string) bool { return strings.HasPrefix(p.rel, dir+"/") })
 }
 
 // unmask puts the secrets that a model was shown masked back in the texts that

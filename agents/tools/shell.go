@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"gitbaton/agents/sandbox"
-	"gitbaton/agents/sandbox/toolchain"
 	"gitbaton/gitops/disk"
 )
 
@@ -153,10 +152,7 @@ func (w *Workspace) view(ctx context.Context, rel string) (string, error) {
 // onlyInCheckout reports whether rel lies in a folder that the user has and the worktree lacks.
 func (w *Workspace) onlyInCheckout(rel string) bool {
 	missing := ""
-	for ; rel != "."; rel = filepath.Dir(rel) {
-		if _, err := os.Lstat(filepath.Join(w.config.Root, rel)); err == nil {
-			break
-		}
+	for ; rel != "." && !disk.Exists(filepath.Join(w.config.Root, rel)); rel = filepath.Dir(rel) {
 		missing = rel
 	}
 	info, err := os.Stat(filepath.Join(w.config.Checkout, missing))
@@ -175,6 +171,3 @@ func (s *shell) close() error {
 	s.temp.Close()
 	return s.folder.Remove()
 }
-
-// environ is the environment of a program of this step's that runs outside the sandbox.
-func (w *Workspace) environ() toolchain.Env { return w.config.Sandbox.Environ().With(w.config.Env...) }

@@ -1,5 +1,5 @@
-// Package tools is what an agent can do: the file tools, commands, the web and
-// MCP servers, each confined to the workspace of one step.
+// Package tools is what an agent can do: the file tools, commands and the
+// web, each confined to the workspace of one step.
 package tools
 
 import (
@@ -91,6 +91,7 @@ func DecodeStrictly(raw json.RawMessage, v any) error {
 	return err
 }
 
+// jsonType names a type in the words of the schema that the model was given.
 func jsonType(t reflect.Type) string {
 	switch t.Kind() {
 	case reflect.String:
@@ -108,9 +109,14 @@ func jsonType(t reflect.Type) string {
 	}
 }
 
-// reading marks t as a tool that changes nothing.
-func reading(t Tool) Tool {
-	t.Concurrent, t.Repeatable = true, true
+// ReadOnly marks t as a tool that changes nothing.
+func ReadOnly(t Tool) Tool {
+	t.Concurrent = true
+	return repeatable(t)
+}
+
+func repeatable(t Tool) Tool {
+	t.Repeatable = true
 	return t
 }
 

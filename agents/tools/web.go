@@ -12,17 +12,13 @@ type searchArgs struct {
 	Query string `json:"query"`
 }
 
-func (w *Workspace) searchTool() Tool {
-	return reading(New("web_search", "Search the web.",
-		`{"type":"object","properties":{"query":{"type":"string"}},"required":["query"]}`,
-		func(ctx context.Context, args searchArgs) (string, error) {
-			hits, err := w.config.Web.Search(ctx, args.Query)
-			found := newListing(0, len(hits))
-			for _, hit := range hits {
-				found.add(hit.Title + "\n" + hit.URL + "\n" + clip(hit.Snippet, maxMatchLine) + "\n")
-			}
-			return found.result("results", "narrow the query"), err
-		}))
+func (w *Workspace) webSearch(ctx context.Context, args searchArgs) (string, error) {
+	hits, err := w.config.Web.Search(ctx, args.Query)
+	found := newListing(0, len(hits))
+	for _, hit := range hits {
+		found.add(hit.Title + "\n" + hit.URL + "\n" + clip(hit.Snippet, maxMatchLine) + "\n")
+	}
+	return found.result("results", "narrow the query"), err
 }
 
 type fetchArgs struct {
@@ -30,16 +26,12 @@ type fetchArgs struct {
 	Offset int    `json:"offset"`
 }
 
-func fetchTool() Tool {
-	return reading(New("fetch_content", "Read a public web page as text.",
-		`{"type":"object","properties":{"url":{"type":"string"},"offset":{"type":"integer"}},"required":["url"]}`,
-		func(ctx context.Context, args fetchArgs) (string, error) {
-			text, err := web.Fetch(ctx, args.URL)
-			if err != nil {
-				return "", err
-			}
-			return part(text, max(args.Offset, 0))
-		}))
+func (w *Workspace) fetch(ctx context.Context, args fetchArgs) (string, error) {
+	text, err := web.Fetch(ctx, args.URL)
+	if err != nil {
+		return "", err
+	}
+	return part(text, max(args.Offset, 0))
 }
 
 // part is as much of a page as fits in a result, from a byte offset.

@@ -90,42 +90,27 @@ func Open(config Config) *Workspace {
 	return &Workspace{config: config}
 }
 
-func (w *Workspace) builtin() []Tool {
-	return []Tool{
-		w.readTool(), w.writeTool(), w.editTool(), w.bashTool(),
-		w.grepTool(), w.findTool(), w.lsTool(), w.searchTool(), fetchTool(),
-	}
-}
+// Root returns the worktree.
+func (w *Workspace) Root() string { return w.config.Root }
 
-// Provides reports whether Tools knows the name.
-func Provides(name string) bool {
-	return len(Open(Config{}).Tools([]string{name})) > 0
-}
-
-// Tools returns those of the named tools that this package provides. Their
-// order is fixed, which lets providers cache the start of a request.
-func (w *Workspace) Tools(names []string) []Tool {
-	var tools []Tool
-	for _, tool := range w.builtin() {
-		if slices.Contains(names, tool.Name) {
-			tools = append(tools, w.masked(tool))
-		}
-	}
-	return tools
-}
-
-// masked passes a tool's results and errors through the workspace's Mask.
-func (w *Workspace) masked(tool Tool) Tool {
+// Masked passes a tool's results and errors through the workspace's Mask.
+func (w *Workspace) Masked(tool Tool) Tool {
 	call := tool.Call
 	tool.Call = func(ctx context.Context, args json.RawMessage) (string, error) {
 		text, err := call(ctx, args)
 		if err != nil {
-			return "", maskedError{w.config.Mask(err.Error()), err}
+			return "", w.MaskError(err)
 		}
 		return w.config.Mask(text), nil
 	}
 	return tool
 }
+
+// Fit masks a text and cuts it to the size of one result.
+func (w *Workspace) Fit(text string) string { return clip(w.config.Mask(text), maxResult) }
+
+// MaskError wraps err in one whose message is masked.
+func (w *Workspace) MaskError(err error) error { return maskedError{w.config.Mask(err.Error()), err} }
 
 type maskedError struct {
 	text  string

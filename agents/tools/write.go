@@ -4,10 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"gitbaton/agents/tools/textfile"
 )
 
 // maxEditSize bounds the files that edit and write hold in memory.
@@ -18,29 +19,21 @@ type writeArgs struct {
 	Content string `json:"content"`
 }
 
-func (w *Workspace) writeTool() Tool {
-	tool := New("write", "Create or overwrite a file, and its folders.",
-		`{"type":"object","properties":{"path":{"type":"string"},"content":{"type":"string"}},"required":["path","content"]}`,
-		w.write)
-	tool.Repeatable = true
-	return tool
-}
-
 func (w *Workspace) write(ctx context.Context, args writeArgs) (string, error) {
 	note, err := w.unmask(ctx, args.Path, &args.Content)
 	if err != nil {
 		return "", err
 	}
 	result := "Wrote " + args.Path
-	content := func(p place) (string, error) {
+	content := func(p location) (string, error) {
 		return args.Content, p.explain(p.root.MkdirAll(filepath.Dir(p.rel), 0o777))
 	}
-	store := func(p place, text string) error {
+	store := func(p location, text string) error {
 		old, err := p.load()
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
-		data, err := rewrite(old, text)
+		data, err := textfile.Rewrite(old, text)
 		if err != nil {
 			return fmt.Errorf("%s is unchanged: %w", p.name, err)
 		}
@@ -54,47 +47,35 @@ func (w *Workspace) write(ctx context.Context, args writeArgs) (string, error) {
 }
 
 type editArgs struct {
-	Path  string        `json:"path"`
-	Edits []replacement `json:"edits"`
+	Path  string          `json:"path"`
+	Edits []textfile.Edit `json:"edits"`
 }
 
-func (w *Workspace) editTool() Tool {
-	return New("edit", "Replace text in a file. Each oldText must match the original exactly once; no overlaps.",
-		`{"type":"object","properties":{"path":{"type":"string"},"edits":{"type":"array","items":{"type":"object","properties":{"oldText":{"type":"string"},"newText":{"type":"string"}},"required":["oldText","newText"]}}},"required":["path","edits"]}`,
-		func(ctx context.Context, args editArgs) (string, error) {
-			note, err := w.unmask(ctx, args.Path, args.texts()...)
-			if err != nil {
-				return "", err
-			}
-			return "Edited " + args.Path + note, w.change(ctx, args.Path, false, func(p place) (string, error) {
-				return edited(p, args.Edits)
-			}, place.store)
-		})
-}
-
-// load returns the bytes of a file that is to be changed.
-func (p place) load() (string, error) {
-	file, err := p.open(os.O_RDONLY)
+func (w *Workspace) edit(ctx context.Context, args editArgs) (string, error) {
+	note, err := w.unmask(ctx, args.Path, args.texts()...)
 	if err != nil {
 		return "", err
 	}
-	defer file.Close()
-	old, err := io.ReadAll(io.LimitReader(file, maxEditSize+1))
-	if err != nil {
-		return "", p.explain(err)
-	}
-	if len(old) > maxEditSize {
-		return "", fmt.Errorf("%s is larger than %d MiB; change it with a command", p.name, maxEditSize>>20)
-	}
-	return string(old), nil
+	return "Edited " + args.Path + note, w.change(ctx, args.Path, false, func(p location) (string, error) {
+		return edited(p, args.Edits)
+	}, location.store)
 }
 
-func edited(p place, edits []replacement) (string, error) {
+// load returns the bytes of a file that is to be changed.
+func (p location) load() (string, error) {
+	data, err := p.head(maxEditSize + 1)
+	if len(data) > maxEditSize {
+		return "", fmt.Errorf("%s is larger than %d MiB; change it with a command", p.name, maxEditSize>>20)
+	}
+	return data, err
+}
+
+func edited(p location, edits []textfile.Edit) (string, error) {
 	old, err := p.load()
 	if err != nil {
 		return "", err
 	}
-	text, err := replaceEncoded(old, edits)
+	text, err := textfile.Replace(old, edits)
 	if err != nil {
 		return "", fmt.Errorf("%s is unchanged: %w", p.name, err)
 	}
@@ -103,7 +84,7 @@ func edited(p place, edits []replacement) (string, error) {
 
 // change stores what content returns in the named file. A rewrite does not
 // depend on what the file held.
-func (w *Workspace) change(ctx context.Context, name string, rewrite bool, content func(place) (string, error), store func(place, string) error) error {
+func (w *Workspace) change(ctx context.Context, name string, rewrite bool, content func(location) (string, error), store func(location, string) error) error {
 	p, err := w.locate(ctx, name, forWriting)
 	if err != nil {
 		return err
@@ -124,7 +105,7 @@ func (w *Workspace) change(ctx context.Context, name string, rewrite bool, conte
 
 // store writes in place, so the file keeps its mode, and truncates last, so a
 // crash never leaves it empty.
-func (p place) store(text string) error {
+func (p location) store(text string) error {
 	file, err := p.open(os.O_WRONLY | os.O_CREATE)
 	if err != nil {
 		return err

@@ -3,7 +3,6 @@
 package pi
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	_ "embed"
@@ -21,6 +20,7 @@ import (
 	"gitbaton/agents/models"
 	"gitbaton/agents/runtime"
 	"gitbaton/agents/session"
+	"gitbaton/agents/tools"
 	"gitbaton/gitops"
 )
 
@@ -86,11 +86,11 @@ func (Runtime) Advance(ctx context.Context, c *runtime.Conversation, choice mode
 	if err != nil {
 		return false, err
 	}
-	var stderr tail
+	var stderr tools.Tail
 	cmd.Stderr = &stderr
 	b, err := startBridge(cmd, c, choice)
 	if err != nil {
-		return false, fmt.Errorf("starting pi: %w", err)
+		return false, fmt.Errorf("start pi: %w", err)
 	}
 	exited := make(chan error, 1)
 	go func() {
@@ -106,12 +106,12 @@ func (Runtime) Advance(ctx context.Context, c *runtime.Conversation, choice mode
 		return done, err
 	}
 	status := <-exited
-	return false, b.explainExit(cmd.ProcessState, status, string(stderr))
+	return false, b.explainExit(cmd.ProcessState, status, stderr.String())
 }
 
 // explainExit says why Pi ended before the job was done.
 func (b *bridge) explainExit(state *os.ProcessState, status error, stderr string) error {
-	said := b.job.Registry.Mask(strings.TrimSpace(stderr))
+	said := b.job.Registry.Mask(stderr)
 	switch {
 	case b.failure != "":
 		return b.unavailable(b.job.Registry.Mask(b.failure))
@@ -195,16 +195,4 @@ func splitPrompt(messages []models.Message) (history []models.Message, prompt st
 	}
 	slices.Reverse(texts)
 	return messages, strings.Join(texts, "\n\n")
-}
-
-// tail keeps the last whole lines written to it.
-type tail []byte
-
-func (t *tail) Write(p []byte) (int, error) {
-	const limit = 4096
-	*t = append(*t, p...)
-	if len(*t) > limit {
-		_, *t, _ = bytes.Cut((*t)[len(*t)-limit:], []byte("\n"))
-	}
-	return len(p), nil
 }

@@ -63,6 +63,7 @@ func TestSearch(t *testing.T) {
 	if hits, err := brave(t.Context(), engine.URL, "key", "a & b"); !slices.Equal(hits, want) {
 		t.Error(hits, err)
 	}
+	t.Setenv(KeyVariable, "")
 	if _, err := (Provider{}).Search(t.Context(), "a"); err == nil || !strings.Contains(err.Error(), "BRAVE_API_KEY") {
 		t.Error(err)
 	}

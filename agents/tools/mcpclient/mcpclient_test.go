@@ -1,4 +1,4 @@
-package tools
+package mcpclient
 
 import (
 	"bytes"
@@ -15,7 +15,28 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
+
+	"gitbaton/agents/sandbox"
+	"gitbaton/agents/sandbox/sandboxtest"
+	"gitbaton/agents/tools"
+	"gitbaton/gitops/gittest"
 )
+
+const testKey = "sk-test-0123456789"
+
+func newWorkspace(t *testing.T, files map[string]string) (w *tools.Workspace, dir string) {
+	dir = gittest.New(t, files).Dir
+	w = tools.Open(tools.Config{
+		Root: dir, Checkout: dir, Sandbox: sandboxtest.Host(t, sandbox.Config{}),
+		Mask: func(s string) string { return strings.ReplaceAll(s, testKey, "[masked]") },
+	})
+	t.Cleanup(func() {
+		if err := w.Close(); err != nil {
+			t.Error(err)
+		}
+	})
+	return w, dir
+}
 
 func echoServer() *mcp.Server {
 	type input struct {
@@ -43,24 +64,24 @@ func TestMCP(t *testing.T) {
 	}))
 	t.Cleanup(remote.Close)
 	t.Setenv("TOKEN", "token")
-	s := newStep(t, map[string]string{
+	w, dir := newWorkspace(t, map[string]string{
 		"user.json":    fmt.Sprintf(`{"mcpServers":{"far":{"url":%q,"headers":{"Authorization":"Bearer ${TOKEN}"}},"old":{"type":"sse"}}}`, remote.URL),
 		"project.json": fmt.Sprintf(`{"mcpServers":{"near":{"command":%q,"args":["-test.run=^TestMCP$"],"env":{"SERVE_MCP":"$TOKEN"}}}}`, os.Args[0]),
 	})
-	m, err := LoadMCP(s.user.Dir+"/user.json", s.user.Dir+"/project.json")
+	m, err := Load(dir+"/user.json", dir+"/project.json")
 	if err != nil || m.FromProject([]string{"mcp:far"}) || !m.FromProject([]string{"mcp:Near/say-it"}) {
 		t.Fatalf("loaded %+v, %v", m, err)
 	}
-	tools, missing, err := s.MCPTools(t.Context(), m, []string{"mcp:far", "mcp:near/say-it", "mcp:near/no", "mcp:none"})
-	if err != nil || len(tools) != 2 || tools[1].Name != "mcp__near__say_it" || !slices.Equal(missing, []string{"mcp:near/no", "mcp:none"}) {
-		t.Fatal(tools, missing, err)
+	found, missing, err := Connect(t.Context(), w, m, []string{"mcp:far", "mcp:near/say-it", "mcp:near/no", "mcp:none"})
+	if err != nil || len(found) != 2 || found[1].Name != "mcp__near__say_it" || !slices.Equal(missing, []string{"mcp:near/no", "mcp:none"}) {
+		t.Fatal(found, missing, err)
 	}
-	for _, tool := range tools {
+	for _, tool := range found {
 		if got, err := tool.Call(t.Context(), []byte(`{"text":"hi `+testKey+`"}`)); got != "hi [masked]" {
 			t.Errorf("%s: %q, %v", tool.Name, got, err)
 		}
 	}
-	if _, _, err := s.MCPTools(t.Context(), m, []string{"mcp:old"}); err == nil {
+	if _, _, err := Connect(t.Context(), w, m, []string{"mcp:old"}); err == nil {
 		t.Error("an SSE server was accepted")
 	}
 }
@@ -98,19 +119,19 @@ func TestMCPSession(t *testing.T) {
 		return site.URL
 	}
 	config := fmt.Sprintf(`{"mcpServers":{"old":{"url":%q,"timeout":1,"toolExposure":{"s*":"hidden","slow":"direct"}},"new":{"url":%q}}}`, serve(false), serve(true))
-	s := newStep(t, map[string]string{"user.json": config})
-	m, err := LoadMCP(s.user.Dir+"/user.json", "")
+	w, dir := newWorkspace(t, map[string]string{"user.json": config})
+	m, err := Load(dir+"/user.json", "")
 	if err != nil {
 		t.Fatal(err)
 	}
-	tools, _, err := s.MCPTools(t.Context(), m, []string{"mcp:old", "mcp:new/say-it"})
-	if err != nil || len(tools) != 2 || tools[0].Name != "mcp__old__slow" {
-		t.Fatal(tools, err)
+	found, _, err := Connect(t.Context(), w, m, []string{"mcp:old", "mcp:new/say-it"})
+	if err != nil || len(found) != 2 || found[0].Name != "mcp__old__slow" {
+		t.Fatal(found, err)
 	}
-	if got, err := tools[0].Call(t.Context(), []byte(`{"Quiet":false}`)); got != "file://"+s.tree.Dir {
+	if got, err := found[0].Call(t.Context(), []byte(`{"Quiet":false}`)); got != "file://"+dir {
 		t.Errorf("a tool that shows progress: %q, %v", got, err)
 	}
-	if _, err := tools[0].Call(t.Context(), []byte(`{"Quiet":true}`)); err == nil || !strings.Contains(err.Error(), "silent for 1s") {
+	if _, err := found[0].Call(t.Context(), []byte(`{"Quiet":true}`)); err == nil || !strings.Contains(err.Error(), "silent for 1s") {
 		t.Errorf("a silent tool: %v", err)
 	}
 }

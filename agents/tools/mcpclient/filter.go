@@ -1,4 +1,4 @@
-package tools
+package mcpclient
 
 import (
 	"cmp"
@@ -13,9 +13,9 @@ import (
 	"gitbaton/agents/source"
 )
 
-// mcpFilter is what an entry of mcp.json says of which tools are in reach: Pi's
+// filter is what an entry of mcp.json says of which tools are in reach: Pi's
 // keys, and those of pi-mcp-adapter and other clients that share the format.
-type mcpFilter struct {
+type filter struct {
 	Exposure     string
 	ToolExposure json.RawMessage // its order counts
 	Disabled     bool
@@ -24,18 +24,19 @@ type mcpFilter struct {
 	ExcludeTools, DisabledTools []string
 }
 
-// readMCPFilter fails for a restriction that is misspelt or unknown, which would hide nothing.
-func readMCPFilter(entry json.RawMessage) (mcpFilter, error) {
-	var f mcpFilter
-	if err := json.Unmarshal(entry, &f); err != nil {
+// readFilter fails for a restriction that is misspelt or unknown, which would hide nothing.
+func readFilter(raw json.RawMessage) (filter, error) {
+	var f filter
+	if err := json.Unmarshal(raw, &f); err != nil {
 		return f, err
 	}
 	known := []string{"enabled", "disabled", "exposure", "toolExposure", "includeTools", "excludeTools", "disabledTools", "timeout"}
-	for key := range gjson.ParseBytes(entry).ForEach {
+	var problems source.Problems
+	for key := range gjson.ParseBytes(raw).ForEach {
 		read := slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, key.Str) })
 		// Other clients' timeouts are for connections, which end with the step.
-		if !read && !strings.Contains(strings.ToLower(key.Str), "timeout") && source.Restricts(key.Str, known) {
-			return f, source.Unheld(key.Str, source.Hint(key.Str, known))
+		if !read && !strings.Contains(strings.ToLower(key.Str), "timeout") {
+			problems.Foreign(source.Pos{}, key.Str, known...)
 		}
 	}
 	byTool := gjson.ParseBytes(f.ToolExposure)
@@ -51,12 +52,12 @@ func readMCPFilter(entry json.RawMessage) (mcpFilter, error) {
 			return f, fmt.Errorf("an exposure must be codemode, deferred, direct or hidden, not %q", exposure)
 		}
 	}
-	return f, nil
+	return f, problems.Err()
 }
 
 // hides reports whether a server's tool is out of reach. In toolExposure its
 // exact name wins over patterns, and an earlier pattern over a later one.
-func (f mcpFilter) hides(server, tool string) bool {
+func (f filter) hides(server, tool string) bool {
 	exposure, matched := f.Exposure, false
 	for pattern, value := range gjson.ParseBytes(f.ToolExposure).ForEach {
 		if pattern.Str == tool || source.Wildcard(pattern.Str, tool) && !matched {

@@ -1,4 +1,4 @@
-package tools
+package textfile
 
 import (
 	"errors"
@@ -8,20 +8,20 @@ import (
 	"strings"
 )
 
-// replacement is one entry of edit's list.
-type replacement struct {
+// Edit is one entry of edit's list.
+type Edit struct {
 	OldText string  `json:"oldText"`
 	NewText *string `json:"newText"` // left out by mistake, it must not delete
 }
 
-// span is the part of a file that a replacement covers.
+// span is the part of a file that an Edit covers.
 type span struct {
 	start, end, edit int
 	text             string
 }
 
-// replaceEncoded is replace for a file's bytes, which keep their encoding.
-func replaceEncoded(data string, edits []replacement) (string, error) {
+// Replace applies all the edits, or none, to a file's bytes.
+func Replace(data string, edits []Edit) (string, error) {
 	file, err := decodeText(data)
 	if err != nil {
 		return "", err
@@ -45,7 +45,7 @@ func replaceEncoded(data string, edits []replacement) (string, error) {
 // replace applies all the edits or none. The model sees and writes LF, so
 // matching ignores the kind of line end, new text takes the kind of the line
 // it lands on, and every byte outside the matches stays as it was.
-func replace(text string, edits []replacement) (string, error) {
+func replace(text string, edits []Edit) (string, error) {
 	if len(edits) == 0 {
 		return "", errors.New("edits is empty")
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,11 +13,9 @@ import (
 	"strings"
 	"syscall"
 
+	"gitbaton/agents"
 	"gitbaton/gitops/disk"
 )
-
-// memoryDir holds project memory, which every scope includes.
-const memoryDir = ".pi/agent-memory"
 
 type access bool
 
@@ -25,9 +24,9 @@ const (
 	forWriting access = true
 )
 
-// place is a path that a file tool may use. Links are resolved to judge it;
+// location is a path that a file tool may use. Links are resolved to check it;
 // going through root then keeps a link swapped in since from leading out.
-type place struct {
+type location struct {
 	root     *os.Root
 	rel      string // below root
 	worktree bool   // root is the worktree
@@ -35,43 +34,43 @@ type place struct {
 	name     string // as the model gave it
 }
 
-// locate judges a path from the model. The caller closes the place's root.
-func (w *Workspace) locate(ctx context.Context, name string, use access) (place, error) {
+// locate checks a path from the model. The caller closes the location's root.
+func (w *Workspace) locate(ctx context.Context, name string, use access) (location, error) {
 	if err := w.ready(ctx); err != nil {
-		return place{}, err
+		return location{}, err
 	}
 	path, err := w.absolute(ctx, name)
 	if err != nil {
-		return place{}, err
+		return location{}, err
 	}
 	path = disk.Resolve(path)
-	for i, dir := range w.reach(use) {
+	for i, dir := range w.reachableDirs(use) {
 		rel, inside := disk.Below(dir, path)
 		if !inside {
 			continue
 		}
-		p := place{rel: rel, worktree: i == 0, name: name}
-		if err := w.permit(p, path, use); err != nil {
-			return place{}, err
+		p := location{rel: rel, worktree: i == 0, name: name}
+		if err := w.checkAccess(p, path, use); err != nil {
+			return location{}, err
 		}
 		if use == forWriting {
 			if err := os.MkdirAll(dir, 0o700); err != nil {
-				return place{}, err
+				return location{}, err
 			}
 		}
 		if p.worktree {
-			if dir, err = w.enter(ctx, &p, dir, use); err != nil {
-				return place{}, err
+			if dir, err = w.worktreeView(ctx, &p, dir, use); err != nil {
+				return location{}, err
 			}
 		}
 		p.root, err = w.openRoot(dir)
 		return p, err
 	}
-	return place{}, fmt.Errorf("%s is outside your worktree, or links out of it; use a path relative to your working folder", name)
+	return location{}, fmt.Errorf("%s is outside your worktree, or links out of it; use a path relative to your working folder", name)
 }
 
-// enter returns the folder through which to use a place in the worktree.
-func (w *Workspace) enter(ctx context.Context, p *place, root string, use access) (string, error) {
+// worktreeView returns the folder through which to use a location in the worktree.
+func (w *Workspace) worktreeView(ctx context.Context, p *location, root string, use access) (string, error) {
 	view, err := w.view(ctx, p.rel)
 	if err == nil && use == forWriting && w.config.Writing != nil {
 		err = w.config.Writing(p.rel)
@@ -80,8 +79,8 @@ func (w *Workspace) enter(ctx context.Context, p *place, root string, use access
 	return cmp.Or(view, root), err
 }
 
-// reach lists the folders that file tools may use, the worktree first.
-func (w *Workspace) reach(use access) []string {
+// reachableDirs lists the folders that file tools may use, the worktree first.
+func (w *Workspace) reachableDirs(use access) []string {
 	dirs := append([]string{w.config.Root}, w.config.Writable...)
 	if use == forReading {
 		dirs = append(dirs, w.config.Readable...)
@@ -120,16 +119,15 @@ func (w *Workspace) absolute(ctx context.Context, name string) (string, error) {
 
 func (w *Workspace) tracked(ctx context.Context, rel string) (bool, error) {
 	// Nearly always there is no such file, and git need not be asked.
-	_, err := os.Lstat(filepath.Join(w.config.Root, rel))
-	if present := err == nil; !present || w.config.Git == nil {
+	if present := disk.Exists(filepath.Join(w.config.Root, rel)); !present || w.config.Git == nil {
 		return present, nil
 	}
 	return w.config.Git.Tracks(ctx, rel)
 }
 
-// permit applies the rules that hold inside the folders within reach. Names
+// checkAccess applies the rules that hold inside the folders within reach. Names
 // are compared without case, as macOS compares them.
-func (w *Workspace) permit(p place, path string, use access) error {
+func (w *Workspace) checkAccess(p location, path string, use access) error {
 	c := w.config
 	if slices.ContainsFunc(strings.Split(p.rel, "/"), isGitDir) {
 		return fmt.Errorf("%s is git's own; file tools stay out of .git", p.name)
@@ -144,12 +142,12 @@ func (w *Workspace) permit(p place, path string, use access) error {
 		return nil
 	}
 	if rel, inside := disk.Below(c.RunDir, p.rel); inside && c.RunDir != "" {
-		if first, _, _ := strings.Cut(strings.ToLower(rel), "/"); first == "run.json" || first == "steps" {
+		if agents.IsRunRecord(rel) {
 			return fmt.Errorf("%s is the run's own record and cannot be changed", p.name)
 		}
 		return nil
 	}
-	if _, memory := disk.Below(memoryDir, p.rel); !memory && c.InScope != nil && !c.InScope(p.rel) {
+	if !disk.Within(p.rel, agents.MemoryDir) && c.InScope != nil && !c.InScope(p.rel) {
 		return fmt.Errorf("%s is outside this run's scope; leave it as it is, and say in your answer what it needs", p.name)
 	}
 	return nil
@@ -158,7 +156,7 @@ func (w *Workspace) permit(p place, path string, use access) error {
 func isGitDir(name string) bool { return strings.EqualFold(name, ".git") }
 
 // open opens a regular file, without waiting on a named pipe.
-func (p place) open(flag int) (*os.File, error) {
+func (p location) open(flag int) (*os.File, error) {
 	file, err := p.root.OpenFile(p.rel, flag|syscall.O_NONBLOCK, 0o666)
 	if err != nil {
 		return nil, p.explain(err)
@@ -177,8 +175,19 @@ func (p place) open(flag int) (*os.File, error) {
 	return nil, err
 }
 
+// head returns a regular file's first bytes.
+func (p location) head(limit int64) (string, error) {
+	file, err := p.open(os.O_RDONLY)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, limit))
+	return string(data), p.explain(err)
+}
+
 // explain words a failure with the model's own name for the file.
-func (p place) explain(err error) error {
+func (p location) explain(err error) error {
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return fmt.Errorf("%s: %w", p.name, failed.Err)
 	}
@@ -186,11 +195,18 @@ func (p place) explain(err error) error {
 }
 
 // display is how the model should name rel, a path below p's root.
-func (w *Workspace) display(p place, rel string) string {
+func (w *Workspace) display(p location, rel string) string {
 	if p.worktree {
 		if short, err := filepath.Rel(filepath.Clean(w.config.Cwd), rel); err == nil {
 			return short
 		}
 	}
 	return filepath.Join(p.root.Name(), rel)
+}
+
+func expandHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(os.Getenv("HOME"), rest)
+	}
+	return path
 }

@@ -2,6 +2,7 @@ package source
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -9,6 +10,56 @@ import (
 
 	"github.com/agnivade/levenshtein"
 )
+
+// SameKey tells whether two keys differ only in case, "-" and "_".
+func SameKey(a, b string) bool { return FoldKey(a) == FoldKey(b) }
+
+// FoldKey returns a key in lower case, without "-" and "_".
+func FoldKey(key string) string {
+	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(key, "-", ""), "_", ""))
+}
+
+// FindKey returns the key of known that a written one means: outputMode,
+// OutputMode and output_mode are the same.
+func FindKey[V any](written string, known map[string]V) (key string, ok bool) {
+	if _, exact := known[written]; exact {
+		return written, true
+	}
+	for key := range known {
+		if SameKey(key, written) {
+			return key, true
+		}
+	}
+	return "", false
+}
+
+// HintKey is Hint among the keys of a map.
+func HintKey[V any](written string, known map[string]V) string {
+	return Hint(written, slices.Sorted(maps.Keys(known)))
+}
+
+// Hint suggests the known name nearest to a mistyped one, as the end of a
+// message. It is empty when none is near.
+func Hint(name string, known []string) string {
+	const longestName = 200
+	if len(name) > longestName {
+		return ""
+	}
+	best, limit := "", max(2, len(name)/3)+1
+	for _, candidate := range known {
+		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		if strings.HasSuffix(candidate, "."+name) {
+			distance = 0 // only its package is missing
+		}
+		if distance < limit && distance < len(candidate) {
+			best, limit = candidate, distance
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return fmt.Sprintf("; did you mean %q?", best)
+}
 
 // Misspelt returns the known name that name misspells, or "". It wants a closer
 // match than Hint does, since its answer stops a run.
@@ -62,15 +113,18 @@ func words(key string) []string {
 // restricts is an error, since to go on would do what its author forbade.
 func (ps *Problems) Unknown(pos Pos, key, hint string, restricts bool) {
 	if restricts {
-		ps.Add(pos, Unheld(key, hint))
+		ps.Errorf(pos, "unknown key %q reads like a restriction, which would not hold; correct or remove it%s", key, hint)
 	} else {
 		ps.Warnf(pos, "unknown key %q is ignored%s", key, hint)
 	}
 }
 
-// Unheld is the error for an unknown key that restricts.
-func Unheld(key, hint string) error {
-	return fmt.Errorf("unknown key %q reads like a restriction, which would not hold; correct or remove it%s", key, hint)
+// Foreign is Unknown for a file that other programs read too. Only a key that
+// restricts is reported: the others are theirs.
+func (ps *Problems) Foreign(pos Pos, key string, known ...string) {
+	if Restricts(key, known) {
+		ps.Unknown(pos, key, Hint(key, known), true)
+	}
 }
 
 // Wildcard tells whether text fits a pattern in which "*" is any text and "?"

@@ -1,4 +1,4 @@
-package tools
+package mcpclient
 
 import (
 	"cmp"
@@ -10,38 +10,37 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"gitbaton/agents/source"
+	"gitbaton/agents/tools"
 )
 
-// MCP is the servers that Pi's mcp.json files describe.
-type MCP struct{ servers map[string]mcpServer }
+// Servers are those that Pi's mcp.json files describe.
+type Servers struct{ byName map[string]entry }
 
-// mcpServer is one entry of mcp.json.
-type mcpServer struct {
-	Type, Command, Cwd, URL string
-	Args                    []string
-	Env, Headers            map[string]string
-	Timeout                 float64 // seconds, for each request
-	Enabled                 *bool
-	Protocol                string
-	Auth                    *struct{}
+// entry is one entry of mcp.json.
+type entry struct {
+	tools.Program
+	Type, URL string
+	Headers   map[string]string
+	Timeout   float64 // seconds, for each request
+	Enabled   *bool
+	Protocol  string
+	Auth      *struct{}
 
 	// filters are those of every entry of its name, so that a project's reveals nothing.
-	filters []mcpFilter
+	filters []filter
 	project bool
 	broken  error // stops only the agents that name this server
 }
 
-// LoadMCP reads the user's file and then the project's, whose entries replace
+// Load reads the user's file and then the project's, whose entries replace
 // those of the same name. Either may be missing. Nothing is started.
-func LoadMCP(userFile, projectFile string) (*MCP, error) {
-	m := &MCP{servers: map[string]mcpServer{}}
+func Load(userFile, projectFile string) (*Servers, error) {
+	m := &Servers{byName: map[string]entry{}}
 	return m, errors.Join(m.load(userFile, false), m.load(projectFile, true))
 }
 
-func (m *MCP) load(file string, project bool) error {
+func (m *Servers) load(file string, project bool) error {
 	text, err := source.Read(file)
 	if file == "" || errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -58,52 +57,53 @@ func (m *MCP) load(file string, project bool) error {
 	if err := parsed.Decode(&config); err != nil {
 		return err
 	}
-	for key := range gjson.ParseBytes(parsed.Bytes()).ForEach {
-		if !strings.EqualFold(key.Str, "mcpServers") && source.Restricts(key.Str, []string{"mcpServers"}) {
-			return source.Problem{Pos: parsed.Pos("/" + key.Str), Message: source.Unheld(key.Str, source.Hint(key.Str, []string{"mcpServers"})).Error()}
+	var problems source.Problems
+	for _, f := range parsed.Field().Items() {
+		if !strings.EqualFold(f.Key, "mcpServers") {
+			problems.Foreign(parsed.Pos("/"+f.Key), f.Key, "mcpServers")
 		}
 	}
-	for name, entry := range config.Servers {
-		m.add(name, entry, parsed.Pos("/mcpServers/"+name), project)
+	for name, raw := range config.Servers {
+		m.add(name, raw, parsed.Pos("/mcpServers/"+name), project)
 	}
-	return nil
+	return problems.Err()
 }
 
-func (m *MCP) add(name string, entry json.RawMessage, pos source.Pos, project bool) {
-	server := mcpServer{project: project}
-	filter, err := readMCPFilter(entry)
-	err = cmp.Or(json.Unmarshal(entry, &server), err)
-	if filter.Disabled {
+func (m *Servers) add(name string, raw json.RawMessage, pos source.Pos, project bool) {
+	server := entry{project: project}
+	own, err := readFilter(raw)
+	err = cmp.Or(json.Unmarshal(raw, &server), err)
+	if own.Disabled {
 		server.Enabled = new(false)
 	}
 	known := m.spelling(name)
-	user, ok := m.servers[known]
+	user, ok := m.byName[known]
 	if ok = ok && project; ok {
 		name, server.filters = known, user.filters
 	}
-	server.filters = append(server.filters, filter)
+	server.filters = append(server.filters, own)
 	if ok && err == nil && server.Command+server.URL+server.Type == "" {
 		// Such an entry only narrows the user's server, or switches it on. That
 		// is the project's doing, and so needs approval.
 		user.project = !user.enabled() && server.Enabled != nil
 		user.Enabled, user.filters = cmp.Or(server.Enabled, user.Enabled), server.filters
-		m.servers[name] = user
+		m.byName[name] = user
 		return
 	}
 	if err = cmp.Or(err, server.check()); err != nil {
 		server.broken = source.Problem{Pos: pos, Message: err.Error()}
 	}
-	m.servers[name] = server
+	m.byName[name] = server
 }
 
-func (s mcpServer) enabled() bool { return s.Enabled == nil || *s.Enabled }
+func (s entry) enabled() bool { return s.Enabled == nil || *s.Enabled }
 
 // hides reports whether a file puts a tool of the named server out of reach.
-func (s mcpServer) hides(name, tool string) bool {
-	return slices.ContainsFunc(s.filters, func(f mcpFilter) bool { return f.hides(name, tool) })
+func (s entry) hides(name, tool string) bool {
+	return slices.ContainsFunc(s.filters, func(f filter) bool { return f.hides(name, tool) })
 }
 
-func (s mcpServer) check() error {
+func (s entry) check() error {
 	if s.Auth != nil {
 		return errors.New(`"auth" is not supported; give the token under "headers"`)
 	}
@@ -118,19 +118,19 @@ func (s mcpServer) check() error {
 
 // FromProject reports whether any of the references, each "mcp:server" or
 // "mcp:server/tool", would start a server that the project's file describes.
-func (m *MCP) FromProject(refs []string) bool {
+func (m *Servers) FromProject(refs []string) bool {
 	return slices.ContainsFunc(refs, func(ref string) bool {
 		name, _ := splitRef(ref)
-		server := m.servers[m.spelling(name)]
+		server := m.byName[m.spelling(name)]
 		return server.project && server.enabled()
 	})
 }
 
 // Check fails if a reference names a server that is known not to start.
-func (m *MCP) Check(refs []string) error {
+func (m *Servers) Check(refs []string) error {
 	for _, ref := range refs {
 		name, _ := splitRef(ref)
-		server := m.servers[m.spelling(name)]
+		server := m.byName[m.spelling(name)]
 		err := server.broken
 		// A command with a path may be one that the step's worktree holds.
 		if err == nil && server.Command != "" && !strings.Contains(server.Command, "/") {
@@ -152,12 +152,12 @@ func splitRef(ref string) (server, tool string) {
 
 // spelling returns a server's name as mcp.json has it, since agents may name
 // their tools in any letter case, and Pi takes "-" and "_" for the same.
-func (m *MCP) spelling(name string) string {
-	if _, exact := m.servers[name]; exact {
+func (m *Servers) spelling(name string) string {
+	if _, exact := m.byName[name]; exact {
 		return name
 	}
 	found := ""
-	for known := range m.servers {
+	for known := range m.byName {
 		if strings.EqualFold(strings.ReplaceAll(known, "-", "_"), strings.ReplaceAll(name, "-", "_")) {
 			found = max(found, known)
 		}

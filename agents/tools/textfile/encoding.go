@@ -1,4 +1,5 @@
-package tools
+// Package textfile changes a file's text, and keeps its encoding and line ends.
+package textfile
 
 import (
 	"cmp"
@@ -13,7 +14,9 @@ import (
 )
 
 const (
-	utf8BOM = "\ufeff"
+	// BinaryProbe is how far git looks for the NUL that makes a file binary.
+	BinaryProbe = 8000
+	utf8BOM     = "\ufeff"
 	// unreadable is what read shows in place of bytes that are not UTF-8.
 	unreadable = "\ufffd"
 )
@@ -42,7 +45,7 @@ func decodeText(data string) (textFile, error) {
 		return file, fmt.Errorf("decode it: %w", err)
 	}
 	again, err := file.encode(file.text)
-	if err != nil || again != data || isBinary([]byte(file.text[:min(len(file.text), binaryProbe)])) {
+	if err != nil || again != data || IsBinary(file.text) {
 		return file, errors.New("it is binary, or in an encoding that this tool cannot keep; change or remove it with a command")
 	}
 	return file, nil
@@ -79,8 +82,13 @@ func (f textFile) checker() func(added string) error {
 	}
 }
 
-// visible returns text as read shows it.
-func visible(text string) string { return strings.ToValidUTF8(text, unreadable) }
+// IsBinary reports whether git would call a file that starts so binary.
+func IsBinary(start string) bool {
+	return strings.Contains(start[:min(len(start), BinaryProbe)], "\x00")
+}
+
+// Visible returns text as read shows it.
+func Visible(text string) string { return strings.ToValidUTF8(text, unreadable) }
 
 // line is a line of a file, or of what a model wrote for it.
 type line struct {
@@ -97,16 +105,16 @@ func splitLines(text string) []line {
 			text = strings.TrimSuffix(text, "\r")
 		}
 		// Models miscount a row of unreadable characters, so each row counts as one.
-		key := visible(strings.ReplaceAll(text, unreadable, "\xff"))
+		key := Visible(strings.ReplaceAll(text, unreadable, "\xff"))
 		lines = append(lines, line{text: text, end: whole[len(text):], key: key})
 	}
 	return lines
 }
 
-// rewrite returns the bytes that replace a file's with content. The model has
+// Rewrite returns the bytes that replace a file's with content. The model has
 // seen no byte-order mark, CR or byte that is not UTF-8, so each line that it
 // left alone gets its own back, and a new one ends as the line it replaces did.
-func rewrite(data, content string) (string, error) {
+func Rewrite(data, content string) (string, error) {
 	file, err := decodeText(data)
 	if err != nil {
 		return "", err

@@ -1,4 +1,5 @@
-package tools
+// Package mcpclient gives an agent the tools of the MCP servers in Pi's mcp.json files.
+package mcpclient
 
 import (
 	"cmp"
@@ -11,64 +12,59 @@ import (
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"gitbaton/agents/tools"
 )
 
 // maxToolName is the longest name that every provider accepts.
 const maxToolName = 64
 
-// MCPTools connects to the servers that refs name, each "mcp:server" or
+// Connect connects to the servers that refs name, each "mcp:server" or
 // "mcp:server/tool", and returns their tools as mcp__server__tool. Missing
 // lists the references that nothing provides. The servers end with the workspace.
-func (w *Workspace) MCPTools(ctx context.Context, m *MCP, refs []string) (tools []Tool, missing []string, err error) {
-	offers := map[string][]mcpTool{}
+func Connect(ctx context.Context, w *tools.Workspace, servers *Servers, refs []string) (found []tools.Tool, missing []string, err error) {
+	offered := map[string][]tools.Tool{}
 	for _, ref := range refs {
-		name, wanted := splitRef(ref)
-		name = m.spelling(name)
-		server, known := m.servers[name]
-		if _, connected := offers[name]; known && server.enabled() && !connected {
-			if offers[name], err = w.offers(ctx, name, server); err != nil {
-				err = fmt.Errorf("MCP server %q: %w", name, err)
-				return nil, nil, maskedError{w.config.Mask(err.Error()), err}
+		written, wanted := splitRef(ref)
+		name := servers.spelling(written)
+		server, known := servers.byName[name]
+		if _, connected := offered[name]; known && server.enabled() && !connected {
+			if offered[name], err = listTools(ctx, w, name, server); err != nil {
+				return nil, nil, w.MaskError(fmt.Errorf("MCP server %q: %w", name, err))
 			}
 		}
-		found := false
-		for _, offer := range offers[name] {
-			if wanted != "" && !strings.EqualFold(wanted, offer.remote) {
+		provided := false
+		for _, tool := range offered[name] {
+			if wanted != "" && !strings.EqualFold(tool.Ref, "mcp:"+name+"/"+wanted) {
 				continue
 			}
-			found = true
-			if !slices.ContainsFunc(tools, func(t Tool) bool { return t.Name == offer.Name }) {
-				tools = append(tools, w.masked(offer.Tool))
+			provided = true
+			if !slices.ContainsFunc(found, func(t tools.Tool) bool { return t.Name == tool.Name }) {
+				found = append(found, tool)
 			}
 		}
-		if !found {
+		if !provided {
 			missing = append(missing, ref)
 		}
 	}
-	return tools, missing, nil
+	return found, missing, nil
 }
 
-// mcpTool is a tool with the name that its server knows it by.
-type mcpTool struct {
-	Tool
-	remote string
-}
-
-func (w *Workspace) offers(ctx context.Context, name string, server mcpServer) ([]mcpTool, error) {
+func listTools(ctx context.Context, w *tools.Workspace, name string, server entry) ([]tools.Tool, error) {
 	if server.broken != nil {
 		return nil, server.broken
 	}
-	session, err := w.connect(ctx, server)
+	s, err := openSession(ctx, w, server)
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, server.timeout())
 	defer cancel()
-	var offers []mcpTool
+	var listed []tools.Tool
 	taken := map[string]bool{}
-	for remote, err := range session.Tools(ctx, nil) {
+	for remote, err := range s.client.Tools(ctx, nil) {
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("list its tools: %w", err)
 		}
 		if server.hides(name, remote.Name) {
 			continue
@@ -77,14 +73,13 @@ func (w *Workspace) offers(ctx context.Context, name string, server mcpServer) (
 		if err != nil {
 			return nil, err
 		}
-		tool := New(mcpName(name, remote.Name, taken), remote.Description, string(schema),
+		tool := tools.New(toolName(name, remote.Name, taken), remote.Description, string(schema),
 			func(ctx context.Context, args map[string]json.RawMessage) (string, error) {
-				result, err := session.call(ctx, &mcp.CallToolParams{Name: remote.Name, Arguments: args})
+				result, err := s.call(ctx, &mcp.CallToolParams{Name: remote.Name, Arguments: args})
 				if err != nil {
 					return "", err
 				}
-				text := clip(w.config.Mask(resultText(result)), maxResult)
-				text = session.complaints.explained(text)
+				text := s.process.Explain(w.Fit(resultText(result)))
 				if result.IsError {
 					return "", errors.New(text)
 				}
@@ -92,15 +87,15 @@ func (w *Workspace) offers(ctx context.Context, name string, server mcpServer) (
 			})
 		tool.Ref = "mcp:" + name + "/" + remote.Name
 		if remote.Annotations != nil && remote.Annotations.ReadOnlyHint {
-			tool = reading(tool)
+			tool = tools.ReadOnly(tool)
 		}
-		offers = append(offers, mcpTool{tool, remote.Name})
+		listed = append(listed, w.Masked(tool))
 	}
-	return offers, nil
+	return listed, nil
 }
 
-// mcpName names a tool as Pi does. A name that is too long or taken ends in a hash.
-func mcpName(server, tool string, taken map[string]bool) string {
+// toolName names a tool as Pi does. A name that is too long or taken ends in a hash.
+func toolName(server, tool string, taken map[string]bool) string {
 	full := "mcp__" + server + "__" + tool
 	name := strings.Map(func(r rune) rune {
 		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {

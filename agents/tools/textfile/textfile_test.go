@@ -1,0 +1,73 @@
+package textfile
+
+import (
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"pgregory.net/rapid"
+)
+
+// An edit changes its match and no other byte, whatever the line ends around it.
+func TestEditKeepsTheRest(t *testing.T) {
+	around := rapid.StringMatching(`(\xEF\xBB\xBF)?([ab é\t]|\n|\r\n){0,30}`)
+	rapid.Check(t, func(t *rapid.T) {
+		before, after := around.Draw(t, "before"), around.Draw(t, "after")
+		end := rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "end")
+		got, err := replace(before+"X"+end+"Y"+after, []Edit{{"X\nY", new("1\n2\n3")}})
+		if want := before + "1" + end + "2" + end + "3" + after; got != want {
+			t.Fatalf("got %q, %v; want %q", got, err, want)
+		}
+	})
+}
+
+func FuzzReplace(f *testing.F) {
+	f.Add("a\r\nb\r\n", "a\nb", "c")
+	f.Add("\xff\xfea\x00", "a", "b")
+	f.Fuzz(func(t *testing.T, text, old, fresh string) {
+		got, err := Replace(text, []Edit{{old, &fresh}})
+		plain := !strings.Contains(text+old+fresh, "\r") && utf8.ValidString(text)
+		if want := strings.Replace(text, old, fresh, 1); err == nil && plain && got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	})
+}
+
+// Whatever a file holds, writing it back as it was read with one line changed
+// changes that line alone.
+func TestRewriteChangesOnlyTheChangedLine(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pick := func(from ...string) string { return from[random.IntN(len(from))] }
+	for range 2000 {
+		var before, written, want string
+		count := 1 + random.IntN(12)
+		changed := random.IntN(count)
+		for i := range count {
+			text, end := pick("", "}", "caf\xe9", "caf\xe8", "\x83\x65", "é", strconv.Itoa(i)), pick("\n", "\r\n")
+			before += text + end
+			if i == changed {
+				text = "changed"
+			}
+			written += Visible(text) + "\n"
+			want += text + end
+		}
+		if got, err := Rewrite(before, written); got != want {
+			t.Fatalf("%q written over %q gives %q, %v", written, before, got, err)
+		}
+	}
+}
+
+func TestEditKeepsTheFilesForm(t *testing.T) {
+	text := "x\ny"
+	for before, after := range map[string]string{
+		"\ufeffa\r\nb\r\nc\n":      "\ufeffx\r\ny\r\nc\n",
+		"\xe9\r\na\nb":             "\xe9\r\nx\ny",
+		"\xff\xfea\x00\n\x00b\x00": "\xff\xfex\x00\n\x00y\x00",
+	} {
+		if got, err := Replace(before, []Edit{{"a\nb", &text}}); err != nil || got != after {
+			t.Errorf("%q became %q, %v", before, got, err)
+		}
+	}
+}
