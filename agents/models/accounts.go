@@ -16,7 +16,7 @@ type Account struct {
 func (r *Registry) Accounts() []Account {
 	var accounts []Account
 	for _, p := range r.where(func(p *provider) bool { return p.ready() || p.pos.File != "" || p.stored != credential{} }) {
-		account := Account{Provider: p.name, Source: p.keySource(), Err: p.missingKey()}
+		account := Account{Provider: p.builtin.name, Source: p.keySource(), Err: p.missingKey()}
 		for _, id := range p.declared {
 			if account.Err == nil {
 				_, account.Err = p.endpoint(id)

@@ -60,29 +60,29 @@ func cacheMark() json.RawMessage { return json.RawMessage(`{"type":"ephemeral"}`
 func askAnthropic(ctx context.Context, a *attempt) (Message, error) {
 	// Pi's baseUrl has no version, but people often write one.
 	path := "v1/messages"
-	if strings.HasSuffix(strings.TrimSuffix(a.address.Path, "/"), "/v1") {
+	if strings.HasSuffix(strings.TrimSuffix(a.endpoint.address.Path, "/"), "/v1") {
 		path = "messages"
 	}
 	reply := anthropicReply{builder: partBuilder{received: a.received}, blocks: map[int]*partialPart{}}
-	return reply.message(a.stream(ctx, httpRequest{address: a.url(path), body: a.anthropicRequest()}, reply.add))
+	return reply.message(a.stream(ctx, httpRequest{address: a.endpoint.url(path), body: a.anthropicRequest()}, reply.add))
 }
 
 func (a *attempt) anthropicRequest() anthropicRequest {
-	req := anthropicRequest{Model: a.model.ID, MaxTokens: a.model.MaxTokens, Messages: a.anthropicTurns(), Stream: true}
-	if a.System != "" {
-		req.System = []anthropicBlock{{Type: "text", Text: a.System, CacheControl: cacheMark()}}
+	req := anthropicRequest{Model: a.endpoint.model.ID, MaxTokens: a.endpoint.model.MaxTokens, Messages: a.anthropicTurns(), Stream: true}
+	if a.request.System != "" {
+		req.System = []anthropicBlock{{Type: "text", Text: a.request.System, CacheControl: cacheMark()}}
 	}
-	for _, tool := range a.Tools {
+	for _, tool := range a.request.Tools {
 		req.Tools = append(req.Tools, anthropicTool(tool))
 	}
 	// A budget is at least 1,024 tokens, and must leave room for the answer.
-	switch budget := min(a.level.budget(), a.model.MaxTokens/2); {
+	switch budget := min(a.level.budget(), a.endpoint.model.MaxTokens/2); {
 	case a.level == "":
 	case a.level == Off:
 		req.Thinking.Type = "disabled"
-	case a.Compat.ForceAdaptiveThinking:
+	case a.endpoint.entry.Compat.ForceAdaptiveThinking:
 		req.Thinking.Type = "adaptive"
-		req.OutputConfig.Effort = strings.Replace(a.effort(a.level), "minimal", "low", 1)
+		req.OutputConfig.Effort = strings.Replace(a.endpoint.effort(a.level), "minimal", "low", 1)
 	case budget >= 1024 && !a.takesOverTurn():
 		req.Thinking = anthropicThinking{Type: "enabled", Budget: budget}
 	}
@@ -92,12 +92,12 @@ func (a *attempt) anthropicRequest() anthropicRequest {
 // takesOverTurn reports whether the model continues another's tool calls. Anthropic
 // refuses a thinking budget then, since the turn did not begin with thinking.
 func (a *attempt) takesOverTurn() bool {
-	for i, m := range slices.Backward(a.Messages) {
+	for i, m := range slices.Backward(a.request.Messages) {
 		// What is said along with tool results starts no new turn.
-		if m.Role == User && i > 0 && a.Messages[i-1].Role == Assistant {
+		if m.Role == User && i > 0 && a.request.Messages[i-1].Role == Assistant {
 			break
 		}
-		if m.Role == Assistant && (m.Provider != a.model.Provider || m.Model != a.model.ID) {
+		if m.Role == Assistant && (m.Provider != a.endpoint.model.Provider || m.Model != a.endpoint.model.ID) {
 			return true
 		}
 	}
@@ -106,7 +106,7 @@ func (a *attempt) takesOverTurn() bool {
 
 func (a *attempt) anthropicTurns() []anthropicTurn {
 	var turns []anthropicTurn
-	for _, m := range a.Messages {
+	for _, m := range a.request.Messages {
 		role := User
 		if m.Role == Assistant {
 			role = Assistant
@@ -140,7 +140,7 @@ func (a *attempt) anthropicBlocks(m Message) []anthropicBlock {
 			blocks = append(blocks, anthropicBlock{Type: "tool_use", ID: part.Call.ID, Name: part.Call.Name, Input: json.RawMessage(part.Call.Args)})
 		case part.Redacted:
 			blocks = append(blocks, anthropicBlock{Type: "redacted_thinking", Data: part.Signature})
-		case part.Signature != "" || a.Compat.AllowEmptySignature:
+		case part.Signature != "" || a.endpoint.entry.Compat.AllowEmptySignature:
 			blocks = append(blocks, anthropicBlock{Type: "thinking", Thinking: &part.Text, Signature: &part.Signature})
 		}
 	}

@@ -13,11 +13,11 @@ import (
 // attempt is one try at a request. Its methods in each protocol's file turn the
 // conversation into that protocol's body.
 type attempt struct {
-	*endpoint
-	Request
-	level  Thinking
-	client *http.Client
-	header http.Header
+	endpoint *endpoint
+	request  Request
+	level    Thinking
+	client   *http.Client
+	header   http.Header
 	// progressed restarts the wait for a stall.
 	progressed func()
 }
@@ -54,15 +54,15 @@ func (a *attempt) run(ctx context.Context, keys *keyring, idle time.Duration) (M
 		a.progressed = func() { timer.Reset(idle) }
 	}
 
-	reply, err := protocols[a.API].ask(ctx, a)
+	reply, err := protocols[a.endpoint.entry.API].ask(ctx, a)
 	switch u := &reply.Usage; {
 	case u.Cost > 0: // The provider's own figure.
 	case u.InputTotal()+u.Output == 0:
 		u.Unpriced = err == nil
-	case a.Cost == nil:
+	case a.endpoint.entry.Cost == nil:
 		u.Unpriced = true
 	default:
-		u.Cost = a.Cost.cost(*u)
+		u.Cost = a.endpoint.entry.Cost.cost(*u)
 	}
 	if err == nil {
 		err = reply.normalize()
@@ -79,11 +79,11 @@ func (a *attempt) run(ctx context.Context, keys *keyring, idle time.Duration) (M
 
 // setHeaders resolves the key and the user's headers, which replace our own.
 func (a *attempt) setHeaders(ctx context.Context, keys *keyring) error {
-	key, err := keys.value(ctx, a.key)
+	key, err := keys.value(ctx, a.endpoint.key)
 	if err != nil {
 		return fmt.Errorf("no key: %w", err)
 	}
-	p := protocols[a.API]
+	p := protocols[a.endpoint.entry.API]
 	a.header = http.Header{"Content-Type": {"application/json"}, "User-Agent": {"git-baton"}}
 	for name, value := range p.headers {
 		a.header.Set(name, value)
@@ -91,13 +91,13 @@ func (a *attempt) setHeaders(ctx context.Context, keys *keyring) error {
 	if key != "" && p.keyHeader != "" {
 		a.header.Set(p.keyHeader, key)
 	}
-	if key != "" && (p.keyHeader == "" || a.authHeader) {
+	if key != "" && (p.keyHeader == "" || a.endpoint.authHeader) {
 		a.header.Set("Authorization", "Bearer "+key)
 	}
-	if strings.HasPrefix(a.model.Provider, "opencode") {
-		a.header.Set("X-Opencode-Session", a.CacheKey) // It routes by this, and requires it.
+	if strings.HasPrefix(a.endpoint.model.Provider, "opencode") {
+		a.header.Set("X-Opencode-Session", a.request.CacheKey) // It routes by this, and requires it.
 	}
-	for name, s := range a.Headers {
+	for name, s := range a.endpoint.entry.Headers {
 		value, err := keys.value(ctx, s)
 		if err != nil {
 			return fmt.Errorf("header %s: %w", name, err)

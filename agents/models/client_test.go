@@ -17,7 +17,7 @@ func TestProxySetting(t *testing.T) {
 	t.Setenv("HTTP_PROXY", "http://from-env.test:1")
 	r := must(Open(Config{Dir: home(t, "settings.json", `{"httpProxy": "http://from-file.test:1"}`)}))
 	for address, want := range map[string]string{"https://model.test": "from-file.test:1", "http://model.test": "from-env.test:1"} {
-		if proxy := must(r.client.Transport.(*http.Transport).Proxy(httptest.NewRequest("POST", address, nil))); proxy == nil || proxy.Host != want {
+		if proxy := must(r.client.Transport.(*http.Transport).Proxy(httptest.NewRequest(http.MethodPost, address, nil))); proxy == nil || proxy.Host != want {
 			t.Errorf("%s goes through %v, want %s", address, proxy, want)
 		}
 	}

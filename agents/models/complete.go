@@ -18,14 +18,14 @@ func (r *Registry) Complete(ctx context.Context, choice Choice, req Request) (Me
 	whole := req.Messages
 	req.Messages = state.history(whole)
 	for retries := 0; ; {
-		level, err := state.waitUntilFree(ctx, state.clamp(choice.Thinking))
+		level, err := state.waitUntilFree(ctx, state.endpoint.clamp(choice.Thinking))
 		if err == nil && req.Admit != nil {
 			err = req.Admit(ctx)
 		}
 		if err != nil {
 			return result, err
 		}
-		a := attempt{endpoint: state.endpoint, Request: req, level: level, client: r.client}
+		a := attempt{endpoint: state.endpoint, request: req, level: level, client: r.client}
 		reply, f := a.run(ctx, &r.keys, r.retry.idle)
 		result.Usage = result.Usage.Plus(reply.Usage)
 		if req.OnUsage != nil {

@@ -56,14 +56,14 @@ type chatFunction struct {
 }
 
 func askCompletions(ctx context.Context, a *attempt) (Message, error) {
-	req := chatRequest{Model: a.model.ID, CacheKey: a.cacheKey()}
-	for _, tool := range a.Tools {
+	req := chatRequest{Model: a.endpoint.model.ID, CacheKey: a.cacheKey()}
+	for _, tool := range a.request.Tools {
 		req.Tools = append(req.Tools, chatCall{Type: "function", Function: tool.function()})
 	}
 	fields := append(a.dialectFields(), a.openAIFields(field{"messages", a.chatMessages()})...)
 	reply := chatReply{builder: partBuilder{received: a.received}, calls: map[int64]*partialPart{}}
-	err := a.stream(ctx, httpRequest{a.url("chat/completions"), req, fields}, reply.add)
-	if reply.finish == "" && (err != nil || *a.Compat.SupportsFinishReason) {
+	err := a.stream(ctx, httpRequest{a.endpoint.url("chat/completions"), req, fields}, reply.add)
+	if reply.finish == "" && (err != nil || *a.endpoint.entry.Compat.SupportsFinishReason) {
 		return Message{Usage: reply.usage}, cmp.Or(err, errCut)
 	}
 	return reply.message()
@@ -74,28 +74,28 @@ func (t ToolSpec) function() chatFunction {
 }
 
 func (a *attempt) chatMessages() []chatMessage {
-	out := make([]chatMessage, 0, len(a.Messages)+1)
-	if a.System != "" {
-		out = append(out, chatMessage{Role: a.systemRole(), Content: a.System})
+	out := make([]chatMessage, 0, len(a.request.Messages)+1)
+	if a.request.System != "" {
+		out = append(out, chatMessage{Role: a.systemRole(), Content: a.request.System})
 	}
-	for i, m := range a.Messages {
+	for i, m := range a.request.Messages {
 		switch m.Role {
 		case Assistant:
 			out = append(out, a.chatAssistant(m))
 		case ToolResult:
 			result := chatMessage{Role: "tool", ToolCallID: m.CallID, Content: m.Text()}
-			if a.Compat.RequiresToolResultName {
+			if a.endpoint.entry.Compat.RequiresToolResultName {
 				result.Name = m.ToolName
 			}
 			out = append(out, result)
 		default:
-			if a.Compat.RequiresAssistantAfterToolResult && i > 0 && a.Messages[i-1].Role == ToolResult {
+			if a.endpoint.entry.Compat.RequiresAssistantAfterToolResult && i > 0 && a.request.Messages[i-1].Role == ToolResult {
 				out = append(out, chatMessage{Role: "assistant", Content: "Noted."})
 			}
 			out = append(out, chatMessage{Role: "user", Content: m.Text()})
 		}
 	}
-	if a.Compat.CacheControlFormat == "anthropic" && len(out) > 0 {
+	if a.endpoint.entry.Compat.CacheControlFormat == "anthropic" && len(out) > 0 {
 		for _, m := range []*chatMessage{&out[0], &out[len(out)-1]} {
 			if text, ok := m.Content.(string); ok {
 				m.Content = []anthropicBlock{{Type: "text", Text: text, CacheControl: cacheMark()}}
@@ -109,7 +109,7 @@ func (a *attempt) chatMessages() []chatMessage {
 // sessions, its signature holds that field's name, or else OpenRouter's details.
 func (a *attempt) chatAssistant(m Message) chatMessage {
 	out, text := chatMessage{Role: "assistant"}, m.Text()
-	if a.Reasoning && *a.Compat.RequiresReasoningContentOnAssistantMessages {
+	if a.endpoint.entry.Reasoning && *a.endpoint.entry.Compat.RequiresReasoningContentOnAssistantMessages {
 		out.ReasoningContent = new("")
 	}
 	var chunks []chatChunk
@@ -119,7 +119,7 @@ func (a *attempt) chatAssistant(m Message) chatMessage {
 			out.ToolCalls = append(out.ToolCalls, chatCall{ID: part.Call.ID, Type: "function",
 				Function: chatFunction{Name: part.Call.Name, Arguments: part.Call.Args}, ExtraContent: signedJSON(part)})
 		case part.Kind != Reasoning:
-		case a.Compat.RequiresThinkingAsText:
+		case a.endpoint.entry.Compat.RequiresThinkingAsText:
 			text = "<thinking>\n" + part.Text + "\n</thinking>\n" + text
 		case part.Signature == thinkingChunk:
 			chunks = append(chunks, chatChunk{Type: thinkingChunk, Thinking: []chatChunk{{Type: "text", Text: part.Text}}})
@@ -129,7 +129,7 @@ func (a *attempt) chatAssistant(m Message) chatMessage {
 			out.Reasoning, out.ReasoningDetails = part.Text, signedJSON(part)
 		}
 	}
-	if a.Compat.signsCalls && len(out.ToolCalls) > 0 && out.ToolCalls[0].ExtraContent == nil {
+	if a.endpoint.entry.Compat.signsCalls && len(out.ToolCalls) > 0 && out.ToolCalls[0].ExtraContent == nil {
 		out.ToolCalls[0].ExtraContent = json.RawMessage(`{"google":{"thought_signature":"` + unsignedCall + `"}}`)
 	}
 	switch {
@@ -137,7 +137,7 @@ func (a *attempt) chatAssistant(m Message) chatMessage {
 		out.Content = append(chunks, chatChunk{Type: "text", Text: text})
 	case chunks != nil:
 		out.Content = chunks
-	case text != "" || a.Compat.RequiresNonNullAssistantContent:
+	case text != "" || a.endpoint.entry.Compat.RequiresNonNullAssistantContent:
 		out.Content = text
 	}
 	return out

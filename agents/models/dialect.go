@@ -76,7 +76,7 @@ func (c *compat) detect(provider, host, id string) {
 }
 
 func (a *attempt) systemRole() string {
-	if a.Reasoning && *a.Compat.SupportsDeveloperRole {
+	if a.endpoint.entry.Reasoning && *a.endpoint.entry.Compat.SupportsDeveloperRole {
 		return "developer"
 	}
 	return "system"
@@ -85,22 +85,22 @@ func (a *attempt) systemRole() string {
 // cacheKey fits OpenAI's limit of 64 characters, keeping the end, which differs
 // between the steps of a run.
 func (a *attempt) cacheKey() string {
-	if a.Compat.PromptCacheKeyMode != "enabled" {
+	if a.endpoint.entry.Compat.PromptCacheKeyMode != "enabled" {
 		return ""
 	}
-	return strings.ToValidUTF8(a.CacheKey[max(0, len(a.CacheKey)-64):], "")
+	return strings.ToValidUTF8(a.request.CacheKey[max(0, len(a.request.CacheKey)-64):], "")
 }
 
 // dialectFields returns the request's fields whose name or presence depends on the server.
 func (a *attempt) dialectFields() []field {
 	var fields []field
 	set := func(path string, value any) { fields = append(fields, field{path, value}) }
-	c := a.Compat
+	c := a.endpoint.entry.Compat
 	if *c.SupportsUsageInStreaming {
 		set("stream_options.include_usage", true)
 	}
-	if a.MaxTokens > 0 {
-		set(c.MaxTokensField, a.MaxTokens)
+	if a.endpoint.entry.MaxTokens > 0 {
+		set(c.MaxTokensField, a.endpoint.entry.MaxTokens)
 	}
 	if c.OpenRouterRouting != nil {
 		set("provider", c.OpenRouterRouting)
@@ -108,17 +108,17 @@ func (a *attempt) dialectFields() []field {
 	if c.VercelGatewayRouting != nil {
 		set("providerOptions.gateway", c.VercelGatewayRouting)
 	}
-	if c.ZaiToolStream && len(a.Tools) > 0 {
+	if c.ZaiToolStream && len(a.request.Tools) > 0 {
 		set("tool_stream", true)
 	}
-	if c.RequiresToolsWithToolHistory && len(a.Tools) == 0 {
+	if c.RequiresToolsWithToolHistory && len(a.request.Tools) == 0 {
 		set("tools", json.RawMessage("[]"))
 	}
 	if a.level == "" {
 		return fields
 	}
 
-	on, effort := a.level != Off, a.effort(a.level)
+	on, effort := a.level != Off, a.endpoint.effort(a.level)
 	sendEffort := *c.SupportsReasoningEffort && effort != ""
 	switch c.ThinkingFormat {
 	case "deepseek", "ant-ling", "zai":
@@ -165,8 +165,8 @@ func (a *attempt) templateValues(template map[string]json.RawMessage) map[string
 			values[name] = a.level != Off
 		case variable == "thinking.budget" && a.level != Off:
 			values[name] = a.level.budget()
-		case variable == "thinking.effort" && a.effort(a.level) != "":
-			values[name] = a.effort(a.level)
+		case variable == "thinking.effort" && a.endpoint.effort(a.level) != "":
+			values[name] = a.endpoint.effort(a.level)
 		}
 	}
 	return values
@@ -176,8 +176,8 @@ func (a *attempt) templateValues(template map[string]json.RawMessage) map[string
 // protocols. The user's samplingParams may replace any field but the last two.
 // The conversation is last, since setting a field copies the whole body.
 func (a *attempt) openAIFields(conversation field) (fields []field) {
-	for _, name := range slices.Sorted(maps.Keys(a.SamplingParams)) {
-		fields = append(fields, field{name, a.SamplingParams[name]})
+	for _, name := range slices.Sorted(maps.Keys(a.endpoint.entry.SamplingParams)) {
+		fields = append(fields, field{name, a.endpoint.entry.SamplingParams[name]})
 	}
 	return append(fields, field{"stream", true}, conversation)
 }

@@ -59,7 +59,7 @@ const unsignedCall = "skip_thought_signature_validator"
 
 func askGoogle(ctx context.Context, a *attempt) (Message, error) {
 	// The id becomes part of the path, which it must not leave.
-	model := a.model.ID
+	model := a.endpoint.model.ID
 	if containsAny(model, "..", "?", "&", "%") {
 		return Message{}, &failure{remedy: fallBack, message: "the model's id cannot be part of an address"}
 	}
@@ -68,10 +68,10 @@ func askGoogle(ctx context.Context, a *attempt) (Message, error) {
 	}
 	// Pi's baseUrl ends in the version, and GOOGLE_GEMINI_BASE_URL does not.
 	version := "v1beta"
-	if strings.HasPrefix(path.Base(a.address.Path), "v1") {
+	if strings.HasPrefix(path.Base(a.endpoint.address.Path), "v1") {
 		version = ""
 	}
-	address := a.url(version, model+":streamGenerateContent")
+	address := a.endpoint.url(version, model+":streamGenerateContent")
 	address.RawQuery = "alt=sse"
 
 	reply := googleReply{builder: partBuilder{received: a.received}}
@@ -80,12 +80,12 @@ func askGoogle(ctx context.Context, a *attempt) (Message, error) {
 
 func (a *attempt) googleRequest() googleRequest {
 	req := googleRequest{Contents: a.googleContents()}
-	req.Config.MaxTokens = a.MaxTokens
-	if a.System != "" {
-		req.System = &googleContent{Role: "user", Parts: []googlePart{{Text: &a.System}}}
+	req.Config.MaxTokens = a.endpoint.entry.MaxTokens
+	if a.request.System != "" {
+		req.System = &googleContent{Role: "user", Parts: []googlePart{{Text: &a.request.System}}}
 	}
 	var functions []googleTool
-	for _, tool := range a.Tools {
+	for _, tool := range a.request.Tools {
 		functions = append(functions, googleTool(tool))
 	}
 	if functions != nil {
@@ -93,24 +93,24 @@ func (a *attempt) googleRequest() googleRequest {
 	}
 	switch {
 	case a.level == "":
-	case a.level == Off || a.Compat.ThinkingConfig == "budget":
+	case a.level == Off || a.endpoint.entry.Compat.ThinkingConfig == "budget":
 		req.Config.Thinking.Budget = new(a.level.budget())
 	default:
-		req.Config.Thinking.Level = strings.ToUpper(a.effort(a.level))
+		req.Config.Thinking.Level = strings.ToUpper(a.endpoint.effort(a.level))
 	}
 	return req
 }
 
 func (a *attempt) googleContents() []googleContent {
 	var out []googleContent
-	for i, m := range a.Messages {
+	for i, m := range a.request.Messages {
 		if m.Role == ToolResult {
 			field := "output"
 			if m.IsError {
 				field = "error"
 			}
 			// The results of one turn's calls go in one message.
-			if i == 0 || a.Messages[i-1].Role != ToolResult {
+			if i == 0 || a.request.Messages[i-1].Role != ToolResult {
 				out = append(out, googleContent{Role: "user"})
 			}
 			last := &out[len(out)-1]
@@ -126,7 +126,7 @@ func (a *attempt) googleContents() []googleContent {
 			if part.Kind == ToolCall {
 				p.Text = nil
 				p.Call = &googleFunction{ID: part.Call.ID, Name: part.Call.Name, Args: json.RawMessage(part.Call.Args)}
-				if first && a.Compat.ThinkingConfig != "budget" {
+				if first && a.endpoint.entry.Compat.ThinkingConfig != "budget" {
 					p.Signature = cmp.Or(p.Signature, unsignedCall)
 				}
 				first = false

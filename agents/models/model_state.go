@@ -10,7 +10,7 @@ import (
 // modelState is what failed requests have shown about one model. All of its
 // callers share it, so that each failure is met once.
 type modelState struct {
-	*endpoint
+	endpoint *endpoint
 
 	mu sync.Mutex
 	// busyUntil holds every caller back once the provider has turned one away.
@@ -47,7 +47,7 @@ func (r *Registry) state(m Model) (*modelState, error) {
 func (s *modelState) history(messages []Message) []Message {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return historyFor(s.model, messages, s.stale)
+	return historyFor(s.endpoint.model, messages, s.stale)
 }
 
 // markStale has the reasoning in messages left out from now on, and reports whether

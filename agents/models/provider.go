@@ -16,9 +16,9 @@ import (
 
 // provider is all that the builtins, models.json and auth.json say under one name.
 type provider struct {
-	builtin
-	file providerEntry[json.RawMessage, json.RawMessage]
-	pos  source.Pos
+	builtin builtin
+	file    providerEntry[json.RawMessage, json.RawMessage]
+	pos     source.Pos
 	// declared lists the chat models of models.json; own holds their entries.
 	declared []string
 	own      map[string]json.RawMessage
@@ -33,21 +33,21 @@ func (p *provider) key() setting {
 	if p.stored.Type == "oauth" {
 		return ""
 	}
-	if key := cmp.Or(p.stored.Key, p.file.APIKey); key != "" || p.variable == "" {
+	if key := cmp.Or(p.stored.Key, p.file.APIKey); key != "" || p.builtin.variable == "" {
 		return key
 	}
-	return setting("$" + p.variable)
+	return setting("$" + p.builtin.variable)
 }
 
 // missingKey says why the provider cannot be asked, or is nil. It runs no command.
 func (p *provider) missingKey() error {
 	key := p.key()
 	if unset := key.missingVariable(); unset != "" {
-		return fmt.Errorf("provider %s has no key: set %s", p.name, unset)
+		return fmt.Errorf("provider %s has no key: set %s", p.builtin.name, unset)
 	}
 	// A provider from models.json may need no key.
 	if key == "" && p.stored.Type == "" && p.pos.File == "" {
-		return fmt.Errorf("provider %s needs a login: run pi and use /login", p.name)
+		return fmt.Errorf("provider %s needs a login: run pi and use /login", p.builtin.name)
 	}
 	return nil
 }
@@ -60,13 +60,13 @@ func (p *provider) has(id string) bool {
 	if p.declares(id) {
 		return true
 	}
-	_, listed := p.find(id)
+	_, listed := p.builtin.find(id)
 	return listed
 }
 
 func (p *provider) ids() []string {
 	ids := slices.Clone(p.declared)
-	for _, m := range p.listing().Models {
+	for _, m := range p.builtin.listing().Models {
 		if !p.declares(m.ID) {
 			ids = append(ids, m.ID)
 		}
@@ -78,12 +78,12 @@ func (p *provider) defaultID() string {
 	if len(p.declared) > 0 {
 		return p.declared[0]
 	}
-	return p.listing().DefaultLargeModelID
+	return p.builtin.listing().DefaultLargeModelID
 }
 
 // endpoint is a model with all that is needed to ask it.
 type endpoint struct {
-	entry
+	entry      entry
 	model      Model
 	address    *url.URL
 	key        setting
@@ -100,9 +100,9 @@ func (e *endpoint) url(path ...string) *url.URL {
 func (p *provider) endpoint(id string) (*endpoint, error) {
 	var e entry
 	if !p.declares(id) {
-		e = p.entry(id)
+		e = p.builtin.entry(id)
 	}
-	e.API, e.BaseURL, e.Headers = cmp.Or(p.file.API, p.protocol(id)), p.file.BaseURL, maps.Clone(p.file.Headers)
+	e.API, e.BaseURL, e.Headers = cmp.Or(p.file.API, p.builtin.protocol(id)), p.file.BaseURL, maps.Clone(p.file.Headers)
 	var err error
 	if p.file.Compat != nil {
 		err = json.Unmarshal(p.file.Compat, &e.Compat)
@@ -119,7 +119,7 @@ func (p *provider) endpoint(id string) (*endpoint, error) {
 		e.BaseURL = p.usualURL()
 	}
 
-	m := Model{Provider: p.name, ID: id, API: e.API, Reasoning: e.Reasoning,
+	m := Model{Provider: p.builtin.name, ID: id, API: e.API, Reasoning: e.Reasoning,
 		ContextWindow: cmp.Or(e.ContextWindow, 128_000), MaxTokens: cmp.Or(e.MaxTokens, 16_384)}
 	if e.Cost != nil {
 		m.Price = &e.Cost.Price
@@ -128,14 +128,14 @@ func (p *provider) endpoint(id string) (*endpoint, error) {
 	piAPIs := []API{"azure-openai-responses", "openai-codex-responses", "bedrock-converse-stream", "mistral-conversations", "google-vertex", "google-interactions", "pi-messages"}
 	address, err := url.Parse(e.BaseURL)
 	switch {
-	case p.stored.Type == "oauth", slices.Contains(piAPIs, e.API), e.API == "" && (!custom || p.listed != ""):
+	case p.stored.Type == "oauth", slices.Contains(piAPIs, e.API), e.API == "" && (!custom || p.builtin.listed != ""):
 		m.Subscription = true
 	case protocols[e.API].ask == nil:
 		return nil, p.problem("api is %q; use %s, %s, %s or %s", e.API, OpenAICompletions, OpenAIResponses, AnthropicMessages, GoogleGenerative)
 	case err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https":
 		return nil, p.problem("baseUrl must be an address that starts with http:// or https://")
 	default:
-		e.Compat.detect(p.name, address.Hostname(), id)
+		e.Compat.detect(p.builtin.name, address.Hostname(), id)
 	}
 	return &endpoint{entry: e, model: m, address: address, key: p.key(), authHeader: p.file.AuthHeader}, nil
 }
@@ -146,7 +146,7 @@ func (p *provider) movedURL() string {
 	if p.stored != (credential{}) || p.file.APIKey != "" || p.file.BaseURL != "" {
 		return ""
 	}
-	return os.Getenv(p.urlVariable)
+	return os.Getenv(p.builtin.urlVariable)
 }
 
 // MovedURL returns the address to which the environment has moved a model's
@@ -159,16 +159,16 @@ func (r *Registry) MovedURL(m Model) string {
 }
 
 func (p *provider) usualURL() string {
-	if address := cmp.Or(p.movedURL(), p.baseURL); address != "" {
+	if address := cmp.Or(p.movedURL(), p.builtin.baseURL); address != "" {
 		return address
 	}
-	return p.listing().APIEndpoint
+	return p.builtin.listing().APIEndpoint
 }
 
 func (p *provider) problem(format string, args ...any) error {
-	message := "provider " + p.name + ": " + fmt.Sprintf(format, args...)
+	message := "provider " + p.builtin.name + ": " + fmt.Sprintf(format, args...)
 	if p.pos.File == "" {
-		return fmt.Errorf("%s; check %s", message, p.urlVariable)
+		return fmt.Errorf("%s; check %s", message, p.builtin.urlVariable)
 	}
 	return source.Problem{Pos: p.pos, Message: message}
 }

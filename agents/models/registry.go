@@ -96,7 +96,7 @@ func (r *Registry) findOrAdd(name string) *provider {
 
 func (r *Registry) provider(name string) *provider {
 	for _, p := range r.providers {
-		if strings.EqualFold(p.name, name) {
+		if strings.EqualFold(p.builtin.name, name) {
 			return p
 		}
 	}

@@ -34,7 +34,7 @@ func (r *Registry) Resolve(name string, thinking Thinking) (Choice, error) {
 		return Choice{}, err
 	}
 	if err := p.missingKey(); err != nil {
-		return Choice{}, fmt.Errorf("model %s/%s: %w", p.name, id, err)
+		return Choice{}, fmt.Errorf("model %s/%s: %w", p.builtin.name, id, err)
 	}
 	e, err := p.endpoint(id)
 	if err != nil {
@@ -47,7 +47,7 @@ func (r *Registry) Resolve(name string, thinking Thinking) (Choice, error) {
 func (r *Registry) cutLevel(name string, otherwise Thinking) (string, Thinking) {
 	at := strings.LastIndex(name, ":")
 	level, err := ParseThinking(name[at+1:])
-	inID := func(p *provider) bool { return p.declares(strings.TrimPrefix(name, p.name+"/")) }
+	inID := func(p *provider) bool { return p.declares(strings.TrimPrefix(name, p.builtin.name+"/")) }
 	if at < 0 || err != nil || level == "" || slices.ContainsFunc(r.providers, inID) {
 		return name, otherwise
 	}
@@ -72,7 +72,7 @@ func (r *Registry) findDefault(name string) (*provider, string, error) {
 	// A provider with a key comes before one with a login, which needs Pi.
 	for _, login := range []bool{false, true} {
 		for _, p := range r.providers {
-			if p.ready() && !p.onlyByName && login == (p.stored.Type == "oauth") && p.defaultID() != "" {
+			if p.ready() && !p.builtin.onlyByName && login == (p.stored.Type == "oauth") && p.defaultID() != "" {
 				return p, p.defaultID(), nil
 			}
 		}
@@ -81,9 +81,9 @@ func (r *Registry) findDefault(name string) (*provider, string, error) {
 		if len(p.declared) > 0 {
 			return p, p.defaultID(), nil // Its missing key is the thing to report.
 		}
-		if p.ready() && !p.onlyByName {
+		if p.ready() && !p.builtin.onlyByName {
 			return nil, "", fmt.Errorf("provider %s has no default model: pass --model %[1]s/<id>, or set defaultProvider and defaultModel in %s",
-				p.name, filepath.Join(r.config.Dir, "settings.json"))
+				p.builtin.name, filepath.Join(r.config.Dir, "settings.json"))
 		}
 	}
 	return nil, "", errors.New("no model is set up: set a provider's key, such as ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, " +
@@ -108,7 +108,7 @@ func (r *Registry) find(name string) (*provider, string, error) {
 	}
 	holders := r.where(func(p *provider) bool { return p.ready() && p.declares(name) })
 	if len(holders) == 0 {
-		holders = r.where(func(p *provider) bool { return p.ready() && !p.onlyByName && p.has(name) })
+		holders = r.where(func(p *provider) bool { return p.ready() && !p.builtin.onlyByName && p.has(name) })
 	}
 	switch {
 	case len(holders) == 1:
@@ -116,7 +116,7 @@ func (r *Registry) find(name string) (*provider, string, error) {
 	case len(holders) > 1:
 		var names []string
 		for _, p := range holders {
-			names = append(names, p.name+"/"+name)
+			names = append(names, p.builtin.name+"/"+name)
 		}
 		return nil, "", fmt.Errorf("several providers have model %q: say %s", name, strings.Join(names, " or "))
 	case named != nil:
@@ -134,7 +134,7 @@ func (r *Registry) unknownModel(name string) error {
 		if err := holders[0].missingKey(); err != nil {
 			return fmt.Errorf("model %s: %w", name, err)
 		}
-		return fmt.Errorf("model %q needs its provider's name: say %s/%[1]s", name, holders[0].name)
+		return fmt.Errorf("model %q needs its provider's name: say %s/%[1]s", name, holders[0].builtin.name)
 	}
 	if prefix, id, _ := strings.Cut(name, "/"); id != "" {
 		return fmt.Errorf("model %s: %w", name, r.unknownProvider(prefix))
@@ -152,7 +152,7 @@ func (r *Registry) unknownModel(name string) error {
 func (r *Registry) unknownProvider(name string) error {
 	var known []string
 	for _, p := range r.providers {
-		known = append(known, p.name)
+		known = append(known, p.builtin.name)
 	}
 	if hint := source.Hint(name, known); hint != "" {
 		return fmt.Errorf("unknown provider %q%s", name, hint)

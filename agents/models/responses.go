@@ -36,29 +36,29 @@ type responsesTool struct {
 }
 
 func askResponses(ctx context.Context, a *attempt) (Message, error) {
-	req := responsesRequest{Model: a.model.ID, CacheKey: a.cacheKey()}
-	if a.Reasoning {
+	req := responsesRequest{Model: a.endpoint.model.ID, CacheKey: a.cacheKey()}
+	if a.endpoint.entry.Reasoning {
 		req.Include = []string{"reasoning.encrypted_content"}
-		req.Reasoning.Effort = a.effort(a.level)
+		req.Reasoning.Effort = a.endpoint.effort(a.level)
 	}
-	if *a.Compat.SupportsMaxOutputTokens {
-		req.MaxOutputTokens = max(0, a.MaxTokens)
+	if *a.endpoint.entry.Compat.SupportsMaxOutputTokens {
+		req.MaxOutputTokens = max(0, a.endpoint.entry.MaxTokens)
 	}
-	for _, tool := range a.Tools {
+	for _, tool := range a.request.Tools {
 		req.Tools = append(req.Tools, responsesTool{Type: "function", chatFunction: tool.function()})
 	}
 	fields := a.openAIFields(field{"input", a.responsesInput()})
 	reply := responsesReply{attempt: a}
-	return reply.message(a.stream(ctx, httpRequest{a.url("responses"), req, fields}, reply.add))
+	return reply.message(a.stream(ctx, httpRequest{a.endpoint.url("responses"), req, fields}, reply.add))
 }
 
 // responsesInput returns the conversation as items, and reasoning as the JSON that it came in.
 func (a *attempt) responsesInput() []any {
 	var out []any
-	if a.System != "" {
-		out = append(out, responsesItem{Role: a.systemRole(), Content: a.System})
+	if a.request.System != "" {
+		out = append(out, responsesItem{Role: a.systemRole(), Content: a.request.System})
 	}
-	for _, m := range a.Messages {
+	for _, m := range a.request.Messages {
 		if m.Role == ToolResult {
 			out = append(out, responsesItem{Type: "function_call_output", CallID: m.CallID, Output: m.Text()})
 			continue

@@ -38,12 +38,12 @@ func (e *endpoint) clamp(level Thinking) Thinking {
 	switch {
 	case e.model.Subscription:
 		return level // Pi runs this model, and picks the nearest level itself.
-	case at < 0 || !e.Reasoning:
+	case at < 0 || !e.entry.Reasoning:
 		return ""
 	}
 	slices.Reverse(levels[:at])
 	for _, near := range slices.Concat(levels[at:], levels[:at]) {
-		if word, mapped := e.ThinkingLevelMap[near]; word != nil || !mapped && near != XHigh && near != Max {
+		if word, mapped := e.entry.ThinkingLevelMap[near]; word != nil || !mapped && near != XHigh && near != Max {
 			return near
 		}
 	}
@@ -52,7 +52,7 @@ func (e *endpoint) clamp(level Thinking) Thinking {
 
 // effort returns the provider's word for a level, which for Off may be none.
 func (e *endpoint) effort(level Thinking) string {
-	if word := e.ThinkingLevelMap[level]; word != nil {
+	if word := e.entry.ThinkingLevelMap[level]; word != nil {
 		return *word
 	}
 	if level == Off {

@@ -65,7 +65,7 @@ var probes sync.Map
 // Detect returns the back end that passes the probe in a folder. Its error
 // says why no command can run, and the ways out, one of them in the settings.
 func Detect(dir, settings string) (confine.System, error) {
-	probe, _ := probes.LoadOrStore(dir, sync.OnceValues(func() (confine.System, error) { return confine.Recall(dir) }))
+	probe, _ := probes.LoadOrStore(dir, sync.OnceValues(func() (confine.System, error) { return confine.DetectCached(dir) }))
 	system, err := probe.(func() (confine.System, error))()
 	if err != nil {
 		return system, fmt.Errorf("commands are refused, since this machine cannot confine them:\n%w\n%s.\n"+

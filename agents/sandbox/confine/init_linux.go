@@ -32,7 +32,7 @@ func init() {
 
 // boxInit is the first process of a box: it confines, starts and reaps commands.
 type boxInit struct {
-	setUp
+	setUp      setUp
 	supervisor *supervisor
 	// confined runs functions on the one thread that is restricted. Landlock,
 	// seccomp and capabilities belong to a thread, and pass to what it forks.
@@ -125,7 +125,7 @@ func (b *boxInit) restrictThread(policy Policy) error {
 	if err := errors.Join(unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), dropCapabilities()); err != nil {
 		return fmt.Errorf("give up privileges: %w", err)
 	}
-	if b.Backend == Landlock {
+	if b.setUp.Backend == Landlock {
 		if err := applyLandlock(policy); err != nil {
 			return err
 		}

@@ -8,11 +8,11 @@ import (
 	"regexp"
 )
 
-// Recall is Detect that spares the probe where the best back end has passed it
+// DetectCached is Detect that spares the probe where the best back end has passed it
 // in dir, with this program and these restrictions, since the machine started.
 // Should a box not be had after all, making it fails, and no command runs.
-func Recall(dir string) (System, error) {
-	file, now := filepath.Join(dir, "sandbox-probed"), circumstances()
+func DetectCached(dir string) (System, error) {
+	file, now := filepath.Join(dir, "sandbox-probed"), probeKey()
 	if passed, _ := os.ReadFile(file); now != "" && string(passed) == now {
 		return System{Backend: Namespaces, Overlays: true}, nil
 	}
@@ -23,8 +23,8 @@ func Recall(dir string) (System, error) {
 	return system, err
 }
 
-// circumstances sums up what has a say in the probe's result, on Linux.
-func circumstances() string {
+// probeKey sums up what has a say in the probe's result, on Linux.
+func probeKey() string {
 	program, err := os.Stat("/proc/self/exe")
 	if err != nil {
 		return ""
