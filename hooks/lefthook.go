@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/google/renameio/v2"
+	"gitbaton/hooks/store"
 )
 
 // Lefthook rewrites its scripts at any change of its settings, but makes each
@@ -20,7 +20,7 @@ const (
 )
 
 // rcFile is what lefthookRC names for this hook.
-func (s site) rcFile() string { return filepath.Join(storeOf(s.repo).dir, "lefthook", s.hook) }
+func (s site) rcFile() string { return filepath.Join(store.Dir(s.repo), "lefthook", s.hook) }
 
 func (s site) excludeFile() string { return filepath.Join(s.repo.CommonDir, "info", "exclude") }
 
@@ -40,13 +40,13 @@ func (s site) lefthookLocal() string {
 	return filepath.Join(s.repo.Dir, usual)
 }
 
-// outlastsLefthook reports whether lefthook's next script will call the gate.
-func (s site) outlastsLefthook() bool {
+// inLefthookRC reports whether lefthook's next script will call the gate.
+func (s site) inLefthookRC() bool {
 	return strings.Contains(readScript(s.lefthookLocal()), lefthookSetting) && readScript(s.rcFile()) != ""
 }
 
-// outlastLefthook makes that so, unless rc is in use or its file is not ours to edit.
-func (s site) outlastLefthook(ctx context.Context) error {
+// addToLefthookRC makes that so, unless rc is in use or its file is not ours to edit.
+func (s site) addToLefthookRC(ctx context.Context) error {
 	local := s.lefthookLocal()
 	settings := readScript(local)
 	if !strings.Contains(settings, lefthookSetting) {
@@ -62,19 +62,19 @@ func (s site) outlastLefthook(ctx context.Context) error {
 		if fresh {
 			name, _ := filepath.Rel(s.repo.Dir, local)
 			rest, _ := withoutBlock(readScript(s.excludeFile()))
-			if err := rewrite(s.excludeFile(), blockStart+"/"+name+"\n"+blockEnd+rest); err != nil {
+			if err := store.WriteFile(s.excludeFile(), blockStart+"/"+name+"\n"+blockEnd+rest, 0o666); err != nil {
 				return err
 			}
 		}
-		if err := rewrite(local, settings+lefthookSetting); err != nil {
+		if err := store.WriteFile(local, settings+lefthookSetting, 0o666); err != nil {
 			return err
 		}
 	}
 	return s.add(s.rcFile())
 }
 
-// leaveLefthook undoes outlastLefthook.
-func (s site) leaveLefthook() error {
+// removeFromLefthookRC undoes addToLefthookRC.
+func (s site) removeFromLefthookRC() error {
 	_ = os.Remove(s.rcFile())
 	if os.Remove(filepath.Dir(s.rcFile())) != nil {
 		return nil //nolint:nilerr // it never was there, or another hook still is
@@ -84,19 +84,11 @@ func (s site) leaveLefthook() error {
 	if !had {
 		return nil
 	} else if settings != "" {
-		return rewrite(local, settings)
+		return store.WriteFile(local, settings, 0o666)
 	}
 	err := os.Remove(local)
 	if rest, had := withoutBlock(readScript(s.excludeFile())); had {
-		err = errors.Join(err, rewrite(s.excludeFile(), rest))
+		err = errors.Join(err, store.WriteFile(s.excludeFile(), rest, 0o666))
 	}
 	return err
-}
-
-// rewrite keeps a file's permissions, if it exists.
-func rewrite(file, text string) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
-		return err
-	}
-	return renameio.WriteFile(file, []byte(text), 0o666)
 }

@@ -10,6 +10,7 @@ import (
 
 	"gitbaton/agents/settings"
 	"gitbaton/gitops"
+	"gitbaton/hooks/review/policy"
 )
 
 // State is how one hook stands, as --json prints it.
@@ -35,8 +36,8 @@ func Status(ctx context.Context, repo *gitops.Repo, s *settings.Settings) ([]Sta
 	}
 	var states []State
 	for _, hook := range Names() {
-		site, policy := siteOf(repo, dir, shared, hook), PolicyOf(s, hook)
-		state := State{Hook: hook, File: site.caller(), Manager: site.manager, Chain: policy.Chain, FailOn: policy.FailOn, OnError: policy.OnError}
+		site, rules := siteOf(repo, dir, shared, hook), policy.For(s, hook)
+		state := State{Hook: hook, File: site.caller(), Manager: site.manager, Chain: rules.Chain, FailOn: rules.FailOn, OnError: rules.OnError}
 		state.Installed, state.Problem = state.File != "", site.problem(state.File)
 		states = append(states, state)
 	}
@@ -67,7 +68,7 @@ func (s site) caller() string {
 func (s site) problem(caller string) string {
 	again := "run `git baton hooks install " + s.hook + "`"
 	if caller == "" {
-		if file, was := load[string](storeOf(s.repo), installed, s.hook); was {
+		if file, was := installed.Get(s.repo, s.hook); was {
 			return fmt.Sprintf("the gate was installed in %s, which has been replaced or is no longer used; %s", file, again)
 		}
 		return ""
@@ -86,7 +87,7 @@ func (s site) problem(caller string) string {
 		if s.hook == PrePush {
 			return "lefthook skips its pre-push commands when the branch that is checked out has nothing new, even if another is pushed; " + again
 		}
-	case !s.outlastsLefthook():
+	case !s.inLefthookRC():
 		return fmt.Sprintf("lefthook rewrites %s when its settings change, and the gate goes with it; then %s again", s.file, again)
 	}
 	return ""

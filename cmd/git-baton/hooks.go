@@ -11,9 +11,10 @@ import (
 	"gitbaton/agents/source"
 	"gitbaton/cmd/ui"
 	"gitbaton/hooks"
+	"gitbaton/hooks/review"
 )
 
-func hooksCommand(app *App) *cli.Command {
+func hooksCommand(env *Env) *cli.Command {
 	consent := func() []cli.Flag {
 		return []cli.Flag{switchFlag("yes", "edit the hook even if it is tracked, or shared by all your repositories"), jsonFlag()}
 	}
@@ -23,11 +24,11 @@ func hooksCommand(app *App) *cli.Command {
 		Subcommands: []*cli.Command{{
 			Name: "install", ArgsUsage: "[HOOK...]", Usage: "add the gate to pre-push, or to the hooks named", Flags: consent(),
 			Description: example("A hook that is already there still runs, after the gate.", "git baton hooks install", "git baton hooks install pre-push post-commit"),
-			Action:      func(c *cli.Context) error { return installHooks(c, app) },
+			Action:      func(c *cli.Context) error { return installHooks(c, env) },
 		}, {
 			Name: "uninstall", ArgsUsage: "[HOOK...]", Usage: "take the gate out of all hooks, or of those named", Flags: consent(),
 			Description: example("Each hook is left as it was before.", "git baton hooks uninstall"),
-			Action:      func(c *cli.Context) error { return uninstallHooks(c, app) },
+			Action:      func(c *cli.Context) error { return uninstallHooks(c, env) },
 		}, {
 			Name: "status", Usage: "say which hooks call the gate", Flags: []cli.Flag{jsonFlag()},
 			Description: example("", "git baton hooks status"),
@@ -35,9 +36,9 @@ func hooksCommand(app *App) *cli.Command {
 				if _, err := arguments(c, 0, 0); err != nil {
 					return err
 				}
-				return printHooks(c, app, hooks.Names())
+				return printHooks(c, env, hooks.Names())
 			},
-		}, hooksRunCommand(app)},
+		}, hooksRunCommand(env)},
 	}
 }
 
@@ -62,12 +63,12 @@ func checkHook(name string) error {
 	return fmt.Errorf("the gate runs in %s, not in %q%s", strings.Join(hooks.Names(), ", "), name, source.Hint(name, hooks.Names()))
 }
 
-func installHooks(c *cli.Context, app *App) error {
+func installHooks(c *cli.Context, env *Env) error {
 	names, err := hooksNamed(c, hooks.PrePush)
 	if err != nil {
 		return err
 	}
-	e, err := app.Engine()
+	e, err := env.App.Engine()
 	if err != nil {
 		return err
 	}
@@ -75,19 +76,19 @@ func installHooks(c *cli.Context, app *App) error {
 		if err := hooks.Install(c.Context, e.Repo, name, c.Bool("yes")); err != nil {
 			return err
 		}
-		if err := newGate(app, e, name).Check(); err != nil {
-			app.UI.Warn(fmt.Sprintf("%s cannot reach a verdict yet: %v", name, err))
+		if err := review.Check(e, name); err != nil {
+			env.UI.Warn(fmt.Sprintf("%s cannot reach a verdict yet: %v", name, err))
 		}
 	}
-	return printHooks(c, app, names)
+	return printHooks(c, env, names)
 }
 
-func uninstallHooks(c *cli.Context, app *App) error {
+func uninstallHooks(c *cli.Context, env *Env) error {
 	names, err := hooksNamed(c, hooks.Names()...)
 	if err != nil {
 		return err
 	}
-	repo, err := app.Repo()
+	repo, err := env.App.Repo()
 	if err != nil {
 		return err
 	}
@@ -96,22 +97,22 @@ func uninstallHooks(c *cli.Context, app *App) error {
 			return err
 		}
 	}
-	return printHooks(c, app, names)
+	return printHooks(c, env, names)
 }
 
-func printHooks(c *cli.Context, app *App, names []string) error {
-	repo, err := app.Repo()
+func printHooks(c *cli.Context, env *Env, names []string) error {
+	repo, err := env.App.Repo()
 	if err != nil {
 		return err
 	}
-	s, err := app.Settings()
+	s, err := env.App.Settings()
 	if err != nil {
-		app.UI.Warn(err.Error()) // a broken file must not keep a hook from coming off
+		env.UI.Warn(err.Error()) // a broken file must not keep a hook from coming off
 	}
 	states, err := hooks.Status(c.Context, repo, s)
 	states = slices.DeleteFunc(states, func(state hooks.State) bool { return !slices.Contains(names, state.Hook) })
-	return conclude(c, app, states, err, func(states []hooks.State) {
-		out, rows := app.UI.Out, []ui.Row{}
+	return conclude(c, env, states, err, func(states []hooks.State) {
+		out, rows := env.UI.Out, []ui.Row{}
 		for _, state := range states {
 			row := ui.Row{out.Bold(state.Hook), out.Faint("not installed")}
 			if state.Installed {
@@ -123,7 +124,7 @@ func printHooks(c *cli.Context, app *App, names []string) error {
 		out.Table(rows)
 		for _, state := range states {
 			if state.Problem != "" {
-				app.UI.Warn(state.Problem)
+				env.UI.Warn(state.Problem)
 			}
 		}
 	})

@@ -4,23 +4,22 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
-	"gitbaton/agents/settings"
-	"gitbaton/chains/engine"
-	"gitbaton/chains/subagent"
-	"gitbaton/chains/trail"
+	"gitbaton/chains"
+	"gitbaton/cmd/app"
+	"gitbaton/cmd/ui"
 	"gitbaton/hooks"
+	"gitbaton/hooks/review"
+	"gitbaton/hooks/review/ranges"
 )
 
-func reviewCommand(app *App) *cli.Command {
+func reviewCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "review", ArgsUsage: "[RANGE]", Usage: "review commits, as the pre-push hook does",
-		Before: func(*cli.Context) error { return hooks.SeeAsPushed() },
+		Before: func(*cli.Context) error { return ranges.IgnoreReplacements() },
 		Description: example("RANGE is A..B, REV^! for one commit, or a branch, which is compared with the default\nbranch; without it, the current branch. Exit 0 is a pass, 1 a block, and 4 no verdict.",
 			"git baton review", "git baton review origin/main..HEAD --format sarif", "git baton review --dismiss 3fa9c2d1 --reason 'the caller checks it'"),
 		Flags: append([]cli.Flag{
@@ -54,11 +53,14 @@ func reviewCommand(app *App) *cli.Command {
 			case c.IsSet("dismiss") && c.Bool("dry-run"):
 				return errors.New("--dismiss runs nothing, and does not go with --dry-run")
 			case c.IsSet("dismiss"):
-				return dismiss(c, app)
+				return dismiss(c, env)
 			case c.IsSet("reason"):
 				return errors.New("--reason goes with --dismiss ID")
+			case c.IsSet("policy-from") && c.String("policy-from") == "":
+				// An unset variable in a CI job must not hand the policy to the change itself.
+				return errors.New("--policy-from is empty; give a revision, such as origin/main")
 			}
-			return review(c, app, text)
+			return runReview(c, env, text)
 		},
 	}
 }
@@ -85,132 +87,110 @@ func formatOf(c *cli.Context) string {
 	return cmp.Or(c.String("format"), "text")
 }
 
-// newGate returns the gate of a hook. Its runs are shown, and never ask.
-func newGate(app *App, e *engine.Engine, hook string) *hooks.Gate {
-	gate := hooks.NewGate(e, hook)
-	gate.Warn = app.UI.Warn
-	gate.Watch = func(run *trail.Run) (func(engine.Event), func()) {
-		progress := app.UI.Progress(run)
-		return progress.Host().OnEvent, progress.Close
-	}
-	return gate
+// fixFlags are a review's share of the flags that start a run. A verdict is
+// waited for and changes no file, so some are for the run of --fix alone.
+func fixFlags() []cli.Flag {
+	return append([]cli.Flag{
+		&cli.StringFlag{Name: "session", Usage: "with --fix, the Pi session `FILE` that the worker forks"},
+		&cli.StringSliceFlag{Name: "scope", Usage: "with --fix, change only files that match `GLOB`"},
+		switchFlag("land", "with --fix, land the worker's run when it is done"),
+		switchFlag("clarify", "with --fix, first show the worker's model, thinking and task"),
+		switchFlag("bg", "with --fix, run the worker in the background"),
+	}, slices.DeleteFunc(driveFlags(), func(flag cli.Flag) bool { return flag.Names()[0] == "bg" })...)
 }
 
-func review(c *cli.Context, app *App, text string) error {
-	asked, err := reviewRequest(c, app)
-	if err != nil {
-		return err
-	}
-	repo, err := app.Repo()
-	if err != nil {
-		return err
-	}
-	var r hooks.Range
-	hook := hooks.PrePush
-	if c.Bool("staged") {
-		hook = hooks.PreCommit
-		r, err = hooks.StagedRange(c.Context, repo)
-	} else {
-		r, err = hooks.ParseRange(c.Context, repo, text)
-	}
-	if err != nil {
-		return err
-	}
-	e, cleanUp, err := policyEngine(c, app)
-	defer cleanUp()
-	if err != nil {
-		return err
-	}
-	gate := newGate(app, e, hook)
-	defer gate.Close(c.Context)
-	gate.NoCache, gate.Policy.Deadline = c.Bool("no-cache"), cmp.Or(timeoutOf(c), gate.Policy.Deadline)
-	gate.Approve = func(asked []settings.Approval) error { return approve(c, app, e, asked) }
-	if gate.Amendment, err = amendmentOf(c); err != nil {
-		return err
-	}
-	gate.Keep, gate.Context = asked.Options.Keep, asked.Options.Context
-	if c.Bool("dry-run") {
-		if plan, err := gate.Plan(c.Context, r); err != nil {
-			return err
-		} else if plan != nil {
-			return dryRun(c, app, plan)
+// readFixFlags returns the request for the run of --fix, as far as flags make it, before anything is spent.
+func readFixFlags(c *cli.Context, env *Env) (app.StartRequest, error) {
+	for _, name := range []string{"session", "scope", "land", "clarify", "bg"} {
+		if c.IsSet(name) && !c.Bool("fix") {
+			return app.StartRequest{}, fmt.Errorf("--%s is for the worker that mends a review's findings; add --fix, or leave it out", name)
 		}
 	}
-	report, failure := gate.Review(c.Context, r)
-	if _, early := errors.AsType[hooks.SetUpError](failure); early {
+	if c.Bool("clarify") && !env.UI.Interactive() {
+		return app.StartRequest{}, ui.ErrClarifyNeedsTerminal
+	}
+	request, err := readStartFlags(c, env, &chains.Expression{})
+	request.Run.Options.Land = c.Bool("land") // here --branch only names what is reviewed
+	return request, err
+}
+
+func runReview(c *cli.Context, env *Env, text string) error {
+	fix, err := readFixFlags(c, env)
+	if err != nil {
+		return err
+	}
+	repo, err := env.App.Repo()
+	if err != nil {
+		return err
+	}
+	request := app.ReviewRequest{
+		Hook: hooks.PrePush, Ranges: make([]ranges.Range, 1), PolicyFrom: c.String("policy-from"), DryRun: fix.DryRun, Warn: env.UI.Warn,
+		Options: review.Options{Run: fix.Run.Options, Timeout: fix.Mode.Timeout, NoCache: c.Bool("no-cache")},
+	}
+	if c.Bool("staged") {
+		request.Hook = hooks.PreCommit
+		request.Ranges[0], err = ranges.Staged(c.Context, repo)
+	} else {
+		request.Ranges[0], err = ranges.Parse(c.Context, repo, text)
+	}
+	if err != nil {
+		return err
+	}
+	outcome, planned, err := env.App.Review(c.Context, request, frontend(c, env))
+	if err != nil {
+		return err
+	} else if planned != nil {
+		return dryRun(c, env, planned)
+	} else if failure, _ := errors.AsType[review.Failure](outcome.Failure); failure.SetUp {
 		return failure
 	}
-	if c.Bool("fix") && failure == nil {
-		if started, err := fix(c, app, e, asked, r, report); started || err != nil {
+	report := outcome.Reports[0]
+	if c.Bool("fix") && outcome.Failure == nil {
+		wanted, err := report.Fix(repo, &fix.Run)
+		if err != nil {
 			return err
+		} else if wanted {
+			env.UI.Err.Findings(report)
+			result, err := env.App.Start(c.Context, fix, frontend(c, env))
+			return printResult(c, env, result, err)
 		}
 	}
-	if err := printReview(app, report, formatOf(c)); err != nil {
+	if err := printReview(env, report, formatOf(c)); err != nil {
 		return err
 	}
 	switch {
 	case c.Err() != nil:
 		return exitError{code: exitInterrupted}
-	case failure != nil:
-		return exitError{exitNoVerdict, errors.New("no verdict: " + *report.Error)}
-	case report.Verdict == hooks.Blocked:
-		printWaysOn(app, report, text, r.Staged)
+	case outcome.Failure != nil:
+		return exitError{exitNoVerdict, fmt.Errorf("no verdict: %w", outcome.Failure)}
+	case outcome.Blocked:
+		printWaysOn(env, report, text)
 		return exitError{code: exitFailed}
-	case r.Empty() && text == "":
-		app.UI.Err.Printf("It has no commits that the default branch lacks. Give a range such as HEAD~1..HEAD, or --staged.\n")
+	case report.Range.Empty() && text == "":
+		env.UI.Err.Printf("It has no commits that the default branch lacks. Give a range such as HEAD~1..HEAD, or --staged.\n")
 	}
 	return nil
 }
 
-// policyEngine opens the definitions of the checkout, or those of --policy-from.
-func policyEngine(c *cli.Context, app *App) (e *engine.Engine, cleanUp func(), err error) {
-	if !c.IsSet("policy-from") {
-		e, err = app.Engine()
-		return e, func() {}, err
-	}
-	temporary, err := os.MkdirTemp("", "baton-policy-")
-	cleanUp = func() { _ = os.RemoveAll(temporary) }
-	if err != nil {
-		return nil, cleanUp, err
-	}
-	// An unset variable in a CI job must not hand the policy to the change itself.
-	if c.String("policy-from") == "" {
-		return nil, cleanUp, errors.New("--policy-from is empty; give a revision, such as origin/main")
-	}
-	repo, _ := app.Repo() // the range was read from it
-	dir, err := filepath.EvalSymlinks(temporary)
-	if err == nil {
-		err = hooks.ExportPolicy(repo, c.String("policy-from"), dir)
-	}
-	if err != nil {
-		return nil, cleanUp, err
-	}
-	s, err := settings.Load(settings.FindPlaces(dir))
-	if err == nil {
-		e, err = engine.Open(repo, s, subagent.Restricted)
-	}
-	return e, cleanUp, err
-}
-
-func printReview(app *App, report hooks.Report, format string) (err error) {
+func printReview(env *Env, report review.Report, format string) (err error) {
 	switch format {
 	case "json":
-		err = app.UI.Out.JSON(report)
+		err = env.UI.Out.JSON(report)
 	case "sarif":
-		err = app.UI.Out.SARIF(report, version())
+		err = env.UI.Out.SARIF(report, version())
 	case "github":
-		app.UI.Out.Annotations(report)
+		env.UI.Out.Annotations(report)
 	default:
-		app.UI.Out.Findings(report)
+		env.UI.Out.Findings(report)
 	}
-	app.UI.Err.Verdict(report)
+	env.UI.Err.Verdict(report)
 	return err
 }
 
 // printWaysOn tells what can be done about a block of that range.
-func printWaysOn(app *App, report hooks.Report, text string, staged bool) {
-	out, command := app.UI.Err, "git baton review --fix"
-	if staged {
+func printWaysOn(env *Env, report review.Report, text string) {
+	out, command := env.UI.Err, "git baton review --fix"
+	if report.Range.Staged {
 		command += " --staged"
 	} else if text != "" {
 		command += " " + text
@@ -218,27 +198,27 @@ func printWaysOn(app *App, report hooks.Report, text string, staged bool) {
 	if report.Fixable() {
 		out.Printf("  have it fixed:     %s\n", out.Cyan(command))
 	}
-	if i := slices.IndexFunc(report.Findings, func(f hooks.Finding) bool { return f.Blocking }); i >= 0 {
-		out.Printf("  if it is wrong:    %s\n", out.Cyan("git baton review --dismiss "+report.Findings[i].ID+" --reason '...'"))
+	if blocking := report.Blocking(); len(blocking) > 0 {
+		out.Printf("  if it is wrong:    %s\n", out.Cyan("git baton review --dismiss "+blocking[0].ID+" --reason '...'"))
 	}
 }
 
-func dismiss(c *cli.Context, app *App) error {
-	e, err := app.Engine()
+func dismiss(c *cli.Context, env *Env) error {
+	e, err := env.App.Engine()
 	if err != nil {
 		return err
 	}
-	var dismissed []hooks.Finding
+	var dismissed []review.Finding
 	for _, id := range c.StringSlice("dismiss") {
-		finding, err := hooks.Dismiss(e, id, c.String("reason"))
+		finding, err := review.Dismiss(e, id, c.String("reason"))
 		if err != nil {
 			return err
 		}
 		dismissed = append(dismissed, finding)
-		app.UI.Err.Printf("Dismissed %s\n", finding)
+		env.UI.Err.Printf("Dismissed %s\n", finding)
 	}
 	if formatOf(c) == "json" {
-		return app.UI.Out.JSON(dismissed)
+		return env.UI.Out.JSON(dismissed)
 	}
 	return nil
 }

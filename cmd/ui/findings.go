@@ -6,11 +6,11 @@ import (
 
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
-	"gitbaton/hooks"
+	"gitbaton/hooks/review"
 )
 
 // Findings prints a review's findings as a compiler would.
-func (s *Stream) Findings(report hooks.Report) {
+func (s *Stream) Findings(report review.Report) {
 	for _, f := range report.Findings {
 		severity := s.Yellow(f.Severity)
 		if f.Blocking {
@@ -44,7 +44,7 @@ func (s *Stream) indented(text string) {
 }
 
 // Verdict says how a review ended, and what it did not cover.
-func (s *Stream) Verdict(report hooks.Report) {
+func (s *Stream) Verdict(report review.Report) {
 	if len(report.PolicyChanged) > 0 {
 		s.Printf("%s %s\n", s.Yellow("warning:"), gitops.OneLine(policyNotice(report)))
 	}
@@ -56,14 +56,9 @@ func (s *Stream) Verdict(report hooks.Report) {
 		byReason[file.Why] = append(byReason[file.Why], gitops.OneLine(file.Path))
 	}
 	for _, why := range reasons {
-		s.Printf("%s %s\n", s.Yellow("not reviewed ("+why+"):"), trail.Some(byReason[why]))
+		s.Printf("%s %s\n", s.Yellow("not reviewed ("+why+"):"), trail.ShortList(byReason[why]))
 	}
-	blocks, remark := 0, ""
-	for _, f := range report.Findings {
-		if f.Blocking {
-			blocks++
-		}
-	}
+	blocks, remark := len(report.Blocking()), ""
 	if n := len(report.NotReviewed); n > 0 {
 		remark = ", " + Count(n, "file") + " not reviewed"
 	}
@@ -71,17 +66,17 @@ func (s *Stream) Verdict(report hooks.Report) {
 		remark += " (remembered)"
 	}
 	switch {
-	case report.Verdict == hooks.Nothing:
+	case report.Verdict == review.Nothing:
 		s.Printf("Nothing to review in %s%s\n", report.Name, remark)
-	case report.Verdict == hooks.Passed:
+	case report.Verdict == review.Passed:
 		s.Printf("%s %s: %s%s\n", s.Green("Review passed"), "for "+report.Name, Count(len(report.Findings), "finding"), remark)
-	case report.Verdict == hooks.Blocked && blocks == 0:
+	case report.Verdict == review.Blocked && blocks == 0:
 		s.Printf("%s %s: a command failed%s\n", s.Red("Review blocked"), report.Name, remark)
-	case report.Verdict == hooks.Blocked:
+	case report.Verdict == review.Blocked:
 		s.Printf("%s %s: %s at or above %s%s\n", s.Red("Review blocked"), report.Name, Count(blocks, "finding"), report.FailOn, remark)
 	}
 }
 
-func policyNotice(report hooks.Report) string {
-	return "this change edits the review's own definitions: " + trail.Some(report.PolicyChanged)
+func policyNotice(report review.Report) string {
+	return "this change edits the review's own definitions: " + trail.ShortList(report.PolicyChanged)
 }

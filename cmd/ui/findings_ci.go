@@ -6,11 +6,11 @@ import (
 	"net/url"
 	"strings"
 
-	"gitbaton/hooks"
+	"gitbaton/hooks/review"
 )
 
 // Annotations prints a review as the workflow commands of GitHub Actions.
-func (s *Stream) Annotations(report hooks.Report) {
+func (s *Stream) Annotations(report review.Report) {
 	message := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	for _, f := range report.Findings {
@@ -29,7 +29,7 @@ func (s *Stream) Annotations(report hooks.Report) {
 }
 
 // levelOf names a finding's weight. The two formats differ in their word for the least.
-func levelOf(f hooks.Finding, least string) string {
+func levelOf(f review.Finding, least string) string {
 	switch {
 	case f.Blocking:
 		return "error"
@@ -40,7 +40,7 @@ func levelOf(f hooks.Finding, least string) string {
 }
 
 // remarksOf returns what a report says besides its findings.
-func remarksOf(report hooks.Report) []sarifRemark {
+func remarksOf(report review.Report) []sarifRemark {
 	remarks := []sarifRemark{}
 	add := func(level, text string) { remarks = append(remarks, sarifRemark{level, sarifText{text}}) }
 	if report.Error != nil {
@@ -93,8 +93,9 @@ type (
 		Text string `json:"text"`
 	}
 	sarifResult struct {
-		RuleID string `json:"ruleId"`
-		sarifRemark
+		RuleID       string           `json:"ruleId"`
+		Level        string           `json:"level"`
+		Message      sarifText        `json:"message"`
 		Locations    [1]sarifLocation `json:"locations"`
 		Fingerprints struct {
 			ID string `json:"batonFinding/v1"`
@@ -119,7 +120,7 @@ type (
 )
 
 // SARIF prints a review as a SARIF 2.1.0 log, made by that version of git-baton.
-func (s *Stream) SARIF(report hooks.Report, version string) error {
+func (s *Stream) SARIF(report review.Report, version string) error {
 	run := sarifRun{Invocations: []sarifInvocation{{report.Error == nil, remarksOf(report)}}}
 	run.Tool.Driver.Name, run.Tool.Driver.Version = "git-baton", version
 	for _, severity := range []string{"critical", "high", "medium", "low"} {
@@ -129,7 +130,7 @@ func (s *Stream) SARIF(report hooks.Report, version string) error {
 		run.Results = []sarifResult{}
 	}
 	for _, f := range report.Findings {
-		result := sarifResult{RuleID: "review/" + f.Severity, sarifRemark: sarifRemark{levelOf(f, "note"), sarifText{strings.TrimSpace(f.Title + "\n\n" + f.Detail)}}}
+		result := sarifResult{RuleID: "review/" + f.Severity, Level: levelOf(f, "note"), Message: sarifText{strings.TrimSpace(f.Title + "\n\n" + f.Detail)}}
 		result.Fingerprints.ID = f.ID
 		place := &result.Locations[0].Physical
 		place.Artifact.URI, place.Region.StartLine, place.Region.Snippet.Text = (&url.URL{Path: f.Path}).String(), f.Line, f.Code

@@ -1,26 +1,36 @@
-package hooks
+package ranges
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"gitbaton/gitops"
 )
 
+// unpublished returns what the tips reach, and neither the remote nor any of known does.
+func (p Push) unpublished(ctx context.Context, repo *gitops.Repo, tips []gitops.Hash, known ...gitops.Hash) (history, error) {
+	published, err := p.published(ctx, repo)
+	if err != nil {
+		return history{}, err
+	}
+	return readHistory(ctx, repo, tips, append(published, known...))
+}
+
 // published returns the commits that need no review, since the branches of the
-// repository that is pushed to already hold them. What any other holds is no evidence.
+// repository that is pushed to already hold them. Other remotes do not count.
 func (p Push) published(ctx context.Context, repo *gitops.Repo) ([]gitops.Hash, error) {
 	remotes, err := repo.Remotes(ctx)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list the remotes: %w", err)
 	}
 	address := p.destination(remotes)
 	branches, err := repo.TrackedBranches(ctx, remotes, address)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list the remote's branches: %w", err)
 	}
-	if len(branches) == 0 && address != "" && !p.forecast {
+	if len(branches) == 0 && address != "" && !p.hypothetical {
 		remote, err := repo.Remote(ctx, address)
 		if err != nil {
 			return nil, err
@@ -39,28 +49,28 @@ func (p Push) published(ctx context.Context, repo *gitops.Repo) ([]gitops.Hash, 
 		}
 	}
 	for _, u := range p.updates {
-		if !isAbsent(u.remote) && u.reviewed() {
-			there = append(there, u.remote)
+		if !isZero(u.Remote) && u.isCode() {
+			there = append(there, u.Remote)
 		}
 	}
-	return resolveAny(repo, there...)
+	return resolveExisting(repo, there...)
 }
 
-// outdated returns the remote-tracking refs of which git has told the hook better:
-// the remote may have dropped a branch, or been reset, since the last fetch.
+// outdated returns the remote-tracking refs for which git has given the hook a newer
+// value: the remote may have dropped a branch, or been reset, since the last fetch.
 func (p Push) outdated(repo *gitops.Repo) (map[gitops.Ref]bool, error) {
 	tracking := func(branch string) gitops.Ref { return gitops.Ref("refs/remotes/" + p.Remote + "/" + branch) }
 	refs := map[gitops.Ref]bool{tracking("HEAD"): true} // it only repeats another
 	for _, u := range p.updates {
-		branch, isBranch := strings.CutPrefix(u.remoteRef, "refs/heads/")
+		branch, isBranch := strings.CutPrefix(u.RemoteRef, "refs/heads/")
 		if !isBranch {
 			continue
 		}
-		inClone, err := resolveAny(repo, u.remote)
+		inClone, err := resolveExisting(repo, u.Remote)
 		if err != nil {
 			return nil, err
 		}
-		refs[tracking(branch)] = isAbsent(u.remote) || len(inClone) > 0
+		refs[tracking(branch)] = isZero(u.Remote) || len(inClone) > 0
 	}
 	return refs, nil
 }
@@ -73,7 +83,7 @@ func (p Push) destination(remotes []gitops.RemoteConfig) string {
 		return p.address
 	case i < 0:
 		return p.Remote
-	case p.forecast || len(remotes[i].PushAddresses) == 0:
+	case p.hypothetical || len(remotes[i].PushAddresses) == 0:
 		return remotes[i].FetchAddress
 	}
 	return remotes[i].PushAddresses[0]

@@ -1,4 +1,4 @@
-package hooks
+package review
 
 import (
 	"cmp"
@@ -8,15 +8,17 @@ import (
 	"slices"
 	"strings"
 
+	"gitbaton/chains/findings"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
+	"gitbaton/hooks/store"
 )
 
-// Finding is a fault that a review reports, tied to the code and weighed.
+// Finding is a fault that a review reports, tied to the code and marked as the policy says.
 type Finding struct {
 	// ID stays the same while the path, the title and the code around it do.
 	ID string `json:"id"`
-	trail.Finding
+	findings.Finding
 	// Code is the text of that line.
 	Code string `json:"code,omitempty"`
 	// Rule is the scanner's rule, if the finding is a secret.
@@ -35,11 +37,11 @@ func (f Finding) String() string { return fmt.Sprintf("%s: %s: %s", f.Place(), f
 // codeAt returns a file's lines without their indentation, or none if the tree
 // has no such file.
 func (g *Gate) codeAt(tree gitops.Hash, name string) ([]string, error) {
-	text, err := g.Engine.Repo.ReadFile(tree, name)
+	text, err := g.repo.ReadFile(tree, name)
 	if errors.Is(err, gitops.ErrNotFound) {
 		return nil, nil
 	}
-	lines := strings.Split(g.Engine.Models.Mask(string(text)), "\n")
+	lines := strings.Split(g.engine.Models.Mask(string(text)), "\n")
 	for i, line := range lines {
 		lines[i] = strings.TrimSpace(line)
 	}
@@ -53,7 +55,7 @@ func excerpt(line string) string {
 }
 
 // anchor ties a model's finding to the code.
-func (g *Gate) anchor(said trail.Finding, tree gitops.Hash) (Finding, error) {
+func (g *Gate) anchor(said findings.Finding, tree gitops.Hash) (Finding, error) {
 	// A dismissal goes by the id, and must not cover code that its author never
 	// saw: the lines around the finding, or else its file, or else the tree.
 	const around = 3
@@ -67,21 +69,22 @@ func (g *Gate) anchor(said trail.Finding, tree gitops.Hash) (Finding, error) {
 			return f, err
 		}
 		if lines != nil {
-			if f.Path, subject = name, lines; f.Line > 0 && f.Line <= len(lines) {
+			f.Path, subject = name, lines
+			if f.Line > 0 && f.Line <= len(lines) {
 				f.Code, subject = excerpt(lines[f.Line-1]), lines[max(f.Line-1-around, 0):min(f.Line+around, len(lines))]
 			}
 			break
 		}
 	}
 	f.Path = cmp.Or(f.Path, ".")
-	f.ID = digest(f.Path, f.Code, digest(subject...), strings.ToLower(f.Title))[:8]
+	f.ID = store.Digest(f.Path, f.Code, store.Digest(subject...), strings.ToLower(f.Title))[:8]
 	return f, nil
 }
 
-// follow moves findings to where their code now is. Those whose code is gone
+// relocate moves findings to where their code now is. Those whose code is gone
 // are returned apart, as they were.
-func (g *Gate) follow(findings []Finding, tree gitops.Hash) (there, gone []Finding, err error) {
-	for _, f := range findings {
+func (g *Gate) relocate(list []Finding, tree gitops.Hash) (there, gone []Finding, err error) {
+	for _, f := range list {
 		lines, err := g.codeAt(tree, f.Path)
 		if err != nil {
 			return nil, nil, err
@@ -92,7 +95,8 @@ func (g *Gate) follow(findings []Finding, tree gitops.Hash) (there, gone []Findi
 				nearest = i + 1
 			}
 		}
-		if f.Line = cmp.Or(nearest, f.Line); nearest == 0 && f.Code != "" {
+		f.Line = cmp.Or(nearest, f.Line)
+		if nearest == 0 && f.Code != "" {
 			gone = append(gone, f)
 		} else {
 			there = append(there, f)
@@ -101,34 +105,31 @@ func (g *Gate) follow(findings []Finding, tree gitops.Hash) (there, gone []Findi
 	return there, gone, nil
 }
 
-// ranked returns findings worst first, each once.
-func ranked(findings []Finding) []Finding {
-	findings = append([]Finding{}, findings...)
-	slices.SortStableFunc(findings, func(a, b Finding) int {
-		return cmp.Or(trail.Gravity(b.Severity)-trail.Gravity(a.Severity), cmp.Compare(a.Path, b.Path), a.Line-b.Line)
+// applyPolicy returns findings worst first, each once, with those marked that are dismissed and that block.
+func (g *Gate) applyPolicy(list []Finding) []Finding {
+	rank := findings.SeverityRank
+	sorted := slices.SortedStableFunc(slices.Values(list), func(a, b Finding) int {
+		return cmp.Or(rank(b.Severity)-rank(a.Severity), cmp.Compare(a.Path, b.Path), a.Line-b.Line)
 	})
-	seen := map[string]bool{}
-	return slices.DeleteFunc(findings, func(f Finding) bool {
-		repeated := seen[f.ID+f.Place()]
+	marked, seen := []Finding{}, map[string]bool{}
+	for _, f := range sorted {
+		if seen[f.ID+f.Place()] {
+			continue
+		}
 		seen[f.ID+f.Place()] = true
-		return repeated
-	})
-}
-
-// weigh marks the findings that are dismissed and those that block.
-func (g *Gate) weigh(findings []Finding) []Finding {
-	findings = ranked(findings)
-	for i := range findings {
-		f := &findings[i]
 		f.Dismissed = ""
-		if d, found := load[dismissal](g.store(), dismissals, f.ID); found && trail.Gravity(f.Severity) <= trail.Gravity(d.Severity) {
+		if d, found := dismissals.Get(g.repo, f.ID); found && rank(f.Severity) <= rank(d.Severity) {
 			f.Dismissed = d.Reason
 		}
-		f.Blocking = f.Dismissed == "" && trail.Gravity(f.Severity) >= trail.Gravity(g.Policy.FailOn)
+		f.Blocking = f.Dismissed == "" && rank(f.Severity) >= rank(g.policy.FailOn)
+		marked = append(marked, f)
 	}
-	return findings
+	return marked
 }
 
-func blocking(findings []Finding) []Finding {
-	return slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool { return !f.Blocking })
+// blocking returns those of the findings that block under the gate's policy.
+func (g *Gate) blocking(list []Finding) []Finding { return onlyBlocking(g.applyPolicy(list)) }
+
+func onlyBlocking(list []Finding) []Finding {
+	return slices.DeleteFunc(slices.Clone(list), func(f Finding) bool { return !f.Blocking })
 }

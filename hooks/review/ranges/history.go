@@ -1,15 +1,16 @@
-package hooks
+package ranges
 
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
 	"gitbaton/gitops"
 )
 
-// history is the commits in question, held so that a push of any number of
+// history is the new commits, held so that a push of any number of
 // refs can be divided among them without asking git again.
 type history struct {
 	// commits has each before its parents.
@@ -20,14 +21,17 @@ type history struct {
 // readHistory returns what the tips reach and none of known does.
 func readHistory(ctx context.Context, repo *gitops.Repo, tips, known []gitops.Hash) (history, error) {
 	commits, err := repo.Log(ctx, gitops.LogQuery{Tips: tips, Not: known})
+	if err != nil {
+		return history{}, fmt.Errorf("list the new commits: %w", err)
+	}
 	h := history{commits: commits, index: make(map[gitops.Hash]int, len(commits))}
 	for i, commit := range commits {
 		h.index[commit.Hash] = i
 	}
-	return h, err
+	return h, nil
 }
 
-// age is higher for an ancestor, and highest for a commit that is not in question.
+// age is higher for an ancestor, and highest for a commit that is not new.
 func (h history) age(commit gitops.Hash) int {
 	if i, found := h.index[commit]; found {
 		return i
@@ -40,11 +44,11 @@ func (h history) age(commit gitops.Hash) int {
 // ancestors first.
 func (h history) divide(ranges []Range) []Range {
 	ranges = slices.Clone(ranges)
-	slices.SortStableFunc(ranges, func(a, b Range) int { return cmp.Compare(h.age(b.tip.Hash), h.age(a.tip.Hash)) })
+	slices.SortStableFunc(ranges, func(a, b Range) int { return cmp.Compare(h.age(b.Tip.Hash), h.age(a.Tip.Hash)) })
 	taken := make([]bool, len(h.commits))
 	for n := range ranges {
 		var own []int
-		for queue := []gitops.Hash{ranges[n].tip.Hash}; len(queue) > 0; queue = queue[1:] {
+		for queue := []gitops.Hash{ranges[n].Tip.Hash}; len(queue) > 0; queue = queue[1:] {
 			if i, found := h.index[queue[0]]; found && !taken[i] {
 				taken[i] = true
 				own = append(own, i)
@@ -53,7 +57,7 @@ func (h history) divide(ranges []Range) []Range {
 		}
 		slices.Sort(own)
 		for _, i := range own {
-			ranges[n].commits = append(ranges[n].commits, h.commits[i])
+			ranges[n].Commits = append(ranges[n].Commits, h.commits[i])
 		}
 	}
 	return slices.DeleteFunc(ranges, Range.Empty)

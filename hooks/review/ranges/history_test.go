@@ -1,4 +1,4 @@
-package hooks
+package ranges
 
 import (
 	"maps"
@@ -36,15 +36,15 @@ func TestHistoryAgreesWithReachability(t *testing.T) {
 		var ranges []Range
 		for _, n := range random.Perm(size + 1)[:1+random.IntN(6)] {
 			tips = append(tips, gitops.Hash{byte(n)})
-			ranges = append(ranges, Range{tip: gitops.Commit{Hash: gitops.Hash{byte(n)}}})
+			ranges = append(ranges, Range{Tip: gitops.Commit{Hash: gitops.Hash{byte(n)}}})
 		}
 
 		given := map[gitops.Hash]bool{}
 		for _, r := range h.divide(ranges) {
 			for _, commit := range h.commits {
-				want := reaches[r.tip.Hash][commit.Hash] && !given[commit.Hash]
-				if r.holds(commit) != want {
-					t.Fatalf("seed %d: the range of %d holds %d: got %v", seed, r.tip.Hash[0], commit.Hash[0], !want)
+				want := reaches[r.Tip.Hash][commit.Hash] && !given[commit.Hash]
+				if r.Holds(commit) != want {
+					t.Fatalf("seed %d: the range of %d holds %d: got %v", seed, r.Tip.Hash[0], commit.Hash[0], !want)
 				}
 				given[commit.Hash] = given[commit.Hash] || want
 			}

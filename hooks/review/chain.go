@@ -1,6 +1,7 @@
-package hooks
+package review
 
 import (
+	"embed"
 	"fmt"
 	"math"
 	"slices"
@@ -10,7 +11,11 @@ import (
 	"gitbaton/agents/models"
 	"gitbaton/chains"
 	"gitbaton/chains/engine"
+	"gitbaton/chains/findings"
+	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
+	"gitbaton/hooks/review/diff"
+	"gitbaton/hooks/store"
 )
 
 // checker is the builtin that tests findings. It needs no more of a diff than they name.
@@ -18,8 +23,14 @@ const checker = "baton.review-checker"
 
 const diffVariable = "{diff}"
 
-// panel is the policy's chain, made to read a diff and to answer with findings.
-type panel struct {
+//go:embed prompts
+var promptFiles embed.FS
+
+// prompt fills in one of the texts that the gate says to models.
+var prompt = agents.Texts(promptFiles)
+
+// reviewChain is the policy's chain, made to read a diff and to answer with findings.
+type reviewChain struct {
 	chain *chains.Chain
 	// models are all that its steps may use.
 	models []models.Model
@@ -31,30 +42,22 @@ type panel struct {
 	hasAgents bool
 }
 
-func (g *Gate) options() trail.Options {
-	return trail.Options{
-		Model: g.Amendment.Model, Thinking: g.Amendment.Thinking, MaxCost: g.Amendment.MaxCost,
-		Keep: g.Keep, Context: g.Context, Review: true,
-	}
-}
-
-func (g *Gate) convene() (*panel, error) {
-	e := g.Engine
-	chain, err := e.Chains().Get(g.Policy.Chain)
+func loadChain(e *engine.Engine, name string, options trail.Options) (*reviewChain, error) {
+	chain, err := e.Chains().Get(name)
 	if err != nil {
 		return nil, err
 	}
-	answering, _ := trail.AnsweringSteps(chain.Entries)
+	answering, _ := findings.AnsweringSteps(chain.Entries)
 	for _, step := range answering {
-		step.OutputSchema = []byte(trail.FindingsSchema)
+		step.OutputSchema = []byte(findings.Schema)
 	}
-	p := &panel{chain: chain, taskLimit: math.MaxInt32, hasAgents: len(answering) > 0}
+	c := &reviewChain{chain: chain, taskLimit: math.MaxInt32, hasAgents: len(answering) > 0}
 	given := slices.ContainsFunc(slices.Collect(chain.Steps()), readsDiff)
 	wording, err := promptFiles.ReadFile("prompts/task.md")
 	if err != nil {
 		return nil, err
 	}
-	facts := []string{string(wording), e.Settings.Worktree.Setup}
+	identity := []string{string(wording), e.Settings.Worktree.Setup}
 	for step := range chain.Steps() {
 		if step.Sh != "" {
 			continue
@@ -66,47 +69,47 @@ func (g *Gate) convene() (*panel, error) {
 		if err != nil {
 			return nil, err
 		}
-		role, err := e.Cast(step, agent, g.options())
+		resolved, err := e.Planner.ResolveStep(step, agent, options)
 		if err != nil {
 			return nil, err
 		}
-		system, err := e.Agents.Prompt(role.Agent, agents.PromptInput{Cwd: step.Cwd})
+		system, err := e.Agents.Prompt(resolved.Agent, agents.PromptInput{Cwd: step.Cwd})
 		if err != nil {
 			return nil, err
 		}
 		// The project's folder differs between worktrees, and with each --policy-from.
-		facts = append(facts, role.Agent.Hash(), strings.ReplaceAll(system.System, e.Settings.Project, ""))
-		for _, choice := range role.Models {
-			facts = append(facts, choice.String(), fmt.Sprint(choice.Thinking))
-			p.models = append(p.models, choice.Model)
-			p.taskLimit = min(p.taskLimit, engine.TaskLimit(choice.Model))
+		identity = append(identity, resolved.Agent.Hash(), strings.ReplaceAll(system.System, e.Settings.Project, ""))
+		for _, choice := range resolved.Models {
+			identity = append(identity, choice.String(), fmt.Sprint(choice.Thinking))
+			c.models = append(c.models, choice.Model)
+			c.taskLimit = min(c.taskLimit, plan.TaskLimit(choice.Model))
 		}
 	}
-	p.identity = digest(append(facts, string(chain.JSON()))...)
-	return p, nil
+	c.identity = store.Digest(append(identity, string(chain.JSON()))...)
+	return c, nil
 }
 
 func readsDiff(step *chains.Step) bool { return strings.Contains(step.Task, diffVariable) }
 
 // room returns how much of a diff fits in one step beside the task. A third of
 // the limit is left for the outputs of earlier steps.
-func (p *panel) room(task string) int {
+func (c *reviewChain) room(task string) int {
 	// Reviewers read a part of this size more closely than one that fills their context.
 	const comfortable = 120 << 10
 	room := comfortable
-	for step := range p.chain.Steps() {
+	for step := range c.chain.Steps() {
 		if readsDiff(step) {
-			room = min(room, (p.taskLimit*2/3-len(task)-len(step.Task))/strings.Count(step.Task, diffVariable))
+			room = min(room, (c.taskLimit*2/3-len(task)-len(step.Task))/strings.Count(step.Task, diffVariable))
 		}
 	}
 	return room
 }
 
-// divided returns the chain with a copy, for each part, of each agent's step that reads the diff.
-func (p *panel) divided(parts int) (*chains.Chain, error) {
-	chain := p.chain.Clone()
+// inParts returns the chain with a copy, for each part, of each agent's step that reads the diff.
+func (c *reviewChain) inParts(parts int) (*chains.Chain, error) {
+	chain := c.chain.Clone()
 	copies := map[string]string{}
-	if err := multiply(chain.Entries, parts, copies); err != nil {
+	if err := copyPerPart(chain.Entries, parts, copies); err != nil {
 		return nil, err
 	}
 	for step := range chain.Steps() {
@@ -117,19 +120,18 @@ func (p *panel) divided(parts int) (*chains.Chain, error) {
 	return chain, nil
 }
 
-// multiply notes in copies what stands for the output of each member that it
-// repeats. That member's own name goes, so the engine's check refuses a
-// condition that would otherwise test one part alone.
-func multiply(entries []chains.Entry, parts int, copies map[string]string) error {
+// copyPerPart repeats the steps that read the diff, and maps in copies each one's {outputs.NAME} to those
+// of its copies. NAME itself goes, so that a condition on it is refused and never tests one part alone.
+func copyPerPart(entries []chains.Entry, parts int, copies map[string]string) error {
 	for i := range entries {
 		entry := &entries[i]
 		switch step := entry.Step; {
 		case entry.Loop != nil:
-			if err := multiply(entry.Loop.Entries, parts, copies); err != nil {
+			if err := copyPerPart(entry.Loop.Entries, parts, copies); err != nil {
 				return err
 			}
 		case entry.FanOut != nil && readsDiff(&entry.FanOut.Step):
-			return fmt.Errorf("the diff is too long for one request, and the fan-out at %s cannot be given it in parts; %s", entry.Pos, tooLargeRemedy)
+			return fmt.Errorf("the diff is too long for one request, and the fan-out at %s cannot be given it in parts; %s", entry.Pos, diff.TooLargeRemedy)
 		case step != nil && step.Agent == checker:
 			step.Task = strings.ReplaceAll(step.Task, diffVariable, prompt("parts.md", "{chain_dir}/inputs/diff"))
 		case step != nil && readsDiff(step):
@@ -164,3 +166,5 @@ func forPart(step chains.Step, n, of int, copies map[string]string) chains.Step 
 	}
 	return step
 }
+
+func partVariable(n int) string { return fmt.Sprintf("diff_%d", n) }

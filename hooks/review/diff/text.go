@@ -1,4 +1,4 @@
-package hooks
+package diff
 
 import (
 	"bytes"
@@ -28,13 +28,33 @@ type version struct {
 	unread string
 }
 
-// lfsPointer leaves no room for a line of code.
+// replace adds the edit, if one is needed, that puts the version in the place of a tree's entry.
+func (v version) replace(repo *gitops.Repo, edits gitops.Edits, name string, entry gitops.Entry) (err error) {
+	switch {
+	case v.unread != "" && entry.Exists():
+		edits[name] = gitops.Entry{}
+	case v.altered:
+		entry.Hash, err = repo.WriteBlob(v.text)
+		edits[name] = entry
+	}
+	return err
+}
+
+// lfsPointer matches a whole pointer file, so that no code can hide in one.
 var lfsPointer = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\Aversion https://git-lfs\.github\.com/spec/v1\noid sha256:[0-9a-f]{64}\nsize \d+\n\z`)
 })
 
-// readVersion judges by content alone, since attributes are the change's to
-// set. A file that was text cannot hide by adding other bytes.
+func readVersions(repo *gitops.Repo, p gitops.Change) (old, now version, err error) {
+	old, err = readVersion(repo, p.Old, false)
+	if err == nil {
+		now, err = readVersion(repo, p.New, len(old.text) > 0)
+	}
+	return old, now, err
+}
+
+// readVersion tells text from binary by content alone, since the change under review
+// can set attributes. A file that was text stays text, whatever bytes are added.
 func readVersion(repo *gitops.Repo, entry gitops.Entry, wasText bool) (version, error) {
 	if !entry.IsFile() {
 		return version{}, nil
@@ -63,14 +83,15 @@ func withoutPadding(content []byte) (text []byte, nuls int) {
 		if b == 0 && i > 0 && content[i-1] == 0 {
 			continue
 		}
-		if text = append(text, b); b == 0 {
+		text = append(text, b)
+		if b == 0 {
 			nuls++
 		}
 	}
 	return text, nuls
 }
 
-// looksBinary is slower to say yes than git, to which one NUL in a comment is enough.
+// looksBinary needs more evidence than git, to which one NUL in a comment is enough.
 func looksBinary(text []byte, nuls int) bool {
 	const strayNULs = 4
 	controls, size := 0, len(text)-nuls
@@ -85,7 +106,7 @@ func looksBinary(text []byte, nuls int) bool {
 }
 
 // ordinals says of each hunk how many earlier places in the old text it would
-// fit as well. That tells twins apart, and unlike a line number it outlives a rebase.
+// fit as well. That tells identical hunks apart, and unlike a line number it survives a rebase.
 func ordinals(old []byte, hunks []*gitdiff.TextFragment) []int {
 	// Past this many, the line number serves, and the search stays linear.
 	const mostPlaces = 1000

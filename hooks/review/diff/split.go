@@ -1,7 +1,6 @@
-package hooks
+package diff
 
 import (
-	"fmt"
 	"strings"
 	"unicode/utf8"
 
@@ -11,20 +10,27 @@ import (
 // hunkOverhead is room for a hunk's "@@" line and git's remark on a missing newline.
 const hunkOverhead = 200
 
-// split lays files out as unified diffs of at most limit bytes each. A file is
+// Split lays files out as unified diffs of at most limit bytes each. A file is
 // divided only if it is longer than that by itself.
-func split(files []*gitdiff.File, limit int) (parts []string) {
-	var part strings.Builder
+func Split(files []*gitdiff.File, limit int) []string {
+	var all []string
 	for _, file := range files {
-		for _, piece := range pieces(file, limit) {
-			if part.Len() > 0 && part.Len()+len(piece) > limit {
-				parts = append(parts, part.String())
-				part.Reset()
-			}
-			part.WriteString(piece)
-		}
+		all = append(all, pieces(file, limit)...)
 	}
-	return append(parts, part.String())
+	return pack("", all, limit)
+}
+
+// pack joins texts, in order, into as few parts of at most limit bytes as it can. Each starts with head.
+func pack(head string, texts []string, limit int) (parts []string) {
+	var part strings.Builder
+	for _, text := range texts {
+		if part.Len() > 0 && len(head)+part.Len()+len(text) > limit {
+			parts = append(parts, head+part.String())
+			part.Reset()
+		}
+		part.WriteString(text)
+	}
+	return append(parts, head+part.String())
 }
 
 // pieces divides a file's diff, giving each piece the file's header.
@@ -36,17 +42,10 @@ func pieces(file *gitdiff.File, limit int) (texts []string) {
 	header.TextFragments = file.TextFragments[:1] // without a hunk, the file's names are not printed
 	head := strings.TrimSuffix(header.String(), file.TextFragments[0].String())
 	room := max(limit-len(head)-hunkOverhead, hunkOverhead)
-	var piece strings.Builder
 	for _, hunk := range file.TextFragments {
-		for _, text := range hunkPieces(hunk, room) {
-			if piece.Len() > 0 && len(head)+piece.Len()+len(text) > limit {
-				texts = append(texts, head+piece.String())
-				piece.Reset()
-			}
-			piece.WriteString(text)
-		}
+		texts = append(texts, hunkPieces(hunk, room)...)
 	}
-	return append(texts, head+piece.String())
+	return pack(head, texts, limit)
 }
 
 // hunkPieces divides a hunk into hunks of at most room bytes of lines, each
@@ -78,12 +77,10 @@ func hunkPieces(hunk *gitdiff.TextFragment, room int) (texts []string) {
 				piece, size = gitdiff.TextFragment{OldPosition: oldAt, NewPosition: newAt}, 0
 			}
 			piece.Lines = append(piece.Lines, gitdiff.Line{Op: line.Op, Line: text})
-			piece.OldLines, piece.NewLines, size = piece.OldLines+inOld, piece.NewLines+inNew, size+1+len(text)
+			piece.OldLines, piece.NewLines = piece.OldLines+inOld, piece.NewLines+inNew
+			size += 1 + len(text)
 		}
 		oldAt, newAt = oldAt+inOld, newAt+inNew
 	}
 	return append(texts, piece.String())
 }
-
-// partVariable names the variable that holds part n of a divided diff.
-func partVariable(n int) string { return fmt.Sprintf("diff_%d", n) }

@@ -1,4 +1,4 @@
-package hooks
+package diff
 
 import (
 	"strings"
@@ -20,7 +20,7 @@ func TestSplitLosesNothing(t *testing.T) {
 			hunk.Lines = append(hunk.Lines, gitdiff.Line{Op: gitdiff.OpAdd, Line: text + "\n"})
 		}
 		got := make([]string, len(lines))
-		for _, part := range split([]*gitdiff.File{{OldName: "a b", NewName: "a b", TextFragments: []*gitdiff.TextFragment{hunk}}}, limit) {
+		for _, part := range Split([]*gitdiff.File{{OldName: "a b", NewName: "a b", TextFragments: []*gitdiff.TextFragment{hunk}}}, limit) {
 			files, _, err := gitdiff.Parse(strings.NewReader(part))
 			if err != nil || len(part) > limit || len(files) == 0 || files[0].NewName != "a b" {
 				t.Fatalf("a part of %d bytes: %v\n%s", len(part), err, part)

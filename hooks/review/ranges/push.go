@@ -1,4 +1,4 @@
-package hooks
+package ranges
 
 import (
 	"bufio"
@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"gitbaton/chains/share"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
@@ -21,17 +22,17 @@ type Push struct {
 	Remote string
 	// address is where the push goes, if the hook was told.
 	address string
-	updates []update
-	// forecast means that nothing is being pushed yet, so the remote is not to be asked.
-	forecast bool
+	updates []Update
+	// hypothetical means that nothing is being pushed yet, so the remote is not to be asked.
+	hypothetical bool
 }
 
-// update is one ref of a push. Local and remote are revisions.
-type update struct{ localRef, local, remoteRef, remote string }
+// Update is one ref of a push. Local and Remote are revisions.
+type Update struct{ LocalRef, Local, RemoteRef, Remote string }
 
-// SeeAsPushed makes every git that this process starts from now on read the
+// IgnoreReplacements makes every git that this process starts from now on read the
 // real objects, which a push sends, and not what `git replace` shows for them.
-func SeeAsPushed() error { return os.Setenv("GIT_NO_REPLACE_OBJECTS", "1") }
+func IgnoreReplacements() error { return os.Setenv("GIT_NO_REPLACE_OBJECTS", "1") }
 
 // ReadPush reads the arguments and lines that git gives the pre-push hook. The pre-commit
 // program keeps those to itself, and tells of the push in variables.
@@ -49,41 +50,37 @@ func ReadPush(args []string, stdin io.Reader) (Push, error) {
 		case n < 4 || !isHash(fields[n-3]) || !isHash(fields[n-1]):
 			return push, fmt.Errorf("the hook was given %.80q, which is not a line of git's pre-push input", lines.Text())
 		default:
-			push.updates = append(push.updates, update{strings.Join(fields[:n-3], " "), fields[n-3], fields[n-2], fields[n-1]})
+			push.updates = append(push.updates, Update{strings.Join(fields[:n-3], " "), fields[n-3], fields[n-2], fields[n-1]})
 		}
 	}
 	branch := os.Getenv("PRE_COMMIT_LOCAL_BRANCH")
 	if tip := cmp.Or(os.Getenv("PRE_COMMIT_TO_REF"), branch); tip != "" && len(push.updates) == 0 {
-		push.updates = []update{{cmp.Or(branch, tip), tip, os.Getenv("PRE_COMMIT_REMOTE_BRANCH"), os.Getenv("PRE_COMMIT_FROM_REF")}}
+		push.updates = []Update{{cmp.Or(branch, tip), tip, os.Getenv("PRE_COMMIT_REMOTE_BRANCH"), os.Getenv("PRE_COMMIT_FROM_REF")}}
 	}
 	return push, lines.Err()
 }
 
 func isHash(text string) bool { return len(text) == 40 && strings.Trim(text, "0123456789abcdef") == "" }
 
-func isAbsent(revision string) bool { return strings.Trim(revision, "0") == "" }
+func isZero(revision string) bool { return strings.Trim(revision, "0") == "" }
 
 // PushOfHead is the push that would send the current branch to its remote.
 func PushOfHead(ctx context.Context, repo *gitops.Repo) Push {
-	push := Push{updates: []update{{localRef: "HEAD", local: "HEAD"}}, forecast: true}
+	push := Push{updates: []Update{{LocalRef: "HEAD", Local: "HEAD"}}, hypothetical: true}
 	if remote, err := repo.Remote(ctx, ""); err == nil {
 		push.Remote = remote.Name
 	}
 	return push
 }
 
-// CheckTold fails if the hook was told of no ref, although there are commits
+// CheckComplete fails if the hook was told of no ref, although there are commits
 // that the push could hold. Git says nothing when nothing is pushed, but so
 // does a hook manager that keeps git's input to itself.
-func (p Push) CheckTold(ctx context.Context, repo *gitops.Repo) error {
+func (p Push) CheckComplete(ctx context.Context, repo *gitops.Repo) error {
 	if len(p.updates) > 0 {
 		return nil
 	}
-	known, err := p.published(ctx, repo)
-	if err != nil {
-		return err
-	}
-	tips, err := resolveAny(repo, "HEAD")
+	tips, err := resolveExisting(repo, "HEAD")
 	if err != nil {
 		return err
 	}
@@ -94,24 +91,25 @@ func (p Push) CheckTold(ctx context.Context, repo *gitops.Repo) error {
 	for _, ref := range refs {
 		tips = append(tips, ref.Hash)
 	}
-	if commits, err := repo.Log(ctx, gitops.LogQuery{Tips: tips, Not: known}); err != nil || len(commits) == 0 {
+	if h, err := p.unpublished(ctx, repo, tips); err != nil || len(h.commits) == 0 {
 		return err
 	}
-	return errors.New("the hook was not told what is being pushed; pass git's stdin on to it (in lefthook, with `use_stdin: true`), or use `git baton hooks install`")
+	return errors.New("the hook was not told what is being pushed; pass git's stdin on to it " +
+		"(in lefthook, with `use_stdin: true`), or use `git baton hooks install`")
 }
 
-// reviewed is false for runs and notes, which are records and not code.
-func (u update) reviewed() bool {
+// isCode is false for runs and notes, which are records and not code.
+func (u Update) isCode() bool {
 	return !slices.ContainsFunc([]string{trail.RunRefs, trail.StepRefs, "refs/notes/"}, func(prefix string) bool {
-		return strings.HasPrefix(u.remoteRef, prefix)
+		return strings.HasPrefix(u.RemoteRef, prefix)
 	})
 }
 
 // shared reports whether `git baton share` sends the ref, having made its own
 // check for snapshots.
-func (u update) shared() bool {
-	id := trail.ID(os.Getenv(trail.SharingVariable))
-	return id.Valid() && (u.remoteRef == string(id.Ref()) || strings.HasPrefix(u.remoteRef, string(id.StepRef(""))))
+func (u Update) shared() bool {
+	id := trail.ID(os.Getenv(share.RunVariable))
+	return id.Valid() && (u.RemoteRef == string(id.Ref()) || strings.HasPrefix(u.RemoteRef, string(id.StepRef(""))))
 }
 
 // Ranges returns the new commits of each ref, none of them twice. It fails with
@@ -120,28 +118,24 @@ func (p Push) Ranges(ctx context.Context, repo *gitops.Repo) ([]Range, error) {
 	var tips []gitops.Hash
 	var all, code []Range
 	for _, u := range p.updates {
-		if isAbsent(u.local) || u.shared() {
+		if isZero(u.Local) || u.shared() {
 			continue
 		}
 		r, err := u.pushed(ctx, repo)
-		if errors.Is(err, gitops.ErrNotFound) && r.tag {
+		if errors.Is(err, gitops.ErrNotFound) && r.Tag {
 			continue // a tag of a blob or a tree
 		} else if err != nil {
-			return nil, fmt.Errorf("the pushed %s: %w", u.localRef, err)
+			return nil, fmt.Errorf("the pushed %s: %w", u.LocalRef, err)
 		}
-		tips, all = append(tips, r.tip.Hash), append(all, r)
-		if u.reviewed() {
+		tips, all = append(tips, r.Tip.Hash), append(all, r)
+		if u.isCode() {
 			code = append(code, r)
 		}
 	}
 	if len(tips) == 0 {
 		return nil, nil
 	}
-	known, err := p.published(ctx, repo)
-	if err != nil {
-		return nil, err
-	}
-	h, err := readHistory(ctx, repo, tips, known)
+	h, err := p.unpublished(ctx, repo, tips)
 	if err != nil {
 		return nil, err
 	}
@@ -150,30 +144,60 @@ func (p Push) Ranges(ctx context.Context, repo *gitops.Repo) ([]Range, error) {
 	}
 	ranges := h.divide(code)
 	for i, r := range ranges {
-		if ranges[i].base, err = baseOf(ctx, repo, h, r.commits); err != nil {
+		if ranges[i].Base, err = baseOf(ctx, repo, h, r.Commits); err != nil {
 			return nil, err
 		}
 	}
 	return ranges, nil
 }
 
+// Others returns the tags, runs and notes that a push sends, which may hold more than [Push.Ranges] covers.
+func (p Push) Others() []Update {
+	return slices.DeleteFunc(slices.Clone(p.updates), func(u Update) bool {
+		return isZero(u.Local) || u.RemoteRef == "" || strings.HasPrefix(u.RemoteRef, "refs/heads/")
+	})
+}
+
+// Records returns the new commits of runs and notes, beyond those of the push's ranges.
+func (p Push) Records(ctx context.Context, repo *gitops.Repo, ranges []Range) ([]gitops.Commit, error) {
+	var local, remote []string
+	for _, u := range p.Others() {
+		if !u.isCode() {
+			local, remote = append(local, u.Local), append(remote, u.Remote)
+		}
+	}
+	tips, err := resolveExisting(repo, local...)
+	if err != nil || len(tips) == 0 {
+		return nil, err
+	}
+	known, err := resolveExisting(repo, remote...)
+	if err != nil {
+		return nil, err
+	}
+	for _, r := range ranges {
+		known = append(known, r.Tip.Hash)
+	}
+	h, err := p.unpublished(ctx, repo, tips, known...)
+	return h.commits, err
+}
+
 // pushed returns a range that has only its name and its tip.
-func (u update) pushed(ctx context.Context, repo *gitops.Repo) (Range, error) {
-	r := Range{tag: strings.HasPrefix(u.remoteRef, "refs/tags/")}
-	tip, err := repo.Resolve(u.local)
+func (u Update) pushed(ctx context.Context, repo *gitops.Repo) (Range, error) {
+	r := Range{Tag: strings.HasPrefix(u.RemoteRef, "refs/tags/")}
+	tip, err := repo.Resolve(u.Local)
 	if err != nil {
 		return r, err
 	}
-	if r.tip, err = repo.ReadCommit(tip); err != nil {
+	if r.Tip, err = repo.ReadCommit(tip); err != nil {
 		return r, err
 	}
-	r.Name, err = nameOf(ctx, repo, u.localRef)
+	r.Name, err = nameOf(ctx, repo, u.LocalRef)
 	return r, err
 }
 
 func refuseSnapshots(ranges []Range) error {
 	for _, r := range ranges {
-		for _, commit := range r.commits {
+		for _, commit := range r.Commits {
 			if commit.Trailers().Get(trail.SnapshotTrailer) != "" {
 				return &trail.Refusal{
 					Reason: fmt.Sprintf("%s reaches %.12s, a snapshot of uncommitted work, untracked files included", r.Name, commit.Hash),

@@ -1,4 +1,6 @@
-package hooks
+// Package ranges works out which commits are to be reviewed: those that a user
+// names, those that a push would send, or the staged changes.
+package ranges
 
 import (
 	"cmp"
@@ -16,29 +18,29 @@ import (
 	"gitbaton/gitops"
 )
 
-// Range is the commits in question.
+// Range is the commits to review.
 type Range struct {
 	// Name is the branch or tag, or else the revision as it was given.
 	Name string
 	// Staged means that the tip is not a commit of the user's, but their index.
 	Staged bool
-
-	// tag means that a tag is pushed, and not a branch.
-	tag bool
-	// base holds everything that is not in question, and tip adds the change.
-	base, tip gitops.Commit
-	// commits lead from base to tip, newest first.
-	commits []gitops.Commit
+	// Tag means that a tag is pushed, and not a branch.
+	Tag bool
+	// Base holds everything that is not under review, and Tip adds the change.
+	Base, Tip gitops.Commit
+	// Commits lead from Base to Tip, newest first.
+	Commits []gitops.Commit
 }
 
 // Empty reports whether there are no commits.
-func (r Range) Empty() bool { return len(r.commits) == 0 }
+func (r Range) Empty() bool { return len(r.Commits) == 0 }
 
-func (r Range) holds(commit gitops.Commit) bool {
-	return slices.ContainsFunc(r.commits, func(c gitops.Commit) bool { return c.Hash == commit.Hash })
+// Holds reports whether the commit is one of the range's.
+func (r Range) Holds(commit gitops.Commit) bool {
+	return slices.ContainsFunc(r.Commits, func(c gitops.Commit) bool { return c.Hash == commit.Hash })
 }
 
-// Argument returns the shortest text that ParseRange reads as these commits.
+// Argument returns the shortest text that Parse reads as these commits.
 func (r Range) Argument(repo *gitops.Repo) string {
 	head, _ := repo.Resolve("HEAD")
 	trunk, _ := repo.DefaultBranch()
@@ -47,32 +49,28 @@ func (r Range) Argument(repo *gitops.Repo) string {
 	if strings.ContainsFunc(tip, func(c rune) bool {
 		return !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("/._-", c)
 	}) {
-		tip = r.tip.Hash.String()
+		tip = r.Tip.Hash.String()
 	}
-	if head == r.tip.Hash {
+	if head == r.Tip.Hash {
 		tip = ""
 	}
-	if trunk.Hash == r.base.Hash {
+	if trunk.Hash == r.Base.Hash {
 		return tip
 	}
-	return fmt.Sprintf("%.12s..%s", r.base.Hash, tip)
+	return fmt.Sprintf("%.12s..%s", r.Base.Hash, tip)
 }
 
-// newRange returns what tip reaches and none of known does.
-func newRange(ctx context.Context, repo *gitops.Repo, name string, tip gitops.Hash, known []gitops.Hash) (r Range, err error) {
-	r.Name = name
-	if r.tip, err = repo.ReadCommit(tip); err != nil {
-		return r, err
+// New returns what tip reaches and none of known does.
+func New(ctx context.Context, repo *gitops.Repo, name string, tip gitops.Commit, known []gitops.Hash) (Range, error) {
+	h, err := readHistory(ctx, repo, []gitops.Hash{tip.Hash}, known)
+	r := Range{Name: name, Base: tip, Tip: tip, Commits: h.commits}
+	if err == nil && !r.Empty() {
+		r.Base, err = baseOf(ctx, repo, h, r.Commits)
 	}
-	r.base = r.tip
-	h, err := readHistory(ctx, repo, []gitops.Hash{tip}, known)
-	if err != nil || len(h.commits) == 0 {
-		return r, err
-	}
-	r.commits = h.commits
-	r.base, err = baseOf(ctx, repo, h, r.commits)
 	return r, err
 }
+
+var errShallow = errors.New("this shallow clone lacks the commit that the change starts from; get it with `git fetch --unshallow`")
 
 // baseOf returns what commits were built on. After a merge that is several
 // commits, and the base is git's own merge of them: what then differs from it
@@ -87,7 +85,7 @@ func baseOf(ctx context.Context, repo *gitops.Repo, h history, commits []gitops.
 		if len(commit.Parents) == 0 {
 			// A log hides the parents that a shallow clone lacks; the commit names them.
 			if whole, err := repo.ReadCommit(commit.Hash); err != nil || len(whole.Parents) > 0 {
-				return base, cmp.Or(err, errors.New("this shallow clone lacks the commit that the change starts from; get it with `git fetch --unshallow`"))
+				return base, cmp.Or(err, errShallow)
 			}
 		}
 		for _, parent := range commit.Parents {
@@ -98,18 +96,18 @@ func baseOf(ctx context.Context, repo *gitops.Repo, h history, commits []gitops.
 		}
 	}
 	for _, parent := range h.withoutAncestors(builtOn) {
-		if base, err = join(ctx, repo, base, parent); err != nil {
-			return base, err
+		if base, err = mergeBases(ctx, repo, base, parent); err != nil {
+			return base, fmt.Errorf("merge %.12s into the review's base: %w", parent, err)
 		}
 	}
 	if base.Hash.IsZero() {
-		return written(repo, gitops.Commit{Tree: gitops.EmptyTree(), Message: "Before the first commit\n"})
+		return writeCommit(repo, gitops.Commit{Tree: gitops.EmptyTree(), Message: "Before the first commit\n"})
 	}
 	return base, nil
 }
 
-// join returns a commit that holds both ours, which may be zero, and other.
-func join(ctx context.Context, repo *gitops.Repo, ours gitops.Commit, other gitops.Hash) (gitops.Commit, error) {
+// mergeBases returns a commit that holds both ours, which may be zero, and other.
+func mergeBases(ctx context.Context, repo *gitops.Repo, ours gitops.Commit, other gitops.Hash) (gitops.Commit, error) {
 	theirs, err := repo.ReadCommit(other)
 	if err != nil || ours.Hash.IsZero() {
 		return theirs, err
@@ -129,29 +127,29 @@ func join(ctx context.Context, repo *gitops.Repo, ours gitops.Commit, other gito
 	if err != nil {
 		return ours, err
 	}
-	return written(repo, gitops.Commit{Tree: merged.Tree, Parents: []gitops.Hash{ours.Hash, other}, Message: "The base of a review\n"})
+	return writeCommit(repo, gitops.Commit{Tree: merged.Tree, Parents: []gitops.Hash{ours.Hash, other}, Message: "The base of a review\n"})
 }
 
-func written(repo *gitops.Repo, commit gitops.Commit) (_ gitops.Commit, err error) {
+func writeCommit(repo *gitops.Repo, commit gitops.Commit) (_ gitops.Commit, err error) {
 	commit.Hash, err = repo.WriteCommit(commit)
 	return commit, err
 }
 
-// after returns what is left of the range once commits[i] is not in question.
-func (r Range) after(i int) Range {
-	r.base, r.commits = r.commits[i], r.commits[:i]
+// After returns the part of the range that follows Commits[i].
+func (r Range) After(i int) Range {
+	r.Base, r.Commits = r.Commits[i], r.Commits[:i]
 	return r
 }
 
-// ParseRange reads A..B, A...B, REV^! for one commit, or a branch, which is
+// Parse reads A..B, A...B, REV^! for one commit, or a branch, which is
 // compared with the default branch. No text means the current branch.
-func ParseRange(ctx context.Context, repo *gitops.Repo, text string) (Range, error) {
+func Parse(ctx context.Context, repo *gitops.Repo, text string) (Range, error) {
 	from, to, bounded := strings.Cut(strings.Replace(text, "...", "..", 1), "..")
 	single := false
 	if !bounded {
 		to, single = strings.CutSuffix(text, "^!")
 	}
-	tip, err := resolve(repo, to)
+	tip, err := Resolve(repo, to)
 	if err != nil {
 		return Range{}, err
 	}
@@ -161,38 +159,37 @@ func ParseRange(ctx context.Context, repo *gitops.Repo, text string) (Range, err
 	}
 	switch {
 	case bounded:
-		base, err := resolve(repo, from)
+		base, err := Resolve(repo, from)
 		if err != nil {
 			return Range{}, err
 		}
-		return newRange(ctx, repo, name, tip, []gitops.Hash{base})
+		return New(ctx, repo, name, tip, []gitops.Hash{base.Hash})
 	case single:
-		commit, err := repo.ReadCommit(tip)
-		if err != nil {
-			return Range{}, err
-		}
-		return newRange(ctx, repo, name, tip, commit.Parents)
+		return New(ctx, repo, name, tip, tip.Parents)
 	}
 	trunk, err := repo.DefaultBranch()
 	if err != nil || trunk.Hash.IsZero() {
 		return Range{}, cmp.Or(err, errors.New("there is no default branch to compare with; give a range, such as develop..HEAD"))
 	}
-	r, err := newRange(ctx, repo, name, tip, []gitops.Hash{trunk.Hash})
+	r, err := New(ctx, repo, name, tip, []gitops.Hash{trunk.Hash})
 	if err == nil && r.Empty() && text != "" {
 		err = fmt.Errorf("the default branch already holds %s; for the commits since then give %[1]s..HEAD, or %[1]s^! for that one commit", text)
 	}
 	return r, err
 }
 
-func resolve(repo *gitops.Repo, revision string) (gitops.Hash, error) {
+// Resolve returns the commit that a revision names. An empty one means HEAD.
+func Resolve(repo *gitops.Repo, revision string) (gitops.Commit, error) {
 	hash, err := repo.Resolve(cmp.Or(revision, "HEAD"))
 	switch {
-	case errors.Is(err, gitops.ErrNotFound) && revision == "":
-		return hash, trail.ErrNoCommit
-	case errors.Is(err, gitops.ErrNotFound):
-		return hash, fmt.Errorf("%q names no commit in this clone", revision)
+	case err == nil:
+		return repo.ReadCommit(hash)
+	case !errors.Is(err, gitops.ErrNotFound):
+		return gitops.Commit{}, err
+	case revision == "":
+		return gitops.Commit{}, trail.ErrNoCommit
 	}
-	return hash, err
+	return gitops.Commit{}, fmt.Errorf("%q names no commit in this clone", revision)
 }
 
 // nameOf gives HEAD the name of its branch, so that the hook and the command
@@ -205,21 +202,22 @@ func nameOf(ctx context.Context, repo *gitops.Repo, revision string) (string, er
 	return cmp.Or(branch.Short(), "HEAD"), err
 }
 
-// StagedRange returns what `git commit` would commit.
-func StagedRange(ctx context.Context, repo *gitops.Repo) (Range, error) {
+// Staged returns what `git commit` would commit.
+func Staged(ctx context.Context, repo *gitops.Repo) (Range, error) {
 	tree, err := stagedTree(ctx, repo)
 	if err != nil {
-		return Range{}, err
+		return Range{}, fmt.Errorf("read the staged changes: %w", err)
 	}
 	// The trailer keeps work that the user has not committed from being shared.
-	commit := gitops.Commit{Tree: tree, Message: gitops.Message("Staged changes", gitops.Trailers{{Key: trail.SnapshotTrailer, Value: "staged"}})}
-	if commit.Parents, err = resolveAny(repo, "HEAD", "MERGE_HEAD"); err != nil {
+	trailers := gitops.Trailers{{Key: trail.SnapshotTrailer, Value: "staged"}}
+	commit := gitops.Commit{Tree: tree, Message: gitops.Message("Staged changes", trailers)}
+	if commit.Parents, err = resolveExisting(repo, "HEAD", "MERGE_HEAD"); err != nil {
 		return Range{}, err
 	}
-	if commit, err = written(repo, commit); err != nil {
+	if commit, err = writeCommit(repo, commit); err != nil {
 		return Range{}, err
 	}
-	r, err := newRange(ctx, repo, "the staged changes", commit.Hash, commit.Parents)
+	r, err := New(ctx, repo, "the staged changes", commit, commit.Parents)
 	r.Staged = true
 	return r, err
 }
@@ -245,34 +243,31 @@ func stagedTree(ctx context.Context, repo *gitops.Repo) (gitops.Hash, error) {
 	return repo.IndexCopy(file).WriteTree(ctx)
 }
 
-// resolveAny returns the commits of those revisions that name one in this clone.
-func resolveAny(repo *gitops.Repo, revisions ...string) (commits []gitops.Hash, err error) {
-	seen := map[gitops.Hash]bool{}
+// resolveExisting returns the commits of those revisions that name one in this clone.
+func resolveExisting(repo *gitops.Repo, revisions ...string) (commits []gitops.Hash, err error) {
 	for _, revision := range revisions {
 		hash, err := repo.Resolve(revision)
-		if err != nil && !errors.Is(err, gitops.ErrNotFound) {
-			return nil, err
-		}
-		if err == nil && !seen[hash] {
-			seen[hash] = true
+		if err == nil {
 			commits = append(commits, hash)
+		} else if !errors.Is(err, gitops.ErrNotFound) {
+			return nil, fmt.Errorf("resolve %s: %w", revision, err)
 		}
 	}
 	return commits, nil
 }
 
-// messages quotes the commits' messages, oldest first, within limit bytes.
-func (r Range) messages(limit int) (quoted string) {
+// Messages quotes the commits' messages, oldest first, within limit bytes.
+func (r Range) Messages(limit int) (quoted string) {
 	if r.Staged {
 		return ""
 	}
-	for i, commit := range r.commits {
+	for i, commit := range r.Commits {
 		text := strings.TrimSpace(commit.Message)
 		if commit.Trailers().Get(trail.RunTrailer) != "" || len(quoted)+len(text) > limit {
 			text = trail.Title(text)
 		}
 		if len(quoted) > limit {
-			return fmt.Sprintf("(%d earlier commits)\n%s", len(r.commits)-i, strings.TrimSpace(quoted))
+			return fmt.Sprintf("(%d earlier commits)\n%s", len(r.Commits)-i, strings.TrimSpace(quoted))
 		}
 		quoted = "> " + strings.ReplaceAll(text, "\n", "\n> ") + "\n\n" + quoted
 	}

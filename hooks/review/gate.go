@@ -1,0 +1,244 @@
+// Package review is the gate that the hooks and `git baton review` call. It scans
+// commits for secrets, has a chain review them, remembers the verdict, and decides what blocks.
+package review
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"gitbaton/agents/settings"
+	"gitbaton/agents/spend"
+	"gitbaton/chains/audit"
+	"gitbaton/chains/engine"
+	"gitbaton/chains/plan"
+	"gitbaton/chains/prune"
+	"gitbaton/chains/trail"
+	"gitbaton/gitops"
+	"gitbaton/hooks/review/diff"
+	"gitbaton/hooks/review/policy"
+	"gitbaton/hooks/review/ranges"
+	"gitbaton/hooks/store"
+)
+
+// Options are what a user can change about a review.
+type Options struct {
+	// Run holds the options of the gate's runs. Its cost cap is for all of them together.
+	Run trail.Options
+	// Timeout, if set, replaces the policy's deadline.
+	Timeout time.Duration
+	// NoCache ignores the remembered verdicts.
+	NoCache bool
+}
+
+// Host is what the gate needs of the program that calls it.
+type Host struct {
+	// Begin has a plan approved and begins its run. Drive carries a run on, and releases it.
+	Begin func(context.Context, *plan.Plan) (*engine.Execution, error)
+	Drive func(ctx context.Context, x *engine.Execution, limit *spend.Limit, timeout time.Duration) (audit.Summary, error)
+	// OnReport, if set, is given each report as soon as it is ready.
+	OnReport func(Report)
+	// Warn tells of something that stops nothing.
+	Warn func(string)
+}
+
+// Gate reviews ranges under one hook's policy, with one deadline and one cost cap for them all.
+type Gate struct {
+	engine   *engine.Engine
+	repo     *gitops.Repo
+	policy   settings.Hook
+	options  Options
+	host     Host
+	changes  diff.Reader
+	limit    *spend.Limit
+	deadline time.Time
+	// chain is nil until load has read it.
+	chain *reviewChain
+	// ran means that it has started a run, and so may have old ones to remove.
+	ran bool
+}
+
+// NewGate returns the gate of a hook. The caller closes it.
+func NewGate(e *engine.Engine, hook string, options Options, host Host) *Gate {
+	rules := policy.For(e.Settings, hook)
+	if options.Timeout > 0 {
+		rules.Deadline = options.Timeout
+	}
+	options.Run = options.Run.ForReview()
+	options.Run.Scope, options.Run.Land = nil, false // a review changes no file
+	return &Gate{
+		engine: e, repo: e.Repo, policy: rules, options: options, host: host,
+		changes: diff.Reader{Repo: e.Repo, Patcher: e.Repo.TextPatcher(), Ignore: rules.Ignore},
+		limit:   costLimit(e.Settings, hook, options.Run.MaxCost),
+	}
+}
+
+// Close removes the verdicts and the reviews' runs that have grown old.
+func (g *Gate) Close(ctx context.Context) {
+	g.changes.Patcher.Close()
+	if !g.ran {
+		return
+	}
+	expire(g.repo)
+	if err := prune.Reviews(ctx, g.engine.Runs); err != nil && ctx.Err() == nil {
+		g.host.Warn("old reviews were not removed: " + err.Error())
+	}
+}
+
+// Check fails unless a hook's chain, agents and models are ready for a review.
+func Check(e *engine.Engine, hook string) error { return NewGate(e, hook, Options{}, Host{}).load() }
+
+func (g *Gate) load() (err error) {
+	if g.chain == nil {
+		g.chain, err = loadChain(g.engine, g.policy.Chain, g.options.Run)
+	}
+	return err
+}
+
+// Review scans the ranges, and whatever else the push sends, for secrets. Unless one
+// blocks, it reviews each range, until one is left without a verdict that it must have.
+func (g *Gate) Review(ctx context.Context, push ranges.Push, all []ranges.Range) (outcome Outcome) {
+	add := func(report Report, err error) {
+		if err != nil {
+			failure, _ := errors.AsType[Failure](err)
+			failure.Reason = g.engine.Models.Mask(err.Error())
+			report.Verdict, report.Error = NoVerdict, &failure.Reason
+			if outcome.Failure == nil || !Excuses(g.policy, failure) {
+				outcome.Failure = failure
+			}
+		}
+		outcome.Reports = append(outcome.Reports, report)
+		outcome.Blocked = outcome.Blocked || report.Verdict == Blocked
+		if g.host.OnReport != nil {
+			g.host.OnReport(report)
+		}
+	}
+	scanned, err := g.scan(ctx, push, all)
+	if err != nil {
+		var first ranges.Range
+		if len(all) > 0 {
+			first = all[0]
+		}
+		add(g.newReport(first), err)
+		return outcome
+	}
+	for _, report := range scanned {
+		if report.Verdict == Blocked {
+			add(report, nil)
+		}
+	}
+	if outcome.Blocked {
+		return outcome
+	}
+	g.deadline = time.Now().Add(g.policy.Deadline)
+	for i, r := range all {
+		report := g.newReport(r)
+		err := g.review(ctx, &report)
+		report.Findings = append(report.Findings, scanned[i].Findings...) // the dismissed secrets
+		add(report, err)
+		if err != nil && (ctx.Err() != nil || !Excuses(g.policy, err)) {
+			if len(all) > 1 {
+				outcome.StoppedAt = fmt.Sprintf("%s, ref %d of %d", r.Name, i+1, len(all))
+			}
+			break
+		}
+	}
+	return outcome
+}
+
+// Plan returns the run that would review all of a range, or nil if the range
+// has no text to read. It writes and spends nothing.
+func (g *Gate) Plan(ctx context.Context, r ranges.Range) (*plan.Plan, error) {
+	whole, err := g.changes.Read(ctx, r.Base, r.Tip)
+	if err != nil || len(whole.Files) == 0 {
+		return nil, err
+	}
+	if err := g.load(); err != nil {
+		return nil, err
+	}
+	return g.plan(ctx, r, whole, nil)
+}
+
+// review fills in the report on a range.
+func (g *Gate) review(ctx context.Context, report *Report) error {
+	r := report.Range
+	whole, err := g.changes.Read(ctx, r.Base, r.Tip)
+	if err != nil {
+		return err
+	}
+	report.NotReviewed = append(report.NotReviewed, whole.Unread...)
+	report.PolicyChanged = append(report.PolicyChanged, whole.Policy...)
+	if len(whole.Files) == 0 {
+		report.Verdict = Nothing
+		return nil
+	}
+	if err := g.load(); err != nil {
+		return Failure{Reason: err.Error(), SetUp: true}
+	}
+	found, cached := g.cached(whole)
+	if !cached {
+		found, cached, err = g.complete(ctx, r, whole)
+	}
+	report.Run, report.Cached = found.Run, cached
+	if failed, ok := errors.AsType[commandFailure](err); ok {
+		report.FailedCommand = string(failed)
+	} else if err != nil && Excuses(g.policy, err) && len(g.blocking(found.Findings)) > 0 {
+		// What one step found still blocks when on_error would excuse another's failure.
+		g.host.Warn("the review did not finish: " + g.engine.Models.Mask(err.Error()))
+	} else if err != nil {
+		return err
+	}
+	there, gone, err := g.relocate(found.Findings, r.Tip.Tree)
+	if err != nil {
+		return err
+	}
+	report.Verdict, report.Findings = Passed, g.applyPolicy(slices.Concat(there, gone))
+	if len(report.Blocking()) > 0 || report.FailedCommand != "" {
+		report.Verdict = Blocked
+	}
+	if err := g.record(*report, found); err != nil {
+		g.host.Warn("the verdict was not put on the record: " + err.Error())
+	}
+	return nil
+}
+
+// complete puts a result together from what is remembered of the range's parts,
+// and has the chain review the rest.
+func (g *Gate) complete(ctx context.Context, r ranges.Range, whole diff.Change) (found result, cached bool, err error) {
+	// Another review of the same branch is waited for, since its verdict may serve.
+	waiting, cancel := context.WithDeadline(ctx, g.deadline)
+	defer cancel()
+	lock, err := store.Lock(waiting, g.repo, r.Name, func() { g.host.Warn("waiting for a review of " + r.Name + " that is under way") })
+	if errors.Is(err, context.DeadlineExceeded) {
+		return found, false, g.deadlineError()
+	} else if err != nil {
+		return found, false, fmt.Errorf("lock the review of %s: %w", r.Name, err)
+	}
+	defer lock.Close()
+
+	known, err := g.lookUp(ctx, r, whole)
+	if err != nil || known.complete {
+		return known.result, err == nil, err
+	}
+	if time.Until(g.deadline) <= 0 {
+		return found, false, g.deadlineError()
+	}
+	if found, passed, err := g.passedAsBranch(ctx, r); err != nil || passed {
+		return found, passed, err
+	}
+	found, err = g.run(ctx, known)
+	if err == nil {
+		found, err = g.remember(r, whole, known.result, found)
+	}
+	if err == nil {
+		// This remembers the branch as a whole, for when it is squashed or rebased.
+		_, _, err = g.passedAsBranch(ctx, r)
+	}
+	return found, false, err
+}
+
+func (g *Gate) deadlineError() error {
+	return fmt.Errorf("the deadline of %s has passed", g.policy.Deadline)
+}

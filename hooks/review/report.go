@@ -1,0 +1,83 @@
+package review
+
+import (
+	"errors"
+
+	"gitbaton/agents/settings"
+	"gitbaton/chains/trail"
+	"gitbaton/hooks/review/diff"
+	"gitbaton/hooks/review/ranges"
+)
+
+// Verdict is how a review ended.
+type Verdict string
+
+// The verdicts. Nothing means that the change has no text to read.
+const (
+	Passed    Verdict = "passed"
+	Blocked   Verdict = "blocked"
+	Nothing   Verdict = "nothing"
+	NoVerdict Verdict = "none"
+)
+
+// Report is the review of one range, as --json prints it.
+type Report struct {
+	Range   ranges.Range `json:"-"`
+	Verdict Verdict      `json:"verdict"`
+	Name    string       `json:"name"`
+	Base    string       `json:"base"`
+	Commit  string       `json:"commit"`
+	// Cached means that the verdict was remembered, and no model was called.
+	Cached      bool          `json:"cached"`
+	Run         trail.ID      `json:"run,omitempty"`
+	FailOn      string        `json:"failOn"`
+	Findings    []Finding     `json:"findings"`
+	NotReviewed []diff.Unread `json:"notReviewed"`
+	// PolicyChanged names the changed files that define the gate itself.
+	PolicyChanged []string `json:"policyChanged"`
+	// FailedCommand is what the sh step that blocks has said.
+	FailedCommand string `json:"failedCommand,omitempty"`
+	// Error is why there is no verdict.
+	Error *string `json:"error"`
+}
+
+// newReport returns a report with no verdict yet. A tag of a blob or a tree has no commit.
+func (g *Gate) newReport(r ranges.Range) Report {
+	report := Report{Range: r, Name: r.Name, FailOn: g.policy.FailOn, Findings: []Finding{}, NotReviewed: []diff.Unread{}, PolicyChanged: []string{}}
+	if !r.Tip.Hash.IsZero() {
+		report.Base, report.Commit = r.Base.Hash.String(), r.Tip.Hash.String()
+	}
+	return report
+}
+
+// Blocking returns the findings that block.
+func (r Report) Blocking() []Finding { return onlyBlocking(r.Findings) }
+
+// Outcome is how the review of a whole push ended.
+type Outcome struct {
+	Reports []Report
+	// Blocked means that one of them blocks.
+	Blocked bool
+	// Failure is why one has no verdict.
+	Failure error
+	// StoppedAt says at which of several ranges the failure ended the review.
+	StoppedAt string
+}
+
+// Failure is a reason for having no verdict. Its text holds no key.
+type Failure struct {
+	Reason string
+	// SetUp means that it was known before anything was spent.
+	SetUp bool
+	// Limit means that the cost cap or a reviewer's budget cut the review short.
+	Limit bool
+}
+
+func (f Failure) Error() string { return f.Reason }
+
+// Excuses reports whether on_error lets a change through that has no verdict
+// for this cause. A limit is no outage, so it never does for that.
+func Excuses(policy settings.Hook, cause error) bool {
+	failure, _ := errors.AsType[Failure](cause)
+	return policy.OnError == "allow" && !failure.Limit
+}
