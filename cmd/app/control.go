@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 
 	"gitbaton/chains/engine"
@@ -8,13 +9,15 @@ import (
 )
 
 // Stop ends a run, by default this clone's last, and returns once its work is
-// committed. The id comes with an error too, if the run was found.
-func (a *App) Stop(ctx context.Context, name string) (trail.ID, error) {
+// committed. The state comes with an error too, if the run was found.
+func (a *App) Stop(ctx context.Context, name string) (RunState, error) {
 	runs, run, err := a.find(ctx, name, (*trail.Trail).FindOwn)
 	if err != nil {
-		return "", err
+		return RunState{}, err
 	}
-	return run.ID, engine.Stop(ctx, runs, run.ID)
+	stopErr := engine.Stop(ctx, runs, run.ID)
+	state, err := look(ctx, runs, run.ID)
+	return state, cmp.Or(stopErr, err)
 }
 
 // SteerRequest is a message for the agents of a running run.

@@ -28,16 +28,6 @@ type Diff struct {
 	LeftOut []chains.StepID
 }
 
-// NoCommitError means that a step has no commit to show.
-type NoCommitError struct {
-	Step   chains.StepID
-	Status trail.Status
-}
-
-func (e NoCommitError) Error() string {
-	return fmt.Sprintf("step %s is %s and has no commit", e.Step, e.Status)
-}
-
 // Diff finds the trees before and after a run or one of its steps.
 func (a *App) Diff(ctx context.Context, request DiffRequest) (Diff, error) {
 	run, account, err := a.Account(ctx, request.Run)
@@ -60,7 +50,7 @@ func (a *App) Diff(ctx context.Context, request DiffRequest) (Diff, error) {
 	}
 	step, committed := run.Step(picked.ID)
 	if !committed {
-		return Diff{}, NoCommitError{picked.ID, picked.Status}
+		return Diff{}, fmt.Errorf("step %s is %s and has no commit", picked.ID, picked.Status)
 	}
 	diff.Step = step.ID
 	diff.Before, diff.After, err = run.StepChange(step)

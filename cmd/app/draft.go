@@ -122,10 +122,3 @@ func (d *Draft) SetTask(at int, task string) error {
 		step.Task = task
 	})
 }
-
-// ClarifyTransitional is TRANSITIONAL.
-func ClarifyTransitional(ctx context.Context, e *engine.Engine, planned *plan.Plan, bg bool, f func(context.Context, *Draft, bool) (bool, error)) (*plan.Plan, bool, error) {
-	d := newDraft(ctx, e, planned)
-	bg, err := f(ctx, d, bg)
-	return d.plan, bg, err
-}

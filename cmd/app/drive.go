@@ -53,7 +53,7 @@ func drive(ctx context.Context, e *engine.Engine, x *engine.Execution, mode Mode
 	}
 	// Landing comes before the run is released, so `status --wait` waits for it.
 	defer x.Release()
-	host, done := front.watch(x.Trail)
+	host, done := front.StartWatching(x.Trail)
 	host.Timeout = mode.Timeout
 	summary, err := x.Run(ctx, host)
 	done()

@@ -35,9 +35,13 @@ func (f Frontend) approve(s *settings.Settings, asked []settings.Approval) error
 	return f.Approve(s, asked)
 }
 
-func (f Frontend) watch(run *trail.Run) (host engine.Host, done func()) {
+// StartWatching calls Watch, if there is one.
+func (f Frontend) StartWatching(run *trail.Run) (host engine.Host, done func()) {
 	if f.Watch == nil {
 		return engine.Host{}, func() {}
 	}
 	return f.Watch(run)
 }
+
+// TRANSITIONAL
+func (f Frontend) watch(run *trail.Run) (engine.Host, func()) { return f.StartWatching(run) }

@@ -37,9 +37,7 @@ func (a *App) Start(ctx context.Context, request StartRequest, front Frontend) (
 		}
 		planned = draft.plan
 	}
-	for _, warning := range request.Warnings {
-		planned.Warnings = append(planned.Warnings, warning.Error())
-	}
+	planned.Warnings = append(planned.Warnings, messages(request.Warnings)...)
 	if request.DryRun {
 		return Result{Plan: planned}, nil
 	}

@@ -1,95 +1,56 @@
 package main
 
 import (
-	_ "embed"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
 	"github.com/urfave/cli/v2"
 
 	"gitbaton/agents"
-	"gitbaton/agents/settings"
 	"gitbaton/agents/source"
 	"gitbaton/cmd/ui"
 )
 
-//go:embed starter/new-agent.md
-var newAgentText string
-
 func agentsCommand(env *Env) *cli.Command {
-	// act gives a subcommand its arguments and the agents.
-	act := func(count int, do func(agentsCall) error) cli.ActionFunc {
-		return func(c *cli.Context) error {
-			words, err := arguments(c, count, count)
-			if err != nil {
-				return err
-			}
-			s, err := env.App.Settings()
-			if err != nil {
-				return err
-			}
-			return do(agentsCall{Context: c, env: env, settings: s, set: agents.Load(s), name: strings.Join(words, "")})
-		}
-	}
-	// edit makes a change; with --json, it then prints the agent as it stands.
-	edit := func(change func(agentsCall) error) cli.ActionFunc {
-		return act(1, func(c agentsCall) error {
-			if err := change(c); err != nil || !c.Bool("json") {
-				return err
-			}
-			if a, err := c.reread(); err == nil || c.set.Known(c.name) {
-				return conclude(c.Context, env, a, err, nil)
-			}
-			return env.UI.Out.JSON(nil) // only a setting that had outlived its agent was removed
-		})
-	}
 	return &cli.Command{
 		Name: "agents", Usage: "list, show, create, disable or enable agents",
 		Description: example("With no subcommand, lists them.", "git baton agents show reviewer"),
-		Flags:       []cli.Flag{jsonFlag()}, Action: act(0, agentsCall.list),
+		Flags:       []cli.Flag{jsonFlag()}, Action: env.action(0, 0, listAgents),
 		Subcommands: []*cli.Command{{
 			Name: "list", Usage: "list the agents and where each comes from",
 			Description: example("", "git baton agents list --json"),
-			Flags:       []cli.Flag{jsonFlag()}, Action: act(0, agentsCall.list),
+			Flags:       []cli.Flag{jsonFlag()}, Action: env.action(0, 0, listAgents),
 		}, {
 			Name: "show", ArgsUsage: "NAME", Usage: "show an agent's fields, where each was set, and its prompt",
 			Description: example("", "git baton agents show scout"),
-			Flags:       []cli.Flag{jsonFlag()}, Action: act(1, agentsCall.show),
+			Flags:       []cli.Flag{jsonFlag()}, Action: env.action(1, 1, showAgent),
 		}, {
 			Name: "new", ArgsUsage: "NAME", Usage: "write a commented agent file in .pi/agents",
 			Description: example("Overwrites nothing.", "git baton agents new api-auditor"),
-			Flags:       []cli.Flag{switchFlag("user", "write it in ~/.pi/agent/agents, for all your projects"), jsonFlag()}, Action: edit(agentsCall.create),
+			Flags:       []cli.Flag{switchFlag("user", "write it in ~/.pi/agent/agents, for all your projects"), jsonFlag()}, Action: env.action(1, 1, newAgent),
 		}, {
 			Name: "disable", ArgsUsage: "NAME", Usage: "stop an agent from running, in your settings.json",
 			Description: example("The rest of the file stays as it is.", "git baton agents disable researcher --project"),
-			Flags:       []cli.Flag{switchFlag("project", "write the project's .pi/settings.json instead"), jsonFlag()}, Action: edit(agentsCall.disable),
+			Flags:       []cli.Flag{switchFlag("project", "write the project's .pi/settings.json instead"), jsonFlag()}, Action: env.action(1, 1, disableAgent),
 		}, {
 			Name: "enable", ArgsUsage: "NAME", Usage: "undo disable, in your settings and the project's",
 			Description: example("", "git baton agents enable researcher"),
-			Flags:       []cli.Flag{jsonFlag()}, Action: edit(agentsCall.enable),
+			Flags:       []cli.Flag{jsonFlag()}, Action: env.action(1, 1, enableAgent),
 		}},
 	}
 }
 
-// agentsCall is one call of an agents subcommand.
-type agentsCall struct {
-	*cli.Context
-	env      *Env
-	settings *settings.Settings
-	set      *agents.Set
-	name     string
-}
-
-func (c agentsCall) list() error {
-	all, out := c.set.All(), c.env.UI.Out
-	for _, problem := range c.set.Problems() {
+func listAgents(c *cli.Context, env *Env, _ []string) error {
+	d, err := env.App.Definitions()
+	if err != nil {
+		return err
+	}
+	all, out := d.Agents.All(), env.UI.Out
+	for _, problem := range d.Agents.Problems() {
 		if !problem.Warning {
-			c.env.UI.Warn(problem.Error())
+			env.UI.Warn(problem.Error())
 		}
 	}
 	if c.Bool("json") {
@@ -108,7 +69,7 @@ func (c agentsCall) list() error {
 		case a.Problems.Err() != nil:
 			about = ui.Sprintf("%s %s", out.Red("(broken)"), about)
 		}
-		from := c.short(a.Source)
+		from := env.shortPath(a.Source)
 		if a.Scope == agents.Package {
 			from = string(agents.Package) // the whole path is long, and show has it
 		}
@@ -118,33 +79,36 @@ func (c agentsCall) list() error {
 	return nil
 }
 
-func (c agentsCall) short(path string) string {
-	if rest, ok := strings.CutPrefix(path, c.settings.Home+"/"); ok {
+// shortPath writes the user's home as "~".
+func (env *Env) shortPath(path string) string {
+	s, _ := env.App.Settings() // the path was found through them
+	if rest, ok := strings.CutPrefix(path, s.Home+"/"); ok {
 		return "~/" + rest
 	}
 	return path
 }
 
-func (c agentsCall) show() error {
-	a, err := c.set.Describe(c.name)
+func showAgent(c *cli.Context, env *Env, args []string) error {
+	d, err := env.App.Definitions()
 	if err != nil {
 		return err
 	}
-	for _, warning := range a.Problems.Warnings() {
-		c.env.UI.Warn(warning.Error())
-	}
-	if err := a.Problems.Err(); err != nil {
+	a, err := d.Agents.Describe(args[0])
+	if err != nil {
 		return err
 	}
-	out := c.env.UI.Out
+	if err := env.warnOrFail(a.Problems); err != nil {
+		return err
+	}
+	out := env.UI.Out
 	if c.Bool("json") {
 		return out.JSON(a)
 	}
-	rows, err := c.fieldRows(a)
+	rows, err := fieldRows(env, a)
 	if err != nil {
 		return err
 	}
-	out.Printf("%s (%s)\n%s\n\n", out.Bold(a.Name), c.short(a.Source), a.Description)
+	out.Printf("%s (%s)\n%s\n\n", out.Bold(a.Name), env.shortPath(a.Source), a.Description)
 	// Not cut to the terminal's width: the end of a row says where it was set.
 	for _, line := range ui.Align(rows, 0) {
 		out.Printf("%s\n", line)
@@ -153,14 +117,15 @@ func (c agentsCall) show() error {
 	return nil
 }
 
-func (c agentsCall) fieldRows(a agents.Listing) ([]ui.Row, error) {
+// fieldRows gives each of an agent's fields, and where it was set.
+func fieldRows(env *Env, a agents.Listing) ([]ui.Row, error) {
 	text, err := json.Marshal(a.Agent)
-	out := c.env.UI.Out
+	out := env.UI.Out
 	var rows []ui.Row
 	add := func(key, value string) {
 		row := ui.Row{out.Faint(key), ui.Safe(value)}
 		if origin := a.Origins[key]; origin != (source.Pos{}) {
-			row = append(row, out.Faint(c.short(origin.String())))
+			row = append(row, out.Faint(env.shortPath(origin.String())))
 		}
 		rows = append(rows, row)
 	}
@@ -182,98 +147,46 @@ func (c agentsCall) fieldRows(a agents.Listing) ([]ui.Row, error) {
 		add("disabled", "true")
 	}
 	for _, other := range a.Shadows {
-		add("shadows", c.short(other))
+		add("shadows", env.shortPath(other))
 	}
 	return rows, err
 }
 
-func (c agentsCall) create() error {
-	if !regexp.MustCompile(`^[A-Za-z0-9][\w.-]{0,99}$`).MatchString(c.name) {
-		return fmt.Errorf("%q cannot be an agent's name; use letters, digits, \"-\", \"_\" and \".\"", c.name)
+func newAgent(c *cli.Context, env *Env, args []string) error {
+	change, err := env.App.NewAgent(args[0], c.Bool("user"))
+	env.warn(change.Warnings)
+	for _, file := range change.Files {
+		proseStream(c, env).Printf("Wrote %s. Edit it, then: git baton run %s \"a task\"\n", file, args[0])
 	}
-	if c.name == "sh" || c.name == "SKILL" || strings.HasPrefix(c.name, "baton.") || strings.HasSuffix(strings.ToLower(c.name), ".chain") {
-		return fmt.Errorf("the name %q is reserved; choose another", c.name)
-	}
-	file, scope := c.settings.InPi("agents", c.name+".md"), agents.User
-	if !c.Bool("user") {
-		if _, err := c.env.App.Repo(); err != nil {
-			return fmt.Errorf("%w\nFor an agent of your own, add --user", err)
-		}
-		file, scope = c.settings.InProject(".pi", "agents", c.name+".md"), agents.Project
-	}
-	old, _ := c.set.Describe(c.name)
-	if old.Scope == scope {
-		return fmt.Errorf("%s already defines %q; edit it, or choose another name", old.Source, c.name)
-	}
-	if err := file.Create(strings.ReplaceAll(newAgentText, "NAME", c.name)); errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s already exists; edit it, or choose another name", file)
-	} else if err != nil {
-		return err
-	}
-	if old.Scope == agents.Project {
-		c.env.UI.Warn(fmt.Sprintf("in this project %s runs in its place", old.Source))
-	} else if old.Scope != "" {
-		c.env.UI.Warn(fmt.Sprintf("it takes the place of the %s agent of that name", old.Scope))
-	}
-	c.said().Printf("Wrote %s. Edit it, then: git baton run %s \"a task\"\n", file, c.name)
-	return nil
+	return conclude(c, env, change.Agent, err, func(*agents.Listing) {})
 }
 
-func (c agentsCall) disable() error {
-	a, err := c.set.Describe(c.name)
-	if err != nil {
-		return err
+func disableAgent(c *cli.Context, env *Env, args []string) error {
+	change, err := env.App.Disable(args[0], c.Bool("project"))
+	for _, file := range change.Files {
+		proseStream(c, env).Printf("Disabled %s in %s.\n", args[0], env.shortPath(file.String()))
 	}
-	if a.Private() {
-		return fmt.Errorf("%s is git-baton's own and cannot be disabled", c.name)
+	if err == nil && !change.Agent.Disabled {
+		env.UI.Warn(fmt.Sprintf("%s keeps it enabled in this project; add --project to change that", change.Agent.Origins["disabled"]))
 	}
-	if _, err := c.env.App.Repo(); err != nil && c.Bool("project") {
-		return err
-	}
-	file, err := c.settings.Disable(c.name, c.Bool("project"))
-	if err != nil {
-		return err
-	}
-	c.said().Printf("Disabled %s in %s.\n", c.name, c.short(file.String()))
-	if a, err = c.reread(); err == nil && !a.Disabled {
-		c.env.UI.Warn(fmt.Sprintf("%s keeps it enabled in this project; add --project to change that", a.Origins["disabled"]))
-	}
-	return err
+	return conclude(c, env, change.Agent, err, func(*agents.Listing) {})
 }
 
-func (c agentsCall) enable() error {
-	files, err := c.settings.Enable(c.name)
-	for _, file := range files {
-		c.said().Printf("Enabled %s in %s.\n", c.name, c.short(file.String()))
+func enableAgent(c *cli.Context, env *Env, args []string) error {
+	change, err := env.App.Enable(args[0])
+	for _, file := range change.Files {
+		proseStream(c, env).Printf("Enabled %s in %s.\n", args[0], env.shortPath(file.String()))
 	}
-	if err != nil || len(files) > 0 && !c.set.Known(c.name) {
-		return err
+	if err == nil && len(change.Files) == 0 {
+		proseStream(c, env).Printf("%s is not disabled.\n", args[0])
 	}
-	a, err := c.reread()
-	switch {
-	case err != nil:
-		return err
-	case a.Disabled:
-		return fmt.Errorf("%s: the agent's own file disables it; remove that line", a.Origins["disabled"])
-	case len(files) == 0:
-		c.said().Printf("%s is not disabled.\n", c.name)
-	}
-	return nil
+	return conclude(c, env, change.Agent, err, func(*agents.Listing) {})
 }
 
-// said is where a change is told in words: stdout, unless that is for JSON.
-func (c agentsCall) said() *ui.Stream {
+// proseStream is where a change is told in words: stdout, unless that is for JSON.
+func proseStream(c *cli.Context, env *Env) *ui.Stream {
 	if c.Bool("json") {
-		return c.env.UI.Err
+		return env.UI.Err
 	}
-	return c.env.UI.Out
-}
-
-// reread returns the agent as the files now stand.
-func (c agentsCall) reread() (agents.Listing, error) {
-	s, err := settings.Load(c.settings.Places)
-	if err != nil {
-		return agents.Listing{}, err
-	}
-	return agents.Load(s).Describe(c.name)
+	return env.UI.Out
 }

@@ -3,20 +3,14 @@ package main
 import (
 	"context"
 	"errors"
-	"os"
-	"os/signal"
 	"strings"
-	"syscall"
 
 	"github.com/urfave/cli/v2"
 
-	"gitbaton/agents/settings"
-	"gitbaton/agents/tools"
 	"gitbaton/chains"
-	"gitbaton/chains/engine"
-	"gitbaton/chains/subagent"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/app"
+	"gitbaton/cmd/subagent"
 	"gitbaton/cmd/ui"
 	"gitbaton/gitops"
 )
@@ -26,62 +20,38 @@ func askCommand(env *Env) *cli.Command {
 		Name: "ask", ArgsUsage: "TEXT", Usage: "say in plain words what you want, and have a model run the agents", Flags: startFlags(),
 		Description: example("The flags hold for every run that it starts, --max-cost and --timeout for all\ntogether. It lands a run only once you confirm, or with --yes.",
 			`git baton ask "Run the review chain on this branch."`, `git baton ask "Show me the available subagents."`),
-		Action: func(c *cli.Context) error { return ask(c, env) },
+		Action: env.action(0, anyNumber, ask),
 	}
 }
 
-func ask(c *cli.Context, env *Env) error {
-	words, err := arguments(c, 0, anyNumber)
+func ask(c *cli.Context, env *Env, words []string) error {
+	defaults, err := readStartFlags(c, env, &chains.Expression{Task: strings.Join(words, " ")})
 	if err != nil {
 		return err
 	}
-	defaults, err := requestOf(c, env, &chains.Expression{Task: strings.Join(words, " ")})
-	if err != nil {
-		return err
-	}
-	if strings.TrimSpace(defaults.Task) == "" {
+	if strings.TrimSpace(defaults.Run.Task) == "" {
 		return errors.New(`say what you want, as in: git baton ask "Run the review chain on this branch."`)
 	}
-	e, err := env.App.Engine()
-	if err != nil {
-		return err
-	}
-	supervisor := subagent.Supervisor{
-		Defaults: defaults, Timeout: timeoutOf(c), Background: c.Bool("bg"), DryRun: c.Bool("dry-run"),
-		Watch: func(run *trail.Run) (func(engine.Event), func()) {
-			progress := env.UI.Progress(run)
-			return progress.Host().OnEvent, progress.Close
-		},
-		Approve: func(_ *settings.Settings, asked []settings.Approval) error { return approve(c, env, e, asked) },
-	}
+	supervisor := subagent.Supervisor{Defaults: defaults, Frontend: frontend(c, env)}
 	if !c.Bool("yes") && !c.Bool("land") {
-		supervisor.Confirm = func(run *trail.Run, changes []gitops.FileStat) error { return confirmLanding(env, run, changes) }
+		supervisor.Confirm = env.confirmLanding
 	}
-	if c.Bool("clarify") {
-		if !env.UI.Interactive() {
-			return ui.ErrClarifyNeedsTerminal
-		}
-		supervisor.Review = func(e *engine.Engine, plan *engine.Plan, background bool) (*engine.Plan, bool, error) {
-			plan, background, err := app.ClarifyTransitional(c.Context, e, plan, background, env.clarify)
-			if err != nil {
-				err = tools.Halt{Err: err} // the model is not to try again what the user cancelled
-			}
-			return plan, background, err
-		}
+	if c.Bool("clarify") && !env.UI.Interactive() {
+		return ui.ErrClarifyNeedsTerminal
 	}
-	errand := subagent.Errand{Text: defaults.Task, OnNotice: func(text string) { env.UI.Err.Printf("supervisor: %s\n", text) }}
+	request := subagent.AskRequest{Text: defaults.Run.Task, OnNotice: func(text string) { env.UI.Err.Printf("supervisor: %s\n", text) }}
 	if env.UI.Interactive() {
-		errand.Consult = env.UI.Consult
+		request.Consult = env.UI.Consult
 	}
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // as for any run
-	outcome, err := supervisor.Ask(c.Context, e, errand)
+	surviveClosedOutput()
+	outcome, err := supervisor.Ask(c.Context, env.App, request)
 	if outcome.Runs == nil {
 		return err // nothing was spent
 	}
-	return errors.Join(printOutcome(c, env, e.Trail, outcome), exitForErrand(c.Context, outcome, err))
+	return errors.Join(printOutcome(c, env, outcome), exitForOutcome(c.Context, outcome, err))
 }
 
-func confirmLanding(env *Env, run *trail.Run, changes []gitops.FileStat) error {
+func (env *Env) confirmLanding(run *trail.Run, changes []gitops.FileStat) error {
 	const mostFiles = 20
 	if env.UI.Interactive() {
 		env.UI.Err.DiffStat(changes, mostFiles)
@@ -93,7 +63,7 @@ func confirmLanding(env *Env, run *trail.Run, changes []gitops.FileStat) error {
 }
 
 // printOutcome prints the model's answer, and then how its runs really stand.
-func printOutcome(c *cli.Context, env *Env, runs *trail.Trail, outcome subagent.Outcome) error {
+func printOutcome(c *cli.Context, env *Env, outcome subagent.Outcome) error {
 	if c.Bool("json") {
 		// The latest run's keys are at the top, as for every command that starts one.
 		var latest *trail.Summary
@@ -110,11 +80,11 @@ func printOutcome(c *cli.Context, env *Env, runs *trail.Trail, outcome subagent.
 	}
 	ctx := context.WithoutCancel(c.Context)
 	for _, summary := range outcome.Runs {
-		run, err := runs.Reload(ctx, summary.ID)
+		state, err := env.App.Status(ctx, app.StatusRequest{Run: string(summary.ID)})
 		if err != nil {
 			return err
 		}
-		standing, err := readStanding(ctx, app.RunState{Run: run, Summary: summary})
+		standing, err := readStanding(ctx, app.RunState{Run: state.Run, Summary: summary})
 		if err != nil {
 			return err
 		}
@@ -123,8 +93,8 @@ func printOutcome(c *cli.Context, env *Env, runs *trail.Trail, outcome subagent.
 	return nil
 }
 
-// exitForErrand goes by what happened, not by what the model says of it.
-func exitForErrand(ctx context.Context, outcome subagent.Outcome, err error) error {
+// exitForOutcome goes by what happened, not by what the model says of it.
+func exitForOutcome(ctx context.Context, outcome subagent.Outcome, err error) error {
 	switch {
 	case errors.As(err, new(exitError)):
 		return err

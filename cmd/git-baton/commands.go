@@ -63,13 +63,13 @@ func newRoot(env *Env) *cli.App {
 			root.Commands = append(root.Commands, command)
 		}
 	}
-	root.Action = chooseAmong(root.Commands, cli.ShowAppHelp)
-	finish(root.Commands)
+	root.Action = unknownCommand(root.Commands, cli.ShowAppHelp)
+	handleMistakes(root.Commands)
 	return root
 }
 
-// finish gives every command the same handling of mistakes.
-func finish(commands []*cli.Command) {
+// handleMistakes gives every command the same handling of mistakes.
+func handleMistakes(commands []*cli.Command) {
 	for _, command := range commands {
 		// Otherwise a task that starts with "help" would print the help.
 		command.HideHelpCommand = true
@@ -79,14 +79,14 @@ func finish(commands []*cli.Command) {
 			if fallback == nil {
 				fallback = cli.ShowSubcommandHelp
 			}
-			command.Action = chooseAmong(command.Subcommands, fallback)
-			finish(command.Subcommands)
+			command.Action = unknownCommand(command.Subcommands, fallback)
+			handleMistakes(command.Subcommands)
 		}
 	}
 }
 
-// chooseAmong is the action when no subcommand matched.
-func chooseAmong(commands []*cli.Command, withoutArguments cli.ActionFunc) cli.ActionFunc {
+// unknownCommand is the action when none of commands matched.
+func unknownCommand(commands []*cli.Command, withoutArguments cli.ActionFunc) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		if !c.Args().Present() {
 			return withoutArguments(c)

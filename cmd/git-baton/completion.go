@@ -9,8 +9,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"gitbaton/agents"
-	"gitbaton/chains"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
@@ -27,18 +25,14 @@ func completionCommand(env *Env) *cli.Command {
 			`echo 'eval "$(git baton completion bash)"' >> ~/.bashrc`,
 			`echo 'eval "$(git baton completion zsh)"' >> ~/.zshrc`,
 			"git baton completion fish > ~/.config/fish/completions/git-baton.fish"),
-		Action: func(c *cli.Context) error {
-			args, err := arguments(c, 1, 1)
-			if err != nil {
-				return err
-			}
+		Action: env.action(1, 1, func(_ *cli.Context, env *Env, args []string) error {
 			script, err := shipped.ReadFile("shipped/completion." + args[0])
 			if err != nil {
 				return fmt.Errorf("there is no completion for %q; choose bash, zsh or fish", args[0])
 			}
 			_, err = env.UI.Out.Write(script)
 			return err
-		},
+		}),
 	}
 }
 
@@ -47,11 +41,7 @@ func completionCommand(env *Env) *cli.Command {
 func completeCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "__complete", Hidden: true, ArgsUsage: "-- WORD...",
-		Action: func(c *cli.Context) error {
-			words, err := arguments(c, 1, anyNumber)
-			if err != nil {
-				return err
-			}
+		Action: env.action(1, anyNumber, func(c *cli.Context, env *Env, words []string) error {
 			last := len(words) - 1
 			for _, found := range candidates(c.Context, env, c.App.Commands, words[:last], words[last]) {
 				if strings.HasPrefix(found.word, words[last]) && plainWord(found.word) {
@@ -59,7 +49,7 @@ func completeCommand(env *Env) *cli.Command {
 				}
 			}
 			return nil
-		},
+		}),
 	}
 }
 
@@ -112,19 +102,19 @@ func candidates(ctx context.Context, env *Env, commands []*cli.Command, before [
 		case !isFlag:
 			position++
 		case takesValue(command, name) && i+1 == len(before):
-			return known(ctx, env, strings.ToUpper(name))
+			return candidatesOfKind(ctx, env, strings.ToUpper(name))
 		case takesValue(command, name):
 			i++
 		}
 	}
 	for _, kind := range argumentKinds(group, command, position) {
-		found = append(found, known(ctx, env, kind)...)
+		found = append(found, candidatesOfKind(ctx, env, kind)...)
 	}
 	return found
 }
 
 // argumentKinds reads from a command's usage what its argument at a position
-// may be, so that a new command is completed with no more ado.
+// may be, so that a new command needs no completion of its own.
 func argumentKinds(group string, command *cli.Command, position int) []string {
 	usage := strings.Fields(strings.NewReplacer("[", "", "]", "").Replace(command.ArgsUsage))
 	if len(usage) == 0 {
@@ -143,37 +133,34 @@ func argumentKinds(group string, command *cli.Command, position int) []string {
 	return strings.Split(strings.NewReplacer("NAME", name, "EXPR", "AGENT").Replace(word), "|")
 }
 
-// known lists the things of a kind. Completion is no place for errors: what
+// candidatesOfKind lists the things of a kind. Completion is no place for errors: what
 // cannot be read is left out.
-func known(ctx context.Context, env *Env, kind string) (found []candidate) {
+func candidatesOfKind(ctx context.Context, env *Env, kind string) (found []candidate) {
 	switch kind {
 	case "SHELL":
 		return []candidate{{word: "bash"}, {word: "zsh"}, {word: "fish"}}
 	case "RUN":
-		return knownRuns(ctx, env)
+		return runCandidates(ctx, env)
 	case "MODEL":
 		if e, err := env.App.Engine(); err == nil {
 			for _, model := range e.Models.Usable() {
 				found = append(found, candidate{word: model.String()})
 			}
 		}
-	case "AGENT":
-		if s, _ := env.App.Settings(); s != nil {
-			for _, name := range agents.Load(s).Names() {
-				found = append(found, candidate{name, "agent"})
-			}
+	case "AGENT", "CHAIN":
+		d, _ := env.App.Definitions()
+		names := d.Agents.Names()
+		if kind == "CHAIN" {
+			names = d.Chains().Names()
 		}
-	case "CHAIN":
-		if s, _ := env.App.Settings(); s != nil {
-			for _, name := range chains.Load(s, agents.Load(s)).Names() {
-				found = append(found, candidate{name, "chain"})
-			}
+		for _, name := range names {
+			found = append(found, candidate{name, strings.ToLower(kind)})
 		}
 	}
 	return found
 }
 
-func knownRuns(ctx context.Context, env *Env) []candidate {
+func runCandidates(ctx context.Context, env *Env) []candidate {
 	var heads []trail.Head
 	if runs, err := env.App.Trail(); err == nil {
 		heads, _ = runs.Heads(ctx)

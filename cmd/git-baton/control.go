@@ -15,13 +15,9 @@ func resumeCommand(env *Env) *cli.Command {
 		Name: "resume", ArgsUsage: "[RUN]", Usage: "go on with a run that failed, paused or was stopped", Flags: driveFlags(),
 		Description: example("No finished step runs again. An unfinished one goes on from its files and, in the\nclone where it ran, from its conversation.",
 			"git baton resume last --max-cost 20"),
-		Action: func(c *cli.Context) error {
-			args, err := arguments(c, 0, 1)
-			if err != nil {
-				return err
-			}
+		Action: env.action(0, 1, func(c *cli.Context, env *Env, args []string) error {
 			return resume(c, env, app.ResumeRequest{Run: cmp.Or(args...)})
-		},
+		}),
 	}
 }
 
@@ -30,13 +26,9 @@ func replyCommand(env *Env) *cli.Command {
 		Name: "reply", ArgsUsage: "RUN TEXT", Usage: "answer a step's question, and go on with its run",
 		Flags:       append(driveFlags(), &cli.StringFlag{Name: "step", Usage: "answer `STEP`, where several ask"}),
 		Description: example("The question and the answer go into the step's commit.", "git baton reply last 'Keep the old endpoint.'"),
-		Action: func(c *cli.Context) error {
-			args, err := arguments(c, 2, anyNumber)
-			if err != nil {
-				return err
-			}
+		Action: env.action(2, anyNumber, func(c *cli.Context, env *Env, args []string) error {
 			return resume(c, env, app.ResumeRequest{Run: args[0], Reply: true, Step: c.String("step"), Message: strings.Join(args[1:], " ")})
-		},
+		}),
 	}
 }
 
@@ -54,17 +46,13 @@ func stopCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "stop", ArgsUsage: "[RUN]", Usage: "stop a run, keeping its work", Flags: []cli.Flag{jsonFlag()},
 		Description: example("It returns once the work under way is committed. `git baton resume` goes on from there.", "git baton stop last"),
-		Action: func(c *cli.Context) error {
-			args, err := arguments(c, 0, 1)
+		Action: env.action(0, 1, func(c *cli.Context, env *Env, args []string) error {
+			state, err := env.App.Stop(c.Context, cmp.Or(args...))
 			if err != nil {
-				return err
+				return withStatus(c, env, state.Summary.ID, err)
 			}
-			id, err := env.App.Stop(c.Context, cmp.Or(args...))
-			if err != nil {
-				return withStatus(c, env, id, err)
-			}
-			return printStatusOf(c, env, id)
-		},
+			return printStatus(c, env, state)
+		}),
 	}
 }
 
@@ -73,17 +61,13 @@ func steerCommand(env *Env) *cli.Command {
 		Name: "steer", ArgsUsage: "RUN TEXT", Usage: "tell a running agent something at its next turn",
 		Flags:       []cli.Flag{&cli.StringFlag{Name: "step", Usage: "tell only `STEP`"}, jsonFlag()},
 		Description: example("Every running agent is told; between steps, the next one.", "git baton steer last 'Leave the migrations alone.'"),
-		Action: func(c *cli.Context) error {
-			args, err := arguments(c, 2, anyNumber)
-			if err != nil {
-				return err
-			}
+		Action: env.action(2, anyNumber, func(c *cli.Context, env *Env, args []string) error {
 			id, err := env.App.Steer(c.Context, app.SteerRequest{Run: args[0], Step: c.String("step"), Message: strings.Join(args[1:], " ")})
 			if err == nil {
 				env.UI.Err.Printf("Sent to %s.\n", id)
 			}
 			return withStatus(c, env, id, err)
-		},
+		}),
 	}
 }
 
@@ -93,5 +77,6 @@ func withStatus(c *cli.Context, env *Env, id trail.ID, outcome error) error {
 	if id == "" || !c.Bool("json") {
 		return outcome
 	}
-	return cmp.Or(outcome, printStatusOf(c, env, id))
+	state, err := env.App.Status(c.Context, app.StatusRequest{Run: string(id)})
+	return cmp.Or(outcome, conclude(c, env, state.Summary, err, nil))
 }

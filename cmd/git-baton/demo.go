@@ -26,16 +26,12 @@ func demoCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "demo", Usage: "watch five agents fix a small repository, with no key and no network",
 		Description: example("The model is scripted; the engine, the tools and git are real. All is done in a\nnew temporary folder, which is left for you to explore.", "git baton demo"),
-		Action: func(c *cli.Context) error {
-			if _, err := arguments(c, 0, 0); err != nil {
-				return err
-			}
-			return demo(c.Context, env)
-		},
+		Action:      env.action(0, 0, demo),
 	}
 }
 
-func demo(ctx context.Context, env *Env) error {
+func demo(c *cli.Context, env *Env, _ []string) error {
+	ctx := c.Context
 	server, err := modeltest.Start()
 	if err != nil {
 		return err
@@ -48,7 +44,7 @@ func demo(ctx context.Context, env *Env) error {
 	if err := scriptDemo(server, pause); err != nil {
 		return err
 	}
-	tour, err := stageDemo(ctx, server)
+	tour, err := setUpDemo(ctx, server)
 	if err != nil {
 		return fmt.Errorf("cannot set the demo up in %s (TMPDIR): %w", os.TempDir(), err)
 	}
@@ -79,9 +75,9 @@ func demo(ctx context.Context, env *Env) error {
 	return nil
 }
 
-// stageDemo moves this process into a new repository and a new home, so that
+// setUpDemo moves this process into a new repository and a new home, so that
 // nothing of the user's is read or changed.
-func stageDemo(ctx context.Context, server *modeltest.Server) (tour ui.Tour, err error) {
+func setUpDemo(ctx context.Context, server *modeltest.Server) (tour ui.Tour, err error) {
 	root, err := os.MkdirTemp("", "baton-demo-")
 	if err == nil {
 		root, err = filepath.Abs(root)
@@ -90,7 +86,8 @@ func stageDemo(ctx context.Context, server *modeltest.Server) (tour ui.Tour, err
 		return tour, err
 	}
 	tour.Dir = filepath.Join(root, "shop")
-	if tour.Bin, err = lendProgram(filepath.Join(root, "bin")); err != nil {
+	tour.Bin, err = linkProgram(filepath.Join(root, "bin"))
+	if err != nil {
 		return tour, err
 	}
 	environment := map[string]string{"HOME": filepath.Join(root, "home"), "GIT_CONFIG_NOSYSTEM": "1", "TMPDIR": filepath.Dir(root)}
@@ -105,7 +102,7 @@ func stageDemo(ctx context.Context, server *modeltest.Server) (tour ui.Tour, err
 		err = errors.Join(err, os.Setenv(name, value))
 	}
 	shop, missing := fs.Sub(demoFiles, "demo/shop")
-	if err = errors.Join(err, missing); err != nil {
+	if err := errors.Join(err, missing); err != nil {
 		return tour, err
 	}
 	if err := errors.Join(server.WriteHome(settings.FindPlaces("").Pi), os.CopyFS(tour.Dir, shop), os.Chdir(tour.Dir)); err != nil {
@@ -114,9 +111,9 @@ func stageDemo(ctx context.Context, server *modeltest.Server) (tour ui.Tour, err
 	return tour, gitops.Init(ctx, tour.Dir, gitops.Person{Name: "Demo", Email: "demo@example.com"}, "Print receipts")
 }
 
-// lendProgram puts this program in dir and returns dir, unless `git baton`
+// linkProgram puts this program in dir and returns dir, unless `git baton`
 // already finds it. A hard link outlives the binary that `go run` removes.
-func lendProgram(dir string) (string, error) {
+func linkProgram(dir string) (string, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return "", err
@@ -130,10 +127,10 @@ func lendProgram(dir string) (string, error) {
 		return "", err
 	}
 	link := filepath.Join(dir, "git-baton")
-	if err = os.Link(self, link); err != nil {
-		err = os.Symlink(self, link)
+	if os.Link(self, link) == nil {
+		return dir, nil
 	}
-	return dir, err
+	return dir, os.Symlink(self, link)
 }
 
 // demoCheck runs the repository's check, and fails unless it ends as the demo says.

@@ -20,15 +20,11 @@ func diffCommand(env *Env) *cli.Command {
 			&cli.StringFlag{Name: "step", Usage: "only what `STEP` changed, even if it failed"},
 			switchFlag("stat", "count the lines instead"), jsonFlag(),
 		},
-		Action: func(c *cli.Context) error { return diffRun(c, env) },
+		Action: env.action(0, 1, diffRun),
 	}
 }
 
-func diffRun(c *cli.Context, env *Env) error {
-	words, err := arguments(c, 0, 1)
-	if err != nil {
-		return err
-	}
+func diffRun(c *cli.Context, env *Env, words []string) error {
 	request := app.DiffRequest{Run: cmp.Or(words...)}
 	if c.IsSet("step") {
 		request.Step = new(c.String("step"))

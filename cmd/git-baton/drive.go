@@ -149,9 +149,7 @@ func printResult(c *cli.Context, env *Env, result app.Result, err error) error {
 }
 
 func dryRun(c *cli.Context, env *Env, planned *plan.Plan) error {
-	for _, warning := range planned.Warnings {
-		env.UI.Warn(warning)
-	}
+	env.warn(planned.Warnings)
 	for _, approval := range planned.Approvals {
 		env.UI.Warn("it will need your approval to " + approval.What)
 	}
@@ -159,9 +157,7 @@ func dryRun(c *cli.Context, env *Env, planned *plan.Plan) error {
 }
 
 func printBackground(c *cli.Context, env *Env, result app.Result, err error) error {
-	for _, warning := range result.Warnings {
-		env.UI.Warn(warning)
-	}
+	env.warn(result.Warnings)
 	return conclude(c, env, result.Summary, err, func(summary trail.Summary) {
 		env.UI.Out.Printf("%s\n", summary.ID)
 		follow := "git baton status " + summary.ID.Short() + " --watch"

@@ -17,6 +17,12 @@ type Env struct {
 	UI  *ui.UI
 }
 
+func (env *Env) warn(warnings []string) {
+	for _, warning := range warnings {
+		env.UI.Warn(warning)
+	}
+}
+
 // TRANSITIONAL: from here on.
 type App = Env
 

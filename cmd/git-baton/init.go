@@ -8,12 +8,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"gitbaton/agents"
 	"gitbaton/agents/settings"
 	"gitbaton/cmd/mcp"
 )
 
-//go:embed starter/baton.toml starter/tester.md starter/add-tests.chain.md
+//go:embed starter
 var starterFiles embed.FS
 
 func initCommand(env *Env) *cli.Command {
@@ -21,33 +20,30 @@ func initCommand(env *Env) *cli.Command {
 		Name: "init", Usage: "write a commented starting point in .pi",
 		Description: example("Writes settings, an agent and a chain to take after. Overwrites nothing, and\nnothing else needs them.", "git baton init", "git baton init --pi"),
 		Flags:       []cli.Flag{switchFlag("pi", "instead, give Pi /run, /chain, /parallel, /run-chain and the subagent tool"), jsonFlag()},
-		Action:      func(c *cli.Context) error { return initProject(c, env) },
+		Action:      env.action(0, 0, initProject),
 	}
 }
 
-func initProject(c *cli.Context, env *Env) error {
-	if _, err := arguments(c, 0, 0); err != nil {
-		return err
-	}
+func initProject(c *cli.Context, env *Env, _ []string) error {
 	if c.Bool("pi") {
 		return initPi(c, env)
 	}
 	if _, err := env.App.Repo(); err != nil {
 		return err
 	}
-	s, err := env.App.Settings()
+	d, err := env.App.Definitions()
 	if err != nil {
 		return err
 	}
 	names := []string{"baton.toml", "agents/tester.md", "chains/add-tests.chain.md"}
 	// The example must not take the place of someone's own tester.
-	if own, err := agents.Load(s).Describe("tester"); err == nil && own.Source != path.Join(".pi", names[1]) {
+	if own, err := d.Agents.Describe("tester"); err == nil && own.Source != path.Join(".pi", names[1]) {
 		names = names[:1]
 	}
 	result := initialised{[]string{}, []string{}}
 	for _, name := range names {
 		text, _ := starterFiles.ReadFile("starter/" + path.Base(name)) // embedded
-		file := s.InProject(".pi", name)
+		file := d.Settings.InProject(".pi", name)
 		switch err := file.Create(string(text)); {
 		case errors.Is(err, fs.ErrExist):
 			result.Kept = append(result.Kept, file.String())

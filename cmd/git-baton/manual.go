@@ -20,21 +20,20 @@ func manualCommand(env *Env) *cli.Command {
 		Flags: []cli.Flag{switchFlag("install", "write it beside the binary, where man finds it")},
 		Description: example("Git turns `git baton --help` into `man git-baton`, and `go install` installs no man page.",
 			"git baton manual --install"),
-		Action: func(c *cli.Context) error {
-			if _, err := arguments(c, 0, 0); err != nil {
-				return err
-			}
-			page, err := manual(c.App)
-			if err != nil {
-				return err
-			}
-			if c.Bool("install") {
-				return installManual(env, page)
-			}
-			_, err = env.UI.Out.Write(page)
-			return err
-		},
+		Action: env.action(0, 0, printManual),
 	}
+}
+
+func printManual(c *cli.Context, env *Env, _ []string) error {
+	page, err := manual(c.App)
+	if err != nil {
+		return fmt.Errorf("make the man page: %w", err)
+	}
+	if c.Bool("install") {
+		return installManual(env, page)
+	}
+	_, err = env.UI.Out.Write(page)
+	return err
 }
 
 // installManual relies on man searching ../share/man from each folder of PATH.
@@ -44,7 +43,8 @@ func installManual(env *Env, page []byte) error {
 		return errors.New("git-baton is not on PATH, so neither git nor man would find it; add its folder first")
 	}
 	file := filepath.Join(filepath.Dir(binary), "..", "share", "man", "man1", "git-baton.1")
-	if err = os.MkdirAll(filepath.Dir(file), 0o755); err == nil {
+	err = os.MkdirAll(filepath.Dir(file), 0o755)
+	if err == nil {
 		err = os.WriteFile(file, page, 0o644)
 	}
 	if err != nil {

@@ -4,9 +4,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"gitbaton/agents/models"
-	"gitbaton/agents/runtime"
-	"gitbaton/chains/subagent"
+	"gitbaton/agents/session"
 	"gitbaton/cmd/mcp"
+	"gitbaton/cmd/subagent"
 )
 
 func mcpCommand(env *Env) *cli.Command {
@@ -18,17 +18,16 @@ func mcpCommand(env *Env) *cli.Command {
 			&cli.StringFlag{Name: "default-model", Usage: "use `MODEL` for agents that name none"},
 			&cli.StringFlag{Name: "session", Usage: "the Pi session `FILE` that agents fork, read at each run"},
 		},
-		Action: func(c *cli.Context) error {
-			if _, err := arguments(c, 0, 0); err != nil {
-				return err
-			}
-			var supervisor subagent.Supervisor
-			supervisor.Defaults.Options.DefaultModel = c.String("default-model")
-			if file := c.String("session"); file != "" {
-				supervisor.Conversation = func() ([]models.Message, error) { return runtime.ReadSession(file) }
-			}
-			surviveClosedOutput()
-			return mcp.Serve(c.Context, supervisor, version(), env.UI.In, env.UI.Out)
-		},
+		Action: env.action(0, 0, serveMCP),
 	}
+}
+
+func serveMCP(c *cli.Context, env *Env, _ []string) error {
+	var supervisor subagent.Supervisor
+	supervisor.Defaults.Run.Options.DefaultModel = c.String("default-model")
+	if file := c.String("session"); file != "" {
+		supervisor.Conversation = func() ([]models.Message, error) { return session.Read(file) }
+	}
+	surviveClosedOutput()
+	return mcp.Serve(c.Context, supervisor, version(), env.UI.In, env.UI.Out)
 }

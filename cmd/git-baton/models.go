@@ -2,14 +2,11 @@ package main
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
-	"gitbaton/agents/models"
-	"gitbaton/chains/doctor"
-	"gitbaton/chains/engine"
+	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
 )
 
@@ -19,54 +16,24 @@ func modelsCommand(env *Env) *cli.Command {
 		Description: example("Lists the models of each provider that has a key; with words, those whose name holds\n"+
 			"them all. A model that is not listed works too, as provider/id.", "git baton models", "git baton models claude opus"),
 		Flags:  []cli.Flag{jsonFlag()},
-		Action: func(c *cli.Context) error { return listModels(c, env) },
+		Action: env.action(0, anyNumber, listModels),
 	}
 }
 
-// modelList is what models prints.
-type modelList struct {
-	Default string         `json:"default,omitempty"`
-	Models  []models.Model `json:"models"`
-	Agents  []doctor.Part  `json:"agents"`
-}
-
-func listModels(c *cli.Context, env *Env) error {
-	words, err := arguments(c, 0, anyNumber)
-	if err != nil {
-		return err
+func listModels(c *cli.Context, env *Env, words []string) error {
+	list, err := env.App.Models(words)
+	if list.Unusable != nil && !c.Bool("json") {
+		return list.Unusable
 	}
-	s, err := env.App.Settings()
-	if err != nil {
-		return err
-	}
-	repo, _ := env.App.Repo() // outside a checkout, the user's own agents are listed
-	e, err := engine.Open(repo, s, nil)
-	if err != nil {
-		return err
-	}
-	list := modelList{Models: []models.Model{}, Agents: doctor.Casting(e)}
-	usable := e.Models.Usable()
-	for _, m := range usable {
-		lacks := func(word string) bool { return !strings.Contains(strings.ToLower(m.String()), strings.ToLower(word)) }
-		if !slices.ContainsFunc(words, lacks) {
-			list.Models = append(list.Models, m)
-		}
-	}
-	switch choice, err := e.Models.Resolve(s.Subagents.DefaultModel, ""); {
-	case err == nil:
-		list.Default = choice.String()
-	case len(usable) == 0 && !c.Bool("json"):
-		return err
-	}
-	return present(c, env, list, func(list modelList) {
+	return conclude(c, env, list, err, func(list app.ModelList) {
 		printModels(env.UI.Out, list)
 		if len(words) == 0 {
-			printParts(env.UI.Out, list.Agents)
+			printAgentModels(env.UI.Out, list.Agents)
 		}
 	})
 }
 
-func printModels(out *ui.Stream, list modelList) {
+func printModels(out *ui.Stream, list app.ModelList) {
 	if len(list.Models) == 0 {
 		out.Printf("No such model is listed. One that its provider serves works all the same, as provider/id.\n")
 		return
@@ -92,13 +59,13 @@ func printModels(out *ui.Stream, list modelList) {
 	out.Table(rows)
 }
 
-func printParts(out *ui.Stream, parts []doctor.Part) {
+func printAgentModels(out *ui.Stream, resolved []app.ResolvedAgent) {
 	rows := []ui.Row{{out.Faint("AGENT"), out.Faint("MODEL"), out.Faint("THINKING"), out.Faint("RUNTIME"), out.Faint("FALLBACKS")}}
 	var notes []string
-	for _, part := range parts {
-		row := ui.Row{out.Bold(part.Agent), ui.Safe(part.Model), ui.Safe(part.Thinking), ui.Safe(part.Runtime), ui.Safe(strings.Join(part.Fallbacks, ", "))}
-		if part.Error != "" {
-			row, notes = ui.Row{row[0], out.Red("cannot run")}, append(notes, fmt.Sprintf("%s: %s", part.Agent, part.Error))
+	for _, agent := range resolved {
+		row := ui.Row{out.Bold(agent.Agent), ui.Safe(agent.Model), ui.Safe(agent.Thinking), ui.Safe(agent.Runtime), ui.Safe(strings.Join(agent.Fallbacks, ", "))}
+		if agent.Error != "" {
+			row, notes = ui.Row{row[0], out.Red("cannot run")}, append(notes, fmt.Sprintf("%s: %s", agent.Agent, agent.Error))
 		}
 		rows = append(rows, row)
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"gitbaton/agents"
-	"gitbaton/agents/runtime"
+	"gitbaton/agents/session"
 	"gitbaton/agents/settings"
 	"gitbaton/agents/source"
 	"gitbaton/chains"
@@ -42,16 +42,14 @@ func expressionCommand(env *Env, form chains.Form, args, usage string, examples 
 	return &cli.Command{
 		Name: string(form), ArgsUsage: args, Usage: usage, Flags: startFlags(),
 		Description: example("Each step works in its own worktree and ends as a commit. Your checkout stays as it\nis until `git baton land`.", examples...),
-		Action: func(c *cli.Context) error {
-			if _, err := arguments(c, 1, anyNumber); err != nil {
-				return err
-			}
+		Action: env.action(1, anyNumber, func(c *cli.Context, env *Env, _ []string) error {
+			// A "--" stays in: it is part of the expression.
 			expression, err := chains.ParseExpression(form, strings.Join(c.Args().Slice(), " "))
 			if err != nil {
 				return err
 			}
 			return start(c, env, expression)
-		},
+		}),
 	}
 }
 
@@ -60,23 +58,21 @@ func runChainCommand(env *Env) *cli.Command {
 		Name: "run-chain", ArgsUsage: "NAME -- TASK", Usage: "run a saved chain", Flags: startFlags(),
 		Description: example("NAME is a chain of `git baton chains list`, or a chain file.",
 			"git baton run-chain implement -- add rate limits to the login"),
-		Action: func(c *cli.Context) error {
-			args, err := arguments(c, 1, anyNumber)
-			if err != nil {
-				return err
-			}
-			e, err := env.App.Engine()
-			if err != nil {
-				return err
-			}
-			expression := chains.TaskExpression(strings.Join(args[1:], " "))
-			expression.Chain, err = e.Chains().Get(args[0])
-			if err != nil {
-				return err
-			}
-			return start(c, env, expression)
-		},
+		Action: env.action(1, anyNumber, runChain),
 	}
+}
+
+func runChain(c *cli.Context, env *Env, args []string) error {
+	e, err := env.App.Engine()
+	if err != nil {
+		return err
+	}
+	expression := chains.TaskExpression(strings.Join(args[1:], " "))
+	expression.Chain, err = e.Chains().Get(args[0])
+	if err != nil {
+		return err
+	}
+	return start(c, env, expression)
 }
 
 func startFlags() []cli.Flag {
@@ -160,7 +156,7 @@ func readStartFlags(c *cli.Context, env *Env, expression *chains.Expression) (re
 		run.Task = strings.TrimSpace(run.Task + "\n\n" + text)
 	}
 	if file := c.String("session"); file != "" && !c.Bool("fresh") {
-		run.Conversation, err = runtime.ReadSession(file)
+		run.Conversation, err = session.Read(file)
 		// Pi names its session before it has written a line of it.
 		unwritten := errors.Is(err, os.ErrNotExist) && file == os.Getenv("PI_SESSION_FILE")
 		if err != nil && !unwritten {

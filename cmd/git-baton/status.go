@@ -22,15 +22,11 @@ func statusCommand(env *Env) *cli.Command {
 			jsonFlag(),
 		},
 		Description: example("RUN is an id, a unique start or end of one, or last.", "git baton status", "git baton status last --watch", "git baton status last --wait --json"),
-		Action:      func(c *cli.Context) error { return status(c, env) },
+		Action:      env.action(0, 1, status),
 	}
 }
 
-func status(c *cli.Context, env *Env) error {
-	args, err := arguments(c, 0, 1)
-	if err != nil {
-		return err
-	}
+func status(c *cli.Context, env *Env, args []string) error {
 	if c.Bool("watch") && c.Bool("json") {
 		return errors.New("--watch is for people; a script can use --wait --json")
 	}
@@ -45,7 +41,7 @@ func status(c *cli.Context, env *Env) error {
 	}
 	state, err := env.App.Status(c.Context, request)
 	if err != nil {
-		return quietly(c, err)
+		return silenceInterrupt(c, err)
 	}
 	if err := printStatus(c, env, state); err != nil || !request.Wait {
 		return err
@@ -53,8 +49,8 @@ func status(c *cli.Context, env *Env) error {
 	return exitFor(c.Context, state.Summary.Status)
 }
 
-// quietly drops the error of a wait that the user has interrupted.
-func quietly(c *cli.Context, err error) error {
+// silenceInterrupt drops the error of a wait that the user has interrupted.
+func silenceInterrupt(c *cli.Context, err error) error {
 	if c.Err() != nil {
 		return exitError{code: exitInterrupted}
 	}
@@ -68,7 +64,7 @@ func listRuns(c *cli.Context, env *Env) error {
 	}
 	list := func() ([]trail.Summary, error) { return env.App.Runs(c.Context, limit) }
 	if c.Bool("watch") {
-		return quietly(c, env.UI.Out.WatchRuns(c.Context, list))
+		return silenceInterrupt(c, env.UI.Out.WatchRuns(c.Context, list))
 	}
 	summaries, err := list()
 	return conclude(c, env, append([]trail.Summary{}, summaries...), err, func(summaries []trail.Summary) {
@@ -77,14 +73,6 @@ func listRuns(c *cli.Context, env *Env) error {
 		}
 		env.UI.Out.Runs(summaries)
 	})
-}
-
-func printStatusOf(c *cli.Context, env *Env, id trail.ID) error {
-	state, err := env.App.Status(c.Context, app.StatusRequest{Run: string(id)})
-	if err != nil {
-		return err
-	}
-	return printStatus(c, env, state)
 }
 
 func printStatus(c *cli.Context, env *Env, state app.RunState) error {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"gitbaton/agents"
 	"gitbaton/agents/settings"
 	"gitbaton/cmd/ui"
 )
@@ -22,27 +21,19 @@ func trustCommand(env *Env) *cli.Command {
 			switchFlag("yes", "do not ask on a terminal"),
 			jsonFlag(),
 		},
-		Action: func(c *cli.Context) error { return trustProject(c, env) },
+		Action: env.action(0, 0, trustProject),
 	}
 }
 
-func trustProject(c *cli.Context, env *Env) error {
-	if _, err := arguments(c, 0, 0); err != nil {
-		return err
-	}
+func trustProject(c *cli.Context, env *Env, _ []string) error {
 	if _, err := env.App.Repo(); err != nil {
 		return err
 	}
-	s, err := env.App.Settings()
+	d, err := env.App.Definitions()
 	if err != nil {
 		return err
 	}
-	asked := s.Approvals()
-	for _, a := range agents.Load(s).All() {
-		if !a.Disabled && a.Problems.Err() == nil {
-			asked = append(asked, a.Approvals(s)...)
-		}
-	}
+	s, asked := d.Settings, d.Approvals()
 	switch {
 	case c.Bool("list") && c.Bool("revoke"):
 		err = errors.New("give --list or --revoke, not both")

@@ -12,27 +12,27 @@ import (
 )
 
 const (
-	// heartbeat repeats the last news, since hosts give up on a silent call and
+	// heartbeat repeats the last message, since hosts give up on a silent call and
 	// a model may think for minutes.
 	heartbeat = 10 * time.Second
-	// backlog is how much news waits for a slow client before some is dropped.
+	// backlog is how many messages wait for a slow client before some are dropped.
 	backlog = 256
 )
 
 // progress tells a client how one call is getting on, without ever making the
 // run wait for it.
 type progress struct {
-	news    chan string
-	sending sync.WaitGroup
+	messages chan string
+	sending  sync.WaitGroup
 }
 
 func startProgress(ctx context.Context, session *sdk.ServerSession, token any) *progress {
-	p := &progress{news: make(chan string, backlog)}
+	p := &progress{messages: make(chan string, backlog)}
 	p.sending.Go(func() {
 		message, open := "waiting", true
 		for count := 1.0; ; count++ {
 			select {
-			case message, open = <-p.news:
+			case message, open = <-p.messages:
 			case <-time.After(heartbeat):
 			}
 			if !open || session.NotifyProgress(ctx, &sdk.ProgressNotificationParams{ProgressToken: token, Progress: count, Message: message}) != nil {
@@ -45,7 +45,7 @@ func startProgress(ctx context.Context, session *sdk.ServerSession, token any) *
 
 // stop returns once all is sent: no notification may follow the result.
 func (p *progress) stop() {
-	close(p.news)
+	close(p.messages)
 	p.sending.Wait()
 }
 
@@ -53,29 +53,31 @@ func (p *progress) stop() {
 func (p *progress) tell(subject, text string) {
 	const longest = 200
 	select {
-	case p.news <- trail.Brief(subject+": "+text, longest):
+	case p.messages <- trail.Brief(subject+": "+text, longest):
 	default:
 	}
 }
 
-func (p *progress) watch(run *trail.Run) (show func(engine.Event), done func()) {
+func (p *progress) watch(run *trail.Run) (host engine.Host, done func()) {
 	p.tell("run", string(run.ID))
 	doing := map[string]string{}
-	return func(event engine.Event) {
-		switch step := event.Step; event.Kind {
+	host.OnEvent = func(event engine.Event) {
+		step := string(event.Step.ID)
+		switch event.Kind {
 		case engine.StepStarted:
-			p.tell(string(step.ID), "started")
+			p.tell(step, "started")
 		case engine.StepChanged:
-			if step.Doing != "" && step.Doing != doing[string(step.ID)] {
-				p.tell(string(step.ID), step.Doing)
+			if event.Step.Doing != "" && event.Step.Doing != doing[step] {
+				p.tell(step, event.Step.Doing)
 			}
-			doing[string(step.ID)] = step.Doing
+			doing[step] = event.Step.Doing
 		case engine.StepEnded:
-			p.tell(string(step.ID), string(event.Status))
+			p.tell(step, string(event.Status))
 		case engine.Notice:
-			p.tell(string(step.ID), event.Text)
+			p.tell(step, event.Text)
 		case engine.Warning:
 			p.tell("warning", event.Text)
 		}
-	}, func() {}
+	}
+	return host, func() {}
 }

@@ -10,7 +10,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"gitbaton/chains/subagent"
+	"gitbaton/cmd/subagent"
 )
 
 // detailsKey holds a result's subagent.Details in its _meta. They are not its
@@ -38,7 +38,7 @@ func Serve(ctx context.Context, supervisor subagent.Supervisor, version string, 
 			defer context.AfterFunc(ctx, cancel)()
 			return answer(callCtx, supervisor, request), nil
 		})
-	err := server.Run(ctx, tolerant(in, out))
+	err := server.Run(ctx, newTransport(in, out))
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
@@ -52,7 +52,7 @@ func answer(ctx context.Context, supervisor subagent.Supervisor, request *sdk.Ca
 	if token := request.Params.GetProgressToken(); token != nil {
 		progress := startProgress(ctx, request.Session, token)
 		defer progress.stop()
-		supervisor.Watch = progress.watch
+		supervisor.Frontend.Watch = progress.watch
 	}
 	text, err := supervisor.Tool().Call(ctx, request.Params.Arguments)
 	if err != nil {

@@ -16,64 +16,66 @@ import (
 // longestLine bounds one message.
 const longestLine = 16 << 20
 
-// tolerant is the SDK's stdio transport behind a sieve. The SDK ends the
+// newTransport is the SDK's stdio transport behind a filter. The SDK ends the
 // session at the first line that is not a message, and every run with it.
-func tolerant(in io.Reader, out io.Writer) sdk.Transport {
+func newTransport(in io.Reader, out io.Writer) sdk.Transport {
 	writer := &lineWriter{out: out}
-	return &sdk.IOTransport{Reader: io.NopCloser(&sieve{in: bufio.NewReader(in), out: writer}), Writer: writer, MaxLineLength: -1}
+	return &sdk.IOTransport{Reader: io.NopCloser(&lineFilter{in: bufio.NewReader(in), out: writer}), Writer: writer, MaxLineLength: -1}
 }
 
-// sieve passes on the lines that are messages, and answers the others itself.
-type sieve struct {
+// lineFilter passes on the lines that are messages, and answers the others itself.
+type lineFilter struct {
 	in     *bufio.Reader
 	out    io.Writer
 	passed bytes.Buffer
 }
 
-func (s *sieve) Read(p []byte) (int, error) {
-	for s.passed.Len() == 0 {
-		line, err := s.line()
+func (f *lineFilter) Read(p []byte) (int, error) {
+	for f.passed.Len() == 0 {
+		line, err := f.line()
 		if err != nil {
 			return 0, err
 		}
-		if err := s.sift(line); err != nil {
+		if err := f.check(line); err != nil {
 			return 0, err
 		}
 	}
-	return s.passed.Read(p)
+	return f.passed.Read(p)
 }
 
 // line returns the next line, or of one that is too long just enough to tell.
-func (s *sieve) line() (line []byte, err error) {
+func (f *lineFilter) line() (line []byte, err error) {
 	for more := true; more && err == nil; {
 		var part []byte
-		if part, more, err = s.in.ReadLine(); len(line) <= longestLine {
+		part, more, err = f.in.ReadLine()
+		if len(line) <= longestLine {
 			line = append(line, part...)
 		}
 	}
 	return line, err
 }
 
-func (s *sieve) sift(line []byte) error {
+func (f *lineFilter) check(line []byte) error {
 	if len(line) > longestLine {
-		return s.refuse(line, jsonrpc.CodeInvalidRequest, fmt.Sprintf("the message is longer than the limit of %d MiB", longestLine>>20))
+		return f.refuse(line, jsonrpc.CodeInvalidRequest, fmt.Sprintf("the message is longer than the limit of %d MiB", longestLine>>20))
 	}
-	if line = bytes.TrimSpace(line); len(line) == 0 {
+	line = bytes.TrimSpace(line)
+	if len(line) == 0 {
 		return nil
 	}
 	if !json.Valid(line) {
-		return s.refuse(line, jsonrpc.CodeParseError, "the line is not valid JSON")
+		return f.refuse(line, jsonrpc.CodeParseError, "the line is not valid JSON")
 	}
 	if _, err := jsonrpc.DecodeMessage(line); err != nil {
-		return s.refuse(line, jsonrpc.CodeInvalidRequest, "the line is not one JSON-RPC 2.0 message: "+err.Error())
+		return f.refuse(line, jsonrpc.CodeInvalidRequest, "the line is not one JSON-RPC 2.0 message: "+err.Error())
 	}
-	s.passed.Write(append(line, '\n'))
+	f.passed.Write(append(line, '\n'))
 	return nil
 }
 
 // refuse answers under the line's id, if that much can be read, so that the
 // client does not wait for ever.
-func (s *sieve) refuse(line []byte, code int64, why string) error {
+func (f *lineFilter) refuse(line []byte, code int64, why string) error {
 	response := struct {
 		Version string          `json:"jsonrpc"`
 		ID      json.RawMessage `json:"id"`
@@ -82,10 +84,10 @@ func (s *sieve) refuse(line []byte, code int64, why string) error {
 	if id := gjson.GetBytes(line, "id"); (id.Type == gjson.Number || id.Type == gjson.String) && json.Valid([]byte(id.Raw)) {
 		response.ID = json.RawMessage(id.Raw)
 	}
-	return json.NewEncoder(s.out).Encode(response)
+	return json.NewEncoder(f.out).Encode(response)
 }
 
-// lineWriter keeps the sieve's lines and the SDK's from mixing.
+// lineWriter keeps the lineFilter's lines and the SDK's from mixing.
 type lineWriter struct {
 	mu  sync.Mutex
 	out io.Writer

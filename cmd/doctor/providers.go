@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"gitbaton/agents/models"
-	"gitbaton/agents/runtime"
+	"gitbaton/agents/runtime/pi"
 	"gitbaton/agents/tools"
-	"gitbaton/chains/engine"
+	"gitbaton/cmd/app"
 )
 
 func (x *exam) keys(registry *models.Registry) {
@@ -29,10 +28,10 @@ func (x *exam) keys(registry *models.Registry) {
 	}
 }
 
-func (x *exam) models(e *engine.Engine, cast []Part) {
+func (x *exam) models(registry *models.Registry, resolved []app.ResolvedAgent) {
 	const area = "models"
 	refusal := ""
-	choice, err := e.Models.Resolve(x.settings.Subagents.DefaultModel, "")
+	choice, err := registry.Resolve(x.settings.Subagents.DefaultModel, "")
 	switch {
 	case err != nil:
 		refusal = err.Error()
@@ -44,45 +43,47 @@ func (x *exam) models(e *engine.Engine, cast []Part) {
 		x.ok(area, "the default is %s", choice)
 	}
 	// Many agents are often wrong in the same way, which is said once.
-	var said []Finding
-	whom := map[Finding][]string{}
+	var distinct []Finding
+	affected := map[Finding][]string{}
 	note := func(agent string, f Finding) {
-		if whom[f] == nil {
-			said = append(said, f)
+		if affected[f] == nil {
+			distinct = append(distinct, f)
 		}
-		whom[f] = append(whom[f], agent)
+		affected[f] = append(affected[f], agent)
 	}
-	for _, part := range cast {
-		if part.Error != "" && part.Error != refusal && part.Runtime != "pi" {
-			note(part.Agent, Finding{Level: Problem, Message: part.Error})
+	for _, agent := range resolved {
+		if agent.Error != "" && agent.Error != refusal && agent.Runtime != "pi" {
+			note(agent.Agent, Finding{Level: Problem, Message: agent.Error})
 		}
-		for _, warning := range part.Warnings {
-			note(part.Agent, Finding{Level: Warning, Message: warning})
+		for _, warning := range agent.Warnings {
+			note(agent.Agent, Finding{Level: Warning, Message: warning})
 		}
 	}
-	for _, f := range said {
-		x.add(area, f.Level, strings.Join(whom[f], ", ")+": "+f.Message, "`git baton agents show "+whom[f][0]+"` says where that is set")
+	for _, f := range distinct {
+		x.add(area, f.Level, strings.Join(affected[f], ", ")+": "+f.Message, "`git baton agents show "+affected[f][0]+"` says where that is set")
 	}
 }
 
-func (x *exam) runtimes(cast []Part) {
+func (x *exam) runtimes(resolved []app.ResolvedAgent) {
 	const area = "runtimes"
-	var needy []string
-	for _, part := range cast {
-		if part.Runtime == "pi" {
-			needy = append(needy, part.Agent)
+	var needPi []string
+	for _, agent := range resolved {
+		if agent.Runtime == "pi" {
+			needPi = append(needPi, agent.Agent)
 		}
 	}
-	pi, err := runtime.FindPi()
+	program, err := pi.Find()
 	switch {
-	case err != nil && len(needy) > 0:
-		x.add(area, Problem, fmt.Sprintf("%s cannot run: %v", strings.Join(needy, ", "), err), "")
+	case err != nil && len(needPi) > 0:
+		x.add(area, Problem, fmt.Sprintf("%s cannot run: %v", strings.Join(needPi, ", "), err), "")
 	case err != nil:
 		x.ok(area, "native; Pi is not installed, and no agent needs it")
 	default:
-		x.ok(area, "native, and Pi at %s (for %s)", pi, cmp.Or(strings.Join(needy, ", "), "no agent"))
-		for _, part := range slices.DeleteFunc(slices.Clone(cast), func(p Part) bool { return p.Runtime != "pi" || p.Error == "" }) {
-			x.add(area, Problem, part.Agent+": "+part.Error, "")
+		x.ok(area, "native, and Pi at %s (for %s)", program, cmp.Or(strings.Join(needPi, ", "), "no agent"))
+		for _, agent := range resolved {
+			if agent.Runtime == "pi" && agent.Error != "" {
+				x.add(area, Problem, agent.Agent+": "+agent.Error, "")
+			}
 		}
 	}
 }

@@ -211,7 +211,7 @@ func TestEachCallSeesCurrentDefinitions(t *testing.T) {
 	f.says(`{"action":"enable","agent":"poet"}`, "poet is enabled")
 	f.says(`{"action":"list"}`, "- poet: Rhymes")
 	f.Write(map[string]string{".pi/settings.json": "{"})
-	f.says(`{"action":"doctor"}`, "problem", "settings.json", "Checks that passed: git")
+	f.says(`{"action":"doctor"}`, "problem", "settings.json", "Checks that passed: git", "hooks")
 }
 
 func TestNoCallGrantsAnApproval(t *testing.T) {
@@ -226,7 +226,7 @@ func TestNoCallGrantsAnApproval(t *testing.T) {
 
 func TestHostsModelAndConversation(t *testing.T) {
 	f := newFixture(t, map[string]string{"a": "a"})
-	f.Defaults.Options.DefaultModel = "scripted/fast"
+	f.Defaults.Run.Options.DefaultModel = "scripted/fast"
 	f.Conversation = func() ([]models.Message, error) {
 		return []models.Message{{Role: models.User, Parts: []models.Part{{Kind: models.Text, Text: "said earlier"}}}}, nil
 	}

@@ -3,11 +3,16 @@ package subagent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"gitbaton/chains/engine"
+	"gitbaton/chains/land"
+	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
+	"gitbaton/cmd/app"
 	"gitbaton/gitops"
 )
 
@@ -18,12 +23,56 @@ const (
 	mostLines     = 12       // of files, steps or warnings
 )
 
-// describeRun gives a run's answer, its id, its diffstat and the next call.
-func (c *call) describeRun(ctx context.Context, run *trail.Run, summary trail.Summary) (string, error) {
-	questions, err := engine.Questions(run)
-	if err != nil {
+// describeResult says what came of starting or resuming a run. A run that
+// failed is an error, with the same text.
+func (c *call) describeResult(ctx context.Context, result app.Result, output *runOutput, err error) (string, error) {
+	if errors.As(err, new(unapprovedError)) {
+		command := "trust"
+		if result.Refused != "" {
+			command = "resume " + string(result.Refused)
+		}
+		err = fmt.Errorf("%w\nThat is theirs alone to give, with `git baton %s` in their own terminal", err, command)
+	}
+	if result.Run == nil {
 		return "", err
 	}
+	c.details.ran = true
+	var landing string
+	if result.Landing != nil {
+		landing, err = c.describeLanding(result.Run.ID, *result.Landing, output.hooks.String(), err)
+	}
+	text, readErr := c.describeRun(context.WithoutCancel(ctx), result.RunState)
+	text += landing + warningLines(slices.Concat(result.Warnings, output.warnings))
+	if err != nil || readErr != nil || result.Summary.Status == trail.Failed && !result.Background {
+		return "", errors.Join(errors.New(strings.TrimSpace(text)), err, readErr)
+	}
+	return text, nil
+}
+
+// describeLanding says how a run landed, or adds to err what the user's hooks printed.
+func (c *call) describeLanding(id trail.ID, landed land.Result, hookOutput string, err error) (string, error) {
+	const undo = "`git baton undo` takes it back.\n"
+	c.details.triedLanding, c.details.landed = true, err == nil
+	branch := cmp.Or(landed.Branch, "HEAD")
+	switch {
+	case err != nil && hookOutput != "":
+		return "", errors.Join(err, errors.New(cut(hookOutput, longestAnswer, "git baton land "+string(id))))
+	case err != nil:
+		return "", err
+	case landed.Method == land.Already:
+		return fmt.Sprintf("Run %s has already landed on %s; nothing changed.\n", id, branch), nil
+	case landed.Method == land.Uncommitted:
+		return fmt.Sprintf("Applied %s to the user's files and left it uncommitted: it builds on their uncommitted changes to %s. %s",
+			id, trail.ShortList(landed.Overlap), undo), nil
+	}
+	return fmt.Sprintf("Landed %s on %s (%s, %.7s). %s", id, branch, landed.Method, landed.Commit, undo), nil
+}
+
+// describeRun gives a run's answer, its id, its diffstat and the next call.
+func (c *call) describeRun(ctx context.Context, state app.RunState) (string, error) {
+	run, summary := state.Run, state.Summary
+	pending, err := state.Pending(ctx)
+	questions, changes := pending.Questions, pending.Changes
 	if summary.Status == trail.Running {
 		questions = nil // it can take no answer before it has paused
 	}
@@ -43,14 +92,10 @@ func (c *call) describeRun(ctx context.Context, run *trail.Run, summary trail.Su
 	if summary.Error != nil && len(questions) == 0 {
 		fmt.Fprintf(&text, "%s\n", *summary.Error)
 	}
-	changes, err := run.DiffStat(ctx)
-	landed := false
-	if err == nil && len(changes) > 0 && summary.Status == trail.Done {
-		landed, err = run.Landed(ctx)
-	}
+	landed, landedErr := state.Landed(ctx, pending)
 	text.WriteString(changeLines(changes))
 	if names := run.Handoffs(); len(names) > 0 {
-		fmt.Fprintf(&text, "Handoffs: %s (git baton show %s FILE)\n", trail.Some(names), run.ID.Short())
+		fmt.Fprintf(&text, "Handoffs: %s (git baton show %s FILE)\n", trail.ShortList(names), run.ID.Short())
 	}
 	switch {
 	case summary.Status == trail.Running:
@@ -64,7 +109,7 @@ func (c *call) describeRun(ctx context.Context, run *trail.Run, summary trail.Su
 	case len(changes) > 0 && !landed:
 		text.WriteString("The user's files do not have this yet. Next: action diff, or land if they ask.\n")
 	}
-	return text.String(), err
+	return text.String(), errors.Join(err, landedErr)
 }
 
 // stepLines names the steps: in one line those that are done, and the others
@@ -79,9 +124,9 @@ func stepLines(run trail.Summary) string {
 		}
 	}
 	if len(done) > 0 {
-		others = append([]string{"Done: " + strings.Join(few(done), ", ")}, others...)
+		others = append([]string{"Done: " + strings.Join(shorten(done), ", ")}, others...)
 	}
-	return lines(few(others))
+	return lines(shorten(others))
 }
 
 func changeLines(changes []gitops.FileStat) string {
@@ -89,7 +134,7 @@ func changeLines(changes []gitops.FileStat) string {
 	for i, file := range changes {
 		list[i] = fmt.Sprintf("Changed %q +%d -%d", file.Path, file.Added, file.Removed)
 	}
-	return lines(few(list))
+	return lines(shorten(list))
 }
 
 func warningLines(warnings []string) string {
@@ -97,13 +142,13 @@ func warningLines(warnings []string) string {
 	for i, warning := range warnings {
 		list[i] = "Warning: " + warning
 	}
-	return lines(few(list))
+	return lines(shorten(list))
 }
 
 // describePlan says what a run would do, and how to have it done.
-func (c *call) describePlan(plan *engine.Plan) string {
+func (c *call) describePlan(planned *plan.Plan) string {
 	const briefTask = 300
-	preview := plan.Preview()
+	preview := planned.Preview()
 	c.details.Plan = &preview
 	list := []string{fmt.Sprintf("Plan of %s, from %.7s for %s. Nothing has run.", preview.Name, preview.Base, cmp.Or(preview.Branch, "HEAD"))}
 	for _, step := range preview.Steps {
@@ -115,18 +160,18 @@ func (c *call) describePlan(plan *engine.Plan) string {
 		}
 		list = append(list, fmt.Sprintf("%s [%s] %s", step.ID, strings.Join(facts, ", "), trail.Brief(step.Task, briefTask)))
 	}
-	for _, approval := range plan.Approvals {
+	for _, approval := range planned.Approvals {
 		list = append(list, "It needs the user's approval (`git baton trust`) to "+approval.What)
 	}
 	next := "Show this to the user. To run it, make the same call with clarify false, and any changes in edits."
-	if c.DryRun {
+	if c.supervisor.Defaults.DryRun {
 		next = "The user asked for a dry run: show them this, and stop."
 	}
 	return lines(list) + warningLines(preview.Warnings) + next
 }
 
-// few shortens a long list, and says by how much.
-func few(list []string) []string {
+// shorten shortens a long list, and says by how much.
+func shorten(list []string) []string {
 	if len(list) <= mostLines {
 		return list
 	}

@@ -6,12 +6,12 @@ import (
 	"strings"
 
 	"gitbaton/agents/sandbox/confine"
-	"gitbaton/chains/engine"
+	"gitbaton/chains/plan"
 )
 
 func (x *exam) sandbox() {
 	const area = "sandbox"
-	system, err := engine.DetectSandbox(x.settings)
+	system, err := plan.DetectSandbox(x.settings)
 	switch gaps := system.Gaps(); {
 	case err != nil:
 		x.add(area, Problem, err.Error(), "")

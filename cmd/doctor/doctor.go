@@ -1,15 +1,15 @@
 // Package doctor examines a set-up: git, the repository, keys, models, runtimes,
-// the sandbox, the pool and the definitions. It calls no model, runs no key
-// command and starts nothing that a project supplies.
+// the sandbox, the pool, the definitions and the hooks. It calls no model, runs no
+// key command and starts nothing that a project supplies.
 package doctor
 
 import (
 	"context"
 	"fmt"
 
-	"gitbaton/agents"
 	"gitbaton/agents/settings"
 	"gitbaton/chains/engine"
+	"gitbaton/cmd/app"
 	"gitbaton/gitops"
 )
 
@@ -32,32 +32,35 @@ type Finding struct {
 	Fix string `json:"fix,omitempty"`
 }
 
-// Examine returns what it finds, area by area. Outside a checkout repo is nil.
-// The settings may be those that came with an error, which is then a finding.
-func Examine(ctx context.Context, repo *gitops.Repo, s *settings.Settings) []Finding {
-	x := &exam{repo: repo, settings: s}
+// Examine returns what it finds, area by area. Whatever keeps a part of a from
+// opening is a finding.
+func Examine(ctx context.Context, a *app.App) []Finding {
+	repo, repoErr := a.Repo()
+	definitions, _ := a.Definitions()
+	x := &exam{repo: repo, settings: definitions.Settings}
 	x.git(ctx)
-	x.repository(ctx)
-	if e, err := engine.Open(repo, s, nil); err != nil {
+	x.repository(ctx, repoErr)
+	if e, err := engine.Open(repo, x.settings); err != nil {
 		x.add("keys", Problem, err.Error(), "mend that file; no model can be used until then")
 	} else {
 		x.keys(e.Models)
-		cast := Casting(e)
-		x.models(e, cast)
-		x.runtimes(cast)
+		resolved := app.ResolveAgents(e)
+		x.models(e.Models, resolved)
+		x.runtimes(resolved)
 	}
 	x.web()
 	x.sandbox()
 	x.pool()
-	known := agents.Load(s)
-	x.definitions(known)
-	x.trust(known)
+	x.definitions(definitions)
+	if repo != nil {
+		x.hooks(ctx)
+	}
 	return x.findings
 }
 
 // exam gathers findings.
 type exam struct {
-	repo     *gitops.Repo
+	repo     *gitops.Repo // nil outside a checkout
 	settings *settings.Settings
 	findings []Finding
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gitbaton/gitops"
+	"gitbaton/hooks"
 	"gitbaton/worktree"
 )
 
@@ -23,19 +24,14 @@ func (x *exam) git(ctx context.Context) {
 	x.ok("git", "version %s", version)
 }
 
-func (x *exam) repository(ctx context.Context) {
+func (x *exam) repository(ctx context.Context, openErr error) {
 	const area = "repository"
-	if x.repo == nil {
-		// Opening it again tells a plain folder from a repository that is refused.
-		repo, err := gitops.Open(ctx, "")
-		if err == nil {
-			repo.Close()
-		}
-		if err == nil || errors.Is(err, gitops.ErrNoRepository) {
-			x.add(area, Warning, "not inside a git checkout, so no project was examined", "cd into one, or make one with `git init`")
-		} else {
-			x.add(area, Problem, err.Error(), "")
-		}
+	switch {
+	case errors.Is(openErr, gitops.ErrNoRepository):
+		x.add(area, Warning, "not inside a git checkout, so no project was examined", "cd into one, or make one with `git init`")
+		return
+	case openErr != nil:
+		x.add(area, Problem, openErr.Error(), "")
 		return
 	}
 	branch, err := x.repo.CurrentBranch(ctx)
@@ -58,6 +54,25 @@ func (x *exam) repository(ctx context.Context) {
 	}
 }
 
+func (x *exam) hooks(ctx context.Context) {
+	const area = "hooks"
+	before := len(x.findings)
+	states, err := hooks.Status(ctx, x.repo, x.settings)
+	for _, state := range states {
+		switch {
+		case state.Problem != "":
+			x.add(area, Warning, state.Hook+": "+state.Problem, "")
+		case state.Installed:
+			x.ok(area, "%s runs the chain %s, from %s", state.Hook, state.Chain, state.File)
+		}
+	}
+	if err != nil {
+		x.add(area, Problem, err.Error(), "")
+	} else if len(x.findings) == before {
+		x.ok(area, "none is installed; `git baton hooks install` reviews what you push")
+	}
+}
+
 func (x *exam) pool() {
 	const area = "pool"
 	s := x.settings
@@ -70,7 +85,7 @@ func (x *exam) pool() {
 	}
 	pool := worktree.Open(x.repo, worktree.Options{State: s.State})
 	slots, err := pool.List()
-	if err = errors.Join(err, pool.Close()); err != nil {
+	if err := errors.Join(err, pool.Close()); err != nil {
 		x.add(area, Problem, err.Error(), "check the permissions of "+pool.Dir())
 		return
 	}
