@@ -186,7 +186,7 @@ func (a *Agent) Approvals(s *settings.Settings) []settings.Approval {
 
 // CheckHandoff fails unless name can be a file in the run's folder.
 func CheckHandoff(name string) error {
-	if !below(name) || strings.HasSuffix(name, "/") {
+	if !committable(name) || strings.HasSuffix(name, "/") {
 		return fmt.Errorf("%q must be a file in the run's folder, such as plan.md: no absolute path, \"..\" or \".git\"", name)
 	}
 	if IsRunRecord(name) {
@@ -201,8 +201,8 @@ func IsRunRecord(name string) bool {
 	return first == "run.json" || first == "steps"
 }
 
-// below tells whether name is a path under a folder that git can commit.
-func below(name string) bool {
+// committable tells whether name is a path under a folder that git can commit.
+func committable(name string) bool {
 	if !filepath.IsLocal(name) || path.Clean(name) == "." || strings.HasPrefix(name, "~/") || strings.ContainsAny(name, "\x00\n\r") {
 		return false
 	}

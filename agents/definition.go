@@ -16,7 +16,7 @@ type definition struct {
 	Agent
 	pkg      string
 	disabled bool
-	nests    bool // allowNestedSubagents
+	mayNest  bool // allowNestedSubagents
 	// denials and allowOnly are read but not yet applied: the tools may come later in the file.
 	denials   []denial
 	allowOnly [][]string
@@ -87,7 +87,7 @@ func (d *definition) pos(field string) source.Pos {
 	return cmp.Or(d.origins[field], source.Pos{File: d.Source, Line: 1})
 }
 
-// resolve applies the settings and checks what takes more than one field to know.
+// resolve applies the settings and makes the checks that involve several fields.
 func (d *definition) resolve(s *settings.Settings) {
 	if d.Scope == Builtin {
 		clear(d.origins)
@@ -99,7 +99,7 @@ func (d *definition) resolve(s *settings.Settings) {
 	if model := s.Subagents.DefaultModel; d.Model == "" && model != "" && model != "inherit" {
 		d.Model, d.origins["model"] = model, s.Subagents.DefaultModelPos
 	}
-	if d.nests && !d.Has("subagent") {
+	if d.mayNest && !d.Has("subagent") {
 		d.Tools = append(d.Tools, "subagent")
 	}
 	d.restrict(s.Subagents.Overrides[d.Name])
@@ -143,7 +143,7 @@ func (d *definition) check(places settings.Places) {
 		d.problems.Errorf(d.pos("name"), "the name %q holds control characters; set another with \"name:\"", d.Name)
 	}
 	if d.Memory != nil {
-		if d.Memory.Path = cmp.Or(d.Memory.Path, d.Name); !below(d.Memory.Path) {
+		if d.Memory.Path = cmp.Or(d.Memory.Path, d.Name); !committable(d.Memory.Path) {
 			d.problems.Errorf(d.pos("memory"), "memory.path %q leaves the agent-memory folder; give a plain name such as notes", d.Memory.Path)
 		}
 		d.Memory.Path = path.Clean(d.Memory.Path)

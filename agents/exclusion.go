@@ -1,10 +1,13 @@
 package agents
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"gitbaton/agents/source"
 )
@@ -22,14 +25,11 @@ type denial struct {
 // Claude Code or OpenCode has for it.
 func deniedTool(written string) string {
 	name := toolName(written)
-	ours, known := map[string]string{
+	ours := map[string]string{
 		"glob": "find", "list": "ls", "shell": "bash", "webfetch": "fetch_content", "websearch": "web_search",
 		"task": "subagent", "agent": "subagent", "question": "contact_supervisor", "askuserquestion": "contact_supervisor",
 	}[source.FoldKey(name)]
-	if known {
-		return ours
-	}
-	return name
+	return cmp.Or(ours, name)
 }
 
 // foreignTools are other programs' tools that no agent has here, so that denying one is no typo.
@@ -77,9 +77,10 @@ func (d *definition) applyDenials() {
 
 // checkDenial reports a denial that does not do what it says.
 func (d *definition) checkDenial(entry denial) {
-	has := slices.ContainsFunc(d.Tools, func(tool string) bool { return namesTool([]string{entry.tool}, tool) }) ||
+	has := slices.ContainsFunc(d.Tools, func(tool string) bool { return matchesTool([]string{entry.tool}, tool) }) ||
 		entry.tool == "skill" && !d.Excludes("skill") && (d.InheritSkills || len(d.Skills) > 0)
-	switch typo := checkDenied(entry.tool, d.Tools); {
+	typo := checkDenied(entry.tool, d.Tools)
+	switch {
 	case typo != nil:
 		d.problems.Add(entry.pos, typo)
 	case entry.partial != "" && (has || !knownTool(entry.tool) && !d.Excludes(entry.tool)):
@@ -114,11 +115,12 @@ func checkDenied(name string, tools []string) error {
 	if knownTool(name) || isPattern(name) || slices.Contains(tools, name) {
 		return nil
 	}
-	words := strings.FieldsFunc(plainName(name), func(r rune) bool { return r == '_' })
-	if len(words) > 1 && covers(defaultTools(), words) {
-		return fmt.Errorf("there is no tool %q to deny; did you mean %q?", name, strings.Join(words, ", "))
+	words := strings.FieldsFunc(foldToolName(name), func(r rune) bool { return r == '_' })
+	meant := source.Misspelt(name, tools)
+	if len(words) > 1 && containsAll(defaultTools(), words) {
+		meant = strings.Join(words, ", ")
 	}
-	if meant := source.Misspelt(name, tools); meant != "" {
+	if meant != "" {
 		return fmt.Errorf("there is no tool %q to deny; did you mean %q?", name, meant)
 	}
 	return nil
@@ -126,40 +128,33 @@ func checkDenied(name string, tools []string) error {
 
 // Excludes tells whether a tool is denied to the agent. That of an MCP server is
 // given as "mcp:server/tool".
-func (a *Agent) Excludes(tool string) bool { return namesTool(a.ExcludeTools, tool) }
+func (a *Agent) Excludes(tool string) bool { return matchesTool(a.ExcludeTools, tool) }
 
 // ExcludedPattern is a regular expression for the names that Excludes, in lower
 // case and with "_" for each run of other characters than letters and digits.
 func (a *Agent) ExcludedPattern() string {
 	var patterns []string
 	for _, name := range a.ExcludeTools {
-		patterns = append(patterns, strings.NewReplacer("*", ".*", "?", ".").Replace(plainName(name)))
+		patterns = append(patterns, strings.NewReplacer("*", ".*", "?", ".").Replace(foldToolName(name)))
 	}
 	return "^(" + strings.Join(patterns, "|") + ")$"
 }
 
-// namesTool tells whether one of the patterns stands for the tool. Each program
+// matchesTool tells whether one of the patterns stands for the tool. Each program
 // spells MCP tools its own way: mcp:docs/search, mcp__docs__search, docs_search.
-func namesTool(patterns []string, tool string) bool {
+func matchesTool(patterns []string, tool string) bool {
 	spellings := []string{tool}
 	if ref, isMCP := strings.CutPrefix(tool, "mcp:"); isMCP {
 		server, name, _ := strings.Cut(ref, "/")
 		spellings = []string{"mcp", "mcp_" + server, "mcp_" + server + "_" + name, server, server + "_" + name, name}
 	}
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		return slices.ContainsFunc(spellings, func(name string) bool { return source.Wildcard(plainName(pattern), plainName(name)) })
+		return slices.ContainsFunc(spellings, func(name string) bool { return source.Wildcard(foldToolName(pattern), foldToolName(name)) })
 	})
 }
 
-func plainName(name string) string {
-	var plain []byte
-	for _, c := range []byte(strings.ToLower(name)) {
-		switch {
-		case 'a' <= c && c <= 'z' || '0' <= c && c <= '9' || c == '*' || c == '?':
-			plain = append(plain, c)
-		case len(plain) == 0 || plain[len(plain)-1] != '_':
-			plain = append(plain, '_')
-		}
-	}
-	return string(plain)
+var notNameOrWildcard = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^a-z0-9*?]+`) })
+
+func foldToolName(name string) string {
+	return notNameOrWildcard().ReplaceAllString(strings.ToLower(name), "_")
 }

@@ -209,7 +209,7 @@ func setOutput(d *definition, f source.Field) error {
 func setReads(d *definition, f source.Field) error {
 	err := setList(&d.DefaultReads, f)
 	for _, name := range d.DefaultReads {
-		if !below(name) {
+		if !committable(name) {
 			return fmt.Errorf("%s holds %q; name a handoff or a file of the repository, with no absolute path or \"..\"", f.Key, name)
 		}
 	}

@@ -46,7 +46,7 @@ func Memories(places settings.Places) ([]Memory, source.Problems) {
 
 func (p *Prompt) addMemory(places settings.Places, a *Agent, in PromptInput) (err error) {
 	// The agent may come from another clone's run.json, unchecked.
-	if !below(a.Memory.Path) {
+	if !committable(a.Memory.Path) {
 		return fmt.Errorf("the path %q leaves the agent-memory folder", a.Memory.Path)
 	}
 	var file, text string

@@ -25,7 +25,7 @@ func restrictingKeys() []string {
 
 // unknown reports a key that is no field.
 func (d *definition) unknown(f source.Field) {
-	// A typo in a key that only gives a default loses nothing that was forbidden.
+	// These keys mostly give defaults, so a typo in one is only a warning.
 	keys := slices.DeleteFunc(restrictingKeys(), func(key string) bool {
 		return slices.Contains([]string{"skills", "defaultReads", "extensions", "subagentOnlyExtensions"}, key)
 	})
@@ -51,7 +51,7 @@ func setRunner(d *definition, f source.Field) error {
 	return unsupported("hands the agent to another program", "remove it to run the agent on a model here")(d, f)
 }
 
-// setAcceptance passes a level, which asks for nothing that can be run.
+// setAcceptance refuses the keys that ask for a check. A bare level asks for none.
 func setAcceptance(d *definition, f source.Field) error {
 	var problems source.Problems
 	for _, entry := range f.Items() {
@@ -72,7 +72,7 @@ func setAllowedAgents(d *definition, f source.Field) error {
 }
 
 func setNesting(d *definition, f source.Field) (err error) {
-	if d.nests, err = f.Bool(); !d.nests {
+	if d.mayNest, err = f.Bool(); !d.mayNest {
 		d.deny(f.Pos, "subagent")
 	}
 	return err
@@ -102,9 +102,9 @@ func (d *definition) restrict(overrides []source.Field) {
 		}
 	}
 	for _, allowed := range d.allowOnly {
-		d.Tools = slices.DeleteFunc(slices.Clone(d.Tools), func(tool string) bool { return !namesTool(allowed, tool) })
+		d.Tools = slices.DeleteFunc(slices.Clone(d.Tools), func(tool string) bool { return !matchesTool(allowed, tool) })
 		d.ExtensionTools = false
-		if !namesTool(allowed, "read") {
+		if !matchesTool(allowed, "read") {
 			d.deny(source.Pos{}, "read") // or its skills would bring it back
 		}
 	}
@@ -114,19 +114,19 @@ func (d *definition) restrict(overrides []source.Field) {
 // cannotDisable tells whether the field would disable one of git-baton's own agents.
 func (d *definition) cannotDisable(f field) bool { return d.Private() && f.name == "disabled" }
 
-// readLimit returns a definition that has the one field.
+// readLimit reads one field of an override into an empty definition, for narrow.
 func readLimit(known field, f source.Field) *definition {
 	limit := &definition{origins: map[string]source.Pos{}}
 	limit.set(known, f)
 	return limit
 }
 
-// grants tells whether a limit also asks for something, which narrow does not give.
+// grants tells whether an override's field would add something. An override may only take it away.
 func (d *definition) grants() bool {
-	return d.nests || len(d.DefaultReads)+len(d.Extensions)+len(d.SubagentOnlyExtensions) > 0
+	return d.mayNest || len(d.DefaultReads)+len(d.Extensions)+len(d.SubagentOnlyExtensions) > 0
 }
 
-// narrow keeps of d only what limit allows too.
+// narrow takes from d whatever limit does not allow.
 func (d *definition) narrow(limit *definition) {
 	before := d.Hash()
 	sets := func(field string) bool { return limit.origins[field] != source.Pos{} }
@@ -151,8 +151,8 @@ func (d *definition) narrow(limit *definition) {
 	d.allowOnly = append(d.allowOnly, limit.allowOnly...)
 	d.problems = append(d.problems, limit.problems...)
 	// An extension may be what guards the agent, so no override removes one.
-	if sets("extensions") && !covers(limit.Extensions, d.Extensions) ||
-		sets("subagentOnlyExtensions") && !covers(limit.SubagentOnlyExtensions, d.SubagentOnlyExtensions) {
+	if sets("extensions") && !containsAll(limit.Extensions, d.Extensions) ||
+		sets("subagentOnlyExtensions") && !containsAll(limit.SubagentOnlyExtensions, d.SubagentOnlyExtensions) {
 		pos := cmp.Or(limit.origins["extensions"], limit.origins["subagentOnlyExtensions"])
 		d.problems.Errorf(pos, "an override cannot take extensions from %s; remove them in %s", d.Name, d.Source)
 	}
@@ -162,8 +162,8 @@ func (d *definition) narrow(limit *definition) {
 	d.disabled = d.disabled || limit.disabled
 }
 
-// contradictedBy tells whether a project's settings give its own agent wholly
-// other tools. That is no part of its list, and between the two the file wins.
+// contradictedBy tells whether a project's settings and its agent's file list no
+// tool in common. The file then wins, since the agent would be left with none.
 func (d *definition) contradictedBy(limit *definition) bool {
 	sameOwner := d.Scope == Project && !limit.setByUser("tools")
 	return sameOwner && len(d.Tools) > 0 && len(limit.Tools) > 0 && len(sharedTools(d.Tools, limit.Tools)) == 0
@@ -172,8 +172,8 @@ func (d *definition) contradictedBy(limit *definition) bool {
 // tighten gives the agent the stricter of each limit that both it and other can have.
 func (a *Agent) tighten(other *Agent) {
 	a.NoGlobalContext = a.NoGlobalContext || other.NoGlobalContext
-	a.TimeoutMs = lower(a.TimeoutMs, other.TimeoutMs)
-	a.ToolTimeoutMs = lower(a.ToolTimeoutMs, other.ToolTimeoutMs)
+	a.TimeoutMs = lowerLimit(a.TimeoutMs, other.TimeoutMs)
+	a.ToolTimeoutMs = lowerLimit(a.ToolTimeoutMs, other.ToolTimeoutMs)
 	a.ToolBudget = a.ToolBudget.Stricter(other.ToolBudget)
 	if other.AllowedAgents != nil {
 		a.AllowedAgents = new(slices.DeleteFunc(slices.Clone(*other.AllowedAgents), func(name string) bool { return !a.MayStart(name) }))
@@ -186,16 +186,16 @@ func (a *Agent) tighten(other *Agent) {
 	}
 }
 
-// lower returns the lower of two limits, of which 0 is none.
-func lower(a, b int) int { return cmp.Or(min(a, b), a, b) }
+// lowerLimit returns the lower of two limits, of which 0 is none.
+func lowerLimit(a, b int) int { return cmp.Or(min(a, b), a, b) }
 
 // Stricter returns a budget that keeps within both. Nil is no budget.
 func (b *ToolBudget) Stricter(other *ToolBudget) *ToolBudget {
 	if b == nil || other == nil {
 		return cmp.Or(b, other)
 	}
-	both := &ToolBudget{Soft: lower(b.Soft, other.Soft), Hard: lower(b.Hard, other.Hard), Block: b.Block}
-	if !covers(b.Blocked(), other.Blocked()) {
+	both := &ToolBudget{Soft: lowerLimit(b.Soft, other.Soft), Hard: lowerLimit(b.Hard, other.Hard), Block: b.Block}
+	if !containsAll(b.Blocked(), other.Blocked()) {
 		both.Block = slices.Compact(slices.Sorted(slices.Values(slices.Concat(b.Blocked(), other.Blocked()))))
 	}
 	return both
@@ -209,7 +209,7 @@ func (b *ToolBudget) Blocked() []string {
 	return b.Block
 }
 
-func covers(list, others []string) bool {
+func containsAll(list, others []string) bool {
 	return !slices.ContainsFunc(others, func(name string) bool { return !slices.Contains(list, name) })
 }
 

@@ -63,7 +63,7 @@ func (d *Data) checkOnlyAnswer(value json.RawMessage, texts []string) error {
 // shape is what an answer, or an object in it, is recognised by, even when it
 // is cut short, breaks the schema or is not written as JSON.
 type shape struct {
-	// keys are its own; so many of them as enough make a text look like it.
+	// A text looks like it once it has enough of its keys.
 	keys   []string
 	enough int
 	// properties has the schemas of its members, for the values that they allow.
@@ -169,8 +169,8 @@ func namesAllMembers(s *jsonschema.Schema) bool {
 }
 
 // withoutCopies returns text less the JSON that only repeats the answer or an
-// object in it. Another says that it has a different answer of a kind with no
-// keys to be recognised by.
+// object in it. It sets another for a different list or single value, which
+// has no keys for secondAnswer to find.
 func (o *outline) withoutCopies(text string, answer gjson.Result) (rest string, another bool) {
 	if whole := gjson.Parse(text); answer.Type != gjson.JSON && whole.Type != gjson.JSON && gjson.Valid(text) {
 		return "", !SameJSON([]byte(text), []byte(answer.Raw))

@@ -97,7 +97,7 @@ type Loop struct {
 // Steps yields every step as declared, those of groups and loops included.
 func (c *Chain) Steps() iter.Seq[*Step] {
 	return func(yield func(*Step) bool) {
-		for entry := range walk(c.Entries) {
+		for entry := range allEntries(c.Entries) {
 			for _, step := range entry.steps() {
 				if !yield(step) {
 					return
@@ -109,7 +109,7 @@ func (c *Chain) Steps() iter.Seq[*Step] {
 
 // Uses reports whether any step places the variable, such as "task".
 func (c *Chain) Uses(variable string) bool {
-	for entry := range walk(c.Entries) {
+	for entry := range allEntries(c.Entries) {
 		if entry.FanOut != nil && entry.FanOut.names(variable) {
 			continue
 		}
@@ -147,15 +147,15 @@ func cloneEntries(entries []Entry) []Entry {
 	return entries
 }
 
-// walk yields each entry, a loop before those inside it.
-func walk(entries []Entry) iter.Seq[*Entry] {
+// allEntries yields each entry, a loop before those inside it.
+func allEntries(entries []Entry) iter.Seq[*Entry] {
 	return func(yield func(*Entry) bool) {
 		for i := range entries {
 			if !yield(&entries[i]) {
 				return
 			}
 			if loop := entries[i].Loop; loop != nil {
-				for inner := range walk(loop.Entries) {
+				for inner := range allEntries(loop.Entries) {
 					if !yield(inner) {
 						return
 					}
@@ -194,21 +194,18 @@ func (e *Entry) options() *GroupOptions {
 
 // conditions returns the entry's when and until.
 func (e *Entry) conditions() []*Condition {
-	var all []*Condition
-	if e.When != nil {
-		all = append(all, e.When)
-	}
-	if e.Loop != nil && e.Loop.Until != nil {
+	all := []*Condition{e.When}
+	if e.Loop != nil {
 		all = append(all, e.Loop.Until)
 	}
-	return all
+	return slices.DeleteFunc(all, func(c *Condition) bool { return c == nil })
 }
 
-// finish does what follows parsing in every syntax: it applies the limit and
-// fills in what a chain leaves unsaid.
+// finish follows parsing in every syntax: it applies the limit on entries and
+// fills in the default tasks.
 func (c *Chain) finish(problems *source.Problems) {
 	size := 0
-	for entry := range walk(c.Entries) {
+	for entry := range allEntries(c.Entries) {
 		if step := entry.Step; step != nil && step.Count > 1 {
 			entry.Group = &Group{GroupOptions: GroupOptions{As: step.As}}
 			step.As = ""
@@ -229,7 +226,7 @@ func (c *Chain) finish(problems *source.Problems) {
 	if c.Saved && !c.Uses("task") {
 		first = ""
 	}
-	for entry := range walk(c.Entries) {
+	for entry := range allEntries(c.Entries) {
 		for _, step := range entry.steps() {
 			if options := entry.options(); options != nil {
 				step.groupAs = options.As

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"gitbaton/agents"
 	"gitbaton/agents/settings"
 	"gitbaton/agents/source"
+	"gitbaton/gitops/disk"
 )
 
 // builtinVariables are what every template may place, besides outputs.
@@ -41,7 +41,7 @@ type checker struct {
 // needs no file. get finds an agent by name.
 func Check(c *Chain, get func(string) (*agents.Agent, error), projectDir string) source.Problems {
 	k := &checker{chain: c, get: get, projectDir: projectDir, outputs: map[string]output{}, ready: map[string]bool{}}
-	for entry := range walk(c.Entries) {
+	for entry := range allEntries(c.Entries) {
 		entry.outputs(func(name string, out output) {
 			if earlier, taken := k.outputs[name]; taken {
 				k.problems.Errorf(out.pos, "the output name %q is already used at %s; each must be unique", name, earlier.pos)
@@ -110,7 +110,7 @@ func (k *checker) entries(entries []Entry) {
 // loop lets each entry read any other's output, which is the last round's.
 func (k *checker) loop(entry *Entry) {
 	until, inside := entry.Loop.Until, false
-	for inner := range walk(entry.Loop.Entries) {
+	for inner := range allEntries(entry.Loop.Entries) {
 		inner.outputs(func(name string, _ output) {
 			k.ready[name] = true
 			inside = inside || until != nil && name == until.Output
@@ -148,9 +148,8 @@ func (k *checker) reference(pos source.Pos, name, who string) {
 
 func (k *checker) step(step *Step, f *FanOut) {
 	if step.Agent != "" {
-		if _, err := k.get(step.Agent); err != nil {
-			k.problems.Add(step.Pos, err)
-		}
+		_, err := k.get(step.Agent)
+		k.problems.Add(step.Pos, err)
 	}
 	if step.As != "" && step.Count > 1 {
 		k.problems.Errorf(step.Pos, `"as" cannot name %d copies of a step; put it on the group`, step.Count)
@@ -166,9 +165,8 @@ func (k *checker) step(step *Step, f *FanOut) {
 		}
 	}
 	for _, command := range step.commands() {
-		if _, err := ExpandShell(command, func(name string) (string, bool) { return "0", isVariable(name) }); err != nil {
-			k.problems.Add(step.Pos, err)
-		}
+		_, err := ExpandShell(command, func(name string) (string, bool) { return "0", isVariable(name) })
+		k.problems.Add(step.Pos, err)
 	}
 	if step.SchemaFile != "" {
 		k.problems.Add(step.Pos, k.inlineSchema(step))
@@ -185,7 +183,7 @@ func (k *checker) inlineSchema(step *Step) error {
 	name := step.SchemaFile
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(k.chain.dir, step.SchemaFile)
-		if _, err := os.Lstat(name); err != nil {
+		if !disk.Exists(name) {
 			name = filepath.Join(k.projectDir, step.SchemaFile)
 		}
 	}

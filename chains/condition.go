@@ -53,13 +53,13 @@ func (c *Condition) Holds(output string) (bool, error) {
 	}
 	var got, want any
 	if err := json.Unmarshal(value, &got); err != nil {
-		return false, err
+		return false, fmt.Errorf("the output %q: %w", c.Output, err)
 	}
 	if c.Empty != nil {
 		return isEmpty(got) == *c.Empty, nil
 	}
 	if err := json.Unmarshal(c.Equals, &want); err != nil {
-		return false, err
+		return false, fmt.Errorf("the condition on %s: %w", c.Pointer, err)
 	}
 	return reflect.DeepEqual(got, want), nil
 }

@@ -25,7 +25,7 @@ type Data struct {
 func (c *Chain) Data(step *Step) *Data {
 	data := &Data{Schema: step.OutputSchema}
 	var wants []string
-	for entry := range walk(c.Entries) {
+	for entry := range allEntries(c.Entries) {
 		if f := entry.FanOut; f != nil && f.From.Output == step.As {
 			data.fanOuts = append(data.fanOuts, f)
 			want := fmt.Sprintf("a list of at most %d items at %s", f.MaxItems, describePointer(f.From.Path))

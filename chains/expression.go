@@ -61,8 +61,7 @@ func ParseExpression(form Form, text string) (*Expression, error) {
 	p := &parser{text: x.cutFlags(strings.ReplaceAll(text, "\r\n", "\n")), form: form}
 	p.skip()
 	for _, pasted := range []Form{FormRun, FormChain, FormParallel} {
-		if p.seesWord("/" + string(pasted)) {
-			p.take("/" + string(pasted))
+		if p.takeWord("/" + string(pasted)) {
 			p.form = pasted
 		}
 	}
@@ -112,9 +111,7 @@ func (x *Expression) cutFlags(text string) string {
 func (p *parser) run(x *Expression) {
 	step := Step{Pos: p.pos(p.at)}
 	name := p.agent(&step)
-	if p.seesWord("--") {
-		p.take("--")
-	}
+	p.takeWord("--")
 	x.Task = p.remainder()
 	// A task that speaks of {task} cannot be its own template.
 	if step.setWork(name, x.Task); slices.Contains(Variables(step.Task), "task") {
@@ -143,8 +140,7 @@ func (p *parser) sequence(x *Expression) {
 			c.Entries = append(c.Entries, p.entry())
 		}
 	}
-	if p.seesWord("--") {
-		p.take("--")
+	if p.takeWord("--") {
 		x.Task = p.remainder()
 	}
 	if !p.done() {
@@ -238,8 +234,7 @@ func (p *parser) step(inGroup bool) Step {
 	p.lastDash = false
 	if p.closingQuote() != "" {
 		text = p.mustQuoted()
-	} else if p.seesWord("--") {
-		p.take("--")
+	} else if p.takeWord("--") {
 		p.dashes++
 		p.lastDash = !inGroup
 		text = p.bare(func(nested bool) bool {

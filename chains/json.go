@@ -46,8 +46,8 @@ func parseJSON(file, text string, saved bool) (*Chain, source.Problems) {
 	return c, problems
 }
 
-// scrapeString finds a key's string in broken JSON, so that the file still hides
-// the chains of lower priority that it was meant to.
+// scrapeString finds a key's string in broken JSON. The file then keeps its
+// name, and no chain of lower priority runs in its place.
 func scrapeString(text, key string) string {
 	if m := regexp.MustCompile(`"` + key + `"\s*:\s*"([^"\n]*)"`).FindStringSubmatch(text); m != nil {
 		return m[1]

@@ -59,7 +59,7 @@ func splitSections(body string, pos source.Pos, known func(string) bool, problem
 		if open.feed(line) {
 			opened, hidden = pos, ""
 		}
-		name, almost := stepHeading(line, known)
+		name, prefix := stepHeading(line, known)
 		switch {
 		case name != "" && open == "":
 			if sections = append(sections, section{name: name, pos: pos}); len(sections) > MaxEntries {
@@ -67,8 +67,8 @@ func splitSections(body string, pos source.Pos, known func(string) bool, problem
 			}
 		case name != "" && known(name):
 			hidden = name
-		case almost != "" && open == "":
-			problems.Errorf(pos, `this heading starts with an agent's name, but is not a step; write "## %s" alone (a "label:" line can say more), or use "###" for text`, almost)
+		case prefix != "" && open == "":
+			problems.Errorf(pos, `this heading starts with an agent's name, but is not a step; write "## %s" alone (a "label:" line can say more), or use "###" for text`, prefix)
 		}
 		if last := len(sections) - 1; last >= 0 && sections[last].pos != pos {
 			sections[last].lines = append(sections[last].lines, line)
@@ -83,7 +83,7 @@ func splitSections(body string, pos source.Pos, known func(string) bool, problem
 
 // stepHeading returns the agent whose step a line starts, or else the agent
 // whose name only begins the heading.
-func stepHeading(line string, known func(string) bool) (name, almost string) {
+func stepHeading(line string, known func(string) bool) (name, prefix string) {
 	unindented := strings.TrimLeft(line, " \u00a0")
 	after, ok := strings.CutPrefix(unindented, "##")
 	if !ok || strings.HasPrefix(after, "#") || strings.HasPrefix(line, "    ") {
@@ -93,7 +93,7 @@ func stepHeading(line string, known func(string) bool) (name, almost string) {
 	if title == shName || known(title) {
 		return title, ""
 	}
-	isForeign := func(r rune) bool { return r > 'z' || r != '.' && !isNameByte(byte(r)) }
+	isForeign := func(r rune) bool { return r != '.' && !isNameRune(r) }
 	if !strings.ContainsFunc(title, isForeign) {
 		if unindented != line || strings.HasPrefix(after, title) {
 			return "", ""
@@ -123,7 +123,7 @@ func (c *Chain) readSections(sections []section, problems *source.Problems) {
 		}
 		text := s.read(keys, problems)
 		if s.name == shName {
-			if text = command(text); text == "" {
+			if text = shellScript(text); text == "" {
 				problems.Errorf(s.pos, "sh needs a command under its heading")
 			}
 		}
@@ -162,11 +162,10 @@ func (e *Entry) setOptions(values []value) {
 	}
 }
 
-// nameGroups makes a group's name that of its output, where the chain reads
-// it so and no step has taken it.
+// nameGroups lets {outputs.NAME} mean the group NAME, unless a step's "as" has that name.
 func (c *Chain) nameGroups(groups map[string]*Group) {
 	var read []string
-	for entry := range walk(c.Entries) {
+	for entry := range allEntries(c.Entries) {
 		if entry.When != nil {
 			read = append(read, outputsPrefix+entry.When.Output)
 		}
@@ -182,8 +181,8 @@ func (c *Chain) nameGroups(groups map[string]*Group) {
 	}
 }
 
-// command returns a sh step's script: what its code fences hold, else all of it.
-func command(text string) string {
+// shellScript returns a sh step's script: what its code fences hold, else all of it.
+func shellScript(text string) string {
 	if blocks := fencedBlocks(text); len(blocks) > 0 {
 		return strings.TrimSpace(strings.Join(blocks, ""))
 	}

@@ -82,7 +82,7 @@ func (p Position) ID() StepID { return StepID(p) }
 func (p Position) Step(agent string) StepID {
 	const longest = 60
 	agent = strings.TrimPrefix(agent, "baton.") // a private builtin goes by its role
-	words := strings.FieldsFunc(agent, func(r rune) bool { return r != '.' && (r > 'z' || !isNameByte(byte(r))) })
+	words := strings.FieldsFunc(agent, func(r rune) bool { return r != '.' && !isNameRune(r) })
 	safe := strings.Join(words, "-")
 	safe = safe[:min(len(safe), longest)]
 	safe = strings.Join(strings.FieldsFunc(safe, func(r rune) bool { return r == '.' }), ".")

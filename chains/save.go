@@ -2,6 +2,7 @@ package chains
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -73,7 +74,7 @@ func (c *Chain) Markdown(known func(string) bool) ([]byte, error) {
 		for n, step := range entry.steps() {
 			var options object
 			if entry.Group != nil {
-				options.add("parallel", entry.Group.heading(i+1))
+				options.add("parallel", cmp.Or(entry.Group.As, fmt.Sprintf("group-%d", i+1)))
 			}
 			for _, option := range entry.settings() {
 				if n == 0 && option.key != "as" {
@@ -88,14 +89,6 @@ func (c *Chain) Markdown(known func(string) bool) ([]byte, error) {
 		return nil, ErrNeedsJSON
 	}
 	return out.Bytes(), nil
-}
-
-// heading is the name that joins the members of the chain's nth entry.
-func (g *Group) heading(n int) string {
-	if g.As != "" {
-		return g.As
-	}
-	return fmt.Sprintf("group-%d", n)
 }
 
 func writeSection(out *bytes.Buffer, step *Step, options object) {

@@ -43,6 +43,9 @@ func (p *parser) seesWord(token string) bool {
 	return ok && (after == "" || unicode.IsSpace(r) || strings.HasPrefix(after, "\\\n"))
 }
 
+// takeWord is take for a token that is a word of its own.
+func (p *parser) takeWord(token string) bool { return p.seesWord(token) && p.take(token) }
+
 // until returns the text before the first place where stop holds.
 func (p *parser) until(stop func(r rune) bool) string {
 	start := p.at

@@ -26,7 +26,7 @@ type Set struct {
 	problems source.Problems
 }
 
-// definition is the file that has a name, broken or not.
+// definition is the file of highest priority for a name, even if it is broken.
 type definition struct {
 	chain    *Chain
 	problems source.Problems

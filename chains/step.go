@@ -35,7 +35,7 @@ type Step struct {
 	Count int
 	Pos   source.Pos
 
-	groupAs string // travels with copies, so that Data knows a member
+	groupAs string // the name of its group's output, by which Data finds the conditions on it
 }
 
 // OutputMode says how later steps are given a step's output.

@@ -18,13 +18,13 @@ type placeholder struct {
 	name       string
 }
 
-func isNameByte(b byte) bool {
-	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9' || b == '_' || b == '-'
+func isNameRune(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_' || r == '-'
 }
 
 // isName reports whether s can name an output or an item.
 func isName(s string) bool {
-	return s != "" && !strings.ContainsFunc(s, func(r rune) bool { return r > 'z' || !isNameByte(byte(r)) })
+	return s != "" && !strings.ContainsFunc(s, func(r rune) bool { return !isNameRune(r) })
 }
 
 // placeholders finds every name in braces. Bytes past ASCII count as letters,
@@ -39,7 +39,7 @@ func placeholders(template string) []placeholder {
 		case b == '}' && start >= 0 && i > start+1:
 			found = append(found, placeholder{start, i + 1, template[start+1 : i]})
 			start = -1
-		case !isNameByte(b) && b != '.' && b < 0x80:
+		case !isNameRune(rune(b)) && b != '.' && b < 0x80:
 			start = -1
 		}
 	}

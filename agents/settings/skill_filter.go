@@ -25,21 +25,21 @@ func (f skillFilter) hides(file string) bool {
 	if rel, _ := filepath.Rel(f.dir, file); f.ofPackage && !filepath.IsLocal(rel) {
 		return false
 	}
-	// fits tells whether an entry with the mark names the file or its folder.
-	fits := func(mark string) bool {
+	// matches tells whether an entry with the mark names the file or its folder.
+	matches := func(mark string) bool {
 		return slices.ContainsFunc(f.entries, func(entry string) bool {
 			pattern, marked := strings.CutPrefix(entry, mark)
 			return marked && (f.names(pattern, file) || f.names(pattern, filepath.Dir(file)))
 		})
 	}
 	selects := len(f.entries) == 0 || slices.ContainsFunc(f.entries, func(entry string) bool { return !strings.ContainsAny(entry[:1], "!+-") })
-	return fits("-") || !fits("+") && (fits("!") || f.ofPackage && selects && !fits(""))
+	return matches("-") || !matches("+") && (matches("!") || f.ofPackage && selects && !matches(""))
 }
 
 func (f skillFilter) names(pattern, path string) bool {
 	rel, _ := filepath.Rel(f.dir, path)
 	return slices.ContainsFunc([]string{path, rel, filepath.Base(path)}, func(name string) bool {
-		fits, _ := doublestar.Match(filepath.Clean(pattern), name) // a malformed pattern names nothing, as in Pi
-		return fits
+		matches, _ := doublestar.Match(filepath.Clean(pattern), name) // a malformed pattern names nothing, as in Pi
+		return matches
 	})
 }

@@ -88,7 +88,7 @@ func (l *Limit) Reserve(ctx context.Context, expected Amount) (settle func(Amoun
 	return func(actual Amount) { l.settle(held, actual) }, nil
 }
 
-// awaitSettled lets go of the lock until a request has ended.
+// awaitSettled releases the lock until a request has ended.
 func (l *Limit) awaitSettled(ctx context.Context) error {
 	settled := l.settled
 	l.mu.Unlock()

@@ -217,10 +217,10 @@ func (w *Workspace) grepInSandbox(ctx context.Context, args, env []string, stdou
 	defer stderr.Close()
 	_, _ = io.Copy(stdout, results) // it stops early once the reader has had enough
 	results.Close()
-	said, _ := io.ReadAll(stderr)
+	message, _ := io.ReadAll(stderr)
 	const noMatch = 1
 	if status, err := wait(); err != nil || status.ExitStatus() <= noMatch {
 		return err
 	}
-	return errors.New(strings.TrimSpace(string(said)))
+	return errors.New(strings.TrimSpace(string(message)))
 }

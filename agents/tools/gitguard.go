@@ -20,7 +20,7 @@ var gitGuardScript string
 func writeGitGuard(dir, private, common string) error {
 	git, err := gitops.Program()
 	if err != nil {
-		return err
+		return fmt.Errorf("find git: %w", err)
 	}
 	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
 	script := fmt.Sprintf("#!/bin/sh\nguard_git=%s\nguard_private=%s\nguard_common=%s\n%s", quote(git), quote(private), quote(common), gitGuardScript)

@@ -55,7 +55,7 @@ func (w *Workspace) locate(ctx context.Context, name string, use access) (locati
 		}
 		if use == forWriting {
 			if err := os.MkdirAll(dir, 0o700); err != nil {
-				return location{}, err
+				return location{}, fmt.Errorf("make the folder for %s: %w", name, err)
 			}
 		}
 		if p.worktree {

@@ -36,7 +36,7 @@ func (w *Workspace) grepMasker(p location) func(gitops.GrepLine) string {
 	return func(line gitops.GrepLine) string {
 		if line.Path != p.rel && slices.ContainsFunc(strings.Fields(line.Text), func(word string) bool { return len(word) >= keyLine }) {
 			p.rel, lines = line.Path, nil
-			if text := textOf(p, maxMaskedFile); w.config.Secrets != nil && strings.Contains(text, "PRIVATE KEY") {
+			if text := startOf(p, maxMaskedFile); w.config.Secrets != nil && strings.Contains(text, "PRIVATE KEY") {
 				lines = strings.Split(w.config.Secrets.MaskFile(p.rel, text), "\n")
 			}
 		}
@@ -47,8 +47,8 @@ func (w *Workspace) grepMasker(p location) func(gitops.GrepLine) string {
 	}
 }
 
-// textOf returns the start of a file, or nothing if it cannot be read.
-func textOf(p location, limit int64) string {
+// startOf returns the start of a file, or nothing if it cannot be read.
+func startOf(p location, limit int64) string {
 	data, _ := p.head(limit)
 	return secrets.Decode(data)
 }
@@ -86,7 +86,7 @@ func (w *Workspace) unmask(ctx context.Context, name string, texts ...*string) (
 	if !w.isCode(p) {
 		return note, nil
 	}
-	restorer := masker.Restorer(secrets.File{Path: p.rel, Text: textOf(p, maxEditSize)})
+	restorer := masker.Restorer(secrets.File{Path: p.rel, Text: startOf(p, maxEditSize)})
 	if len(texts) == 1 {
 		*texts[0], err = restorer.Restore(*texts[0])
 	}

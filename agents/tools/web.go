@@ -31,11 +31,11 @@ func (w *Workspace) fetch(ctx context.Context, args fetchArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return part(text, max(args.Offset, 0))
+	return pageFrom(text, max(args.Offset, 0))
 }
 
-// part is as much of a page as fits in a result, from a byte offset.
-func part(text string, offset int) (string, error) {
+// pageFrom is as much of a page as fits in a result, from a byte offset.
+func pageFrom(text string, offset int) (string, error) {
 	if offset >= len(text) {
 		return "", fmt.Errorf("the page has only %d bytes of text", len(text))
 	}

@@ -147,9 +147,9 @@ func (b *bridge) answer(ctx context.Context, q question) (answer response, done 
 		if b.failure != "" {
 			break // Pi retries, or exits
 		}
-		heard := len(b.conversation.Transcript.Messages)
+		before := len(b.conversation.Transcript.Messages)
 		done, err = b.conversation.EndTurn(ctx)
-		for _, m := range b.conversation.Transcript.Messages[heard:] {
+		for _, m := range b.conversation.Transcript.Messages[before:] {
 			answer.Text += m.Text() + "\n\n"
 		}
 	}

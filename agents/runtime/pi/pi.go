@@ -77,7 +77,7 @@ func (Runtime) Advance(ctx context.Context, c *runtime.Conversation, choice mode
 	// transcript and not among the temporary files that commands can write.
 	scratch, err := filepath.Abs(job.Transcript + ".pi")
 	if err != nil {
-		return false, err
+		return false, fmt.Errorf("find the folder for pi: %w", err)
 	}
 	defer os.RemoveAll(scratch)
 	alive, stop := context.WithCancel(ctx)
@@ -111,15 +111,15 @@ func (Runtime) Advance(ctx context.Context, c *runtime.Conversation, choice mode
 
 // explainExit says why Pi ended before the job was done.
 func (b *bridge) explainExit(state *os.ProcessState, status error, stderr string) error {
-	said := b.job.Registry.Mask(stderr)
+	message := b.job.Registry.Mask(stderr)
 	switch {
 	case b.failure != "":
 		return b.unavailable(b.job.Registry.Mask(b.failure))
-	case !b.requested && !strings.Contains(said, "Failed to load extension"):
+	case !b.requested && !strings.Contains(message, "Failed to load extension"):
 		// Pi stops before its first request for an unknown model or a missing login.
-		return b.unavailable(cmp.Or(said, fmt.Sprint(status)))
+		return b.unavailable(cmp.Or(message, fmt.Sprint(status)))
 	}
-	return fmt.Errorf("pi ended without an answer (%s): %s", state, said)
+	return fmt.Errorf("pi ended without an answer (%s): %s", state, message)
 }
 
 // command prepares Pi to go on from the transcript. Pi gets a copy of it,

@@ -82,7 +82,7 @@ func pageText(body []byte, contentType string, at *url.URL) (string, error) {
 	if certain || name != "windows-1252" {
 		var err error
 		if body, err = encoding.NewDecoder().Bytes(body); err != nil {
-			return "", err
+			return "", fmt.Errorf("decode %s as %s: %w", at, name, err)
 		}
 	}
 	if !strings.Contains(kind, "html") {
@@ -90,7 +90,7 @@ func pageText(body []byte, contentType string, at *url.URL) (string, error) {
 	}
 	page, err := html.Parse(bytes.NewReader(body))
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("parse %s: %w", at, err)
 	}
 	article, err := readability.FromDocument(page, at)
 	if err != nil || article.Node == nil {
