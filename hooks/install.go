@@ -41,8 +41,8 @@ type site struct {
 	// file is what git runs, and shared says that other repositories do too.
 	file   string
 	shared bool
-	// manager is the program that wrote file, if one did. It also runs next,
-	// with git's own arguments and input, and never rewrites that.
+	// manager is the program that wrote file, if one did. That program also runs
+	// the file next, with git's own arguments and input, and never rewrites it.
 	manager, next string
 }
 

@@ -54,7 +54,7 @@ func (a *App) Review(ctx context.Context, request ReviewRequest, front Frontend)
 		},
 		Drive: func(ctx context.Context, x *engine.Execution, limit *spend.Limit, timeout time.Duration) (audit.Summary, error) {
 			result, err := drive(ctx, e, x, Mode{Timeout: timeout}, Frontend{Watch: func(run *trail.Run) (engine.Host, func()) {
-				host, done := front.watch(run)
+				host, done := front.StartWatching(run)
 				return engine.Host{OnEvent: host.OnEvent, Limit: limit}, done
 			}})
 			return result.Summary, err

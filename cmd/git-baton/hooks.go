@@ -24,48 +24,33 @@ func hooksCommand(env *Env) *cli.Command {
 		Subcommands: []*cli.Command{{
 			Name: "install", ArgsUsage: "[HOOK...]", Usage: "add the gate to pre-push, or to the hooks named", Flags: consent(),
 			Description: example("A hook that is already there still runs, after the gate.", "git baton hooks install", "git baton hooks install pre-push post-commit"),
-			Action:      func(c *cli.Context) error { return installHooks(c, env) },
+			Action:      env.action(0, anyNumber, installHooks),
 		}, {
 			Name: "uninstall", ArgsUsage: "[HOOK...]", Usage: "take the gate out of all hooks, or of those named", Flags: consent(),
 			Description: example("Each hook is left as it was before.", "git baton hooks uninstall"),
-			Action:      func(c *cli.Context) error { return uninstallHooks(c, env) },
+			Action:      env.action(0, anyNumber, uninstallHooks),
 		}, {
 			Name: "status", Usage: "say which hooks call the gate", Flags: []cli.Flag{jsonFlag()},
 			Description: example("", "git baton hooks status"),
-			Action: func(c *cli.Context) error {
-				if _, err := arguments(c, 0, 0); err != nil {
-					return err
-				}
-				return printHooks(c, env, hooks.Names())
-			},
+			Action:      env.action(0, 0, printHooks),
 		}, hooksRunCommand(env)},
 	}
 }
 
-// hooksNamed returns the hooks on the command line, or else usual.
-func hooksNamed(c *cli.Context, usual ...string) ([]string, error) {
-	names, err := arguments(c, 0, anyNumber)
+func checkHooks(names ...string) error {
 	for _, name := range names {
-		if err := checkHook(name); err != nil {
-			return nil, err
+		if !slices.Contains(hooks.Names(), name) {
+			return fmt.Errorf("the gate runs in %s, not in %q%s", strings.Join(hooks.Names(), ", "), name, source.Hint(name, hooks.Names()))
 		}
 	}
+	return nil
+}
+
+func installHooks(c *cli.Context, env *Env, names []string) error {
 	if len(names) == 0 {
-		names = usual
+		names = []string{hooks.PrePush}
 	}
-	return names, err
-}
-
-func checkHook(name string) error {
-	if slices.Contains(hooks.Names(), name) {
-		return nil
-	}
-	return fmt.Errorf("the gate runs in %s, not in %q%s", strings.Join(hooks.Names(), ", "), name, source.Hint(name, hooks.Names()))
-}
-
-func installHooks(c *cli.Context, env *Env) error {
-	names, err := hooksNamed(c, hooks.PrePush)
-	if err != nil {
+	if err := checkHooks(names...); err != nil {
 		return err
 	}
 	e, err := env.App.Engine()
@@ -83,9 +68,11 @@ func installHooks(c *cli.Context, env *Env) error {
 	return printHooks(c, env, names)
 }
 
-func uninstallHooks(c *cli.Context, env *Env) error {
-	names, err := hooksNamed(c, hooks.Names()...)
-	if err != nil {
+func uninstallHooks(c *cli.Context, env *Env, names []string) error {
+	if len(names) == 0 {
+		names = hooks.Names()
+	}
+	if err := checkHooks(names...); err != nil {
 		return err
 	}
 	repo, err := env.App.Repo()
@@ -100,6 +87,7 @@ func uninstallHooks(c *cli.Context, env *Env) error {
 	return printHooks(c, env, names)
 }
 
+// printHooks says how those hooks stand, or with no names all of them.
 func printHooks(c *cli.Context, env *Env, names []string) error {
 	repo, err := env.App.Repo()
 	if err != nil {
@@ -110,7 +98,7 @@ func printHooks(c *cli.Context, env *Env, names []string) error {
 		env.UI.Warn(err.Error()) // a broken file must not keep a hook from coming off
 	}
 	states, err := hooks.Status(c.Context, repo, s)
-	states = slices.DeleteFunc(states, func(state hooks.State) bool { return !slices.Contains(names, state.Hook) })
+	states = slices.DeleteFunc(states, func(state hooks.State) bool { return len(names) > 0 && !slices.Contains(names, state.Hook) })
 	return conclude(c, env, states, err, func(states []hooks.State) {
 		out, rows := env.UI.Out, []ui.Row{}
 		for _, state := range states {

@@ -23,21 +23,16 @@ func hooksRunCommand(env *Env) *cli.Command {
 			switchFlag("foreground", "let post-commit wait for its verdict"),
 		},
 		Before: func(*cli.Context) error { return ranges.IgnoreReplacements() },
-		Action: func(c *cli.Context) error {
-			args, err := arguments(c, 1, anyNumber)
-			if err != nil {
-				return err
-			}
-			if err := checkHook(args[0]); err != nil {
-				return err
-			}
-			return runHook(c, env, args[0], args[1:])
-		},
+		Action: env.action(1, anyNumber, runHook),
 	}
 }
 
-func runHook(c *cli.Context, env *Env, hook string, args []string) error {
-	call := app.HookCall{Hook: hook, Args: args, Stdin: env.UI.In, FromGit: c.Bool("from-git"), Foreground: c.Bool("foreground")}
+func runHook(c *cli.Context, env *Env, args []string) error {
+	hook := args[0]
+	if err := checkHooks(hook); err != nil {
+		return err
+	}
+	call := app.HookCall{Hook: hook, Args: args[1:], Stdin: env.UI.In, FromGit: c.Bool("from-git"), Foreground: c.Bool("foreground")}
 	// A manager may give a terminal in the place of git's lines, and none would ever come.
 	if term.IsTerminal(int(env.UI.In.Fd())) {
 		call.Stdin = strings.NewReader("")

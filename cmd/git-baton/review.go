@@ -37,47 +37,38 @@ func reviewCommand(env *Env) *cli.Command {
 			switchFlag("keep", "keep the steps' branches"),
 			switchFlag("dry-run", "print the plan, and run nothing"),
 		}, fixFlags()...),
-		Action: func(c *cli.Context) error {
-			text, err := rangeText(c)
-			switch format := formatOf(c); {
-			case err != nil:
-				return err
-			case !slices.Contains([]string{"text", "json", "sarif", "github"}, format):
-				return fmt.Errorf("--format %q is not one of text, json, sarif and github", format)
-			case c.Bool("json") && format != "json":
-				return errors.New("give --json or --format, not both")
-			case c.Bool("staged") && text != "":
-				return errors.New("give --staged or a range, not both")
-			case c.Bool("fix") && (c.IsSet("format") || c.IsSet("dismiss") || c.IsSet("policy-from")):
-				return errors.New("--fix starts a run of your own, and does not go with --format, --dismiss or --policy-from")
-			case c.IsSet("dismiss") && c.Bool("dry-run"):
-				return errors.New("--dismiss runs nothing, and does not go with --dry-run")
-			case c.IsSet("dismiss"):
-				return dismiss(c, env)
-			case c.IsSet("reason"):
-				return errors.New("--reason goes with --dismiss ID")
-			case c.IsSet("policy-from") && c.String("policy-from") == "":
-				// An unset variable in a CI job must not hand the policy to the change itself.
-				return errors.New("--policy-from is empty; give a revision, such as origin/main")
-			}
-			return runReview(c, env, text)
-		},
+		Action: env.action(0, 1, reviewOrDismiss),
 	}
 }
 
-// rangeText returns the range that the argument, or --from and --branch, name.
-func rangeText(c *cli.Context) (string, error) {
-	args, err := arguments(c, 0, 1)
-	switch from, branch := c.String("from"), c.String("branch"); {
-	case err != nil || from == "" && branch == "":
-		return cmp.Or(args...), err
-	case len(args) > 0:
-		return "", errors.New("give a range, or --from and --branch, not both")
-	case from == "":
-		return branch, nil
-	default:
-		return from + ".." + cmp.Or(branch, "HEAD"), nil
+func reviewOrDismiss(c *cli.Context, env *Env, args []string) error {
+	flagged := c.String("branch")
+	if from := c.String("from"); from != "" {
+		flagged = from + ".." + cmp.Or(flagged, "HEAD")
 	}
+	text := cmp.Or(flagged, cmp.Or(args...))
+	switch format := formatOf(c); {
+	case flagged != "" && len(args) > 0:
+		return errors.New("give a range, or --from and --branch, not both")
+	case !slices.Contains([]string{"text", "json", "sarif", "github"}, format):
+		return fmt.Errorf("--format %q is not one of text, json, sarif and github", format)
+	case c.Bool("json") && format != "json":
+		return errors.New("give --json or --format, not both")
+	case c.Bool("staged") && text != "":
+		return errors.New("give --staged or a range, not both")
+	case c.Bool("fix") && (c.IsSet("format") || c.IsSet("dismiss") || c.IsSet("policy-from")):
+		return errors.New("--fix starts a run of your own, and does not go with --format, --dismiss or --policy-from")
+	case c.IsSet("dismiss") && c.Bool("dry-run"):
+		return errors.New("--dismiss runs nothing, and does not go with --dry-run")
+	case c.IsSet("dismiss"):
+		return dismiss(c, env)
+	case c.IsSet("reason"):
+		return errors.New("--reason goes with --dismiss ID")
+	case c.IsSet("policy-from") && c.String("policy-from") == "":
+		// An unset variable in a CI job must not hand the policy to the change itself.
+		return errors.New("--policy-from is empty; give a revision, such as origin/main")
+	}
+	return runReview(c, env, text)
 }
 
 func formatOf(c *cli.Context) string {
