@@ -1,7 +1,6 @@
 package app
 
 import (
-	_ "embed"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,9 +10,6 @@ import (
 	"gitbaton/agents"
 	"gitbaton/agents/settings"
 )
-
-//go:embed new-agent.md
-var newAgentText string
 
 // AgentChange is what came of changing an agent.
 type AgentChange struct {
@@ -53,7 +49,7 @@ func (a *App) NewAgent(name string, forUser bool) (change AgentChange, err error
 	default:
 		change.Warnings = []string{fmt.Sprintf("it takes the place of the %s agent of that name", old.Scope)}
 	}
-	err = file.Create(strings.ReplaceAll(newAgentText, "NAME", name))
+	err = file.Create(strings.ReplaceAll(starterText("new-agent.md"), "NAME", name))
 	if errors.Is(err, fs.ErrExist) {
 		err = fmt.Errorf("%s already exists; edit it, or choose another name", file)
 	}

@@ -16,7 +16,7 @@ func (a *App) Stop(ctx context.Context, name string) (RunState, error) {
 		return RunState{}, err
 	}
 	stopErr := engine.Stop(ctx, runs, run.ID)
-	state, err := look(ctx, runs, run.ID)
+	state, err := readState(ctx, runs, run.ID)
 	return state, cmp.Or(stopErr, err)
 }
 

@@ -47,7 +47,7 @@ func drive(ctx context.Context, e *engine.Engine, x *engine.Execution, mode Mode
 		result := Result{Background: true, Warnings: x.Warnings}
 		err := runInBackground(ctx, e, x, mode.Timeout)
 		if err == nil {
-			result.RunState, err = look(ctx, e.Runs, x.Trail.ID)
+			result.RunState, err = readState(ctx, e.Runs, x.Trail.ID)
 		}
 		return result, err
 	}

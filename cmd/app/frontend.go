@@ -42,6 +42,3 @@ func (f Frontend) StartWatching(run *trail.Run) (host engine.Host, done func()) 
 	}
 	return f.Watch(run)
 }
-
-// TRANSITIONAL
-func (f Frontend) watch(run *trail.Run) (engine.Host, func()) { return f.StartWatching(run) }

@@ -3,6 +3,7 @@ package app
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"gitbaton/chains/engine"
 	"gitbaton/chains/land"
@@ -38,10 +39,10 @@ func (a *App) Status(ctx context.Context, request StatusRequest) (RunState, erro
 	if err != nil {
 		return RunState{}, err
 	}
-	return look(ctx, runs, run.ID)
+	return readState(ctx, runs, run.ID)
 }
 
-func look(ctx context.Context, runs *trail.Trail, id trail.ID) (RunState, error) {
+func readState(ctx context.Context, runs *trail.Trail, id trail.ID) (RunState, error) {
 	run, summary, err := runs.Summarize(ctx, id)
 	return RunState{Run: run, Summary: summary}, err
 }
@@ -62,13 +63,16 @@ type Pending struct {
 }
 
 // Pending reads the run's open questions and its diffstat.
-func (s RunState) Pending(ctx context.Context) (pending Pending, err error) {
-	pending.Questions, err = engine.Questions(s.Run)
+func (s RunState) Pending(ctx context.Context) (Pending, error) {
+	questions, err := engine.Questions(s.Run)
 	if err != nil {
-		return pending, err
+		return Pending{}, fmt.Errorf("read the questions of run %s: %w", s.Run.ID, err)
 	}
-	pending.Changes, err = s.Run.DiffStat(ctx)
-	return pending, err
+	changes, err := s.Run.DiffStat(ctx)
+	if err != nil {
+		err = fmt.Errorf("count the changes of run %s: %w", s.Run.ID, err)
+	}
+	return Pending{Questions: questions, Changes: changes}, err
 }
 
 // Landed reports whether the run is done and has changes that are on its branch.

@@ -8,7 +8,7 @@ import (
 
 	"gitbaton/agents/models"
 	"gitbaton/agents/runtime/pi"
-	"gitbaton/agents/tools"
+	"gitbaton/agents/tools/web"
 	"gitbaton/cmd/app"
 )
 
@@ -89,7 +89,7 @@ func (x *exam) runtimes(resolved []app.ResolvedAgent) {
 }
 
 func (x *exam) web() {
-	if provider := (tools.Web{SearXNG: x.settings.Web.SearXNG}).Provider().Name(); provider != "" {
+	if provider := (web.Provider{SearXNG: x.settings.Web.SearXNG}).Name(); provider != "" {
 		x.ok("web", "web_search uses %s", provider)
 		return
 	}

@@ -34,7 +34,7 @@ func demo(c *cli.Context, env *Env, _ []string) error {
 	ctx := c.Context
 	server, err := modeltest.Start()
 	if err != nil {
-		return err
+		return fmt.Errorf("start the demo's scripted model: %w", err)
 	}
 	defer server.Close()
 	var pause time.Duration

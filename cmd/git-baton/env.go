@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-
 	"gitbaton/agents/settings"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
@@ -26,7 +24,6 @@ func (env *Env) warn(warnings []string) {
 // TRANSITIONAL: from here on.
 type App = Env
 
-func newApp(ctx context.Context, u *ui.UI) *Env      { return &Env{App: app.Open(ctx, ""), UI: u} }
 func (e *Env) Repo() (*gitops.Repo, error)           { return e.App.Repo() }
 func (e *Env) Settings() (*settings.Settings, error) { return e.App.Settings() }
 func (e *Env) Engine() (*engine.Engine, error)       { return e.App.Engine() }

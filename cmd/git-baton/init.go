@@ -1,19 +1,13 @@
 package main
 
 import (
-	"embed"
-	"errors"
-	"io/fs"
-	"path"
-
 	"github.com/urfave/cli/v2"
 
 	"gitbaton/agents/settings"
+	"gitbaton/cmd/app"
 	"gitbaton/cmd/mcp"
+	"gitbaton/cmd/ui"
 )
-
-//go:embed starter
-var starterFiles embed.FS
 
 func initCommand(env *Env) *cli.Command {
 	return &cli.Command{
@@ -28,69 +22,32 @@ func initProject(c *cli.Context, env *Env, _ []string) error {
 	if c.Bool("pi") {
 		return initPi(c, env)
 	}
-	if _, err := env.App.Repo(); err != nil {
-		return err
-	}
-	d, err := env.App.Definitions()
-	if err != nil {
-		return err
-	}
-	names := []string{"baton.toml", "agents/tester.md", "chains/add-tests.chain.md"}
-	// The example must not take the place of someone's own tester.
-	if own, err := d.Agents.Describe("tester"); err == nil && own.Source != path.Join(".pi", names[1]) {
-		names = names[:1]
-	}
-	result := initialised{[]string{}, []string{}}
-	for _, name := range names {
-		text, _ := starterFiles.ReadFile("starter/" + path.Base(name)) // embedded
-		file := d.Settings.InProject(".pi", name)
-		switch err := file.Create(string(text)); {
-		case errors.Is(err, fs.ErrExist):
-			result.Kept = append(result.Kept, file.String())
-		case err != nil:
-			return err
-		default:
-			result.Wrote = append(result.Wrote, file.String())
+	result, err := env.App.Init()
+	return conclude(c, env, result, err, func(result app.InitResult) {
+		printInit(env.UI.Out, result)
+		if len(result.Wrote)+len(result.Kept) > 1 { // the example chain is among them
+			env.UI.Out.Printf("\nNext: %s\n", env.UI.Out.Cyan("git baton run-chain add-tests -- the code to cover"))
 		}
-	}
-	next := ""
-	if len(names) > 1 {
-		next = "git baton run-chain add-tests -- the code to cover"
-	}
-	return result.print(c, env, next)
+	})
 }
 
 func initPi(c *cli.Context, env *Env) error {
 	file, wrote, err := mcp.InstallPi(settings.FindPlaces(""))
-	if err != nil {
-		return err
-	}
-	result := initialised{[]string{}, []string{file}}
+	result := app.InitResult{Wrote: []string{}, Kept: []string{file}}
 	if wrote {
 		result.Wrote, result.Kept = result.Kept, result.Wrote
 	}
-	return result.print(c, env, `pi, and there /chain scout "map the code" -> planner`)
+	return conclude(c, env, result, err, func(result app.InitResult) {
+		printInit(env.UI.Out, result)
+		env.UI.Out.Printf("\nNext: %s\n", env.UI.Out.Cyan(`pi, and there /chain scout "map the code" -> planner`))
+	})
 }
 
-// initialised is the files that init wrote, and those that it found in place.
-type initialised struct {
-	Wrote []string `json:"wrote"`
-	Kept  []string `json:"kept"`
-}
-
-func (result initialised) print(c *cli.Context, env *Env, next string) error {
-	out := env.UI.Out
-	if c.Bool("json") {
-		return out.JSON(result)
-	}
+func printInit(out *ui.Stream, result app.InitResult) {
 	for _, file := range result.Wrote {
 		out.Printf("%s %s\n", out.Green("wrote"), file)
 	}
 	for _, file := range result.Kept {
 		out.Printf("%s  %s\n", out.Faint("kept"), file)
 	}
-	if next != "" {
-		out.Printf("\nNext: %s\n", out.Cyan(next))
-	}
-	return nil
 }

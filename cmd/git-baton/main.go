@@ -26,7 +26,8 @@ func execute(args []string) int {
 	// A second Ctrl-C ends the process at once. But git passes the first one on
 	// to its subcommand, so under `git baton` that arrives twice.
 	context.AfterFunc(ctx, func() { time.AfterFunc(time.Second/2, stop) })
-	log.SetOutput(io.Discard) // net/http logs what odd servers send, unescaped and across the live view
+	// net/http logs to stderr when a server sends something unasked, which would break up the live view.
+	log.SetOutput(io.Discard)
 
 	env := &Env{App: app.Open(ctx, ""), UI: ui.New(os.Stdin, os.Stdout, os.Stderr)}
 	defer env.App.Close()

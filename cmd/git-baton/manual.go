@@ -59,7 +59,7 @@ type manualSection struct {
 	Commands []manualEntry
 }
 
-// manualEntry is a command or one of its flags.
+// manualEntry is a command under its full name, or one of its flags.
 type manualEntry struct {
 	Name, ArgsUsage, Usage, Description string
 	Flags                               []manualEntry

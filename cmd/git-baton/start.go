@@ -6,17 +6,14 @@ import (
 	"io"
 	"os"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/urfave/cli/v2"
 
 	"gitbaton/agents"
 	"gitbaton/agents/session"
-	"gitbaton/agents/settings"
 	"gitbaton/agents/source"
 	"gitbaton/chains"
-	"gitbaton/chains/engine"
 	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/app"
@@ -106,26 +103,6 @@ func start(c *cli.Context, env *Env, expression *chains.Expression) error {
 	return printResult(c, env, result, err)
 }
 
-// TRANSITIONAL
-func launch(c *cli.Context, env *Env, _ *engine.Engine, request plan.Request, _ *chains.Expression) error {
-	result, err := env.App.Start(c.Context, app.StartRequest{Run: request, Mode: readMode(c), DryRun: c.Bool("dry-run")}, frontend(c, env))
-	return printResult(c, env, result, err)
-}
-
-// TRANSITIONAL
-func requestOf(c *cli.Context, env *Env, x *chains.Expression) (plan.Request, error) {
-	r, err := readStartFlags(c, env, x)
-	return r.Run, err
-}
-
-// TRANSITIONAL
-func approve(c *cli.Context, env *Env, e *engine.Engine, asked []settings.Approval) error {
-	return frontend(c, env).Approve(e.Settings, asked)
-}
-
-// TRANSITIONAL
-func timeoutOf(c *cli.Context) time.Duration { return readMode(c).Timeout }
-
 // readStartFlags makes a request of startFlags and the expression's own.
 func readStartFlags(c *cli.Context, env *Env, expression *chains.Expression) (request app.StartRequest, err error) {
 	amendment, err := amendmentOf(c)
@@ -170,18 +147,19 @@ func readStartFlags(c *cli.Context, env *Env, expression *chains.Expression) (re
 
 func readTask(env *Env, name string) (string, error) {
 	const limit = 64 << 20
-	file, err := env.UI.In, error(nil)
+	file := env.UI.In
 	switch name {
 	case "":
 		return "", errors.New("give the name of a file, or - for stdin")
 	case "-":
 		name = "stdin"
 	default:
-		file, err = os.Open(name)
+		opened, err := os.Open(name)
 		if err != nil {
 			return "", err
 		}
-		defer file.Close()
+		defer opened.Close()
+		file = opened
 	}
 	data, err := io.ReadAll(io.LimitReader(file, limit+1))
 	if err != nil {

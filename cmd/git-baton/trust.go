@@ -42,10 +42,16 @@ func trustProject(c *cli.Context, env *Env, _ []string) error {
 	case !c.Bool("list"):
 		err = grantPending(env.UI, s, slices.DeleteFunc(slices.Clone(asked), s.Approved), c.Bool("yes"))
 	}
-	if err != nil {
-		return err
+	states := make([]approvalState, len(asked))
+	for i, approval := range asked {
+		states[i] = approvalState{approval, s.Approved(approval)}
 	}
-	return printApprovals(env.UI.Out, s, asked, c.Bool("json"))
+	return conclude(c, env, states, err, func(states []approvalState) { printApprovals(env.UI.Out, states) })
+}
+
+type approvalState struct {
+	settings.Approval
+	Approved bool `json:"approved"`
 }
 
 func grantPending(u *ui.UI, s *settings.Settings, pending []settings.Approval, yes bool) error {
@@ -61,18 +67,7 @@ func grantPending(u *ui.UI, s *settings.Settings, pending []settings.Approval, y
 	return s.Approve(pending...)
 }
 
-func printApprovals(out *ui.Stream, s *settings.Settings, asked []settings.Approval, asJSON bool) error {
-	type state struct {
-		settings.Approval
-		Approved bool `json:"approved"`
-	}
-	states := make([]state, len(asked))
-	for i, a := range asked {
-		states[i] = state{a, s.Approved(a)}
-	}
-	if asJSON {
-		return out.JSON(states)
-	}
+func printApprovals(out *ui.Stream, states []approvalState) {
 	if len(states) == 0 {
 		out.Printf("This project asks for nothing that needs approval.\n")
 	}
@@ -83,5 +78,4 @@ func printApprovals(out *ui.Stream, s *settings.Settings, asked []settings.Appro
 		}
 		out.Printf("%s  %s\n", mark, a.What)
 	}
-	return nil
 }

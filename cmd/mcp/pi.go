@@ -33,7 +33,7 @@ func InstallPi(places settings.Places) (path string, wrote bool, err error) {
 		return path, false, fmt.Errorf("%s was not written by git-baton; move it away, and run this again", path)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return path, false, err
+		return path, false, fmt.Errorf("make the folder for Pi's extensions: %w", err)
 	}
 	return path, true, renameio.WriteFile(path, []byte(piExtension), 0o644)
 }
