@@ -18,7 +18,7 @@ import (
 // What the gate remembers. The tables' names and their values' fields are stored.
 const (
 	verdicts   store.Table[result]    = "verdicts"   // by the key of the change
-	pathSets   store.Table[bool]      = "pathSets"   // by the PathsKey of a change that has a verdict
+	pathSets   store.Table[bool]      = "outlines"   // by the PathsKey of a change that has a verdict
 	unfinished store.Table[trail.ID]  = "unfinished" // by the key of the change
 	blocks     store.Table[block]     = "blocks"     // by the name of the range
 	dismissals store.Table[dismissal] = "dismissals" // by the finding's id
