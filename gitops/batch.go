@@ -48,7 +48,7 @@ func (b *batch) ask(exchange func(*batch) error) error {
 		}
 		// A git that was killed has said nothing; one that refused says why.
 		said := b.stop()
-		if again := said == "" && try == 1 || lostFolder(said) && try < mostTries; !again {
+		if again := said == "" && try == 1 || lostFolder(said) && try < maxTries; !again {
 			return &Error{Command: b.args[0], Stderr: said, Err: err}
 		}
 	}

@@ -2,6 +2,8 @@ package gitops
 
 import (
 	"cmp"
+	"context"
+	"fmt"
 	"strings"
 	"time"
 	"unicode"
@@ -123,3 +125,28 @@ func OneLine(text string) string {
 		return unicode.IsSpace(r) || unicode.IsControl(r)
 	}), " ")
 }
+
+// WriteUserCommit is [Repo.WriteCommit], signed if the user signs commits.
+func (r *Repo) WriteUserCommit(ctx context.Context, c Commit) (Hash, error) {
+	sign, err := r.Signs()
+	if err != nil {
+		return Hash{}, err
+	}
+	if !sign {
+		return r.WriteCommit(c)
+	}
+	args := []string{"commit-tree", "-S", c.Tree.String()}
+	for _, parent := range c.Parents {
+		args = append(args, "-p", parent.String())
+	}
+	author := signature(cmp.Or(c.Author, r.User()), cmp.Or(c.When, time.Now()))
+	// As the user, since their signing program may ask for a passphrase.
+	out, err := r.git(ctx, call{args: args, stdin: strings.NewReader(c.Message), asUser: true, config: []string{"i18n.commitEncoding=UTF-8"}, env: []string{
+		"GIT_AUTHOR_NAME=" + author.Name, "GIT_AUTHOR_EMAIL=" + author.Email,
+		fmt.Sprintf("GIT_AUTHOR_DATE=@%d %s", author.When.Unix(), author.When.Format("-0700")),
+	}})
+	return ParseHash(strings.TrimSpace(string(out))), err
+}
+
+// Signs reports whether the user signs their commits.
+func (r *Repo) Signs() (bool, error) { return r.ConfigBool("commit.gpgsign") }

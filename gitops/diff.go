@@ -1,7 +1,9 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -15,8 +17,7 @@ func diffArgs(from, to Hash, options ...string) []string {
 
 // Patch writes the unified diff between two trees.
 func (r *Repo) Patch(ctx context.Context, w io.Writer, from, to Hash) error {
-	_, err := r.git(ctx, call{args: diffArgs(from, to, "-p"), stdout: w})
-	return err
+	return r.run(ctx, call{args: diffArgs(from, to, "-p"), stdout: w})
 }
 
 // FileStat is how much one file changed.
@@ -49,4 +50,52 @@ func (r *Repo) DiffStat(ctx context.Context, from, to Hash) ([]FileStat, error) 
 		stats = append(stats, stat)
 	}
 	return stats, nil
+}
+
+// BinaryPatch is Patch with the content of binary files, as `git apply` needs it.
+func (r *Repo) BinaryPatch(ctx context.Context, w io.Writer, from, to Hash) error {
+	return r.run(ctx, call{args: diffArgs(from, to, "--binary"), stdout: w})
+}
+
+// BlobPatch returns the unified diff between two blobs, with its header.
+func (r *Repo) BlobPatch(ctx context.Context, from, to Hash) (string, error) {
+	out, err := r.git(ctx, call{args: []string{"diff", "--no-color", "--no-ext-diff", "--no-textconv", "--text", from.String(), to.String()}})
+	return string(out), err
+}
+
+// TextPatcher makes any number of patches with one git. It takes every file as
+// text, whatever its attributes say.
+type TextPatcher struct{ git *batch }
+
+// TextPatcher returns a TextPatcher, which the caller closes.
+func (r *Repo) TextPatcher() *TextPatcher {
+	args := []string{"diff-tree", "--stdin", "-r", "-M", "-p", "--text", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}
+	return &TextPatcher{&batch{checkout: &r.Checkout, args: args}}
+}
+
+// Close ends its git.
+func (p *TextPatcher) Close() { p.git.close() }
+
+// Patch returns the unified diff between two trees.
+func (p *TextPatcher) Patch(ctx context.Context, from, to Hash) (string, error) {
+	// Git echoes a line that names no object, and no line of a patch starts like this one.
+	const end = "# end\n"
+	var patch strings.Builder
+	err := p.git.ask(func(b *batch) error {
+		process := b.cmd.Process
+		defer context.AfterFunc(ctx, func() { _ = process.Kill() })()
+		patch.Reset()
+		trees := from.String() + " " + to.String()
+		if heading, err := b.request(trees + "\n" + end); err != nil || heading != trees {
+			return cmp.Or(err, fmt.Errorf("cannot compare the trees %s", trees))
+		}
+		for {
+			line, err := b.out.ReadString('\n')
+			if err != nil || line == end {
+				return err
+			}
+			patch.WriteString(line)
+		}
+	})
+	return patch.String(), cmp.Or(context.Cause(ctx), err)
 }

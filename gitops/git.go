@@ -10,6 +10,7 @@ import (
 	"io"
 	"os/exec"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -61,7 +62,7 @@ var findGit = sync.OnceValues(func() (string, error) {
 // Program returns the path of the git binary.
 func Program() (string, error) { return findGit() }
 
-// command is the one door to git.
+// command builds every git process that this package starts.
 func (c *Checkout) command(ctx context.Context, call call) *exec.Cmd {
 	config, env := call.config, c.Environ()
 	if !call.asUser {
@@ -107,16 +108,16 @@ func (c *Checkout) command(ctx context.Context, call call) *exec.Cmd {
 // commands answer with an exit code of 1.
 func (c *Checkout) git(ctx context.Context, call call) ([]byte, error) {
 	for try := 1; ; try++ {
-		out, err := c.once(ctx, call)
+		out, err := c.runOnce(ctx, call)
 		failed, ok := errors.AsType[*Error](err)
-		if !ok || !lostFolder(failed.Stderr) || call.asUser || call.stdout != nil || try == mostTries {
+		if !ok || !lostFolder(failed.Stderr) || call.asUser || call.stdout != nil || try == maxTries {
 			return out, err
 		}
 	}
 }
 
-// mostTries bounds the tries of a call that keeps losing its folder.
-const mostTries = 5
+// maxTries bounds how often a call is repeated after [lostFolder].
+const maxTries = 5
 
 // lostFolder reports whether git could not store an object because the user's
 // `git gc` removed its folder, which was still empty.
@@ -125,7 +126,7 @@ func lostFolder(said string) bool {
 		(strings.Contains(said, "unable to create temporary file") || strings.Contains(said, "unable to write file"))
 }
 
-func (c *Checkout) once(ctx context.Context, call call) ([]byte, error) {
+func (c *Checkout) runOnce(ctx context.Context, call call) ([]byte, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := c.command(ctx, call)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
@@ -144,6 +145,12 @@ func (c *Checkout) once(ctx context.Context, call call) ([]byte, error) {
 		return stdout.Bytes(), &Error{Command: call.args[0], Stderr: strings.TrimSpace(stderr.String()), Err: err}
 	}
 	return stdout.Bytes(), nil
+}
+
+// run is git for a call whose output is of no use.
+func (c *Checkout) run(ctx context.Context, call call) error {
+	_, err := c.git(ctx, call)
+	return err
 }
 
 // line runs git with args and returns its one line of output.
@@ -168,8 +175,8 @@ func (e *Error) Error() string {
 
 func (e *Error) Unwrap() error { return e.Err }
 
-// saidNo reports whether err is git's exit code of 1, an answer and no failure.
-func saidNo(err error) bool {
+// answeredNo reports whether err is git's exit code of 1, an answer and no failure.
+func answeredNo(err error) bool {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	return ok && exit.ExitCode() == 1
 }
@@ -180,4 +187,17 @@ func splitZ(out []byte) []string {
 		return nil
 	}
 	return strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00")
+}
+
+// joinZ makes the input of a command run with -z.
+func joinZ(names []string) *strings.Reader {
+	return strings.NewReader(strings.Join(names, "\x00") + "\x00")
+}
+
+// unquotePath reads a path that git may have quoted as C would.
+func unquotePath(path string) string {
+	if plain, err := strconv.Unquote(path); err == nil && path[0] == '"' {
+		return plain
+	}
+	return path
 }

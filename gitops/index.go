@@ -2,6 +2,8 @@ package gitops
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -56,37 +58,35 @@ func (x *Index) git(ctx context.Context, call call) ([]byte, error) {
 	return x.checkout.git(ctx, call)
 }
 
-func joinZ(names []string) *strings.Reader {
-	return strings.NewReader(strings.Join(names, "\x00") + "\x00")
+func (x *Index) run(ctx context.Context, call call) error {
+	_, err := x.git(ctx, call)
+	return err
 }
 
 // Reset makes the index and every tracked file match tree, overwriting
 // whatever is in the way.
 func (x *Index) Reset(ctx context.Context, tree Hash) error {
-	_, err := x.git(ctx, call{args: []string{"read-tree", "-u", "--reset", tree.String()}})
-	return err
+	return x.run(ctx, call{args: []string{"read-tree", "-u", "--reset", tree.String()}})
 }
 
 // Switch is Reset for files known to match the index: it looks only at the
 // paths where tree differs.
 func (x *Index) Switch(ctx context.Context, tree Hash) error {
-	_, err := x.git(ctx, call{args: []string{"read-tree", "-u", "-m", tree.String()}})
-	return err
+	return x.run(ctx, call{args: []string{"read-tree", "-u", "-m", tree.String()}})
 }
 
 // Update stores the files in add as they are, ignored or not, and drops the
 // paths in remove.
 func (x *Index) Update(ctx context.Context, add, remove []string) error {
 	if len(remove) > 0 {
-		if _, err := x.git(ctx, call{args: []string{"update-index", "--force-remove", "-z", "--stdin"}, stdin: joinZ(remove)}); err != nil {
+		if err := x.run(ctx, call{args: []string{"update-index", "--force-remove", "-z", "--stdin"}, stdin: joinZ(remove)}); err != nil {
 			return err
 		}
 	}
 	if len(add) == 0 {
 		return nil
 	}
-	_, err := x.git(ctx, call{args: []string{"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}, stdin: joinZ(add)})
-	return err
+	return x.run(ctx, call{args: []string{"update-index", "--add", "--remove", "--replace", "-z", "--stdin"}, stdin: joinZ(add)})
 }
 
 // WriteTree stores the index as a tree. It does not ask for the blobs, which a
@@ -96,9 +96,9 @@ func (x *Index) WriteTree(ctx context.Context) (Hash, error) {
 	return ParseHash(strings.TrimSpace(string(out))), err
 }
 
-// Pristine reports whether a regular file is, byte for byte and mode for mode,
+// MatchesCheckout reports whether a regular file is, byte for byte and mode for mode,
 // what checking out its entry gives.
-func (x *Index) Pristine(ctx context.Context, entry IndexEntry, info fs.FileInfo) bool {
+func (x *Index) MatchesCheckout(ctx context.Context, entry IndexEntry, info fs.FileInfo) bool {
 	executable := info.Mode()&0o100 != 0
 	if !info.Mode().IsRegular() || !entry.IsFile() || executable != (entry.Mode == ModeExecutable) {
 		return false
@@ -116,13 +116,13 @@ func (x *Index) Pristine(ctx context.Context, entry IndexEntry, info fs.FileInfo
 		return true
 	}
 	expected := plumbing.NewHasher(plumbing.BlobObject, info.Size())
-	_, err = x.git(ctx, call{args: []string{"cat-file", "--filters", "--path=" + entry.Path, entry.Hash.String()}, stdout: expected})
+	err = x.run(ctx, call{args: []string{"cat-file", "--filters", "--path=" + entry.Path, entry.Hash.String()}, stdout: expected})
 	return err == nil && expected.Sum() == actual.Sum()
 }
 
 // HasCommit reports whether the index's repository holds the commit.
 func (x *Index) HasCommit(ctx context.Context, commit Hash) bool {
-	_, err := x.git(ctx, call{args: []string{"cat-file", "-e", commit.String()}, env: []string{"GIT_NO_LAZY_FETCH=1"}})
+	err := x.run(ctx, call{args: []string{"cat-file", "-e", commit.String()}, env: []string{"GIT_NO_LAZY_FETCH=1"}})
 	return err == nil
 }
 
@@ -136,4 +136,46 @@ func Trackable(path string) bool {
 		}
 	}
 	return true
+}
+
+// Read makes the index hold tree and touches no file. It fails if a file that
+// differs in tree no longer matches its entry.
+func (x *Index) Read(ctx context.Context, tree Hash) error {
+	return x.run(ctx, call{args: []string{"read-tree", "-m", tree.String()}})
+}
+
+// Export writes some of the index's files below dir, as checking them out would
+// write them in the checkout: with its filters and line ends.
+func (x *Index) Export(ctx context.Context, dir string, paths []string) error {
+	if len(paths) == 0 {
+		return nil
+	}
+	return x.run(ctx, call{args: []string{"checkout-index", "--prefix=" + dir + string(filepath.Separator), "-z", "--stdin"}, stdin: joinZ(paths)})
+}
+
+// Conversion is a digest of what decides how the blobs of a private index are
+// written as files: its attributes, and those and the settings of repo.
+func (x *Index) Conversion(repo *Repo) (string, error) {
+	file, err := readIndexFile(x.File)
+	if err != nil {
+		return "", err
+	}
+	var rules []string
+	for _, e := range file.entries {
+		if e.name == ".gitattributes" || strings.HasSuffix(e.name, "/.gitattributes") {
+			rules = append(rules, e.name, e.entry().Hash.String())
+		}
+	}
+	config, err := repo.config()
+	if err != nil {
+		return "", err
+	}
+	for _, key := range []string{"core.autocrlf", "core.eol", "core.symlinks", "core.attributesfile", "filter.lfs.smudge"} {
+		rules = append(rules, config[key])
+	}
+	for _, filter := range filterCommands(config) { // as when git-crypt is locked or unlocked
+		rules = append(rules, filter.key, filter.value)
+	}
+	rules = append(rules, readOptional(filepath.Join(repo.CommonDir, "info", "attributes")))
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(rules, "\x00")))), nil
 }

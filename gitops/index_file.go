@@ -6,9 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
-	"strings"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,12 +18,11 @@ type indexFile struct {
 	path    string
 	data    []byte
 	written time.Time
-	entries []stored
+	entries []rawEntry
 }
 
-// stored is an entry of an indexFile, in place. Its name shares the file's
-// memory, where names never change.
-type stored struct {
+// rawEntry is an entry of an indexFile. Its fields point into the file's data.
+type rawEntry struct {
 	name   string
 	fields *[nameAt]byte
 }
@@ -55,12 +52,12 @@ func readIndexFile(path string) (*indexFile, error) {
 	return &indexFile{path: path, data: data, written: info.ModTime(), entries: entries}, nil
 }
 
-func parseIndex(data []byte) (entries []stored, ok bool) {
+func parseIndex(data []byte) (entries []rawEntry, ok bool) {
 	if len(data) < headerSize+sha1.Size || string(data[:7]) != "DIRC\x00\x00\x00" || data[7] != 2 && data[7] != 3 {
 		return nil, false
 	}
 	count, rest := int(binary.BigEndian.Uint32(data[8:])), data[headerSize:len(data)-sha1.Size]
-	entries = make([]stored, 0, min(count, len(rest)/nameAt))
+	entries = make([]rawEntry, 0, min(count, len(rest)/nameAt))
 	for range count {
 		start := nameStart(rest)
 		length := bytes.IndexByte(rest[min(start, len(rest)):], 0)
@@ -68,7 +65,7 @@ func parseIndex(data []byte) (entries []stored, ok bool) {
 		if length <= 0 || padded > len(rest) {
 			return nil, false
 		}
-		entries = append(entries, stored{name: unsafe.String(&rest[start], length), fields: (*[nameAt]byte)(rest)})
+		entries = append(entries, rawEntry{name: string(rest[start : start+length]), fields: (*[nameAt]byte)(rest)})
 		rest = rest[padded:]
 	}
 	return entries, true
@@ -113,29 +110,31 @@ func (f *indexFile) save() error {
 	return os.Rename(f.path+".lock", f.path)
 }
 
-func (e stored) number(at int) uint32 { return binary.BigEndian.Uint32(e.fields[at:]) }
+func (e rawEntry) number(at int) uint32 { return binary.BigEndian.Uint32(e.fields[at:]) }
 
-func (e stored) entry() IndexEntry {
-	return IndexEntry{Entry{Mode: Mode(e.number(modeAt)), Hash: Hash(e.fields[hashAt:flagsAt])}, strings.Clone(e.name)}
+func (e rawEntry) entry() IndexEntry {
+	return IndexEntry{Entry{Mode: Mode(e.number(modeAt)), Hash: Hash(e.fields[hashAt:flagsAt])}, e.name}
 }
 
-func (e stored) submodule() bool { return Mode(e.number(modeAt)) == ModeSubmodule }
+func (e rawEntry) submodule() bool { return Mode(e.number(modeAt)) == ModeSubmodule }
 
 // sparse reports a path outside the sparse set, the one use of extended flags
 // in a private index.
-func (e stored) sparse() bool { return e.fields[flagsAt]&extendedFlag != 0 }
+func (e rawEntry) sparse() bool { return e.fields[flagsAt]&extendedFlag != 0 }
 
-func (e stored) time(at int) time.Time { return time.Unix(int64(e.number(at)), int64(e.number(at+4))) }
+func (e rawEntry) time(at int) time.Time {
+	return time.Unix(int64(e.number(at)), int64(e.number(at+4)))
+}
 
-func (e stored) setTime(at int, to unix.Timespec) {
+func (e rawEntry) setTime(at int, to unix.Timespec) {
 	binary.BigEndian.PutUint32(e.fields[at:], uint32(to.Sec))
 	binary.BigEndian.PutUint32(e.fields[at+4:], uint32(to.Nsec))
 }
 
 // matches compares a file's status with the entry's: to the second, which is
 // as far as git looks, and to the nanosecond.
-func (e stored) matches(stat *unix.Stat_t) (roughly, exactly bool) {
-	roughly = e.number(sizeAt) == uint32(stat.Size) && e.number(inodeAt) == uint32(stat.Ino) &&
+func (e rawEntry) matches(stat *unix.Stat_t) (toSecond, toNanosecond bool) {
+	toSecond = e.number(sizeAt) == uint32(stat.Size) && e.number(inodeAt) == uint32(stat.Ino) &&
 		e.number(ctimeAt) == uint32(stat.Ctim.Sec) && e.number(mtimeAt) == uint32(stat.Mtim.Sec)
-	return roughly, roughly && e.number(ctimeAt+4) == uint32(stat.Ctim.Nsec) && e.number(mtimeAt+4) == uint32(stat.Mtim.Nsec)
+	return toSecond, toSecond && e.number(ctimeAt+4) == uint32(stat.Ctim.Nsec) && e.number(mtimeAt+4) == uint32(stat.Mtim.Nsec)
 }

@@ -5,12 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 )
 
-// largestIndex bounds how much is read of an index that a command could write.
-const largestIndex = 1 << 30
+// maxIndexSize bounds how much is read of an index that a command could write.
+const maxIndexSize = 1 << 30
 
 // StagedIn compares a private index with a copy of it that commands have worked
 // on, and returns the paths that only the copy has and those that it lacks.
@@ -35,14 +34,14 @@ func (x *Index) StagedIn(copyFile string) (added, removed []string, err error) {
 }
 
 // readChangedIndex parses an index, unless it is still the copy of original.
-func readChangedIndex(path string, original os.FileInfo) (entries []stored, ok bool) {
+func readChangedIndex(path string, original os.FileInfo) (entries []rawEntry, ok bool) {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, false
 	}
 	defer file.Close()
 	info, err := file.Stat()
-	if err != nil || !info.Mode().IsRegular() || info.Size() > largestIndex {
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxIndexSize {
 		return nil, false
 	}
 	if info.Size() == original.Size() && info.ModTime().Equal(original.ModTime()) {
@@ -56,13 +55,13 @@ func readChangedIndex(path string, original os.FileInfo) (entries []stored, ok b
 }
 
 // namesNotIn takes two lists in the order of an index.
-func namesNotIn(entries, others []stored) (names []string) {
+func namesNotIn(entries, others []rawEntry) (names []string) {
 	for _, entry := range entries {
 		for len(others) > 0 && others[0].name < entry.name {
 			others = others[1:]
 		}
 		if len(others) == 0 || others[0].name != entry.name {
-			names = append(names, strings.Clone(entry.name))
+			names = append(names, entry.name)
 		}
 	}
 	return slices.Compact(names)

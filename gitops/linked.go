@@ -6,16 +6,17 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
+
+	"gitbaton/gitops/disk"
 )
 
 // The files of a linked worktree's administrative folder are those that
 // gitrepository-layout(5) describes.
 
 // AddWorktree registers a linked worktree, detached at commit, and leaves its
-// files alone. scratch is a folder to work in. Callers must take turns.
+// files alone. scratch is a folder to work in. Callers must hold a lock.
 //
 // `git worktree add` makes its entry in several steps, with a null HEAD at
 // first in git 2.39, and a `git gc` of the user's dies on meeting that. So the
@@ -23,23 +24,15 @@ import (
 // extension that gives it more files than these.
 func (r *Repo) AddWorktree(ctx context.Context, worktree *Checkout, commit Hash, scratch string) error {
 	storage, err := r.Config("extensions.refstorage")
-	if ownConfig, _ := r.ConfigBool("extensions.worktreeconfig"); err == nil && (ownConfig || storage != "" && storage != "files") {
-		// Git names the entry after the folder, and wants that folder empty.
-		dir := filepath.Join(scratch, filepath.Base(worktree.GitDir))
-		if err = os.RemoveAll(dir); err == nil {
-			_, err = r.git(ctx, call{
-				args: []string{"worktree", "add", "--quiet", "--no-checkout", "--detach", "--", dir, commit.String()},
-				// Relative paths would add an extension to the repository's config.
-				config: []string{"worktree.useRelativePaths=false"},
-			})
-		}
-		if err != nil {
-			return err
-		}
-		return errors.Join(worktree.Relink(), os.RemoveAll(dir))
+	if err != nil {
+		return err
+	}
+	ownConfig, _ := r.ConfigBool("extensions.worktreeconfig") // the settings have just been read
+	if ownConfig || storage != "" && storage != "files" {
+		return r.addWorktreeWithGit(ctx, worktree, commit, scratch)
 	}
 	aside := r.worktreeAside()
-	err = errors.Join(err, os.RemoveAll(aside), os.MkdirAll(aside, 0o777), os.MkdirAll(filepath.Dir(worktree.GitDir), 0o777))
+	err = errors.Join(os.RemoveAll(aside), os.MkdirAll(aside, 0o777), os.MkdirAll(filepath.Dir(worktree.GitDir), 0o777))
 	for name, text := range map[string]string{"HEAD": commit.String(), "commondir": "../..", "gitdir": filepath.Join(worktree.Dir, ".git")} {
 		err = errors.Join(err, os.WriteFile(filepath.Join(aside, name), []byte(text+"\n"), 0o666))
 	}
@@ -50,8 +43,25 @@ func (r *Repo) AddWorktree(ctx context.Context, worktree *Checkout, commit Hash,
 	return os.Rename(aside, worktree.GitDir)
 }
 
+func (r *Repo) addWorktreeWithGit(ctx context.Context, worktree *Checkout, commit Hash, scratch string) error {
+	// Git names the entry after the folder, and wants that folder empty.
+	dir := filepath.Join(scratch, filepath.Base(worktree.GitDir))
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	err := r.run(ctx, call{
+		args: []string{"worktree", "add", "--quiet", "--no-checkout", "--detach", "--", dir, commit.String()},
+		// Relative paths would add an extension to the repository's config.
+		config: []string{"worktree.useRelativePaths=false"},
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(worktree.Relink(), os.RemoveAll(dir))
+}
+
 // ForgetWorktree removes a linked worktree's entry, all at once, and leaves
-// its files alone. Callers must take turns.
+// its files alone. Callers must hold a lock.
 func (r *Repo) ForgetWorktree(worktree *Checkout) error {
 	aside := r.worktreeAside()
 	if err := errors.Join(os.RemoveAll(aside), os.MkdirAll(filepath.Dir(aside), 0o777)); err != nil {
@@ -80,10 +90,9 @@ func (c *Checkout) RegisteredDir() (string, error) {
 
 // Registered reports whether git can use a linked worktree's administrative folder.
 func (c *Checkout) Registered() bool {
-	head, _ := os.ReadFile(filepath.Join(c.GitDir, "HEAD"))
-	common, _ := os.ReadFile(filepath.Join(c.GitDir, "commondir"))
-	return string(common) == "../..\n" &&
-		(strings.HasPrefix(string(head), "ref: refs/") || !ParseHash(strings.TrimSpace(string(head))).IsZero())
+	head := strings.TrimSpace(readOptional(filepath.Join(c.GitDir, "HEAD")))
+	validHead := strings.HasPrefix(head, "ref: refs/") || !ParseHash(head).IsZero()
+	return validHead && readOptional(filepath.Join(c.GitDir, "commondir")) == "../..\n"
 }
 
 // Relink points a linked worktree and its administrative folder at each other.
@@ -108,13 +117,7 @@ func ensureFile(path, text string) error {
 // ClearState drops what commands left in the administrative folder of a linked
 // worktree that nobody is using: locks, reflogs, a merge or rebase under way.
 func (c *Checkout) ClearState() error {
-	lasting := []string{"HEAD", "commondir", "gitdir", "index", "locked", "config.worktree", "info", "refs", "reftable"}
-	entries, err := os.ReadDir(c.GitDir)
-	for _, entry := range entries {
-		if !slices.Contains(lasting, entry.Name()) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(c.GitDir, entry.Name())))
-		}
-	}
+	err := disk.Clear(c.GitDir, "HEAD", "commondir", "gitdir", "index", "locked", "config.worktree", "info", "refs", "reftable")
 	return errors.Join(err, os.RemoveAll(filepath.Join(c.GitDir, "reftable", "tables.list.lock")))
 }
 
@@ -122,8 +125,7 @@ func (c *Checkout) ClearState() error {
 // worktree.
 func (r *Repo) Detach(ctx context.Context, worktree *Checkout, commit Hash) error {
 	if worktree.usesReftable() {
-		_, err := r.Linked(r.Dir, worktree.GitDir).line(ctx, "update-ref", "--no-deref", "HEAD", commit.String())
-		return err
+		return r.Linked(r.Dir, worktree.GitDir).run(ctx, call{args: []string{"update-ref", "--no-deref", "HEAD", commit.String()}})
 	}
 	return worktree.writeHead(commit.String())
 }
@@ -135,8 +137,7 @@ func (r *Repo) EnterBranch(ctx context.Context, worktree *Checkout, branch Ref, 
 		return err
 	}
 	if worktree.usesReftable() {
-		_, err := worktree.git(ctx, call{args: []string{"symbolic-ref", "HEAD", string(branch)}})
-		return err
+		return worktree.run(ctx, call{args: []string{"symbolic-ref", "HEAD", string(branch)}})
 	}
 	return worktree.writeHead("ref: " + string(branch))
 }
@@ -150,17 +151,14 @@ func (c *Checkout) writeHead(target string) error {
 	return os.Rename(head+".lock", head)
 }
 
-func (c *Checkout) usesReftable() bool {
-	_, err := os.Stat(filepath.Join(c.GitDir, "reftable"))
-	return err == nil
-}
+func (c *Checkout) usesReftable() bool { return disk.Exists(filepath.Join(c.GitDir, "reftable")) }
 
 // Submodule returns the checkout of the submodule at path, or nil if the user
 // has not populated it.
 func (r *Repo) Submodule(ctx context.Context, path string) *Checkout {
 	dir := filepath.Join(r.Dir, path)
 	dotGit := filepath.Join(dir, ".git")
-	if _, err := os.Lstat(dotGit); err != nil {
+	if !disk.Exists(dotGit) {
 		return nil
 	}
 	gitDir, err := r.line(ctx, "rev-parse", "--resolve-git-dir", dotGit)

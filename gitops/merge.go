@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"gitbaton/gitops/disk"
 )
 
 // Merged is the outcome of a three-way merge.
@@ -107,7 +109,7 @@ func (r *Repo) MergeTrees(ctx context.Context, base, ours, theirs Hash) (Merged,
 		args: []string{"merge-tree", "--write-tree", "-z", commits[1].String(), commits[2].String()},
 		env:  []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "no-index")},
 	})
-	if err != nil && (!saidNo(err) || len(out) == 0) {
+	if err != nil && (!answeredNo(err) || len(out) == 0) {
 		return Merged{}, err
 	}
 	fields := splitZ(out)
@@ -182,7 +184,7 @@ func (r *Repo) PreferOurs(ctx context.Context, merged Merged, ours Hash) (Hash, 
 			continue
 		}
 		var err error
-		if sides := versions[name]; len(sides) == StageTheirs && !merged.Labelled(name) {
+		if sides := versions[name]; len(sides) == 3 && !merged.Labelled(name) {
 			edits[name], err = r.mergeFileAsOurs(ctx, sides)
 		} else {
 			edits[name], err = r.Lookup(ours, name)
@@ -259,10 +261,7 @@ func (r *Repo) attributesOf(base, ours, theirs Hash) (string, error) {
 				continue
 			}
 			if err == nil {
-				err = os.MkdirAll(filepath.Join(scratch, dir), 0o700)
-			}
-			if err == nil {
-				err = os.WriteFile(filepath.Join(scratch, name), attributes, 0o600)
+				err = disk.WriteFile(filepath.Join(scratch, name), attributes, 0o600)
 			}
 			if err != nil {
 				return scratch, err
@@ -277,13 +276,11 @@ func (r *Repo) attributesOf(base, ours, theirs Hash) (string, error) {
 func parseConflicts(fields []string) (Merged, error) {
 	merged := Merged{Tree: ParseHash(fields[0])}
 	for fields = fields[1:]; len(fields) > 0 && fields[0] != ""; fields = fields[1:] {
-		facts, name, _ := strings.Cut(fields[0], "\t")
-		unmerged, hash := UnmergedEntry{Path: name}, ""
-		if _, err := fmt.Sscanf(facts, "%o %s %d", &unmerged.Mode, &hash, &unmerged.Stage); err != nil {
-			return merged, fmt.Errorf("git merge-tree: cannot read %q: %w", fields[0], err)
+		entry, stage, err := parseStageLine(fields[0])
+		if err != nil {
+			return merged, err
 		}
-		unmerged.Hash = ParseHash(hash)
-		merged.Unmerged = append(merged.Unmerged, unmerged)
+		merged.Unmerged = append(merged.Unmerged, UnmergedEntry{entry.Entry, entry.Path, stage})
 	}
 	for fields = fields[min(1, len(fields)):]; len(fields) > 0; {
 		count, err := strconv.Atoi(fields[0])
@@ -315,8 +312,7 @@ func (c *Checkout) MarkUnmerged(ctx context.Context, merged Merged) error {
 	for _, e := range merged.Unmerged {
 		entries = append(entries, fmt.Sprintf("%o %s %d\t%s", uint32(e.Mode), e.Hash, e.Stage, e.Path))
 	}
-	_, err := c.git(ctx, call{args: []string{"update-index", "-z", "--index-info"}, stdin: joinZ(entries)})
-	return err
+	return c.run(ctx, call{args: []string{"update-index", "-z", "--index-info"}, stdin: joinZ(entries)})
 }
 
 // UnmergedPaths lists the conflicts in a checkout's index.

@@ -8,8 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
+
+	"gitbaton/gitops/disk"
 )
 
 // A private git directory stands in for the user's while a step's commands run.
@@ -94,7 +95,7 @@ func (t *PrivateTemplate) copyRefs(ctx context.Context) error {
 	return err
 }
 
-// objectFolders lists objects, the folders that it borrows from at any remove,
+// objectFolders lists objects, the folders that it borrows from, directly or not,
 // and the Git LFS store beside each, where LFS looks for what it lacks.
 func (r *Repo) objectFolders(ctx context.Context, objects string) ([]string, error) {
 	stores := []string{objects}
@@ -151,7 +152,7 @@ type PrivateHead struct {
 	Commit Hash
 }
 
-// Write fills the empty folder dir, all but its index, for the files of index.
+// Write fills the empty folder dir for the files of index. The caller adds the index file.
 func (t *PrivateTemplate) Write(ctx context.Context, dir string, head PrivateHead, index *Index) error {
 	files := maps.Clone(t.files)
 	files["HEAD"] = "ref: " + string(head.Branch) + "\n"
@@ -171,17 +172,10 @@ func (t *PrivateTemplate) Write(ctx context.Context, dir string, head PrivateHea
 	files["config"] += formatConfig(append(settings, filters...))
 	for name, text := range files {
 		if text != "" || name == PrivateGlobalConfig {
-			err = errors.Join(err, writeWithFolders(filepath.Join(dir, name), text))
+			err = errors.Join(err, disk.WriteFile(filepath.Join(dir, name), []byte(text), 0o666))
 		}
 	}
 	return err
-}
-
-func writeWithFolders(file, text string) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
-		return err
-	}
-	return os.WriteFile(file, []byte(text), 0o666)
 }
 
 // LeadTo points a working tree's .git file at a private git directory, until
@@ -215,12 +209,4 @@ func formatConfig(settings []setting) string {
 // quoteValue quotes text for a file of settings or of alternates.
 func quoteValue(text string) string {
 	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(text) + `"`
-}
-
-// unquotePath reads a path that git may have quoted as C would.
-func unquotePath(path string) string {
-	if plain, err := strconv.Unquote(path); err == nil {
-		return plain
-	}
-	return path
 }

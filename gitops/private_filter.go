@@ -8,10 +8,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"gitbaton/gitops/disk"
 )
 
 //go:embed private_filter.sh
-var standInFilter string
+var standInFilter []byte
 
 // writeFilterTable gives the private git directory dir a stand-in for the user's
 // filters, and returns the settings that use it.
@@ -31,8 +33,7 @@ func (x *Index) writeFilterTable(ctx context.Context, dir string) ([]setting, er
 	for i, entry := range entries {
 		paths[i] = entry.Path
 	}
-	_, err = x.git(ctx, call{args: []string{"checkout-index", "-z", "--stdin", "--prefix=" + checkedOut + "/"}, stdin: joinZ(paths)})
-	if err != nil {
+	if err := x.Export(ctx, checkedOut, paths); err != nil {
 		return nil, err
 	}
 	for _, entry := range entries {
@@ -48,7 +49,7 @@ func (x *Index) writeFilterTable(ctx context.Context, dir string) ([]setting, er
 		settings = append(settings, setting{"filter." + name + ".smudge", filter + " smudge"}, setting{"filter." + name + ".clean", filter + " clean"},
 			setting{"diff." + name + ".textconv", command + " smudge <"})
 	}
-	return settings, errors.Join(os.RemoveAll(checkedOut), writeWithFolders(script, standInFilter))
+	return settings, errors.Join(os.RemoveAll(checkedOut), disk.WriteFile(script, standInFilter, 0o666))
 }
 
 func (x *Index) addToFilterTable(ctx context.Context, table string, blob Hash, file string) error {
@@ -65,11 +66,11 @@ func (x *Index) addToFilterTable(ctx context.Context, table string, blob Hash, f
 		return err
 	}
 	return errors.Join(
-		writeWithFolders(filepath.Join(table, "smudge", blob.String()), string(plain)),
-		writeWithFolders(filepath.Join(table, "clean", plainHash.String()), string(stored)))
+		disk.WriteFile(filepath.Join(table, "smudge", blob.String()), plain, 0o666),
+		disk.WriteFile(filepath.Join(table, "clean", plainHash.String()), stored, 0o666))
 }
 
-// filtered returns the user's filters, but for Git LFS, and the files that they apply to.
+// filtered returns the user's filters other than Git LFS, and the files that they apply to.
 func (x *Index) filtered(ctx context.Context) (names []string, entries []IndexEntry, err error) {
 	config, err := x.checkout.config()
 	for _, command := range filterCommands(config) {
@@ -85,7 +86,7 @@ func (x *Index) filtered(ctx context.Context) (names []string, entries []IndexEn
 		return nil, nil, err
 	}
 	var paths []string
-	files := slices.DeleteFunc(file.entries, func(e stored) bool { return e.sparse() || !e.entry().IsFile() })
+	files := slices.DeleteFunc(file.entries, func(e rawEntry) bool { return e.sparse() || !e.entry().IsFile() })
 	for _, e := range files {
 		paths = append(paths, e.name)
 	}

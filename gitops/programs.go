@@ -54,7 +54,7 @@ func subsection(key, section string) (name, variable string) {
 // and looks at the files in the folder that it is started in.
 const lfsFilter = "lfs"
 
-// filterCommands returns the commands of all filters but Git LFS, by key.
+// filterCommands returns the commands of all filters except Git LFS, by key.
 func filterCommands(config map[string]string) (commands []setting) {
 	for _, key := range slices.Sorted(maps.Keys(config)) {
 		name, variable := subsection(key, "filter")

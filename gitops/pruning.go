@@ -12,13 +12,15 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"gitbaton/gitops/disk"
 )
 
 const (
-	// longestGCWait bounds a wait for the user's `git gc`, which may be suspended.
-	longestGCWait = time.Minute
-	// oldestGC is the age from which git itself takes gc.pid for a leftover.
-	oldestGC = 12 * time.Hour
+	// maxGCWait bounds a wait for the user's `git gc`, which may be suspended.
+	maxGCWait = time.Minute
+	// maxGCAge is the age from which git itself takes gc.pid for a leftover.
+	maxGCAge = 12 * time.Hour
 )
 
 // AwaitPruning waits out a `git gc --prune=now`, which deletes what is written
@@ -32,7 +34,7 @@ func (r *Repo) AwaitPruning() {
 	if pid == 0 || !r.prunesNow(pid) {
 		return
 	}
-	ctx, cancel := context.WithTimeout(r.lifetime, longestGCWait)
+	ctx, cancel := context.WithTimeout(r.lifetime, maxGCWait)
 	defer cancel()
 	r.awaitGC(ctx, pid)
 }
@@ -50,7 +52,7 @@ func (r *Repo) awaitGC(ctx context.Context, pid int) {
 func (r *Repo) runningGC() int {
 	file := filepath.Join(r.CommonDir, "gc.pid")
 	info, err := os.Stat(file)
-	if err != nil || time.Since(info.ModTime()) > oldestGC {
+	if err != nil || time.Since(info.ModTime()) > maxGCAge {
 		return 0
 	}
 	number, _, _ := strings.Cut(readOptional(file), " ")
@@ -106,11 +108,7 @@ func (r *Repo) MissingBlobs(changes []Change) (paths []string, err error) {
 // deletesLoose reports whether updates delete a ref that has a file of its own.
 func (r *Repo) deletesLoose(updates []RefUpdate) bool {
 	return slices.ContainsFunc(updates, func(u RefUpdate) bool {
-		if !u.To.IsZero() {
-			return false
-		}
-		_, err := os.Lstat(filepath.Join(r.CommonDir, string(u.Ref)))
-		return err == nil
+		return u.To.IsZero() && disk.Exists(filepath.Join(r.CommonDir, string(u.Ref)))
 	})
 }
 
@@ -119,11 +117,11 @@ func (r *Repo) deletesLoose(updates []RefUpdate) bool {
 //
 // Git lists a folder of refs and then reads each. One that is deleted in between
 // counts as broken (loose_fill_ref_dir, in refs/files-backend.c), and gc dies on
-// a broken ref. So no loose ref is deleted while a gc runs. Nor can one get that
-// far after we have looked: a prepared deletion holds the lock of packed-refs,
-// and a gc begins by packing refs.
+// a broken ref. So no loose ref is deleted while a gc runs. A gc that starts
+// after the check is safe too: it begins by packing refs, and so waits for the
+// lock of packed-refs, which the prepared deletion holds.
 func (r *Repo) commitBesideGC(script string, updates []RefUpdate) error {
-	ctx, cancel := context.WithTimeout(r.lifetime, longestGCWait)
+	ctx, cancel := context.WithTimeout(r.lifetime, maxGCWait)
 	defer cancel()
 	for {
 		gc := 0

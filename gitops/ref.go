@@ -80,19 +80,23 @@ type Pointer struct {
 // Refs lists, by name, the refs that match a pattern: a glob, or a prefix
 // that ends at a slash.
 func (r *Repo) Refs(ctx context.Context, patterns ...string) ([]Pointer, error) {
-	out, err := r.git(ctx, call{args: append([]string{"for-each-ref", "--format=%(objectname) %(refname)", "--"}, patterns...)})
-	var pointers []Pointer
+	out, err := r.git(ctx, call{args: append([]string{"for-each-ref", "--format=%(objectname)%09%(refname)", "--"}, patterns...)})
+	return parsePointers(out), err
+}
+
+// parsePointers reads lines of an object's name, a tab and a ref.
+func parsePointers(out []byte) (pointers []Pointer) {
 	for line := range strings.Lines(string(out)) {
-		hash, ref, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		hash, ref, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
 		pointers = append(pointers, Pointer{Ref: Ref(ref), Hash: ParseHash(hash)})
 	}
-	return pointers, err
+	return pointers
 }
 
 // CurrentBranch returns the branch that is checked out, or "" on a detached HEAD.
 func (c *Checkout) CurrentBranch(ctx context.Context) (Ref, error) {
 	ref, err := c.line(ctx, "symbolic-ref", "--quiet", "HEAD")
-	if saidNo(err) {
+	if answeredNo(err) {
 		return "", nil
 	}
 	return Ref(ref), err

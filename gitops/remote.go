@@ -26,7 +26,8 @@ func (r *Repo) Remote(ctx context.Context, name string) (*Remote, error) {
 	if err != nil {
 		return nil, err
 	}
-	if name, err = r.Config("branch." + branch.Short() + ".remote"); name != "" && name != "." || err != nil {
+	name, err = r.Config("branch." + branch.Short() + ".remote")
+	if name != "" && name != "." || err != nil {
 		return &Remote{Name: name, repo: r}, err
 	}
 	list, err := r.line(ctx, "remote")
@@ -42,19 +43,14 @@ func (r *Repo) Remote(ctx context.Context, name string) (*Remote, error) {
 // Refs lists the remote's refs that match one of the globs.
 func (m *Remote) Refs(ctx context.Context, globs ...string) ([]Pointer, error) {
 	out, err := m.repo.git(ctx, call{args: append([]string{"ls-remote", "--refs", "--", m.Name}, globs...), asUser: true})
-	var pointers []Pointer
-	for line := range strings.Lines(string(out)) {
-		hash, ref, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "\t")
-		pointers = append(pointers, Pointer{Ref: Ref(ref), Hash: ParseHash(hash)})
-	}
-	return pointers, err
+	return parsePointers(out), err
 }
 
 // Download fetches what the clone lacks of those refs' commits. No ref moves.
 func (m *Remote) Download(ctx context.Context, refs []Pointer) error {
 	var names strings.Builder
 	for _, ref := range refs {
-		// A ref that the clone has is whole; a stray commit may not be.
+		// Ask for the ref, not the commit: a commit that no ref names may lack its objects.
 		if at, err := m.repo.ReadRef(ref.Ref); err != nil {
 			return err
 		} else if at != ref.Hash {
@@ -64,10 +60,9 @@ func (m *Remote) Download(ctx context.Context, refs []Pointer) error {
 	if names.Len() == 0 {
 		return nil
 	}
-	_, err := m.repo.git(ctx, call{asUser: true, stdin: strings.NewReader(names.String()), args: []string{
+	return m.repo.run(ctx, call{asUser: true, stdin: strings.NewReader(names.String()), args: []string{
 		"fetch", "--quiet", "--stdin", "--refmap=", "--no-tags", "--no-prune", "--no-write-fetch-head", "--no-auto-gc", "--recurse-submodules=no", "--", m.Name,
 	}})
-	return err
 }
 
 // Push makes each update in the remote, provided that its ref is still at From.
@@ -82,6 +77,5 @@ func (m *Remote) Push(ctx context.Context, updates []RefUpdate, env []string, ou
 		args = append(args, "--force-with-lease="+string(u.Ref)+":"+u.From.String())
 		specs = append(specs, u.To.String()+":"+string(u.Ref))
 	}
-	_, err := m.repo.git(ctx, call{args: append(args, specs...), env: env, stdout: output, asUser: true})
-	return err
+	return m.repo.run(ctx, call{args: append(args, specs...), env: env, stdout: output, asUser: true})
 }

@@ -16,18 +16,18 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Scan is how a worktree's files stand to a private index.
+// Scan is how a worktree's files differ from a private index.
 //
 // Its Modified may name files whose content is the same, but misses none whose
 // content is not. Its Untracked has ignored paths too, and names an untracked
 // folder without entering it.
 type Scan struct {
-	Survey
+	Status
 	Folders      []string // those that hold tracked paths
 	Repositories []string // each .git inside one of them, where git does not look
-	// Disturbed says that a tracked file's status has changed, if only its
+	// StatChanged says that a tracked file's status has changed, if only its
 	// permissions or its links.
-	Disturbed bool
+	StatChanged bool
 	// ReadOnly lists the tracked files and their folders that the owner may not
 	// write to, which git does not count as a change. The root is "".
 	ReadOnly []string
@@ -35,18 +35,22 @@ type Scan struct {
 
 // Scan compares the files with an index from [Checkout.PrivateIndex].
 //
-// It does not ask git, which sees times only to the second, resolves each path
-// from the root and reads every folder every time. A change too quick for git
-// is marked in the index, so that the commands that follow see it as well.
+// It does not ask git, which sees times only to the second and does not report
+// read-only files, pipes or a .git in a tracked folder. A change too quick for
+// git is marked in the index, so that the commands that follow see it as well.
+//
+// `git status` alone is about as quick, but fails worktree/exact_test.go. With a
+// walk for what it misses, git cost 29% to 53% more CPU time in the large
+// workloads of cmd/bench. That is why this scanner and its index parser are kept.
 func (x *Index) Scan(ctx context.Context) (Scan, error) {
 	file, err := readIndexFile(x.File)
 	if err != nil {
 		return Scan{}, err
 	}
 	s := &scanner{root: x.Root(), written: file.written, quiet: loadQuietFolders(x.File + ".folders")}
-	sparse := slices.ContainsFunc(file.entries, stored.sparse)
-	s.helpers.SetLimit(runtime.GOMAXPROCS(0) - 1)
-	if err := errors.Join(s.folder("", slices.DeleteFunc(file.entries, stored.sparse)), s.helpers.Wait(), s.quiet.save()); err != nil {
+	sparse := slices.ContainsFunc(file.entries, rawEntry.sparse)
+	s.workers.SetLimit(runtime.GOMAXPROCS(0) - 1)
+	if err := errors.Join(s.folder("", slices.DeleteFunc(file.entries, rawEntry.sparse)), s.workers.Wait(), s.quiet.save()); err != nil {
 		return Scan{}, err
 	}
 	if s.marked {
@@ -56,8 +60,8 @@ func (x *Index) Scan(ctx context.Context) (Scan, error) {
 	}
 	// Git knows which names are one file and what a sparse set allows, and is
 	// quicker at telling many touched files from changed ones.
-	if s.aliased || sparse || len(s.found.Modified) > maxPathspecs {
-		if err := s.askGit(ctx, x, s.aliased || sparse); err != nil {
+	if s.respelled || sparse || len(s.found.Modified) > maxPathspecs {
+		if err := s.askGit(ctx, x, s.respelled || sparse); err != nil {
 			return Scan{}, err
 		}
 	}
@@ -71,18 +75,18 @@ func (x *Index) Scan(ctx context.Context) (Scan, error) {
 	return s.found, nil
 }
 
-// askGit takes git's word for which files are modified and, with untracked, for
+// askGit has git say which files are modified and, with untracked,
 // which are untracked. It keeps what git overlooks: ls-files follows a link that
 // stands for a tracked folder, and never lists a pipe or a socket.
 func (s *scanner) askGit(ctx context.Context, x *Index, untracked bool) error {
-	parts := [][]string{modifiedFiles}
+	var options []string
 	if untracked {
-		parts = append(parts, []string{"--others", "--directory"})
+		options = []string{"--others", "--directory"}
 	}
-	survey, err := x.survey(ctx, parts...)
-	s.found.Modified, s.found.Submodules = append(survey.Modified, s.gone...), survey.Submodules
+	status, err := x.status(ctx, options...)
+	s.found.Modified, s.found.Submodules = append(status.Modified, s.gone...), status.Submodules
 	if untracked {
-		s.found.Untracked = append(survey.Untracked, s.special...)
+		s.found.Untracked = append(status.Untracked, s.special...)
 	}
 	return err
 }
@@ -91,33 +95,33 @@ type scanner struct {
 	root    string
 	written time.Time // the index
 	quiet   *quietFolders
-	helpers errgroup.Group
+	workers errgroup.Group
 
-	mu      sync.Mutex
-	found   Scan
-	gone    []IndexEntry // the files of lost folders
-	special []string     // untracked, and neither file, folder nor link
-	marked  bool         // an entry's time was cleared
-	aliased bool         // a tracked file is listed under another spelling
+	mu        sync.Mutex
+	found     Scan
+	gone      []IndexEntry // the files of missing folders
+	special   []string     // untracked, and neither file, folder nor link
+	marked    bool         // an entry's time was cleared
+	respelled bool         // a tracked file is listed under another spelling
 }
 
-func (s *scanner) note(change func()) {
+func (s *scanner) locked(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change()
 }
 
-// shared is the number of files from which a folder is worth a goroutine.
-const shared = 100
+// minParallel is the number of files from which a folder is worth a goroutine.
+const minParallel = 100
 
 // folder scans the entries below prefix, which is empty or ends in a slash.
-func (s *scanner) folder(prefix string, entries []stored) error {
+func (s *scanner) folder(prefix string, entries []rawEntry) error {
 	path := filepath.Join(s.root, prefix)
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if prefix != "" {
-		s.note(func() { s.found.Folders = append(s.found.Folders, prefix[:len(prefix)-1]) })
+		s.locked(func() { s.found.Folders = append(s.found.Folders, prefix[:len(prefix)-1]) })
 		if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
-			s.note(func() { s.lost(prefix, entries, !errors.Is(err, unix.ENOENT)) })
+			s.locked(func() { s.missingFolder(prefix, entries, !errors.Is(err, unix.ENOENT)) })
 			return nil
 		}
 	}
@@ -143,7 +147,7 @@ func (s *scanner) folder(prefix string, entries []stored) error {
 				n++
 			}
 			below := entries[:n]
-			if n < shared || !s.helpers.TryGo(func() error { return s.folder(inner, below) }) {
+			if n < minParallel || !s.workers.TryGo(func() error { return s.folder(inner, below) }) {
 				err = s.folder(inner, below)
 			}
 		} else {
@@ -154,28 +158,29 @@ func (s *scanner) folder(prefix string, entries []stored) error {
 		}
 		entries = entries[n:]
 	}
-	return s.strays(dir, &stat, prefix, names)
+	return s.untracked(dir, &stat, prefix, names)
 }
 
 func (s *scanner) checkWritable(name string, stat *unix.Stat_t) {
 	if stat.Mode != 0 && stat.Mode&unix.S_IWUSR == 0 {
-		s.note(func() { s.found.ReadOnly = append(s.found.ReadOnly, strings.Clone(name)) })
+		s.locked(func() { s.found.ReadOnly = append(s.found.ReadOnly, name) })
 	}
 }
 
-// lost notes a tracked folder that is gone, or replaced by something else.
-func (s *scanner) lost(prefix string, entries []stored, replaced bool) {
+// missingFolder notes a tracked folder that is gone, or replaced by something else.
+func (s *scanner) missingFolder(prefix string, entries []rawEntry, replaced bool) {
 	if replaced {
 		s.found.Untracked = append(s.found.Untracked, prefix[:len(prefix)-1])
 	}
 	for _, e := range entries {
-		if s.list(e); !e.submodule() {
+		s.list(e)
+		if !e.submodule() {
 			s.gone = append(s.gone, e.entry())
 		}
 	}
 }
 
-func (s *scanner) list(e stored) {
+func (s *scanner) list(e rawEntry) {
 	if e.submodule() {
 		s.found.Submodules = append(s.found.Submodules, e.entry())
 	} else {
@@ -183,22 +188,24 @@ func (s *scanner) list(e stored) {
 	}
 }
 
-func (s *scanner) file(dir int, name string, e stored) error {
+func (s *scanner) file(dir int, name string, e rawEntry) error {
 	var stat unix.Stat_t
 	if err := unix.Fstatat(dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil && !errors.Is(err, unix.ENOENT) {
 		return &fs.PathError{Op: "lstat", Path: filepath.Join(s.root, e.name), Err: err}
 	}
 	s.checkWritable(e.name, &stat)
-	roughly, exactly := e.matches(&stat)
+	toSecond, toNanosecond := e.matches(&stat)
 	// A file as young as the index may have changed again before the clock moved.
-	if exactly && e.time(ctimeAt).Before(s.written) && !e.submodule() {
+	if toNanosecond && e.time(ctimeAt).Before(s.written) && !e.submodule() {
 		return nil
 	}
-	s.note(func() {
-		if s.list(e); exactly || e.submodule() {
+	s.locked(func() {
+		s.list(e)
+		if toNanosecond || e.submodule() {
 			return
 		}
-		if s.found.Disturbed = true; roughly {
+		s.found.StatChanged = true
+		if toSecond {
 			e.setTime(mtimeAt, unix.Timespec{})
 			s.marked = true
 		}
@@ -206,8 +213,8 @@ func (s *scanner) file(dir int, name string, e stored) error {
 	return nil
 }
 
-// strays notes what a folder holds besides the tracked names.
-func (s *scanner) strays(dir *os.File, stat *unix.Stat_t, prefix string, names []string) error {
+// untracked notes what a folder holds besides the tracked names.
+func (s *scanner) untracked(dir *os.File, stat *unix.Stat_t, prefix string, names []string) error {
 	state := s.quiet.stateOf(stat, names)
 	if s.quiet.knows(state) {
 		return nil
@@ -231,7 +238,7 @@ func (s *scanner) strays(dir *os.File, stat *unix.Stat_t, prefix string, names [
 		default:
 			others = append(others, prefix+entry.Name())
 			if entry.Type()&^fs.ModeSymlink != 0 {
-				s.note(func() { s.special = append(s.special, prefix+entry.Name()) })
+				s.locked(func() { s.special = append(s.special, prefix+entry.Name()) })
 			}
 		}
 	}
@@ -239,7 +246,7 @@ func (s *scanner) strays(dir *os.File, stat *unix.Stat_t, prefix string, names [
 		s.quiet.add(state)
 		return nil
 	}
-	s.note(func() {
+	s.locked(func() {
 		s.found.Untracked = append(s.found.Untracked, others...)
 		if repository {
 			s.found.Repositories = append(s.found.Repositories, prefix+".git")
@@ -247,7 +254,7 @@ func (s *scanner) strays(dir *os.File, stat *unix.Stat_t, prefix string, names [
 		for i, name := range names {
 			if !listed[i] {
 				_, err := os.Lstat(filepath.Join(dir.Name(), name))
-				s.aliased = s.aliased || err == nil
+				s.respelled = s.respelled || err == nil
 			}
 		}
 	})

@@ -30,7 +30,7 @@ type quietFolders struct {
 type folderState uint64
 
 func loadQuietFolders(path string) *quietFolders {
-	q := &quietFolders{path: path, settled: time.Now().Add(-2*time.Second - ClockTick)}
+	q := &quietFolders{path: path, settled: time.Now().Add(-2*time.Second - clockTick)}
 	for data, _ := os.ReadFile(path); len(data) >= 8; data = data[8:] {
 		q.before = append(q.before, folderState(binary.BigEndian.Uint64(data)))
 	}

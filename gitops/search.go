@@ -82,7 +82,7 @@ func (c *Checkout) grep(ctx context.Context, g Grep, syntax string, each func(Gr
 		stop()
 	}
 	results.Close()
-	if err := <-ended; !enough && !saidNo(err) {
+	if err := <-ended; !enough && !answeredNo(err) {
 		return err
 	}
 	return nil
@@ -90,8 +90,7 @@ func (c *Checkout) grep(ctx context.Context, g Grep, syntax string, each func(Gr
 
 func (c *Checkout) runGrep(ctx context.Context, g Grep, search call) error {
 	if g.Run == nil {
-		_, err := (&Checkout{Dir: g.Root, GitDir: c.GitDir}).git(ctx, search)
-		return err
+		return (&Checkout{Dir: g.Root, GitDir: c.GitDir}).run(ctx, search)
 	}
 	program, err := Program()
 	if err != nil {
@@ -146,4 +145,18 @@ func (c *Checkout) Files(ctx context.Context, path string) ([]string, error) {
 func (c *Checkout) Tracks(ctx context.Context, path string) (bool, error) {
 	out, err := c.git(ctx, call{args: []string{"ls-files", "-z", "--", path}})
 	return slices.Contains(splitZ(out), path), err
+}
+
+// TextsInTree reports which of some texts, each on one line, occur in a tree's files.
+func (r *Repo) TextsInTree(ctx context.Context, tree Hash, texts []string) (map[string]bool, error) {
+	args := []string{"grep", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules", "--text", "--fixed-strings", "--only-matching", "-h", "-f", "-", tree.String()}
+	out, err := r.git(ctx, call{args: args, stdin: strings.NewReader(strings.Join(texts, "\n") + "\n")})
+	if err != nil && !answeredNo(err) {
+		return nil, err
+	}
+	found := map[string]bool{}
+	for text := range strings.SplitSeq(string(out), "\n") {
+		found[text] = true
+	}
+	return found, nil
 }

@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/go-git/go-git/v5/plumbing/filemode"
+	"gitbaton/gitops/disk"
 )
 
 // Staged is what an index holds at a path.
@@ -56,13 +55,12 @@ func (x *Index) Staged(ctx context.Context, paths []string) (map[string]Staged, 
 		if _, wanted := staged[name]; !wanted && !unmerged && !nests(name) {
 			continue
 		}
-		fields := strings.Fields(facts)
-		mode, err := filemode.New(fields[1])
+		tag, rest, _ := strings.Cut(line, " ")
+		entry, _, err := parseStageLine(rest)
 		if err != nil {
 			return nil, err
 		}
-		tag := strings.ToUpper(fields[0])
-		staged[name] = Staged{Entry: Entry{Mode: mode, Hash: ParseHash(fields[2])}, Skipped: tag == "S", Assumed: tag != fields[0], Unmerged: unmerged}
+		staged[name] = Staged{Entry: entry.Entry, Skipped: strings.EqualFold(tag, "S"), Assumed: tag != strings.ToUpper(tag), Unmerged: unmerged}
 	}
 	err = x.noteIntended(ctx, staged)
 	return staged, err
@@ -97,14 +95,11 @@ func (x *Index) noteIntended(ctx context.Context, staged map[string]Staged) erro
 }
 
 // Nesting returns a test for whether a path lies above or below one of paths.
-// An index cannot hold both, and git drops the older entry without a word.
+// An index cannot hold both, and git drops the older entry silently.
 func Nesting(paths []string) func(string) bool {
-	files, folders := map[string]bool{}, map[string]bool{}
+	files, folders := map[string]bool{}, disk.Parents(paths)
 	for _, name := range paths {
 		files[name] = true
-		for dir := path.Dir(name); dir != "." && !folders[dir]; dir = path.Dir(dir) {
-			folders[dir] = true
-		}
 	}
 	return func(name string) bool {
 		for i := range len(name) {
@@ -137,14 +132,14 @@ func (x *Index) Stage(ctx context.Context, entries map[string]Staged) error {
 			bits["--assume-unchanged"] = append(bits["--assume-unchanged"], name)
 		}
 	}
-	_, err := x.git(ctx, call{args: []string{"update-index", "-z", "--index-info"}, stdin: joinZ(lines)})
+	err := x.run(ctx, call{args: []string{"update-index", "-z", "--index-info"}, stdin: joinZ(lines)})
 	if err == nil && len(intended) > 0 {
 		add := []string{"add", "--intent-to-add", "--force", "--sparse", "--pathspec-file-nul", "--pathspec-from-file=-"}
-		_, err = x.git(ctx, call{args: add, stdin: joinZ(intended)})
+		err = x.run(ctx, call{args: add, stdin: joinZ(intended)})
 	}
 	for bit, names := range bits {
 		if err == nil {
-			_, err = x.git(ctx, call{args: []string{"update-index", bit, "-z", "--stdin"}, stdin: joinZ(names)})
+			err = x.run(ctx, call{args: []string{"update-index", bit, "-z", "--stdin"}, stdin: joinZ(names)})
 		}
 	}
 	return err
@@ -153,5 +148,5 @@ func (x *Index) Stage(ctx context.Context, entries map[string]Staged) error {
 // Refresh notes which files match their entries, so that they look unchanged
 // to scripts that only compare times. It is never needed for correctness.
 func (x *Index) Refresh(ctx context.Context) {
-	_, _ = x.git(ctx, call{args: []string{"update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh"}})
+	_ = x.run(ctx, call{args: []string{"update-index", "-q", "--ignore-submodules", "--unmerged", "--refresh"}})
 }

@@ -26,7 +26,7 @@ func (r *Repo) Remotes(ctx context.Context) ([]RemoteConfig, error) {
 		return nil, err
 	}
 	out, err := r.git(ctx, call{args: []string{"config", "-z", "--get-regexp", `^remote\..*\.fetch$`}})
-	if err != nil && !saidNo(err) {
+	if err != nil && !answeredNo(err) {
 		return nil, err
 	}
 	refspecs := map[string][]string{}

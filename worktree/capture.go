@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 	"gitbaton/worktree/deps"
 )
 
@@ -29,12 +30,12 @@ func (s *slot) capture(ctx context.Context) (Captured, error) {
 		}
 	}
 	index := s.index()
-	survey, err := index.Scan(ctx)
+	scan, err := index.Scan(ctx)
 	if err != nil {
 		return Captured{}, err
 	}
-	c := &changes{root: s.git.Dir, survey: survey.Survey}
-	if err := c.tracked(s.pristine(ctx, index)); err != nil {
+	c := &changes{root: s.git.Dir, status: scan.Status}
+	if err := c.tracked(s.untouched(ctx, index)); err != nil {
 		return Captured{}, err
 	}
 	forced, dropped, err := s.staged(ctx)
@@ -44,7 +45,7 @@ func (s *slot) capture(ctx context.Context) (Captured, error) {
 	isDropped := setOf(dropped)
 	c.add = slices.DeleteFunc(c.add, func(name string) bool { return isDropped[name] })
 	c.remove = append(c.remove, dropped...)
-	s.noteRules(slices.Concat(c.add, c.remove, survey.Untracked))
+	s.noteAttributes(slices.Concat(c.add, c.remove, scan.Untracked))
 	// Git lists no new path that the index still seems to hold: a repository in
 	// a file's place, or under core.ignoreCase a file's other spelling.
 	removed := len(c.remove) > 0
@@ -61,11 +62,11 @@ func (s *slot) capture(ctx context.Context) (Captured, error) {
 	if err := c.untracked(fresh); err != nil {
 		return Captured{}, err
 	}
-	s.noteRules(fresh)
-	for _, name := range survey.Repositories {
+	s.noteAttributes(fresh)
+	for _, name := range scan.Repositories {
 		c.left = append(c.left, Left{name, whyRepository})
 	}
-	edits, err := s.moduleEdits(ctx, "", survey.Submodules)
+	edits, err := s.moduleEdits(ctx, "", scan.Submodules)
 	if err != nil {
 		return Captured{}, err
 	}
@@ -76,12 +77,12 @@ func (s *slot) capture(ctx context.Context) (Captured, error) {
 	if err := s.storeWithIgnored(ctx, c); err != nil {
 		return Captured{}, err
 	}
-	s.setAside(c.left)
+	s.noteLeft(c.left)
 	if err := s.save(); err != nil {
 		return Captured{}, err
 	}
-	s.tidy, s.Made = !removed && s.leavesTidy(c), s.Claim.Always
-	if len(survey.ReadOnly) == 0 {
+	s.onlyTracked, s.Made = !removed && s.leavesOnlyTracked(c), s.Claim.Always
+	if len(scan.ReadOnly) == 0 {
 		s.scanned = time.Now()
 	}
 	return Captured{Tree: s.tree(), Left: c.left}, nil
@@ -115,8 +116,9 @@ func pathsOf(left []Left) (paths []string) {
 	return paths
 }
 
-// noteRules looks among changed paths for those that bear on other files.
-func (s *slot) noteRules(changed []string) {
+// noteAttributes records a change to a .gitattributes, after which other files
+// may have to be written again.
+func (s *slot) noteAttributes(changed []string) {
 	for _, name := range changed {
 		if path.Base(name) == ".gitattributes" {
 			s.Conversion = mixed
@@ -124,45 +126,45 @@ func (s *slot) noteRules(changed []string) {
 	}
 }
 
-// pristine tells the files that only look modified, as one does from the moment
-// it is checked out if it was committed with line ends that its attributes
-// forbid, or as content where they ask for an LFS pointer.
-func (s *slot) pristine(ctx context.Context, index *gitops.Index) func(gitops.IndexEntry, fs.FileInfo) bool {
+// untouched returns a test for files that git calls modified though nobody wrote
+// them. That happens to a file that was committed with line ends that its
+// attributes forbid, or as content where they ask for an LFS pointer.
+func (s *slot) untouched(ctx context.Context, index *gitops.Index) func(gitops.IndexEntry, fs.FileInfo) bool {
 	return func(entry gitops.IndexEntry, info fs.FileInfo) bool {
-		return !info.ModTime().After(s.Claim.Ready) && index.Pristine(ctx, entry, info)
+		return !info.ModTime().After(s.Claim.Ready) && index.MatchesCheckout(ctx, entry, info)
 	}
 }
 
 // newFiles lists the untracked files that belong in the tree, as staged ones do
-// even if ignored. The survey has ignored ones too, and a new folder as one name.
+// even if ignored. The scan has ignored ones too, and a new folder as one name.
 func (s *slot) newFiles(ctx context.Context, c *changes, staged []string) ([]string, error) {
 	copied := setOf(s.Copied)
-	var forced, doubtful, installed []string
-	for _, entry := range slices.Concat(c.survey.Untracked, c.opened) {
+	var forced, maybeIgnored, installed []string
+	for _, entry := range slices.Concat(c.status.Untracked, c.opened) {
 		name := strings.TrimSuffix(entry, "/")
 		switch {
-		case copied[name] || s.bare(name):
-		case withinAny(name, s.Claim.Always):
+		case copied[name] || s.isEmptyAlways(name):
+		case disk.Within(name, s.Claim.Always...):
 			forced = append(forced, name)
 		case deps.IsInstalled(s.path(name)) && !s.isHandMade(name, staged):
 			installed = append(installed, name) // and git need not list its files
 		default:
-			doubtful = append(doubtful, name)
+			maybeIgnored = append(maybeIgnored, name)
 			for _, dir := range s.Claim.Always {
-				if within(dir, name) {
+				if disk.Within(dir, name) {
 					forced = append(forced, dir)
 				}
 			}
 		}
 	}
-	names, sure, err := s.index().Unignored(ctx, doubtful)
-	if err == nil && !sure && grantAccess(s.git.Dir) {
-		names, _, err = s.index().Unignored(ctx, doubtful)
+	names, complete, err := s.index().Unignored(ctx, maybeIgnored)
+	if err == nil && !complete && grantAccess(s.git.Dir) {
+		names, _, err = s.index().Unignored(ctx, maybeIgnored)
 	}
 	if err != nil {
 		return nil, err
 	}
-	for _, dir := range installedAmong(s.git.Dir, names, doubtful) {
+	for _, dir := range installedAmong(s.git.Dir, names, maybeIgnored) {
 		if !s.isHandMade(dir, staged) {
 			installed = append(installed, dir)
 		}
@@ -191,7 +193,7 @@ func (c *changes) filesIn(name string) ([]string, error) {
 			return err
 		case !entry.IsDir():
 			files = append(files, rel)
-		case exists(file + "/.git"):
+		case disk.Exists(file + "/.git"):
 			files = append(files, rel+"/")
 			return fs.SkipDir
 		}
@@ -200,19 +202,19 @@ func (c *changes) filesIn(name string) ([]string, error) {
 	return files, err
 }
 
-// bare reports whether name is an Always folder that nothing was put in.
-func (s *slot) bare(name string) bool {
+// isEmptyAlways reports whether name is an Always folder that nothing was put in.
+func (s *slot) isEmptyAlways(name string) bool {
 	return slices.Contains(s.Claim.Always, name) && isEmptyDir(s.path(name))
 }
 
-// leavesTidy reports whether the next lease can do without a sweep.
-func (s *slot) leavesTidy(c *changes) bool {
+// leavesOnlyTracked reports whether the next lease can skip [slot.clean].
+func (s *slot) leavesOnlyTracked(c *changes) bool {
 	if len(c.left)+len(c.remove) > 0 {
 		return false
 	}
 	known := setOf(slices.Concat(c.add, s.Copied))
-	for _, entry := range c.survey.Untracked {
-		if name := strings.TrimSuffix(entry, "/"); !known[name] && !s.bare(name) {
+	for _, entry := range c.status.Untracked {
+		if name := strings.TrimSuffix(entry, "/"); !known[name] && !s.isEmptyAlways(name) {
 			return false
 		}
 	}
@@ -227,40 +229,40 @@ func setOf(names []string) map[string]bool {
 	return set
 }
 
-// setAside notes what shelter must save, and adds to each reason where it will
+// noteLeft records what moveLeft must save, and adds to each reason where it will
 // be. The paths stay until then, since the step may go on using them.
-func (s *slot) setAside(left []Left) {
+func (s *slot) noteLeft(left []Left) {
 	s.Claim.Aside = nil
 	for i, l := range left {
 		// Dependencies must stay whole, and a whole ignored folder is a build's.
-		built := l.Why == whyNeededEmpty || l.Why == whyNeeded && isDir(s.path(l.Path))
+		built := l.Why == whyNeededEmpty || l.Why == whyNeeded && disk.IsDir(s.path(l.Path))
 		inDependency := (l.Why == whyIgnored || l.Why == whyNeeded) && s.pool.keeps(path.Dir(l.Path))
-		if built || inDependency || !exists(s.path(l.Path)) {
+		if built || inDependency || !disk.Exists(s.path(l.Path)) {
 			continue
 		}
-		if s.Claim.Shelter == "" {
-			s.Claim.Shelter = time.Now().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
+		if s.Claim.LeftIn == "" {
+			s.Claim.LeftIn = time.Now().Format("20060102-150405-") + strings.ToLower(rand.Text()[:6])
 		}
 		s.Claim.Aside = append(s.Claim.Aside, l.Path)
-		left[i].Why = l.Why + keptAt + s.sheltered(l.Path)
+		left[i].Why = l.Why + keptAt + s.leftPath(l.Path)
 	}
 }
 
 // leftDir, in a pool, holds what steps could not commit.
 const leftDir = "left"
 
-func (s *slot) sheltered(name string) string {
-	return filepath.Join(s.pool.dir, leftDir, s.Claim.Shelter, name)
+func (s *slot) leftPath(name string) string {
+	return filepath.Join(s.pool.dir, leftDir, s.Claim.LeftIn, name)
 }
 
-// shelter moves what the last capture left out of the next sweep's reach.
-func (s *slot) shelter() error {
+// moveLeft moves what the last capture left out to leftDir, or the next lease would delete it.
+func (s *slot) moveLeft() error {
 	c := changes{root: s.git.Dir}
 	for _, name := range s.Claim.Aside {
 		s.scanned = time.Time{}
 		info, err := c.lstat(name)
 		if info != nil {
-			err = move(s.path(name), s.sheltered(name))
+			err = move(s.path(name), s.leftPath(name))
 		}
 		if err != nil {
 			return err

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"gitbaton/gitops/disk"
 )
 
 var small = files{"a": "one", "b": "two", "dir/c": "three", ".gitignore": "*.o\nnode_modules/\n.pi/\n.env\n"}
@@ -127,7 +129,7 @@ func TestWhatIsLeftIsNamedAndKept(t *testing.T) {
 	for _, l := range left {
 		why, place, _ := strings.Cut(l.Why, "; kept at ")
 		got[l.Path] = why
-		if !exists(place) {
+		if !disk.Exists(place) {
 			t.Errorf("%s is not at %q", l.Path, place)
 		}
 	}

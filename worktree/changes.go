@@ -49,7 +49,7 @@ func (l Left) Reason() string {
 // changes sorts out how a folder differs from its index.
 type changes struct {
 	root        string
-	survey      gitops.Survey
+	status      gitops.Status
 	add, remove []string
 	left        []Left
 	opened      []string // tracked files that have become folders
@@ -73,9 +73,10 @@ func storable(info fs.FileInfo) bool {
 	return info != nil && (info.Mode().IsRegular() || info.Mode()&fs.ModeSymlink != 0)
 }
 
-// tracked takes in the tracked paths that differ, but for those that pristine excuses.
-func (c *changes) tracked(pristine func(gitops.IndexEntry, fs.FileInfo) bool) error {
-	for _, entry := range c.survey.Modified {
+// tracked adds or removes the tracked paths that differ. It skips the files for
+// which unchanged, if it is not nil, is true.
+func (c *changes) tracked(unchanged func(gitops.IndexEntry, fs.FileInfo) bool) error {
+	for _, entry := range c.status.Modified {
 		info, err := c.lstat(entry.Path)
 		switch {
 		case err != nil:
@@ -85,11 +86,11 @@ func (c *changes) tracked(pristine func(gitops.IndexEntry, fs.FileInfo) bool) er
 			if info != nil && info.IsDir() {
 				c.opened = append(c.opened, entry.Path)
 			}
-		case pristine == nil || !pristine(entry, info):
+		case unchanged == nil || !unchanged(entry, info):
 			c.add = append(c.add, entry.Path)
 		}
 	}
-	for _, module := range c.survey.Submodules {
+	for _, module := range c.status.Submodules {
 		info, err := c.lstat(module.Path)
 		switch {
 		case err != nil:
@@ -103,7 +104,7 @@ func (c *changes) tracked(pristine func(gitops.IndexEntry, fs.FileInfo) bool) er
 	return nil
 }
 
-// untracked takes in new files. A name that ends in a slash is a repository.
+// untracked adds new files. A name that ends in a slash is a repository.
 func (c *changes) untracked(names []string) error {
 	for _, name := range names {
 		name, repository := strings.CutSuffix(name, "/")

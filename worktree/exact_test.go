@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"gitbaton/gitops/disk"
 )
 
 func TestRenamesOfCaseAloneLoseNoFile(t *testing.T) {
 	f := newFixture(t, small)
-	if exists(f.Dir + "/A") {
+	if disk.Exists(f.Dir + "/A") {
 		t.Skip("this file system ignores case")
 	}
 	f.sh("git config core.ignoreCase true")

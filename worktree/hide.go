@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"gitbaton/gitops/disk"
 )
 
 // maxNamedFiles is how many files of a folder are named one by one. A folder
@@ -62,7 +64,7 @@ func (s *slot) hide(ctx context.Context) (err error) {
 	}
 	for _, name := range s.Claim.Hidden {
 		// A process in the background may have removed it since.
-		if err := move(s.path(name), s.hidden(name)); err != nil && exists(s.path(name)) {
+		if err := move(s.path(name), s.hidden(name)); err != nil && disk.Exists(s.path(name)) {
 			return err
 		}
 	}
@@ -74,7 +76,7 @@ func (s *slot) unhide() error {
 		return nil
 	}
 	for _, name := range s.Claim.Hidden {
-		if !exists(s.hidden(name)) {
+		if !disk.Exists(s.hidden(name)) {
 			continue
 		}
 		// The check may have put a link in a folder's place.
@@ -85,7 +87,7 @@ func (s *slot) unhide() error {
 				return err
 			}
 		}
-		if err := removeAll(s.path(name)); err != nil {
+		if err := disk.RemoveAll(s.path(name)); err != nil {
 			return err
 		}
 		if err := move(s.hidden(name), s.path(name)); err != nil {
@@ -93,17 +95,17 @@ func (s *slot) unhide() error {
 		}
 	}
 	s.Claim.Hidden = nil
-	return errors.Join(removeAll(s.hidden("")), s.save())
+	return errors.Join(disk.RemoveAll(s.hidden("")), s.save())
 }
 
 // lacking lists the files and empty folders hidden at name that the worktree
 // does not have, or name alone if they are many.
 func (s *slot) lacking(name string) (paths []string) {
-	// What cannot be read cannot have served the check.
+	// The check cannot have used what cannot be read.
 	_ = filepath.WalkDir(s.hidden(name), func(file string, entry fs.DirEntry, err error) error {
 		rel := name + strings.TrimPrefix(file, s.hidden(name))
 		switch {
-		case err != nil || entry.IsDir() && !isEmptyDir(file) || exists(s.path(rel)):
+		case err != nil || entry.IsDir() && !isEmptyDir(file) || disk.Exists(s.path(rel)):
 		case len(paths) == maxNamedFiles:
 			paths = []string{name}
 			return fs.SkipAll

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 	"gitbaton/gitops/ignore"
 	"gitbaton/worktree/deps"
 )
@@ -67,18 +67,18 @@ func (l *Lease) NoteProvided(paths []string) error {
 // that `git add -f` or `git mv` added, and those that `git rm --cached` dropped.
 func (s *slot) staged(ctx context.Context) (added, dropped []string, err error) {
 	file := s.privateIndexFile()
-	if !exists(s.privateDir()) {
+	if !disk.Exists(s.privateDir()) {
 		file = s.git.IndexFile()
 	}
 	added, removed, err := s.index().StagedIn(file)
 	if err != nil {
 		return nil, nil, err
 	}
-	removed = slices.DeleteFunc(removed, func(name string) bool { return withinAny(name, s.Claim.Always) || !exists(s.path(name)) })
+	removed = slices.DeleteFunc(removed, func(name string) bool { return disk.Within(name, s.Claim.Always...) || !disk.Exists(s.path(name)) })
 	if len(removed) == 0 {
 		return added, nil, nil
 	}
-	base, err := s.pool.repo.ReadCommit(gitops.ParseHash(s.Claim.Commit))
+	base, err := s.pool.repo.ReadCommit(s.commit())
 	if err != nil {
 		return nil, nil, err
 	}
@@ -104,19 +104,14 @@ func (s *slot) leftovers(ctx context.Context) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	given := setOf(slices.Concat(s.Copied, s.Claim.Always, s.Claim.Given))
-	holdsGiven := map[string]bool{}
-	for name := range given {
-		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-			holdsGiven[dir] = true
-		}
-	}
+	notMade := slices.Concat(s.Copied, s.Claim.Always, s.Claim.Given)
+	given, holdsGiven := setOf(notMade), disk.Parents(notMade)
 	var found []string
 	for queue := slices.Concat(scan.Untracked, scan.Repositories); len(queue) > 0; queue = queue[1:] {
 		name := strings.TrimSuffix(queue[0], "/")
 		switch {
-		case given[name] || isDir(s.path(name)) && (s.pool.keeps(name) || s.isCache(name)):
-		case holdsGiven[name] && isDir(s.path(name)):
+		case given[name] || disk.IsDir(s.path(name)) && (s.pool.keeps(name) || s.isCache(name)):
+		case holdsGiven[name] && disk.IsDir(s.path(name)):
 			entries, err := os.ReadDir(s.path(name))
 			if err != nil {
 				return nil, err
@@ -131,10 +126,10 @@ func (s *slot) leftovers(ctx context.Context) ([]string, error) {
 	return found, nil
 }
 
-// isCache knows Python's caches and environments, and the folders that follow the Cache Directory
-// Tagging Specification.
+// isCache knows Python's caches, installed packages, and the folders that follow
+// the Cache Directory Tagging Specification.
 func (s *slot) isCache(dir string) bool {
-	return path.Base(dir) == "__pycache__" || deps.IsInstalled(s.path(dir)) || exists(s.path(dir+"/CACHEDIR.TAG"))
+	return path.Base(dir) == "__pycache__" || deps.IsInstalled(s.path(dir)) || disk.Exists(s.path(dir+"/CACHEDIR.TAG"))
 }
 
 // nameIgnored adds to c.left the paths that the step wrote or its check needed,

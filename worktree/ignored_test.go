@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"gitbaton/gitops/disk"
 )
 
 func reasons(left []Left) string {
@@ -107,7 +109,7 @@ func TestPoolsOfRepositoriesThatAreGone(t *testing.T) {
 	idle, killed, running := other.lease(), other.lease(), other.lease()
 	idle.release()
 	killed.Leave()
-	check(t, other.pool.letGo())
+	check(t, other.pool.unlockHeld())
 	prune := func(options OrphanOptions, want int) {
 		t.Helper()
 		removed, err := f.pool.PruneOrphans(options)
@@ -119,9 +121,9 @@ func TestPoolsOfRepositoriesThatAreGone(t *testing.T) {
 	check(t, os.RemoveAll(other.Dir))
 	prune(OrphanOptions{DryRun: true}, 1)
 	prune(OrphanOptions{}, 1)
-	equal(t, []bool{exists(idle.Dir()), exists(killed.Dir())}, []bool{false, true})
+	equal(t, []bool{disk.Exists(idle.Dir()), disk.Exists(killed.Dir())}, []bool{false, true})
 	prune(OrphanOptions{Before: time.Now()}, 1)
 	running.Leave()
 	prune(OrphanOptions{Before: time.Now()}, 1)
-	equal(t, exists(other.pool.Dir()), false)
+	equal(t, disk.Exists(other.pool.Dir()), false)
 }

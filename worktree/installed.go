@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"gitbaton/gitops/disk"
 	"gitbaton/worktree/deps"
 )
 
@@ -16,12 +17,7 @@ import (
 // installedAmong returns the installed folders that hold any of the new files.
 // Only the wholly untracked folders are searched.
 func installedAmong(root string, files, untracked []string) []string {
-	holders := map[string]bool{}
-	for _, name := range files {
-		for dir := path.Dir(name); dir != "." && !holders[dir]; dir = path.Dir(dir) {
-			holders[dir] = true
-		}
-	}
+	holders := disk.Parents(files)
 	var searched []string
 	for _, name := range untracked {
 		if dir := strings.TrimSuffix(name, "/"); holders[dir] {
@@ -31,17 +27,18 @@ func installedAmong(root string, files, untracked []string) []string {
 	return deps.InstalledIn(root, searched)
 }
 
+// outside drops the files that lie in one of dirs.
 func outside(files, dirs []string) []string {
-	return slices.DeleteFunc(files, func(name string) bool { return withinAny(name, dirs) })
+	return slices.DeleteFunc(files, func(name string) bool { return disk.Within(name, dirs...) })
 }
 
 // isHandMade reports a folder that only looks installed, as a test's fixture
 // does: the step made it, and wrote a file in it or added one with `git add -f`.
 func (s *slot) isHandMade(dir string, staged []string) bool {
-	inside := func(name string) bool { return within(name, dir) }
+	inside := func(name string) bool { return disk.Within(name, dir) }
 	forced := slices.Contains(hiddenFromStatus, path.Base(dir)+"/") && slices.ContainsFunc(staged, inside)
 	written := slices.ContainsFunc(s.Claim.Written, inside) &&
-		!slices.ContainsFunc(installerFiles, func(name string) bool { return exists(s.path(path.Join(dir, name))) })
+		!slices.ContainsFunc(installerFiles, func(name string) bool { return disk.Exists(s.path(path.Join(dir, name))) })
 	return !slices.Contains(s.Claim.Given, dir) && (forced || written)
 }
 
@@ -56,7 +53,7 @@ const excludeFile = "info/exclude"
 
 // excludeInPrivateGit has the step's own git commands ignore more patterns.
 func (s *slot) excludeInPrivateGit(patterns []string) error {
-	if len(patterns) == 0 || !exists(s.privateDir()) {
+	if len(patterns) == 0 || !disk.Exists(s.privateDir()) {
 		return nil
 	}
 	// Commands may have written there, so no link is followed out of it.

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // PrivateGit is the git directory that a step's commands see in place of the
@@ -59,14 +60,10 @@ func (s *slot) writePrivateGit(ctx context.Context, template *gitops.PrivateTemp
 	if err := errors.Join(realDir(dir), os.Chmod(dir, 0o700)); err != nil {
 		return err
 	}
-	entries, err := os.ReadDir(dir)
-	for _, entry := range entries {
-		err = errors.Join(err, removeAll(filepath.Join(dir, entry.Name())))
-	}
-	if err != nil {
+	if err := disk.Clear(dir); err != nil {
 		return err
 	}
-	head := gitops.PrivateHead{Branch: s.Claim.Branch, Commit: gitops.ParseHash(s.Claim.Commit)}
+	head := gitops.PrivateHead{Branch: s.Claim.Branch, Commit: s.commit()}
 	if err := template.Write(ctx, dir, head, s.index()); err != nil {
 		return err
 	}
@@ -76,13 +73,13 @@ func (s *slot) writePrivateGit(ctx context.Context, template *gitops.PrivateTemp
 // dropPrivateGit removes the private git directory, so that no git of the
 // user's is led to settings that a command wrote.
 func (s *slot) dropPrivateGit() error {
-	if !exists(s.privateDir()) {
+	if !disk.Exists(s.privateDir()) {
 		return nil
 	}
-	if isDir(s.git.Dir) && !s.foreign() && s.git.Registered() {
+	if disk.IsDir(s.git.Dir) && !s.movedByUser() && s.git.Registered() {
 		if err := s.git.Relink(); err != nil {
 			return err
 		}
 	}
-	return removeAll(s.privateDir())
+	return disk.RemoveAll(s.privateDir())
 }

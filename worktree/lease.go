@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 var errEnded = errors.New("the worktree's lease has ended")
@@ -70,7 +71,7 @@ func (l *Lease) Capture(ctx context.Context) (captured Captured, err error) {
 		if s.Claim.Ready.IsZero() {
 			return nil
 		}
-		if !isDir(s.git.Dir) || !exists(s.index().File) {
+		if !disk.IsDir(s.git.Dir) || !disk.Exists(s.index().File) {
 			if !l.inherited {
 				return fmt.Errorf("the worktree %s was deleted while in use; resume the run to do the step again", s.git.Dir)
 			}
@@ -128,15 +129,15 @@ func (l *Lease) Release(ctx context.Context, done Done) error {
 }
 
 func (s *slot) release(ctx context.Context, keepAt gitops.Hash) error {
-	if err := errors.Join(s.shelter(), s.dropPrivateGit()); err != nil {
+	if err := errors.Join(s.moveLeft(), s.dropPrivateGit()); err != nil {
 		return err
 	}
-	if !s.foreign() && s.git.Registered() {
+	if !s.movedByUser() && s.git.Registered() {
 		if err := s.git.ClearState(); err != nil {
 			return err
 		}
 		// A commit that is gone cannot be returned to.
-		commit := gitops.ParseHash(s.Claim.Commit)
+		commit := s.commit()
 		if _, err := s.pool.repo.Size(commit); err == nil {
 			if err := s.pool.repo.Detach(ctx, s.git, commit); err != nil {
 				return err

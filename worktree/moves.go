@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 const (
@@ -17,8 +18,8 @@ const (
 	// maxComparisons how many pairs of them are in one capture.
 	maxCompared    = 1 << 20
 	maxComparisons = 2000
-	// alike is the share of a file that must be the same for git to call it renamed.
-	alike = 0.5
+	// minSimilarity is the share of a file that must be the same for git to call it renamed.
+	minSimilarity = 0.5
 )
 
 // findMoves looks among the ignored files for the tracked ones that diff says
@@ -41,16 +42,16 @@ func (s *slot) findMoves(ctx context.Context, diff []gitops.Change) (*changes, e
 		return moved, nil
 	}
 	for _, change := range diff {
-		if !change.Old.Exists() && !withinAny(change.Path, s.Claim.Always) {
-			finder.offer(change.Path, false)
+		if !change.Old.Exists() && !disk.Within(change.Path, s.Claim.Always...) {
+			finder.addCandidate(change.Path, false)
 		}
 	}
 	for _, name := range ignored {
-		finder.offer(name, true)
+		finder.addCandidate(name, true)
 	}
 	var names []string
 	for _, change := range diff {
-		if deleted[change.Path].Exists() && !exists(s.path(change.Path)) {
+		if deleted[change.Path].Exists() && !disk.Exists(s.path(change.Path)) {
 			names = append(names, change.Path)
 		}
 	}
@@ -75,7 +76,7 @@ func (s *slot) findMoves(ctx context.Context, diff []gitops.Change) (*changes, e
 	return moved, moved.untracked(carried)
 }
 
-// deletions returns the files that diff removes, by path, but for one whose
+// deletions returns the files that diff removes, by path, except one whose
 // content it adds elsewhere.
 func deletions(diff []gitops.Change) map[string]gitops.Entry {
 	added := map[gitops.Hash]int{}
@@ -130,7 +131,7 @@ type moveFinder struct {
 	comparisons         int
 }
 
-func (m *moveFinder) offer(name string, ignored bool) {
+func (m *moveFinder) addCandidate(name string, ignored bool) {
 	info, err := os.Lstat(m.slot.path(name))
 	if err != nil || !storable(info) {
 		return
@@ -142,26 +143,27 @@ func (m *moveFinder) offer(name string, ignored bool) {
 }
 
 // find returns where the file that was at name has gone, or nil. Without forced
-// it takes only a close likeness, since builds copy and translate source files.
+// it takes only the same content, or a similar file of the same name,
+// since builds copy and translate source files.
 func (m *moveFinder) find(name string, blob gitops.Hash, forced bool) (found *newFile, err error) {
 	size, err := m.slot.pool.repo.Size(blob)
 	if err != nil {
 		return nil, err
 	}
-	namesakes := m.byName[path.Base(name)]
-	found = m.identical(namesakes, blob, size)
+	sameName := m.byName[path.Base(name)]
+	found = m.identical(sameName, blob, size)
 	if found == nil && size > 0 {
 		found = m.identical(m.bySize[size], blob, size)
 	}
 	if found == nil {
-		found, err = m.mostAlike(namesakes, blob, size)
+		found, err = m.mostSimilar(sameName, blob, size)
 	}
 	if found == nil && err == nil && forced {
-		found, err = m.mostAlike(m.byExtension[path.Ext(name)], blob, size)
+		found, err = m.mostSimilar(m.byExtension[path.Ext(name)], blob, size)
 	}
 	if found == nil && forced {
-		if i := slices.IndexFunc(namesakes, func(file *newFile) bool { return !file.taken }); i >= 0 {
-			found = namesakes[i]
+		if i := slices.IndexFunc(sameName, func(file *newFile) bool { return !file.taken }); i >= 0 {
+			found = sameName[i]
 		}
 	}
 	if found != nil {
@@ -185,7 +187,7 @@ func (m *moveFinder) identical(files []*newFile, blob gitops.Hash, size int64) *
 	return nil
 }
 
-func (m *moveFinder) mostAlike(files []*newFile, blob gitops.Hash, size int64) (best *newFile, err error) {
+func (m *moveFinder) mostSimilar(files []*newFile, blob gitops.Hash, size int64) (best *newFile, err error) {
 	if len(files) == 0 || size > maxCompared || m.comparisons >= maxComparisons {
 		return nil, nil
 	}
@@ -199,7 +201,7 @@ func (m *moveFinder) mostAlike(files []*newFile, blob gitops.Hash, size int64) (
 			continue
 		}
 		m.comparisons++
-		if share := sharedLines(old, m.read(file)); share >= alike && share > most {
+		if share := sharedLines(old, m.read(file)); share >= minSimilarity && share > most {
 			best, most = file, share
 		}
 	}

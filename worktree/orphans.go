@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"gitbaton/gitops/disk"
 )
 
 // keepOrphanedWork is how long the pool of a repository that is gone keeps
@@ -24,7 +26,7 @@ type OrphanOptions struct {
 // PruneOrphans removes the pools of other repositories that are no longer where
 // they were, and returns how many worktrees that came to.
 func (p *Pool) PruneOrphans(options OrphanOptions) (removed int, err error) {
-	if _, err := p.survey(); err != nil { // takes over this repository's former pool
+	if _, err := p.existingSlots(); err != nil { // takes over this repository's former pool
 		return 0, err
 	}
 	if options.Before.IsZero() {
@@ -73,7 +75,7 @@ func (p *Pool) pruneOrphaned(options OrphanOptions) (removed int, err error) {
 			continue
 		}
 		if !options.DryRun {
-			err = removeAll(s.dir)
+			err = disk.RemoveAll(s.dir)
 		}
 		if err := errors.Join(err, s.lock.Unlock()); err != nil {
 			return removed, err
@@ -85,12 +87,12 @@ func (p *Pool) pruneOrphaned(options OrphanOptions) (removed int, err error) {
 	}
 	left, err := os.Stat(filepath.Join(p.dir, leftDir))
 	if err != nil || left.ModTime().Before(options.Before) {
-		return removed, removeAll(p.dir)
+		return removed, disk.RemoveAll(p.dir)
 	}
 	entries, err := os.ReadDir(p.dir)
 	for _, entry := range entries {
 		if entry.IsDir() && entry.Name() != leftDir {
-			err = errors.Join(err, removeAll(filepath.Join(p.dir, entry.Name())))
+			err = errors.Join(err, disk.RemoveAll(filepath.Join(p.dir, entry.Name())))
 		}
 	}
 	return removed, err

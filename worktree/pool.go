@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 	"gitbaton/gitops/ignore"
 )
 
@@ -23,10 +24,10 @@ const (
 	// maxIdle bounds the worktrees that Close leaves for later runs.
 	maxIdle = 16
 
-	// linger is how long a released worktree stays locked by this process, and
-	// how long a scan of it is believed. Steps that follow each other quickly
-	// are spared a scan; after a slow one, the scan hides behind a model's reply.
-	linger = time.Second
+	// holdTime is how long a released worktree stays locked by this process, and
+	// how long a scan of it is trusted. Steps that follow each other quickly
+	// need no scan; after a slow one, the scan runs while the model is asked.
+	holdTime = time.Second
 )
 
 // Options say where a pool lives and what its worktrees hold beyond their tree.
@@ -59,7 +60,7 @@ func Open(repo *gitops.Repo, options Options) *Pool {
 	p := &Pool{repo: repo, options: options}
 	p.dir = poolDir(options.State, repo.CommonDir)
 	p.keep, p.keepErr = ignore.Compile(options.Keep)
-	p.create = sync.OnceValue(p.settle)
+	p.create = sync.OnceValue(p.createDir)
 	p.sparse = sync.OnceValues(repo.Sparse)
 	p.privateTemplate = sync.OnceValues(func() (*gitops.PrivateTemplate, error) {
 		return repo.PrivateTemplate(context.Background())
@@ -70,13 +71,18 @@ func Open(repo *gitops.Repo, options Options) *Pool {
 // poolDir is keyed by the state folder too, because the key also names the
 // worktrees inside the repository, where two users' pools must not meet.
 func poolDir(state, commonDir string) string {
-	state = resolve(state)
+	if abs, err := filepath.Abs(state); err == nil {
+		state = disk.Resolve(abs)
+	}
 	key := sha256.Sum256([]byte(state + "\x00" + commonDir))
 	return filepath.Join(state, "worktrees", fmt.Sprintf("%x", key[:6]))
 }
 
 // Dir is the folder that holds all of the pool's worktrees.
 func (p *Pool) Dir() string { return p.dir }
+
+// keeps reports whether dir is a folder of dependencies, or lies in one.
+func (p *Pool) keeps(dir string) bool { return p.keep.Match(dir, true) }
 
 // Want describes the worktree that a step needs.
 type Want struct {
@@ -201,7 +207,7 @@ func (p *Pool) hold(s *slot) error {
 		return s.lock.Unlock()
 	}
 	p.held = append(p.held, s)
-	s.expiry = time.AfterFunc(linger, func() {
+	s.expiry = time.AfterFunc(holdTime, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		if i := slices.Index(p.held, s); i >= 0 {
@@ -212,8 +218,8 @@ func (p *Pool) hold(s *slot) error {
 	return nil
 }
 
-// letGo unlocks the slots that hold keeps.
-func (p *Pool) letGo() error {
+// unlockHeld unlocks the slots that hold keeps.
+func (p *Pool) unlockHeld() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var errs []error
@@ -233,7 +239,7 @@ func (p *Pool) Close() error {
 	grown := p.grown
 	p.mu.Unlock()
 	if !grown {
-		return p.letGo()
+		return p.unlockHeld()
 	}
 	_, err := p.Prune(context.Background(), maxIdle)
 	// A pool that grows is a good moment to free the disk, and a rare one.

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // prepare brings the slot from what it was before to what its claim asks for.
@@ -23,8 +24,8 @@ func (s *slot) prepare(ctx context.Context, before record) error {
 	}
 	// Without its entry in git, the slot may stem from another repository that
 	// once lay at the same path.
-	if sparse == s.Sparse && isDir(s.git.Dir) && s.git.Registered() && exists(s.index().File) {
-		err = s.refit(ctx, before.Tree)
+	if sparse == s.Sparse && disk.IsDir(s.git.Dir) && s.git.Registered() && disk.Exists(s.index().File) {
+		err = s.checkOut(ctx, before.Tree)
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
@@ -34,33 +35,33 @@ func (s *slot) prepare(ctx context.Context, before record) error {
 		return err
 	}
 	s.Sparse = sparse
-	return s.refit(ctx, "")
+	return s.checkOut(ctx, "")
 }
 
 func (s *slot) wipe(ctx context.Context) error {
-	if s.foreign() {
-		return errors.New("it was moved out of the pool")
+	if s.movedByUser() {
+		return errMoved
 	}
 	s.Copied, s.Made, s.scanned = nil, nil, time.Time{}
 	var err error
-	if exists(s.git.GitDir) {
+	if disk.Exists(s.git.GitDir) {
 		err = s.pool.exclusively(ctx, s.forget)
 	}
-	return errors.Join(err, removeAll(s.git.Dir), removeAll(s.index().File), removeAll(s.modulesDir()))
+	return errors.Join(err, disk.RemoveAll(s.git.Dir), disk.RemoveAll(s.index().File), disk.RemoveAll(s.modulesDir()))
 }
 
-// refit puts the worktree at its commit while its files are laid out. It held
-// the tree held before, or is empty.
-func (s *slot) refit(ctx context.Context, held string) error {
+// checkOut moves the worktree's HEAD to its commit and lays out its files. held
+// is the tree that it had before, or "".
+func (s *slot) checkOut(ctx context.Context, held string) error {
 	if err := s.register(ctx); err != nil {
 		return err
 	}
-	if err := errors.Join(s.git.ClearState(), s.unlockIndex(), s.dropPrivateGit(), removeAll(s.hidden(""))); err != nil {
+	if err := errors.Join(s.git.ClearState(), s.unlockIndex(), s.dropPrivateGit(), disk.RemoveAll(s.hidden(""))); err != nil {
 		return err
 	}
 	var group errgroup.Group
 	group.Go(func() error {
-		commit := gitops.ParseHash(s.Claim.Commit)
+		commit := s.commit()
 		if s.Claim.Unlisted {
 			return s.pool.repo.Detach(ctx, s.git, commit)
 		}
@@ -76,9 +77,9 @@ func (s *slot) refit(ctx context.Context, held string) error {
 
 // layOut makes the files exactly the tree and the copies.
 func (s *slot) layOut(ctx context.Context, held string) error {
-	index, empty := s.index(), !exists(s.index().File)
-	known := time.Since(s.scanned) < linger && !s.Sparse.On()
-	if err := s.removeExtras(); err != nil {
+	index, empty := s.index(), !disk.Exists(s.index().File)
+	known := time.Since(s.scanned) < holdTime && !s.Sparse.On()
+	if err := s.removeAdded(); err != nil {
 		return err
 	}
 	if s.Sparse.On() {
@@ -87,7 +88,7 @@ func (s *slot) layOut(ctx context.Context, held string) error {
 		}
 	}
 
-	fresh := !known
+	rescanned := !known
 	if !known && !empty {
 		// After a kill, the index need not hold the tree that the record names.
 		known, held = s.intact(ctx) && !s.Sparse.On(), ""
@@ -109,28 +110,29 @@ func (s *slot) layOut(ctx context.Context, held string) error {
 	}
 
 	if held != s.Tree || s.Conversion == mixed {
-		if err := s.convert(ctx, empty); err != nil {
+		if err := s.applyConversion(ctx, empty); err != nil {
 			return err
 		}
 	}
 
 	// Another tree may have other submodules.
-	tidy := empty || known && s.tidy
-	if !tidy || exists(s.path(".gitmodules")) || exists(s.modulesDir()) {
-		if err := s.sweep(ctx); err != nil {
+	onlyTracked := empty || known && s.onlyTracked
+	if !onlyTracked || disk.Exists(s.path(".gitmodules")) || disk.Exists(s.modulesDir()) {
+		if err := s.clean(ctx); err != nil {
 			return err
 		}
 	}
-	if s.tidy = true; fresh || !known {
+	s.onlyTracked = true
+	if rescanned || !known {
 		s.scanned = time.Now()
 	}
-	return s.addExtras()
+	return s.addUntracked()
 }
 
-// convert writes every file anew, unless that was just done, if attributes or
-// settings have changed. Git leaves a file as it is while its blob is the same,
-// and an edit would then commit the former line ends or encoding.
-func (s *slot) convert(ctx context.Context, written bool) error {
+// applyConversion writes every file again if attributes or settings have changed,
+// unless written says that they are new. Git leaves a file as it is while its blob
+// is the same, and an edit would then commit the former line ends or encoding.
+func (s *slot) applyConversion(ctx context.Context, written bool) error {
 	index := s.index()
 	conversion, err := index.Conversion(s.pool.repo)
 	if err != nil {
@@ -159,39 +161,39 @@ func (s *slot) intact(ctx context.Context) bool {
 			_ = os.Remove(s.path(name))
 		}
 	}
-	if err != nil || scan.Disturbed || len(scan.ReadOnly) > 0 {
+	if err != nil || scan.StatChanged || len(scan.ReadOnly) > 0 {
 		return false
 	}
-	s.tidy = len(scan.Untracked)+len(scan.Repositories)+len(scan.Submodules) == 0
-	c := changes{root: s.git.Dir, survey: scan.Survey}
-	err = c.tracked(func(entry gitops.IndexEntry, info fs.FileInfo) bool { return index.Pristine(ctx, entry, info) })
+	s.onlyTracked = len(scan.Untracked)+len(scan.Repositories)+len(scan.Submodules) == 0
+	c := changes{root: s.git.Dir, status: scan.Status}
+	err = c.tracked(func(entry gitops.IndexEntry, info fs.FileInfo) bool { return index.MatchesCheckout(ctx, entry, info) })
 	return err == nil && c.empty()
 }
 
-// sweep removes all that is not tracked, and lays out submodules.
-func (s *slot) sweep(ctx context.Context) error {
-	survey, err := s.index().Scan(ctx)
+// clean removes all that is not tracked, and lays out submodules.
+func (s *slot) clean(ctx context.Context) error {
+	scan, err := s.index().Scan(ctx)
 	if err != nil {
 		return err
 	}
-	if err := removeStrays(ctx, s.index(), s.tree(), survey); err != nil {
+	if err := removeUntracked(ctx, s.index(), s.tree(), scan); err != nil {
 		return err
 	}
-	return s.populate(ctx, "", survey.Submodules, false)
+	return s.layOutModules(ctx, "", scan.Submodules, false)
 }
 
-// removeStrays clears what the survey found from the files of index, which holds tree.
-func removeStrays(ctx context.Context, index *gitops.Index, tree gitops.Hash, survey gitops.Scan) error {
-	folders, uncovered := setOf(survey.Folders), false
-	for _, path := range slices.Concat(survey.Untracked, survey.Repositories) {
+// removeUntracked clears the untracked paths that a scan found from the files of index, which holds tree.
+func removeUntracked(ctx context.Context, index *gitops.Index, tree gitops.Hash, scan gitops.Scan) error {
+	folders, replacedFolder := setOf(scan.Folders), false
+	for _, path := range slices.Concat(scan.Untracked, scan.Repositories) {
 		path = strings.TrimSuffix(path, "/")
-		if err := removeAll(filepath.Join(index.Root(), path)); err != nil {
+		if err := disk.RemoveAll(filepath.Join(index.Root(), path)); err != nil {
 			return err
 		}
-		uncovered = uncovered || folders[path]
+		replacedFolder = replacedFolder || folders[path]
 	}
 	// Where a link stood for a tracked folder, git took the files behind it for ours.
-	if uncovered {
+	if replacedFolder {
 		return index.Reset(ctx, tree)
 	}
 	return nil
@@ -213,12 +215,12 @@ func (s *slot) reload(ctx context.Context, tree gitops.Hash) error {
 	if conversion, err := s.index().Conversion(s.pool.repo); err != nil || conversion != s.Conversion {
 		s.Conversion = mixed
 	}
-	if exists(s.path(".gitmodules")) {
-		survey, err := s.index().Scan(ctx)
+	if disk.Exists(s.path(".gitmodules")) {
+		scan, err := s.index().Scan(ctx)
 		if err != nil {
 			return err
 		}
-		if err := s.populate(ctx, "", survey.Submodules, true); err != nil {
+		if err := s.layOutModules(ctx, "", scan.Submodules, true); err != nil {
 			return err
 		}
 	}

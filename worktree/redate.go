@@ -7,9 +7,10 @@ import (
 	"time"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
-// Redate dates every tracked file now, but for those in the Always folders, so
+// Redate dates every tracked file now, except those in the Always folders, so
 // that build output from elsewhere is older than all of them. Edits made so far
 // are still captured. Nothing may write in the worktree meanwhile.
 func (l *Lease) Redate(ctx context.Context) error {
@@ -26,14 +27,14 @@ func (l *Lease) Redate(ctx context.Context) error {
 }
 
 func (s *slot) redate(ctx context.Context, index *gitops.Index, dir string, to time.Time) error {
-	modules, err := index.Redate(ctx, to, func(name string) bool { return dir == "" && withinAny(name, s.Claim.Always) })
+	modules, err := index.Redate(ctx, to, func(name string) bool { return dir == "" && disk.Within(name, s.Claim.Always...) })
 	if err != nil {
 		return err
 	}
 	for _, module := range modules {
 		inner := path.Join(dir, module.Path)
 		index := s.moduleIndex(ctx, inner)
-		if index == nil || !exists(index.File) || resolve(s.path(inner)) != s.path(inner) || !isDir(s.path(inner)) {
+		if index == nil || !disk.Exists(index.File) || disk.Resolve(s.path(inner)) != s.path(inner) || !disk.IsDir(s.path(inner)) {
 			continue
 		}
 		if err := s.redate(ctx, index, inner, to); err != nil {

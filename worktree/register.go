@@ -12,7 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 const (
@@ -20,6 +20,8 @@ const (
 	// originFile, in a pool, names the repository's git directory.
 	originFile = "repository"
 )
+
+var errMoved = errors.New("it was moved out of the pool")
 
 func workDir(pool string, n int) string { return filepath.Join(pool, strconv.Itoa(n), "work") }
 
@@ -29,11 +31,11 @@ func (p *Pool) adminDir(pool string, n int) string {
 	return filepath.Join(p.repo.CommonDir, "worktrees", fmt.Sprintf("%s%s-%d", adminPrefix, filepath.Base(pool), n))
 }
 
-// foreign reports that the user has made the slot's worktree their own, with
+// movedByUser reports that the user has made the slot's worktree their own, with
 // `git worktree move`.
-func (s *slot) foreign() bool {
+func (s *slot) movedByUser() bool {
 	dir, err := s.git.RegisteredDir()
-	return err == nil && !within(dir, s.dir) && exists(dir)
+	return err == nil && !disk.Within(dir, s.dir) && disk.Exists(dir)
 }
 
 // exclusively runs a change to the repository's list of worktrees. Git dies on
@@ -53,8 +55,8 @@ func (p *Pool) exclusively(ctx context.Context, change func() error) error {
 // register makes the slot's folder a worktree that git knows, and leaves the
 // files in it alone.
 func (s *slot) register(ctx context.Context) error {
-	if s.foreign() {
-		return errors.New("it was moved out of the pool")
+	if s.movedByUser() {
+		return errMoved
 	}
 	if err := realDir(s.git.Dir); err != nil {
 		return err
@@ -66,7 +68,7 @@ func (s *slot) register(ctx context.Context) error {
 		if err := s.forget(); err != nil {
 			return err
 		}
-		return s.pool.repo.AddWorktree(ctx, s.git, gitops.ParseHash(s.Claim.Commit), s.dir)
+		return s.pool.repo.AddWorktree(ctx, s.git, s.commit(), s.dir)
 	})
 }
 
@@ -78,18 +80,18 @@ func (s *slot) remove(ctx context.Context) error {
 	if err := s.pool.exclusively(ctx, s.forget); err != nil {
 		return err
 	}
-	return removeAll(s.dir)
+	return disk.RemoveAll(s.dir)
 }
 
-// settle creates the pool's folder, out of the former one if the repository
+// createDir creates the pool's folder, out of the former one if the repository
 // has moved, so that the work of killed steps moves with it.
-func (p *Pool) settle() error {
+func (p *Pool) createDir() error {
 	origin := filepath.Join(p.dir, originFile)
-	if exists(origin) {
+	if disk.Exists(origin) {
 		return nil
 	}
 	return p.exclusively(context.Background(), func() error {
-		if former := p.former(); former != "" && !exists(p.dir) {
+		if former := p.former(); former != "" && !disk.Exists(p.dir) {
 			if err := p.adopt(former); err != nil {
 				return err
 			}
@@ -109,7 +111,7 @@ func (p *Pool) former() string {
 		rest, ours := strings.CutPrefix(entry.Name(), adminPrefix)
 		key, _, _ := strings.Cut(rest, "-")
 		pool := filepath.Join(filepath.Dir(p.dir), key)
-		if origin, err := os.ReadFile(filepath.Join(pool, originFile)); ours && err == nil && !exists(string(origin)) {
+		if origin, err := os.ReadFile(filepath.Join(pool, originFile)); ours && err == nil && !disk.Exists(string(origin)) {
 			return pool
 		}
 	}

@@ -21,7 +21,7 @@ func (f *fixture) snapshot(wantChanges string) Captured {
 	f.t.Helper()
 	const state = "cksum <$(git rev-parse --git-dir)/index; git for-each-ref; ls $(git rev-parse --git-dir)"
 	before := f.sh(state)
-	captured, err := Snapshot(f.t.Context(), f.Open(), f.Hash("HEAD"))
+	captured, err := Snapshot(f.t.Context(), f.Open(), f.Hash("HEAD"), nil)
 	check(f.t, err)
 	equal(f.t, f.changed(captured.Tree), wantChanges)
 	equal(f.t, f.sh(state), before)

@@ -16,7 +16,7 @@ import (
 // A slot is one place in the pool. Its folder holds
 //
 //	work/      the worktree
-//	index      the index that we trust; git's own is a copy that agents may spoil
+//	index      the index that we trust; git's own is a copy that agents may change
 //	           (index.folders beside it is its scans' cache)
 //	modules/   the same for each populated submodule
 //	git/       the git directory that the step's commands see
@@ -34,8 +34,8 @@ type slot struct {
 	expiry *time.Timer
 
 	// What this process saw while it held the lock.
-	scanned time.Time // when the tracked files were last known to match the index
-	tidy    bool      // at that time nothing else was there but copied and Always paths
+	scanned     time.Time // when the tracked files were last known to match the index
+	onlyTracked bool      // at that time nothing else was there but copied and Always paths
 }
 
 // record is what outlives the process.
@@ -64,7 +64,7 @@ type claim struct {
 	Ready    time.Time // when the checkout was whole; zero before, and during a Load
 	Staging  bool      // the index may be ahead of the record's Tree
 	Aside    []string  // paths that the last capture could not take
-	Shelter  string    // the folder that they are moved to
+	LeftIn   string    `json:"Shelter"` // the folder that they are moved to
 
 	Written []string // the files that the step's tools wrote
 	Given   []string // the ignored paths that setup made
@@ -81,7 +81,7 @@ func (p *Pool) slot(n int) *slot {
 	}
 }
 
-// acquire locks the slot if it is free and, by its record under the lock, suits.
+// acquire locks the slot if it is free and suits accepts its record, as read under the lock.
 func (s *slot) acquire(suits func(*slot) bool) (bool, error) {
 	if err := os.MkdirAll(s.pool.dir, 0o700); err != nil {
 		return false, err
@@ -96,9 +96,11 @@ func (s *slot) acquire(suits func(*slot) bool) (bool, error) {
 	return true, nil
 }
 
-func (s *slot) idle() bool { return s.Claim == nil && !s.foreign() }
+func (s *slot) idle() bool { return s.Claim == nil && !s.movedByUser() }
 
 func (s *slot) tree() gitops.Hash { return gitops.ParseHash(s.Tree) }
+
+func (s *slot) commit() gitops.Hash { return gitops.ParseHash(s.Claim.Commit) }
 
 func (s *slot) path(rel string) string { return filepath.Join(s.git.Dir, rel) }
 

@@ -4,68 +4,80 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // Snapshot stores the user's files as a tree: staged, unstaged and untracked
 // work, but not ignored files or installed packages. It works on a copy of their
 // index and changes nothing of theirs. A clean checkout gives the tree of head.
-func Snapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash, withhold ...func(string) string) (Captured, error) { // TRANSITIONAL
-	if len(withhold) > 0 && withhold[0] != nil {
-		return SnapshotWithout(ctx, repo, head, withhold[0])
-	}
-	return SnapshotWithout(ctx, repo, head, func(string) string { return "" })
-}
-
-// SnapshotWithout is Snapshot without the untracked files for which withhold
-// gives a reason. Their content never reaches git's objects, which commands can read.
-func SnapshotWithout(ctx context.Context, repo *gitops.Repo, head gitops.Hash, withhold func(name string) (why string)) (Captured, error) {
-	captured, err := despitePruning(repo, head, func() (Captured, error) { return snapshot(ctx, repo, head, withhold) })
+//
+// An untracked file is left out if withhold, which may be nil, gives a reason.
+// Its content never reaches git's objects, which commands can read.
+func Snapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash, withhold func(name string) (why string)) (Captured, error) {
+	captured, err := storedSnapshot(ctx, repo, head, withhold)
 	if err != nil {
 		return Captured{}, fmt.Errorf("cannot take a snapshot of the uncommitted changes: %w", err)
 	}
 	return captured, nil
 }
 
-func snapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash, withhold func(string) string) (Captured, error) {
+// storedSnapshot takes the snapshot again if a pruning gc has removed a part of it.
+func storedSnapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash, withhold func(string) string) (captured Captured, err error) {
+	base, err := repo.ReadCommit(head)
+	if err != nil {
+		return Captured{}, err
+	}
+	if !disk.Exists(repo.IndexFile()) {
+		// Nothing was ever checked out, as after `git clone --no-checkout`.
+		return Captured{Tree: base.Tree}, nil
+	}
+	for range storeTries {
+		captured, err = snapshot(ctx, repo, withhold)
+		if err != nil {
+			break
+		}
+		repo.AwaitPruning()
+		err = repo.CheckStored(base.Tree, captured.Tree)
+		if !errors.Is(err, gitops.ErrNotFound) {
+			break
+		}
+	}
+	return captured, err
+}
+
+func snapshot(ctx context.Context, repo *gitops.Repo, withhold func(string) string) (Captured, error) {
 	scratch, err := os.MkdirTemp("", "git-baton-")
 	if err != nil {
 		return Captured{}, err
 	}
 	defer os.RemoveAll(scratch)
 	index := repo.IndexCopy(filepath.Join(scratch, "index"))
-	err = copyIndex(repo.IndexFile(), index.File)
-	if errors.Is(err, fs.ErrNotExist) {
-		// Nothing was ever checked out, as after `git clone --no-checkout`.
-		commit, err := repo.ReadCommit(head)
-		if err != nil {
-			return Captured{}, err
-		}
-		return Captured{Tree: commit.Tree}, nil
-	}
-	if err != nil {
+	if err := copyIndex(repo.IndexFile(), index.File); err != nil {
 		return Captured{}, err
 	}
 
-	survey, err := index.Uncommitted(ctx)
+	status, err := index.Uncommitted(ctx)
 	if err != nil {
 		return Captured{}, err
 	}
-	if len(survey.Untracked) > 0 {
+	if len(status.Untracked) > 0 {
 		folders, err := index.UntrackedFolders(ctx)
 		if err != nil {
 			return Captured{}, err
 		}
-		survey.Untracked = outside(survey.Untracked, installedAmong(repo.Dir, survey.Untracked, folders))
+		status.Untracked = outside(status.Untracked, installedAmong(repo.Dir, status.Untracked, folders))
 	}
-	c := &changes{root: repo.Dir, survey: survey}
+	if withhold == nil {
+		withhold = func(string) string { return "" }
+	}
+	c := &changes{root: repo.Dir, status: status}
 	var untracked []string
-	for _, name := range survey.Untracked {
+	for _, name := range status.Untracked {
 		if why := withhold(name); why != "" {
 			c.left = append(c.left, Left{name, why})
 		} else {
@@ -75,7 +87,7 @@ func snapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash, withhold
 	if err := errors.Join(c.tracked(nil), c.untracked(untracked)); err != nil {
 		return Captured{}, err
 	}
-	for _, entry := range survey.Submodules {
+	for _, entry := range status.Submodules {
 		module := repo.Submodule(ctx, entry.Path)
 		if module == nil {
 			continue

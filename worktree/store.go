@@ -16,7 +16,7 @@ const storeTries = 3
 // Until our index is published, nothing tells `git gc --prune=now` that the new
 // objects are wanted. So they are looked for afterwards, and written again.
 func (s *slot) store(ctx context.Context, c *changes) ([]gitops.Change, error) {
-	base, err := s.pool.repo.ReadCommit(gitops.ParseHash(s.Claim.Commit))
+	base, err := s.pool.repo.ReadCommit(s.commit())
 	if err != nil {
 		return nil, err
 	}
@@ -65,23 +65,4 @@ func (s *slot) stage() error {
 	}
 	s.Claim.Staging = true
 	return s.save()
-}
-
-// despitePruning returns a snapshot of the user's files on top of head, and takes
-// it again if a pruning gc has removed a part of it.
-func despitePruning(repo *gitops.Repo, head gitops.Hash, take func() (Captured, error)) (captured Captured, err error) {
-	base, err := repo.ReadCommit(head)
-	if err != nil {
-		return Captured{}, err
-	}
-	for range storeTries {
-		if captured, err = take(); err != nil {
-			return Captured{}, err
-		}
-		repo.AwaitPruning()
-		if err = repo.CheckStored(base.Tree, captured.Tree); !errors.Is(err, gitops.ErrNotFound) {
-			break
-		}
-	}
-	return captured, err
 }

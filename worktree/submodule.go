@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // A submodule is laid out as plain files, straight from the objects of the
@@ -33,10 +34,10 @@ func (s *slot) moduleIndex(ctx context.Context, dir string) *gitops.Index {
 	return module.Untrusted(s.path(dir), module.GitDir).PrivateIndex(s.moduleIndexFile(dir), false)
 }
 
-// populate makes each submodule below parent hold exactly its commit, or
+// layOutModules makes each submodule below parent hold exactly its commit, or
 // nothing if the user does not have that commit. In a worktree that is in use,
-// it spares those with edits.
-func (s *slot) populate(ctx context.Context, parent string, modules []gitops.IndexEntry, inUse bool) error {
+// it skips those with edits.
+func (s *slot) layOutModules(ctx context.Context, parent string, modules []gitops.IndexEntry, inUse bool) error {
 	for _, module := range modules {
 		dir := path.Join(parent, module.Path)
 		if inUse && s.edited(dir) {
@@ -44,23 +45,23 @@ func (s *slot) populate(ctx context.Context, parent string, modules []gitops.Ind
 		}
 		file, index := s.moduleIndexFile(dir), s.moduleIndex(ctx, dir)
 		if index == nil || !index.HasCommit(ctx, module.Hash) {
-			if err := errors.Join(removeAll(file), removeAll(s.path(dir)), realDir(s.path(dir))); err != nil {
+			if err := errors.Join(disk.RemoveAll(file), disk.RemoveAll(s.path(dir)), realDir(s.path(dir))); err != nil {
 				return err
 			}
 			continue
 		}
-		if err := errors.Join(realDir(s.modulesDir()), realDir(s.path(dir)), removeAll(s.path(dir+"/.git")), removeAll(file+".lock")); err != nil {
+		if err := errors.Join(realDir(s.modulesDir()), realDir(s.path(dir)), disk.RemoveAll(s.path(dir+"/.git")), disk.RemoveAll(file+".lock")); err != nil {
 			return err
 		}
 		if err := index.Reset(ctx, module.Hash); err != nil {
 			return fmt.Errorf("submodule %s: %w", dir, err)
 		}
-		survey, err := index.Scan(ctx)
+		scan, err := index.Scan(ctx)
 		if err == nil && !inUse {
-			err = removeStrays(ctx, index, module.Hash, survey)
+			err = removeUntracked(ctx, index, module.Hash, scan)
 		}
 		if err == nil {
-			err = s.populate(ctx, dir, survey.Submodules, inUse)
+			err = s.layOutModules(ctx, dir, scan.Submodules, inUse)
 		}
 		if err != nil {
 			return err
@@ -71,23 +72,23 @@ func (s *slot) populate(ctx context.Context, parent string, modules []gitops.Ind
 
 // edited reports whether the last capture left something in the submodule at dir.
 func (s *slot) edited(dir string) bool {
-	return slices.ContainsFunc(s.Claim.Aside, func(left string) bool { return within(left, dir) })
+	return slices.ContainsFunc(s.Claim.Aside, func(left string) bool { return disk.Within(left, dir) })
 }
 
 // dropModules removes the submodules that tree lacks. Git would leave their
 // files behind, and the next capture take them for new ones.
 func (s *slot) dropModules(ctx context.Context, tree gitops.Hash) error {
-	if !exists(s.modulesDir()) {
+	if !disk.Exists(s.modulesDir()) {
 		return nil
 	}
-	survey, err := s.index().Scan(ctx)
+	scan, err := s.index().Scan(ctx)
 	if err != nil {
 		return err
 	}
-	for _, module := range survey.Submodules {
+	for _, module := range scan.Submodules {
 		entry, err := s.pool.repo.Lookup(tree, module.Path)
 		if err == nil && entry.Mode != gitops.ModeSubmodule && !s.edited(module.Path) {
-			err = removeAll(s.path(module.Path))
+			err = disk.RemoveAll(s.path(module.Path))
 		}
 		if err != nil {
 			return err
@@ -101,28 +102,28 @@ func (s *slot) moduleEdits(ctx context.Context, parent string, modules []gitops.
 	var edits []string
 	for _, module := range modules {
 		dir := path.Join(parent, module.Path)
-		if !isDir(s.path(dir)) {
+		if !disk.IsDir(s.path(dir)) {
 			continue
 		}
 		index := s.moduleIndex(ctx, dir)
-		if index == nil || !exists(index.File) {
+		if index == nil || !disk.Exists(index.File) {
 			if entries, _ := os.ReadDir(s.path(dir)); len(entries) > 0 {
 				edits = append(edits, dir)
 			}
 			continue
 		}
-		survey, err := index.Uncommitted(ctx)
+		status, err := index.Uncommitted(ctx)
 		if err != nil {
 			return nil, err
 		}
-		c := changes{root: index.Root(), survey: survey}
-		if err := c.tracked(s.pristine(ctx, index)); err != nil {
+		c := changes{root: index.Root(), status: status}
+		if err := c.tracked(s.untouched(ctx, index)); err != nil {
 			return nil, err
 		}
-		for _, name := range slices.Concat(c.add, c.remove, survey.Untracked) {
+		for _, name := range slices.Concat(c.add, c.remove, status.Untracked) {
 			edits = append(edits, path.Join(dir, strings.TrimSuffix(name, "/")))
 		}
-		inner, err := s.moduleEdits(ctx, dir, survey.Submodules)
+		inner, err := s.moduleEdits(ctx, dir, status.Submodules)
 		if err != nil {
 			return nil, err
 		}

@@ -29,7 +29,7 @@ func contenders() []contender {
 		&baton{},
 		&peer{name: "old", version: "0.34.0", pi: "0.80.10"},
 		&peer{name: "new", version: "0.88.1", pi: "1.11.0", scripted: true},
-		floor{},
+		bareGit{},
 	}
 }
 
@@ -64,7 +64,7 @@ func (*baton) check(ctx context.Context, at *site, m *model, out string) error {
 	if err := json.Unmarshal([]byte(out), &run); err != nil {
 		return err
 	}
-	return errors.Join(m.verdict(), committed(ctx, at, m.workload, run.Commit))
+	return errors.Join(m.checkSteps(), committed(ctx, at, m.workload, run.Commit))
 }
 
 // committed checks that a commit has every step behind it, and the writers' files.
@@ -84,17 +84,17 @@ func committed(ctx context.Context, at *site, w workload, commit string) error {
 	return nil
 }
 
-// floor is the everyday git commands that make the same commits, with no model.
-type floor struct{}
+// bareGit is the everyday git commands that make the same commits, with no model.
+type bareGit struct{}
 
-//go:embed floor.sh
-var floorScript string
+//go:embed bare_git.sh
+var bareGitScript string
 
-func (floor) String() string                        { return "git" }
-func (floor) title() string                         { return "bare git commands" }
-func (floor) install(context.Context, *bench) error { return nil }
+func (bareGit) String() string                        { return "git" }
+func (bareGit) title() string                         { return "bare git commands" }
+func (bareGit) install(context.Context, *bench) error { return nil }
 
-func (floor) start(ctx context.Context, at *site, m *model) (*exec.Cmd, error) {
+func (bareGit) start(ctx context.Context, at *site, m *model) (*exec.Cmd, error) {
 	var stages []string
 	for _, stage := range m.workload.stages {
 		var members []string
@@ -103,9 +103,9 @@ func (floor) start(ctx context.Context, at *site, m *model) (*exec.Cmd, error) {
 		}
 		stages = append(stages, strings.Join(members, " "))
 	}
-	return at.shell(ctx, floorScript, stages...), os.WriteFile(filepath.Join(at.home, "handoff"), []byte(handoff("0")), 0o600)
+	return at.shell(ctx, bareGitScript, stages...), os.WriteFile(filepath.Join(at.home, "handoff"), []byte(handoff("0")), 0o600)
 }
 
-func (floor) check(ctx context.Context, at *site, m *model, out string) error {
+func (bareGit) check(ctx context.Context, at *site, m *model, out string) error {
 	return committed(ctx, at, m.workload, strings.TrimSpace(out))
 }

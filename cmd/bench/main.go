@@ -25,7 +25,7 @@ import (
 	"gitbaton/agents/models/modeltest"
 )
 
-// bench is one sitting: its flags, its scratch folder and its model.
+// bench is one run of the benchmark: its flags, its scratch folder and its model.
 type bench struct {
 	binary, cache, peers string
 	repeats, peerRepeats int
@@ -66,7 +66,7 @@ func run(ctx context.Context) (err error) {
 
 	measure := func() error { return b.compare(ctx, *who, *what) }
 	if *wide {
-		measure = func() error { return b.goWide(ctx, *what) }
+		measure = func() error { return b.runProbes(ctx, *what) }
 	}
 	if b.scratch, err = os.MkdirTemp("", "git-baton-bench-"); err != nil {
 		return err
@@ -94,7 +94,7 @@ func run(ctx context.Context) (err error) {
 
 // compare measures each workload in each contender, and prints the tables.
 func (b *bench) compare(ctx context.Context, who, what string) error {
-	entrants, err := pick(contenders(), who)
+	chosen, err := pick(contenders(), who)
 	if err != nil {
 		return err
 	}
@@ -102,7 +102,7 @@ func (b *bench) compare(ctx context.Context, who, what string) error {
 	if err != nil {
 		return err
 	}
-	for _, c := range entrants {
+	for _, c := range chosen {
 		if err := c.install(ctx, b); err != nil {
 			return fmt.Errorf("install %s: %w", c.title(), err)
 		}
@@ -110,7 +110,7 @@ func (b *bench) compare(ctx context.Context, who, what string) error {
 	var rows []row
 	for _, w := range workloads {
 		r := row{workload: w}
-		for _, c := range entrants {
+		for _, c := range chosen {
 			result, err := b.series(ctx, c, w)
 			if err != nil {
 				return err

@@ -109,13 +109,13 @@ func (m *model) play(stage int, s step, messages []modeltest.Message) modeltest.
 	if turn < len(turns) {
 		return modeltest.Reply{Calls: turns[turn]}
 	}
-	m.faults[s.id] = m.judge(stage, s, prompt, turns, results)
+	m.faults[s.id] = m.checkStep(stage, s, prompt, turns, results)
 	return modeltest.Reply{Text: answer}
 }
 
-// judge checks that a step's own calls worked, and that it was handed the
+// checkStep checks that a step's own calls worked, and that it was handed the
 // whole of what the step before it found.
-func (m *model) judge(stage int, s step, prompt string, turns [][]modeltest.Call, results []string) error {
+func (m *model) checkStep(stage int, s step, prompt string, turns [][]modeltest.Call, results []string) error {
 	at := 0
 	for i, c := range s.calls {
 		if at >= len(results) || !strings.Contains(results[at], c.want) {
@@ -133,8 +133,8 @@ func (m *model) judge(stage int, s step, prompt string, turns [][]modeltest.Call
 	return nil
 }
 
-// verdict reports the steps that went wrong or never answered.
-func (m *model) verdict() (err error) {
+// checkSteps reports the steps that went wrong or never answered.
+func (m *model) checkSteps() (err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, s := range m.workload.steps() {

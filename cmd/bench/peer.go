@@ -103,7 +103,7 @@ func (w workload) script() string {
 // check looks for the writers' files in the checkout or, if they had worktrees,
 // in the patches that the peers return. It removes those, for the next run.
 func (p *peer) check(ctx context.Context, at *site, m *model, _ string) error {
-	if err := m.verdict(); err != nil {
+	if err := m.checkSteps(); err != nil {
 		return err
 	}
 	list, err := output(at.shell(ctx, `find "$HOME" .pi .pi-subagents -name '*.patch' -exec cat {} \; -delete || true`))

@@ -61,7 +61,7 @@ func large() repository {
 	}}
 }
 
-// checkout returns this sitting's clone of a repository.
+// checkout returns this run's clone of a repository.
 func (b *bench) checkout(ctx context.Context, r repository) (string, error) {
 	if dir, ok := b.checkouts[r.name]; ok {
 		return dir, nil

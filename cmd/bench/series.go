@@ -89,12 +89,12 @@ func (b *bench) series(ctx context.Context, c contender, w workload) (result, er
 			return result{}, fmt.Errorf("%s, %s: %w", c.title(), w.title, err)
 		}
 	}
-	r := result{contender: c, site: at, first: samples[0], warm: typical(samples[1:])}
+	r := result{contender: c, site: at, first: samples[0], warm: medianOf(samples[1:])}
 	log.Printf("%s, %s: %s, at first %s", w.title, c.title(), duration(r.warm.wall), duration(r.first.wall))
 	return r, nil
 }
 
-func typical(samples []sample) sample {
+func medianOf(samples []sample) sample {
 	slices.SortFunc(samples, func(a, b sample) int { return int(a.wall - b.wall) })
 	median := samples[(len(samples)-1)/2]
 	for _, s := range samples {

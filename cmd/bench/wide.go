@@ -25,12 +25,12 @@ func probes() []probe {
 
 // wide collects the probes' lines.
 type wide struct {
-	*bench
+	bench *bench
 	baton baton
 	lines [][]string
 }
 
-func (b *bench) goWide(ctx context.Context, what string) error {
+func (b *bench) runProbes(ctx context.Context, what string) error {
 	chosen, err := pick(probes(), what)
 	if err != nil {
 		return err
@@ -54,18 +54,18 @@ func (w *wide) note(work, beside string, s sample) {
 
 // repeat times a command that calls no model.
 func (w *wide) repeat(ctx context.Context, at *site, program string, args ...string) (s sample, err error) {
-	samples := make([]sample, w.repeats)
+	samples := make([]sample, w.bench.repeats)
 	for i := range samples {
 		if samples[i], _, err = timed(at.command(ctx, program, args...)); err != nil {
 			return s, err
 		}
 	}
 	// So short a process may end before its memory is seen.
-	return sample{wall: typical(samples).wall}, nil
+	return sample{wall: medianOf(samples).wall}, nil
 }
 
 func (w *wide) commands(ctx context.Context) error {
-	r, err := w.series(ctx, &w.baton, compared()[0])
+	r, err := w.bench.series(ctx, &w.baton, compared()[0])
 	if err != nil {
 		return err
 	}
@@ -88,7 +88,7 @@ func (w *wide) turns(ctx context.Context) error {
 	const turns = 200
 	s := reviewer("1")
 	s.calls = slices.Repeat(s.calls, turns-1)
-	r, err := w.series(ctx, &w.baton, workload{name: "turns", title: "a step of 200 turns", repository: small(), stages: [][]step{{s}}})
+	r, err := w.bench.series(ctx, &w.baton, workload{name: "turns", title: "a step of 200 turns", repository: small(), stages: [][]step{{s}}})
 	if err == nil {
 		w.note("a step of 200 turns", fmt.Sprintf("%.0f MB sent", float64(r.warm.bytes)/1e6), r.warm)
 	}
@@ -98,7 +98,7 @@ func (w *wide) turns(ctx context.Context) error {
 func (w *wide) latency(ctx context.Context) error {
 	for _, n := range []int{1, 8} {
 		title := fmt.Sprintf("%d at once, large, 2 s a reply", n)
-		r, err := w.series(ctx, &w.baton, workload{
+		r, err := w.bench.series(ctx, &w.baton, workload{
 			name: fmt.Sprint("latency-", n), title: title, repository: large(), stages: [][]step{group(n, reviewer)}, latency: 2 * time.Second,
 		})
 		if err != nil {
@@ -126,7 +126,7 @@ func (w *wide) tools(ctx context.Context) error {
 	for _, c := range cases {
 		s.calls = append(s.calls, c.call)
 	}
-	r, err := w.series(ctx, &w.baton, workload{name: "tools", title: "tools", repository: large(), stages: [][]step{{s}}})
+	r, err := w.bench.series(ctx, &w.baton, workload{name: "tools", title: "tools", repository: large(), stages: [][]step{{s}}})
 	if err != nil {
 		return err
 	}
@@ -143,7 +143,7 @@ func (w *wide) tools(ctx context.Context) error {
 func (w *wide) fanOut(ctx context.Context) error {
 	for _, n := range []int{20, 200} {
 		title := fmt.Sprint("a fan-out of ", n)
-		r, err := w.series(ctx, &w.baton, workload{
+		r, err := w.bench.series(ctx, &w.baton, workload{
 			name: fmt.Sprint("fan-out-", n), title: title, repository: small(), stages: [][]step{{reviewer("1")}, group(n, reviewer)}, fanOut: true,
 		})
 		if err != nil {
@@ -156,11 +156,11 @@ func (w *wide) fanOut(ctx context.Context) error {
 
 func (w *wide) huge(ctx context.Context) error {
 	work := workload{name: "huge", title: "chain of 4, 100,000 files", repository: huge(), stages: chainOfFour()}
-	ours, err := w.series(ctx, &w.baton, work)
+	ours, err := w.bench.series(ctx, &w.baton, work)
 	if err != nil {
 		return err
 	}
-	bare, err := w.series(ctx, floor{}, work)
+	bare, err := w.bench.series(ctx, bareGit{}, work)
 	if err == nil {
 		w.note(work.title, "bare git commands: "+duration(bare.warm.wall), ours.warm)
 		w.note(work.title+", first run", "bare git commands: "+duration(bare.first.wall), ours.first)

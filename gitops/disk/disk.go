@@ -4,9 +4,11 @@ package disk
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Exists reports whether anything is at path, even a link that leads nowhere.
@@ -42,4 +44,40 @@ func RemoveAll(path string) error {
 		return nil
 	})
 	return os.RemoveAll(path)
+}
+
+// Clear removes all that a folder holds, except the names in keep.
+func Clear(dir string, keep ...string) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if !slices.Contains(keep, entry.Name()) {
+			err = errors.Join(err, RemoveAll(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
+}
+
+// CopyFile copies a file, with its mode and time, to a name that is not taken.
+// On Linux it uses copy_file_range, which shares the blocks on Btrfs, XFS and ZFS.
+func CopyFile(from, to string) error {
+	in, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	info, err := in.Stat()
+	if err != nil {
+		return err
+	}
+	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, in)
+	return errors.Join(err, out.Close(), SetModeAndTime(to, info))
+}
+
+// SetModeAndTime gives a file the permissions and the modification time of like.
+func SetModeAndTime(file string, like fs.FileInfo) error {
+	return errors.Join(os.Chmod(file, like.Mode().Perm()), os.Chtimes(file, like.ModTime(), like.ModTime()))
 }

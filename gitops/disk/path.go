@@ -27,6 +27,17 @@ func Within(path string, dirs ...string) bool {
 	})
 }
 
+// Parents returns the folders above some relative paths, without ".".
+func Parents(paths []string) map[string]bool {
+	parents := map[string]bool{}
+	for _, path := range paths {
+		for dir := filepath.Dir(path); dir != "." && !parents[dir]; dir = filepath.Dir(dir) {
+			parents[dir] = true
+		}
+	}
+	return parents
+}
+
 // Resolve returns an absolute path with its links followed. The path, or the
 // target of a link in it, need not exist yet.
 func Resolve(path string) string { return NewResolver().Resolve(path) }

@@ -3,13 +3,13 @@
 package gittest
 
 import (
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // Repo is a checkout that lasts as long as its test.
@@ -58,11 +58,7 @@ func (r *Repo) Git(args ...string) string {
 func (r *Repo) Write(files map[string]string) {
 	r.t.Helper()
 	for name, content := range files {
-		path := filepath.Join(r.Dir, name)
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			r.t.Fatal(err)
-		}
-		if err := os.WriteFile(path, []byte(content), 0o666); err != nil {
+		if err := disk.WriteFile(filepath.Join(r.Dir, name), []byte(content), 0o666); err != nil {
 			r.t.Fatal(err)
 		}
 	}

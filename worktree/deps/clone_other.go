@@ -2,4 +2,6 @@
 
 package deps
 
-func cloneFile(from, to string) error { return copyFile(from, to) }
+import "gitbaton/gitops/disk"
+
+func cloneFile(from, to string) error { return disk.CopyFile(from, to) }

@@ -3,7 +3,6 @@ package deps
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +10,8 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+
+	"gitbaton/gitops/disk"
 )
 
 // copyTo writes the stack's files to dir, with their modes and times. They
@@ -51,13 +52,13 @@ func (s stack) replicate(dir string, place func(e entry, to string) error) error
 		return err
 	}
 	r := &replication{place: place}
-	r.helpers.SetLimit(runtime.GOMAXPROCS(0) - 1)
-	return errors.Join(r.fill(s, dir), r.helpers.Wait())
+	r.workers.SetLimit(runtime.GOMAXPROCS(0) - 1)
+	return errors.Join(r.fill(s, dir), r.workers.Wait())
 }
 
 type replication struct {
 	place   func(entry, string) error
-	helpers errgroup.Group
+	workers errgroup.Group
 }
 
 func (r *replication) fill(s stack, dir string) error {
@@ -78,7 +79,7 @@ func (r *replication) fill(s stack, dir string) error {
 	}
 	for _, e := range slices.DeleteFunc(entries, func(e entry) bool { return !e.kind.IsDir() }) {
 		below := func() error { return r.fill(e.dirs, filepath.Join(dir, e.name)) }
-		if r.helpers.TryGo(below) {
+		if r.workers.TryGo(below) {
 			continue
 		}
 		if err := below(); err != nil {
@@ -93,7 +94,7 @@ func (r *replication) fill(s stack, dir string) error {
 	if err != nil {
 		return err
 	}
-	return setModeAndTime(dir, info)
+	return disk.SetModeAndTime(dir, info)
 }
 
 func copyEntry(e entry, to string) error {
@@ -105,28 +106,4 @@ func copyEntry(e entry, to string) error {
 		return err
 	}
 	return os.Symlink(target, to)
-}
-
-// copyFile copies with copy_file_range on Linux, which shares the blocks on
-// Btrfs, XFS and ZFS.
-func copyFile(from, to string) error {
-	in, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	info, err := in.Stat()
-	if err != nil {
-		return err
-	}
-	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, in)
-	return errors.Join(err, out.Close(), setModeAndTime(to, info))
-}
-
-func setModeAndTime(file string, like fs.FileInfo) error {
-	return errors.Join(os.Chmod(file, like.Mode().Perm()), os.Chtimes(file, like.ModTime(), like.ModTime()))
 }

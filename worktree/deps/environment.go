@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"gitbaton/gitops/disk"
 )
 
 // environment is a list of NAME=value.
@@ -27,8 +29,8 @@ func (env environment) foldersIn(checkout string) []string {
 	var named []string
 	for _, variable := range []string{"VIRTUAL_ENV", "CONDA_PREFIX", cargoTarget} {
 		dir := filepath.Clean(env.get(variable))
-		for _, spelling := range spellings(checkout) {
-			dir = strings.TrimPrefix(dir, spelling+"/")
+		for _, alias := range aliases(checkout) {
+			dir = strings.TrimPrefix(dir, alias+"/")
 		}
 		if filepath.IsLocal(dir) && dir != "." {
 			named = append(named, dir)
@@ -39,8 +41,8 @@ func (env environment) foldersIn(checkout string) []string {
 
 // relocated returns the variables with the step's paths in place of the user's.
 func (env environment) relocated(moves moves, checkout string) []string {
-	// In a repository of the home folder, most such paths mean no file of it.
-	if within(env.get("HOME"), checkout) {
+	// In a repository of the home folder, most paths below it are not the project's files.
+	if disk.Within(env.get("HOME"), checkout) {
 		return env
 	}
 	var all []string

@@ -9,16 +9,17 @@ import (
 	"strings"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 	"gitbaton/gitops/ignore"
 )
 
-// usual are the dependency folders that need no setting. So is a Python
+// defaultPatterns are the dependency folders that need no setting. So is a Python
 // environment of any name.
-var usual = []string{"node_modules", ".venv", "venv", "*.egg-info", "target", "vendor"}
+var defaultPatterns = []string{"node_modules", ".venv", "venv", "*.egg-info", "target", "vendor"}
 
 // Patterns returns the gitignore patterns for dependency folders, given those
 // that the user adds.
-func Patterns(keep []string) []string { return slices.Concat(usual, keep) }
+func Patterns(keep []string) []string { return slices.Concat(defaultPatterns, keep) }
 
 // pick returns the dependency folders among the ignored paths of root, and those
 // that variables name in or among them. None lies within another.
@@ -32,7 +33,7 @@ func (s *Store) pick(root string, ignored, named []string) ([]string, error) {
 		}
 	}
 	for _, name := range named {
-		if withinAny(name, candidates) {
+		if disk.Within(name, candidates...) {
 			candidates = append(candidates, name)
 			patterns = append(patterns, ignore.Literal(name))
 		}
@@ -60,7 +61,7 @@ func outermost(dirs []string) []string {
 	slices.Sort(dirs)
 	var outer []string
 	for _, dir := range dirs {
-		if !withinAny(dir, outer) {
+		if !disk.Within(dir, outer...) {
 			outer = append(outer, dir)
 		}
 	}
@@ -71,22 +72,19 @@ func outermost(dirs []string) []string {
 func unignored(ctx context.Context, worktree *gitops.Index, folders []folder) (map[string]bool, error) {
 	// Asking about a file covers a rule for the folder and one for all in it.
 	const anyFile = "/any-file"
-	exposed := map[string]bool{}
+	notIgnored := map[string]bool{}
 	var files []string
 	for _, f := range folders {
 		if !f.outside() && !f.NeverCommitted {
-			exposed[f.Path] = true
+			notIgnored[f.Path] = true
 			files = append(files, f.Path+anyFile)
 		}
 	}
-	if len(files) == 0 {
-		return exposed, nil
-	}
 	ignored, err := worktree.Ignored(ctx, files)
 	for _, file := range ignored {
-		delete(exposed, strings.TrimSuffix(file, anyFile))
+		delete(notIgnored, strings.TrimSuffix(file, anyFile))
 	}
-	return exposed, err
+	return notIgnored, err
 }
 
 // ignoresItself reports a .gitignore of "*", as Python puts in an environment.

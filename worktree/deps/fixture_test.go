@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // project is a user's checkout, and the store of a run on it.
@@ -31,7 +32,7 @@ func bothWays(t *testing.T, checkout string, test func(*testing.T, *project)) {
 				t.Skip("this system gives no user namespaces")
 			}
 			p := &project{t: t, dir: resolveDir(t.TempDir()), sandbox: Sandbox{Overlays: overlays}}
-			t.Cleanup(func() { p.must(removeAll(p.dir)) })
+			t.Cleanup(func() { p.must(disk.RemoveAll(p.dir)) })
 			p.checkout = p.at("repo")
 			p.sh(p.dir, "git init -q repo; cd repo; printf '%s\\n' node_modules/ '/target/*' .venv build >.gitignore\n"+checkout+
 				"\ngit add -A; git -c user.name=Ada -c user.email=ada@example.com commit -qm First")

@@ -8,11 +8,14 @@ import (
 	"strings"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // IsInstalled reports a folder that is plainly a package manager's. While git
 // tracks nothing in it, it is a dependency folder even if no rule ignores it.
-func IsInstalled(dir string) bool { return isDir(dir) && stack{dir}.isInstalled(filepath.Base(dir)) }
+func IsInstalled(dir string) bool {
+	return disk.IsDir(dir) && stack{dir}.isInstalled(filepath.Base(dir))
+}
 
 func (s stack) isInstalled(name string) bool {
 	return name == "node_modules" || s.holds(venvMarker, condaMarker) || name == "target" && s.holds("CACHEDIR.TAG")
@@ -30,7 +33,7 @@ func InstalledIn(root string, untracked []string) []string {
 			case IsInstalled(dir):
 				found = append(found, strings.TrimPrefix(dir, root+"/"))
 				return fs.SkipDir
-			case exists(path.Join(dir, ".git")):
+			case disk.Exists(path.Join(dir, ".git")):
 				return fs.SkipDir
 			}
 			return nil

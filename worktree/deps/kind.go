@@ -5,9 +5,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"gitbaton/gitops/disk"
 )
 
-// kind is what a folder holds, which tells how it must be suited to a step.
+// kind is what a folder holds, which tells how it must be adapted to a step.
 type kind int
 
 const (
@@ -21,7 +23,7 @@ const (
 	maven
 	cargo
 	configured // by CMake, Meson or Autoconf, so any file may name the sources
-	made       // in a project that has a makefile
+	makeOutput // in a project that has a makefile
 	otherOutput
 )
 
@@ -29,7 +31,7 @@ func (k kind) isBuildOutput() bool { return k >= nodeWithState }
 
 // needsCopy reports output that is judged by its time alone. An overlay would
 // show what the user builds while the step runs, which is newer than its sources.
-func (k kind) needsCopy() bool { return k == configured || k == made }
+func (k kind) needsCopy() bool { return k == configured || k == makeOutput }
 
 // kindOf classifies the folder that the worktree at root is to have at name.
 func kindOf(root, name string, dirs stack) kind {
@@ -41,16 +43,16 @@ func kindOf(root, name string, dirs stack) kind {
 		return nodeWithState
 	case base == "node_modules":
 		return node
-	case base == "target" && exists(filepath.Join(parent, "pom.xml")):
+	case base == "target" && disk.Exists(filepath.Join(parent, "pom.xml")):
 		return maven
-	case base == "target" && exists(filepath.Join(parent, "Cargo.toml")) || dirs.holds(".rustc_info.json"):
+	case base == "target" && disk.Exists(filepath.Join(parent, "Cargo.toml")) || dirs.holds(".rustc_info.json"):
 		return cargo
 	case slices.Contains(strings.Split(name, "/"), "vendor") || path.Ext(base) == ".egg-info":
 		return vendored
 	case dirs.holds("CMakeCache.txt", "build.ninja", "config.status"):
 		return configured
 	case stack{root, parent}.holds("Makefile", "makefile", "GNUmakefile"):
-		return made
+		return makeOutput
 	}
 	return otherOutput
 }
@@ -58,6 +60,6 @@ func kindOf(root, name string, dirs stack) kind {
 // holds reports whether any of the folders has one of the names.
 func (s stack) holds(names ...string) bool {
 	return slices.ContainsFunc(s, func(dir string) bool {
-		return slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Join(dir, name)) })
+		return slices.ContainsFunc(names, func(name string) bool { return disk.Exists(filepath.Join(dir, name)) })
 	})
 }

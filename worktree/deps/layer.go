@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"gitbaton/gitops/disk"
 )
 
 // A layer is what one step changed in its dependency folders. Its folder has
@@ -104,7 +106,7 @@ func compose(path string, layers []*layer, own string) (folder, stack) {
 				hidden[name] = true
 			}
 		}
-		if !hidden[l.Name] && isDir(l.changes(n)) {
+		if !hidden[l.Name] && disk.IsDir(l.changes(n)) {
 			dirs = append(dirs, l.changes(n))
 			composed.Sources = append(composed.Sources, l.Name)
 			composed.Copy = composed.Copy || l.Folders[n].Copy
@@ -121,9 +123,9 @@ func compose(path string, layers []*layer, own string) (folder, stack) {
 // as many as fit in 4096 bytes of options, and looks a name up in each.
 const squashEvery = 12
 
-// shorten makes the older layers of a long stack into one. The same are chosen
+// squashOlder makes the older layers of a long stack into one. The same are chosen
 // until the stack has grown by squashEvery, so the result serves many steps.
-func (s *Store) shorten(f folder, dirs stack) (stack, error) {
+func (s *Store) squashOlder(f folder, dirs stack) (stack, error) {
 	layers := len(dirs)
 	if slices.Contains(f.Sources, original) {
 		layers--
@@ -138,9 +140,9 @@ func (s *Store) shorten(f folder, dirs stack) (stack, error) {
 
 	s.squashing.Lock()
 	defer s.squashing.Unlock()
-	if !isDir(squashed) {
+	if !disk.IsDir(squashed) {
 		partial := squashed + ".new"
-		if err := removeAll(partial); err != nil {
+		if err := disk.RemoveAll(partial); err != nil {
 			return nil, err
 		}
 		if err := older.squashTo(partial); err != nil {

@@ -79,9 +79,9 @@ func inName(c byte) bool {
 	return c >= 0x80 || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("._-+~@%", c) >= 0
 }
 
-// spellings returns the checkout's path, and the one through links by which the
+// aliases returns the checkout's path, and the one through links by which the
 // user's shell knows it, since tools record either.
-func spellings(checkout string) []string {
+func aliases(checkout string) []string {
 	for dir := os.Getenv("PWD"); filepath.IsAbs(dir) && dir != "/"; dir = filepath.Dir(dir) {
 		if dir != checkout && resolveDir(dir) == checkout {
 			return []string{checkout, dir}

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // Sandbox is what the place where a step's commands run can do, and asks for.
@@ -91,8 +92,8 @@ func (p *provision) provide(ctx context.Context, layers []string) (View, error) 
 	}
 	p.sources = map[string]source{}
 	p.open.Places = map[string]string{}
-	for _, spelling := range spellings(p.store.checkout.Dir) {
-		p.open.Places[spelling] = p.worktree.Root()
+	for _, alias := range aliases(p.store.checkout.Dir) {
+		p.open.Places[alias] = p.worktree.Root()
 	}
 	env := environment(slices.Clone(p.sandbox.Env)).withPoetry(p.store.checkout.Dir)
 	if err := p.chooseInside(ctx, env); err != nil {
@@ -143,7 +144,7 @@ func (p *provision) chooseInside(ctx context.Context, env environment) error {
 		if slices.Contains(users, path) {
 			own = resolveDir(filepath.Join(checkout, path))
 		}
-		if own != "" && !within(own, checkout) {
+		if own != "" && !disk.Within(own, checkout) {
 			p.open.Places[own] = filepath.Join(p.worktree.Root(), path)
 		}
 		f, dirs := compose(path, p.earlier, own)
@@ -157,8 +158,8 @@ func (p *provision) chooseInside(ctx context.Context, env environment) error {
 		f.NeverCommitted = ignoresItself || dirs.isInstalled(filepath.Base(path))
 		p.add(f, source{dirs, kindOf(p.worktree.Root(), path, dirs)})
 	}
-	exposed, err := unignored(ctx, p.worktree, p.open.Folders)
-	p.open.Folders = slices.DeleteFunc(p.open.Folders, func(f folder) bool { return exposed[f.Path] })
+	notIgnored, err := unignored(ctx, p.worktree, p.open.Folders)
+	p.open.Folders = slices.DeleteFunc(p.open.Folders, func(f folder) bool { return notIgnored[f.Path] })
 	return err
 }
 
@@ -166,10 +167,10 @@ func (p *provision) chooseInside(ctx context.Context, env environment) error {
 // A folder that a variable names may lie deep within an ignored one.
 func (p *provision) hasPlaceFor(path string) bool {
 	root, parent := p.worktree.Root(), filepath.Dir(path)
-	for slices.Contains(p.open.Named, path) && parent != "." && !exists(filepath.Join(root, parent)) {
+	for slices.Contains(p.open.Named, path) && parent != "." && !disk.Exists(filepath.Join(root, parent)) {
 		parent = filepath.Dir(parent)
 	}
-	return isDirBelow(root, parent) && !exists(filepath.Join(root, path))
+	return isDirBelow(root, parent) && !disk.Exists(filepath.Join(root, path))
 }
 
 // chooseOutside adds the caches, and the Python environments outside the
@@ -206,14 +207,14 @@ func (p *provision) add(f folder, from source) {
 func (p *provision) layOut(ctx context.Context, n int, moves moves, view *View) error {
 	f, target := p.open.Folders[n], p.open.target(p.worktree.Root(), n)
 	from := p.sources[f.Path]
-	// What is changed to suit this step lies in a layer of its own. Among the
+	// What is changed for this step lies in a layer of its own. Among the
 	// step's changes, it would undo those of a parallel step.
-	fitted := p.open.scratch("fitted", n)
-	if err := os.MkdirAll(fitted, 0o777); err != nil {
+	adapted := p.open.scratch("fitted", n)
+	if err := os.MkdirAll(adapted, 0o777); err != nil {
 		return err
 	}
-	fit := fitting{source: from, folder: f, to: fitted, moves: moves}
-	if err := fit.apply(ctx); err != nil {
+	adapt := adapter{dirs: from.dirs, kind: from.kind, folder: f, to: adapted, moves: moves}
+	if err := adapt.apply(ctx); err != nil {
 		return err
 	}
 	view.BuildOutput = view.BuildOutput || from.kind.isBuildOutput()
@@ -228,13 +229,13 @@ func (p *provision) layOut(ctx context.Context, n int, moves moves, view *View) 
 		if f.outside() {
 			view.Writable = append(view.Writable, target)
 		}
-		return p.copy(ctx, n, append(stack{fitted}, from.dirs...))
+		return p.copy(ctx, n, append(stack{adapted}, from.dirs...))
 	}
-	dirs, err := p.store.shorten(f, from.dirs)
+	dirs, err := p.store.squashOlder(f, from.dirs)
 	if err != nil {
 		return err
 	}
-	overlay := Overlay{Target: target, Lower: append([]string{fitted}, dirs...), Upper: p.open.changes(n), Work: p.open.scratch("work", n)}
+	overlay := Overlay{Target: target, Lower: append([]string{adapted}, dirs...), Upper: p.open.changes(n), Work: p.open.scratch("work", n)}
 	view.Overlays = append(view.Overlays, overlay)
 	if !f.outside() {
 		p.open.Folders[n].Lower = overlay.Lower
@@ -259,7 +260,7 @@ func (p *provision) copy(ctx context.Context, n int, dirs stack) error {
 func (p *provision) undo() error {
 	var errs []error
 	for _, dir := range append(p.created, p.open.dir) {
-		errs = append(errs, removeAll(dir))
+		errs = append(errs, disk.RemoveAll(dir))
 	}
 	return errors.Join(errs...)
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"mvdan.cc/sh/v3/syntax"
+
+	"gitbaton/gitops/disk"
 )
 
 // What a virtual environment and a conda environment have at their top.
@@ -26,16 +28,16 @@ var editableFiles = []string{
 	sitePackages + "*.pth", sitePackages + "*.egg-link", sitePackages + "*editable*.py", sitePackages + "*.dist-info/direct_url.json",
 }
 
-func (f fitting) fitPython() error {
+func (a adapter) adaptPython() error {
 	const compiledFinders = sitePackages + "__pycache__/*editable*.pyc"
 	patterns := append([]string{venvMarker, "bin/*", compiledFinders}, editableFiles...)
-	return f.dirs.find(append(patterns, sitePackages+"*"), func(name string, e entry) error {
+	return a.dirs.find(append(patterns, sitePackages+"*"), func(name string, e entry) error {
 		switch {
 		case filepath.Ext(name) == ".pyc":
 			// Python would trust it for a finder of the same size and time.
-			return whiteOut(filepath.Join(f.to, name), f.folder.Copy)
+			return whiteOut(filepath.Join(a.to, name), a.folder.Copy)
 		case e.kind == fs.ModeSymlink || matchesAny(patterns, name):
-			return f.relocate(name, e)
+			return a.relocate(name, e)
 		}
 		return nil
 	})
@@ -48,9 +50,9 @@ func matchesAny(patterns []string, name string) bool {
 	})
 }
 
-// mendShebang makes a relocated Python script start through sh if its
+// fixShebang makes a relocated Python script start through sh if its
 // interpreter's new path has a space, or is longer than the kernel reads.
-func mendShebang(old, relocated string) string {
+func fixShebang(old, relocated string) string {
 	const longest = 255
 	oldLine, _, _ := strings.Cut(old, "\n")
 	line, script, _ := strings.Cut(relocated, "\n")
@@ -77,14 +79,14 @@ func (env environment) pythonsImporting(checkout string) ([]string, error) {
 	}
 	slices.Sort(candidates)
 	away := map[string]string{}
-	for _, spelling := range spellings(checkout) {
-		away[spelling] = "/"
+	for _, alias := range aliases(checkout) {
+		away[alias] = "/"
 	}
 	moved := newMoves(away)
 	var found []string
 	for _, dir := range slices.Compact(candidates) {
-		isEnvironment := exists(filepath.Join(dir, venvMarker)) || exists(filepath.Join(dir, condaMarker))
-		if !filepath.IsAbs(dir) || !isEnvironment || withinAny(dir, spellings(checkout)) {
+		isEnvironment := stack{dir}.holds(venvMarker, condaMarker)
+		if !filepath.IsAbs(dir) || !isEnvironment || disk.Within(dir, aliases(checkout)...) {
 			continue
 		}
 		imports := false
@@ -109,7 +111,7 @@ func (env environment) pythonsImporting(checkout string) ([]string, error) {
 // withPoetry activates the checkout's Poetry environment, unless another is
 // active. Poetry finds it by the project's path, which a worktree does not have.
 func (env environment) withPoetry(checkout string) environment {
-	if env.get("VIRTUAL_ENV") != "" || !exists(filepath.Join(checkout, "pyproject.toml")) || exists(filepath.Join(checkout, ".venv")) {
+	if env.get("VIRTUAL_ENV") != "" || !disk.Exists(filepath.Join(checkout, "pyproject.toml")) || disk.Exists(filepath.Join(checkout, ".venv")) {
 		return env
 	}
 	dir := poetryEnvironments()

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // Seal ends the open layer of owner, if it has one, and adds it to its layers.
@@ -24,13 +25,13 @@ func (s *Store) Seal(ctx context.Context, owner string, worktree *gitops.Index) 
 		return false, err
 	}
 	var sealed []string
-	if isDir(worktree.Root()) {
+	if disk.IsDir(worktree.Root()) {
 		sealed, changed, err = s.seal(ctx, r.Open, worktree)
 	}
 	// A layer that cannot be sealed is given up: the next attempt has another worktree.
 	err = errors.Join(err, s.update(owner, func(r *record) { r.Open, r.Layers = "", append(r.Layers, sealed...) }))
 	if err == nil && len(sealed) == 0 {
-		err = removeAll(filepath.Join(s.dir, r.Open))
+		err = disk.RemoveAll(filepath.Join(s.dir, r.Open))
 	}
 	if err != nil {
 		return changed, fmt.Errorf("store the changes to the dependency folders: %w", err)
@@ -51,7 +52,7 @@ func (s *Store) seal(ctx context.Context, name string, worktree *gitops.Index) (
 	if err != nil || l.empty() {
 		return nil, changed, err
 	}
-	return []string{name}, changed, removeAll(filepath.Join(l.dir, "scratch"))
+	return []string{name}, changed, disk.RemoveAll(filepath.Join(l.dir, "scratch"))
 }
 
 // collect finds the step's changes, and seals its layer.
@@ -82,7 +83,7 @@ func (s *Store) addNewFolders(ctx context.Context, l *layer, worktree *gitops.In
 		return err
 	}
 	for _, path := range found {
-		overlaps := func(f folder) bool { return within(path, f.Path) || within(f.Path, path) }
+		overlaps := func(f folder) bool { return disk.Within(path, f.Path) || disk.Within(f.Path, path) }
 		if !isDirBelow(worktree.Root(), path) || slices.ContainsFunc(l.Folders, overlaps) {
 			continue
 		}
@@ -112,7 +113,7 @@ func (l *layer) fillIfMoved(ctx context.Context, dir string) error {
 // collectFolder leaves the step's own files as they are, so it can be repeated.
 func (l *layer) collectFolder(root string, n int) error {
 	f, target, changes := &l.Folders[n], l.target(root, n), l.changes(n)
-	present := isDir(target)
+	present := disk.IsDir(target)
 	if !f.outside() {
 		present = isDirBelow(root, f.Path)
 	}
@@ -125,9 +126,9 @@ func (l *layer) collectFolder(root string, n int) error {
 		return nil
 	case !present:
 		f.Replaced = true
-		return removeAll(changes)
+		return disk.RemoveAll(changes)
 	}
-	if err := removeAll(changes); err != nil {
+	if err := disk.RemoveAll(changes); err != nil {
 		return err
 	}
 	if !f.Copy {
@@ -144,7 +145,7 @@ func (l *layer) collectFolder(root string, n int) error {
 // clear takes the layer's folders out of the worktree.
 func (l *layer) clear(ctx context.Context, worktree *gitops.Index) (changed bool, err error) {
 	present := slices.DeleteFunc(slices.Clone(l.Folders), func(f folder) bool { return f.outside() || !isDirBelow(worktree.Root(), f.Path) })
-	exposed, err := unignored(ctx, worktree, present)
+	notIgnored, err := unignored(ctx, worktree, present)
 	if err != nil {
 		return false, err
 	}
@@ -153,24 +154,24 @@ func (l *layer) clear(ctx context.Context, worktree *gitops.Index) (changed bool
 			continue
 		}
 		target, changes := l.target(worktree.Root(), n), l.changes(n)
-		if f.Whole && !isDir(changes) {
+		if f.Whole && !disk.IsDir(changes) {
 			err = os.Rename(target, changes)
 		} else {
-			err = removeAll(target)
+			err = disk.RemoveAll(target)
 		}
-		if err == nil && exposed[f.Path] && isDir(changes) {
+		if err == nil && notIgnored[f.Path] && disk.IsDir(changes) {
 			err = stack{changes}.copyTo(ctx, target)
 		}
 		if err != nil {
 			return false, err
 		}
 	}
-	return len(exposed) > 0, nil
+	return len(notIgnored) > 0, nil
 }
 
 func (l *layer) empty() bool {
 	for n, f := range l.Folders {
-		if f.Replaced || isDir(l.changes(n)) {
+		if f.Replaced || disk.IsDir(l.changes(n)) {
 			return false
 		}
 	}

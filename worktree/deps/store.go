@@ -19,6 +19,7 @@ import (
 	"sync"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // Store holds the layers of one run. Its folder has
@@ -113,7 +114,7 @@ func (s *Store) Forget(owner string) error {
 
 // Remove deletes all the run's layers.
 func (s *Store) Remove() error {
-	if err := removeAll(s.dir); err != nil {
+	if err := disk.RemoveAll(s.dir); err != nil {
 		return fmt.Errorf("remove the run's dependency folders: %w", err)
 	}
 	return nil

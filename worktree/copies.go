@@ -11,16 +11,15 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"gitbaton/gitops/disk"
 )
 
-// keeps reports whether dir is a folder of dependencies, or lies in one.
-func (p *Pool) keeps(dir string) bool { return p.keep.Match(dir, true) }
-
-// removeExtras takes out what addExtras put in, where no sweep might follow.
-func (s *slot) removeExtras() error {
-	extras := slices.Concat(s.Copied, s.Made)
+// removeAdded takes out what addUntracked put in, since clean does not always follow.
+func (s *slot) removeAdded() error {
+	added := slices.Concat(s.Copied, s.Made)
 	s.Copied, s.Made = nil, nil
-	if len(extras) == 0 {
+	if len(added) == 0 {
 		return nil
 	}
 	root, err := os.OpenRoot(s.git.Dir)
@@ -28,7 +27,7 @@ func (s *slot) removeExtras() error {
 		return err
 	}
 	defer root.Close()
-	for _, name := range extras {
+	for _, name := range added {
 		// Folders go only if empty, and take their empty parents along.
 		for name != "." && root.Remove(name) == nil {
 			name = path.Dir(name)
@@ -37,8 +36,8 @@ func (s *slot) removeExtras() error {
 	return nil
 }
 
-// addExtras makes the Always folders and copies the user's ignored files in.
-func (s *slot) addExtras() error {
+// addUntracked makes the Always folders and copies the user's ignored files in.
+func (s *slot) addUntracked() error {
 	root, err := os.OpenRoot(s.git.Dir)
 	if err != nil {
 		return err
@@ -46,7 +45,7 @@ func (s *slot) addExtras() error {
 	defer root.Close()
 	for _, dir := range s.Claim.Always {
 		for parent := dir; parent != "."; parent = path.Dir(parent) {
-			if exists(s.path(parent)) && !isDir(s.path(parent)) {
+			if disk.Exists(s.path(parent)) && !disk.IsDir(s.path(parent)) {
 				return fmt.Errorf("%s is committed as a link or a file, but runs are recorded in %s; make it a folder", parent, dir)
 			}
 		}
@@ -87,7 +86,7 @@ func (s *slot) copyIn(user, root *os.Root, match string) error {
 				return fs.SkipDir
 			}
 			return nil
-		case entry.IsDir() || exists(s.path(name)):
+		case entry.IsDir() || disk.Exists(s.path(name)):
 			return nil
 		}
 		info, err := user.Stat(name)

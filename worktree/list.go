@@ -28,7 +28,7 @@ type Slot struct {
 
 // List describes the pool's worktrees, the most recently used first.
 func (p *Pool) List() ([]Slot, error) {
-	slots, err := p.survey()
+	slots, err := p.existingSlots()
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func (p *Pool) List() ([]Slot, error) {
 // process is gone and whose owner want accepts. [Pool.Lease] never takes these,
 // since they may hold work.
 func (p *Pool) Abandoned(ctx context.Context, want func(owner string) bool) ([]*Lease, error) {
-	slots, err := p.survey()
+	slots, err := p.existingSlots()
 	if err != nil {
 		return nil, err
 	}
@@ -84,10 +84,10 @@ func (p *Pool) Abandoned(ctx context.Context, want func(owner string) bool) ([]*
 
 // Prune removes the idle worktrees beyond the keepIdle most recently used.
 func (p *Pool) Prune(ctx context.Context, keepIdle int) (removed int, err error) {
-	if err := p.letGo(); err != nil {
+	if err := p.unlockHeld(); err != nil {
 		return 0, err
 	}
-	slots, err := p.survey()
+	slots, err := p.existingSlots()
 	if err != nil {
 		return 0, err
 	}
@@ -108,9 +108,9 @@ func (p *Pool) Prune(ctx context.Context, keepIdle int) (removed int, err error)
 	return removed, nil
 }
 
-// survey is slots for callers that should not bring an unused pool into being,
+// existingSlots is slots for callers that should not bring an unused pool into being,
 // but must see one that stayed behind when the repository moved.
-func (p *Pool) survey() ([]*slot, error) {
+func (p *Pool) existingSlots() ([]*slot, error) {
 	if _, err := os.Stat(p.dir); err != nil && p.former() != "" {
 		if err := p.create(); err != nil {
 			return nil, err

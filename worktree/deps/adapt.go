@@ -9,12 +9,15 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+
+	"gitbaton/gitops/disk"
 )
 
-// A fitting makes a layer that suits a folder to one step: its files name the
-// step's paths, and no output of another build passes for the step's.
-type fitting struct {
-	source
+// An adapter writes a layer that adapts a folder to one step: its files name the
+// step's paths, and no output of another build is taken for the step's.
+type adapter struct {
+	dirs   stack
+	kind   kind
 	folder folder
 	to     string // the layer
 	moves  moves
@@ -31,78 +34,75 @@ var (
 )
 
 // apply writes the layer.
-func (f fitting) apply(ctx context.Context) error {
-	switch f.kind {
+func (a adapter) apply(ctx context.Context) error {
+	switch a.kind {
 	case python:
-		return f.fitPython()
+		return a.adaptPython()
 	case node, nodeWithState:
-		return f.dirs.find(nodeFiles, f.relocate)
+		return a.dirs.find(nodeFiles, a.relocate)
 	case maven:
-		return f.hideMavenOutput()
+		return a.hideMavenOutput()
 	case cargo:
-		return f.pinCargoFingerprints(ctx)
+		return a.pinCargoFingerprints(ctx)
 	case configured:
-		return f.dirs.find([]string{"**"}, f.relocate)
+		return a.dirs.find([]string{"**"}, a.relocate)
 	case cache:
 		return nil
 	default:
-		return f.dirs.find(otherFiles, func(name string, e entry) error {
+		return a.dirs.find(otherFiles, func(name string, e entry) error {
 			if e.kind.IsRegular() && path.Base(path.Dir(name)) != "bin" {
 				return nil
 			}
-			return f.relocate(name, e)
+			return a.relocate(name, e)
 		})
 	}
 }
 
 // relocate puts a file or link into the layer if it names a path that has moved.
-func (f fitting) relocate(name string, e entry) error {
+func (a adapter) relocate(name string, e entry) error {
 	switch e.kind {
 	case fs.ModeSymlink:
-		return f.relocateLink(name, e)
+		return a.relocateLink(name, e)
 	case fs.ModeDir:
 		return nil
 	default:
-		return f.relocateFile(name, e)
+		return a.relocateFile(name, e)
 	}
 }
 
-func (f fitting) relocateLink(name string, e entry) error {
+func (a adapter) relocateLink(name string, e entry) error {
 	old, err := os.Readlink(e.file)
 	if err != nil {
 		return err
 	}
 	target := old
 	// A relative link that leaves the checkout leads elsewhere from a worktree.
-	users := slices.Contains(f.folder.Sources, original) && within(e.file, f.dirs[len(f.dirs)-1])
-	if fromRoot := path.Join(f.folder.Path, path.Dir(name), old); users && !path.IsAbs(old) && !filepath.IsLocal(fromRoot) {
+	users := slices.Contains(a.folder.Sources, original) && disk.Within(e.file, a.dirs[len(a.dirs)-1])
+	if fromRoot := path.Join(a.folder.Path, path.Dir(name), old); users && !path.IsAbs(old) && !filepath.IsLocal(fromRoot) {
 		target = filepath.Join(filepath.Dir(e.file), old)
 	}
-	target = f.moves.apply(target)
+	target = a.moves.apply(target)
 	if target == old {
 		return nil
 	}
-	to := filepath.Join(f.to, name)
+	to := filepath.Join(a.to, name)
 	return errors.Join(os.MkdirAll(filepath.Dir(to), 0o777), os.Symlink(target, to))
 }
 
-func (f fitting) relocateFile(name string, e entry) error {
+func (a adapter) relocateFile(name string, e entry) error {
 	old, info, err := readText(e.file)
 	if err != nil {
 		return err
 	}
-	text := f.moves.apply(old)
+	text := a.moves.apply(old)
 	if text == old {
 		return nil
 	}
-	to := filepath.Join(f.to, name)
-	if err := os.MkdirAll(filepath.Dir(to), 0o777); err != nil {
+	to := filepath.Join(a.to, name)
+	if err := disk.WriteFile(to, []byte(fixShebang(old, text)), 0o600); err != nil {
 		return err
 	}
-	if err := os.WriteFile(to, []byte(mendShebang(old, text)), 0o600); err != nil {
-		return err
-	}
-	return setModeAndTime(to, info)
+	return disk.SetModeAndTime(to, info)
 }
 
 // readText returns "" for a file that is binary or unavailable.
@@ -130,12 +130,12 @@ func readText(file string) (string, fs.FileInfo, error) {
 
 // hideMavenOutput has Maven build the project's classes anew. It would leave
 // those of a source or resource that is gone, and its libraries are elsewhere.
-func (f fitting) hideMavenOutput() error {
+func (a adapter) hideMavenOutput() error {
 	var errs []error
 	for _, name := range []string{
 		"classes", "test-classes", "generated-sources", "generated-test-sources", "maven-status", "surefire-reports", "failsafe-reports",
 	} {
-		errs = append(errs, whiteOut(filepath.Join(f.to, name), f.folder.Copy))
+		errs = append(errs, whiteOut(filepath.Join(a.to, name), a.folder.Copy))
 	}
 	return errors.Join(errs...)
 }
@@ -143,20 +143,20 @@ func (f fitting) hideMavenOutput() error {
 // pinCargoFingerprints fixes Cargo's records of what is fresh as they are now.
 // An overlay shows what the user builds while the step runs, and Cargo would
 // take that for a build of the step's sources, because it is newer.
-func (f fitting) pinCargoFingerprints(ctx context.Context) error {
-	if f.folder.Copy {
+func (a adapter) pinCargoFingerprints(ctx context.Context) error {
+	if a.folder.Copy {
 		return nil
 	}
 	pinned := []string{"debug/.fingerprint", "release/.fingerprint"}
-	err := f.dirs.find([]string{"*/.fingerprint", "*-*/*/.fingerprint"}, func(name string, e entry) error {
+	err := a.dirs.find([]string{"*/.fingerprint", "*-*/*/.fingerprint"}, func(name string, e entry) error {
 		if !e.kind.IsDir() {
 			return nil
 		}
 		pinned = append(pinned, name)
-		return e.dirs.copyTo(ctx, filepath.Join(f.to, name))
+		return e.dirs.copyTo(ctx, filepath.Join(a.to, name))
 	})
 	for _, name := range pinned {
-		dir := filepath.Join(f.to, name)
+		dir := filepath.Join(a.to, name)
 		err = errors.Join(err, os.MkdirAll(dir, 0o777), makeOpaque(dir))
 	}
 	return err

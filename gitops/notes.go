@@ -1,64 +1,9 @@
 package gitops
 
 import (
-	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"strings"
 )
-
-// TextPatcher makes any number of patches with one git. It takes every file as
-// text, whatever its attributes say.
-type TextPatcher struct{ git *batch }
-
-// TextPatcher returns a TextPatcher, which the caller closes.
-func (r *Repo) TextPatcher() *TextPatcher {
-	args := []string{"diff-tree", "--stdin", "-r", "-M", "-p", "--text", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}
-	return &TextPatcher{&batch{checkout: &r.Checkout, args: args}}
-}
-
-// Close ends its git.
-func (p *TextPatcher) Close() { p.git.close() }
-
-// Patch returns the unified diff between two trees.
-func (p *TextPatcher) Patch(ctx context.Context, from, to Hash) (string, error) {
-	// Git echoes a line that names no object, and no line of a patch starts like this one.
-	const end = "# end\n"
-	var patch strings.Builder
-	err := p.git.ask(func(b *batch) error {
-		process := b.cmd.Process
-		defer context.AfterFunc(ctx, func() { _ = process.Kill() })()
-		patch.Reset()
-		trees := from.String() + " " + to.String()
-		if heading, err := b.request(trees + "\n" + end); err != nil || heading != trees {
-			return cmp.Or(err, fmt.Errorf("cannot compare the trees %s", trees))
-		}
-		for {
-			line, err := b.out.ReadString('\n')
-			if err != nil || line == end {
-				return err
-			}
-			patch.WriteString(line)
-		}
-	})
-	return patch.String(), cmp.Or(context.Cause(ctx), err)
-}
-
-// HooksDir returns the folder in which git looks for hooks, and whether a
-// setting from outside the repository chose it, so that others use it too.
-func (r *Repo) HooksDir(ctx context.Context) (dir string, shared bool, err error) {
-	out, err := r.git(ctx, call{args: []string{"rev-parse", "--path-format=absolute", "--git-path", "hooks"}, asUser: true})
-	if err != nil {
-		return "", false, err
-	}
-	setting, err := r.git(ctx, call{args: []string{"config", "--show-scope", "--type=path", "--get", "core.hooksPath"}, asUser: true})
-	if saidNo(err) {
-		err = nil
-	}
-	shared = strings.HasPrefix(string(setting), "global\t/") || strings.HasPrefix(string(setting), "system\t/")
-	return strings.TrimSuffix(string(out), "\n"), shared, err
-}
 
 // AddToNote appends to a commit's note those of lines that it lacks.
 func (r *Repo) AddToNote(ref Ref, commit Hash, lines []string) error {

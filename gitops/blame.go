@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 )
 
@@ -48,23 +48,21 @@ func (r *Repo) BlameLine(ctx context.Context, at Hash, path string, line int) (B
 	blamed.Commit = ParseHash(commit)
 	for line := range strings.SplitSeq(string(out), "\n") {
 		if name, ok := strings.CutPrefix(line, "filename "); ok {
-			if blamed.Path = name; strings.HasPrefix(name, `"`) {
-				blamed.Path, err = strconv.Unquote(name)
-			}
+			blamed.Path = unquotePath(name)
 		} else if text, ok := strings.CutPrefix(line, "\t"); ok {
 			blamed.Text = strings.TrimSuffix(text, "\r")
 		} else if line == "boundary" {
 			blamed.Boundary = true
 		}
 	}
-	return blamed, err
+	return blamed, nil
 }
 
 // ignoreRevsFiles returns those of blame.ignoreRevsFile that exist. People set
 // it for all their repositories, and git fails in any that lacks the file.
 func (r *Repo) ignoreRevsFiles(ctx context.Context) (files []string, err error) {
 	out, err := r.git(ctx, call{args: []string{"config", "-z", "--type=path", "--get-all", "blame.ignoreRevsFile"}})
-	if err != nil && !saidNo(err) {
+	if err != nil && !answeredNo(err) {
 		return nil, err
 	}
 	for _, file := range splitZ(out) {
@@ -80,4 +78,35 @@ func (r *Repo) ignoreRevsFiles(ctx context.Context) (files []string, err error) 
 		}
 	}
 	return files, nil
+}
+
+// Span is the lines of a file, from First to Last, that one commit wrote.
+type Span struct {
+	Commit      Hash
+	First, Last int
+}
+
+// Authorship says, in order, which commits after since wrote the lines of a
+// file of head. Older lines are left out.
+func (r *Repo) Authorship(ctx context.Context, since, head Hash, path string) ([]Span, error) {
+	// --no-ignore-revs-file: the file that the user's config names may not exist.
+	out, err := r.git(ctx, call{args: []string{
+		"blame", "--incremental", "--root", "--no-textconv", "--no-ignore-revs-file", since.String() + ".." + head.String(), "--", path,
+	}})
+	var spans []Span
+	older := map[Hash]bool{}
+	for line := range strings.Lines(string(out)) {
+		name, numbers, _ := strings.Cut(line, " ")
+		if commit := ParseHash(name); !commit.IsZero() {
+			var original, first, count int
+			if _, err := fmt.Sscan(numbers, &original, &first, &count); err != nil {
+				return nil, fmt.Errorf("git blame: cannot read %q", line)
+			}
+			spans = append(spans, Span{commit, first, first + count - 1})
+		} else if line == "boundary\n" {
+			older[spans[len(spans)-1].Commit] = true
+		}
+	}
+	slices.SortFunc(spans, func(a, b Span) int { return a.First - b.First })
+	return slices.DeleteFunc(spans, func(s Span) bool { return older[s.Commit] }), err
 }

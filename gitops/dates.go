@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ClockTick is the longest that the kernel's clock for files stands still.
-const ClockTick = 10 * time.Millisecond
+// clockTick is the longest that the kernel's clock for files stands still.
+const clockTick = 10 * time.Millisecond
 
 // Populate checks tree out into an empty folder that nobody else writes to.
 //
@@ -52,8 +52,8 @@ func (f *indexFile) saveAfter(latest time.Time) error {
 	if latest.Nanosecond() == 0 { // the file system keeps whole seconds
 		latest = latest.Add(time.Second)
 	}
-	time.Sleep(min(time.Until(latest), time.Second) + 2*ClockTick)
-	f.written = time.Now().Add(-ClockTick)
+	time.Sleep(min(time.Until(latest), time.Second) + 2*clockTick)
+	f.written = time.Now().Add(-clockTick)
 	return f.save()
 }
 
@@ -66,7 +66,7 @@ func setDate(path string, to time.Time) error {
 }
 
 // redate dates the file of an entry, and the entry with it.
-func redate(path string, entry stored, to time.Time) error {
+func redate(path string, entry rawEntry, to time.Time) error {
 	if err := setDate(path, to); err != nil {
 		return err
 	}
@@ -77,4 +77,45 @@ func redate(path string, entry stored, to time.Time) error {
 	entry.setTime(mtimeAt, stat.Mtim)
 	entry.setTime(ctimeAt, stat.Ctim)
 	return nil
+}
+
+// Redate gives the files of a private index the date to, except those that skip
+// accepts. The entries of unmodified files get the date too, so only edited files
+// look modified afterwards. It returns the submodules.
+func (x *Index) Redate(ctx context.Context, to time.Time, skip func(path string) bool) ([]IndexEntry, error) {
+	scan, err := x.Scan(ctx)
+	if err != nil {
+		return nil, err
+	}
+	file, err := readIndexFile(x.File)
+	if err != nil {
+		return nil, err
+	}
+	modified := map[string]bool{}
+	for _, entry := range scan.Modified {
+		modified[entry.Path] = true
+	}
+	var latest time.Time
+	for _, entry := range file.entries {
+		if entry.sparse() || entry.submodule() {
+			continue
+		}
+		path := filepath.Join(x.Root(), entry.name)
+		if modified[entry.name] {
+			// A file may be listed only for being as new as the index. Saving the
+			// index would end that, so the entry's time is cleared.
+			entry.setTime(mtimeAt, unix.Timespec{})
+			if real, err := filepath.EvalSymlinks(path); err != nil || real != path || skip(entry.name) {
+				continue
+			}
+			err = setDate(path, to)
+		} else if !skip(entry.name) {
+			err = redate(path, entry, to)
+			latest = entry.time(ctimeAt)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return scan.Submodules, file.saveAfter(latest)
 }

@@ -2,40 +2,36 @@ package gitops
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
+
+	"gitbaton/gitops/disk"
 )
 
-// WriteUserCommit is [Repo.WriteCommit], signed if the user signs commits.
-func (r *Repo) WriteUserCommit(ctx context.Context, c Commit) (Hash, error) {
-	if sign, err := r.Signs(); err != nil {
-		return Hash{}, err
-	} else if !sign {
-		return r.WriteCommit(c)
+// HooksDir returns the folder in which git looks for hooks, and whether a
+// setting from outside the repository chose it, so that others use it too.
+func (r *Repo) HooksDir(ctx context.Context) (dir string, shared bool, err error) {
+	dir, err = r.hooksDir(ctx)
+	if err != nil {
+		return "", false, err
 	}
-	args := []string{"commit-tree", "-S", c.Tree.String()}
-	for _, parent := range c.Parents {
-		args = append(args, "-p", parent.String())
+	setting, err := r.git(ctx, call{args: []string{"config", "--show-scope", "--type=path", "--get", "core.hooksPath"}, asUser: true})
+	if answeredNo(err) {
+		err = nil
 	}
-	author := signature(cmp.Or(c.Author, r.User()), cmp.Or(c.When, time.Now()))
-	// As the user, since their signing program may ask for a passphrase.
-	out, err := r.git(ctx, call{args: args, stdin: strings.NewReader(c.Message), asUser: true, config: []string{"i18n.commitEncoding=UTF-8"}, env: []string{
-		"GIT_AUTHOR_NAME=" + author.Name, "GIT_AUTHOR_EMAIL=" + author.Email,
-		fmt.Sprintf("GIT_AUTHOR_DATE=@%d %s", author.When.Unix(), author.When.Format("-0700")),
-	}})
-	return ParseHash(strings.TrimSpace(string(out))), err
+	shared = strings.HasPrefix(string(setting), "global\t/") || strings.HasPrefix(string(setting), "system\t/")
+	return dir, shared, err
 }
 
-// Signs reports whether the user signs their commits.
-func (r *Repo) Signs() (bool, error) { return r.ConfigBool("commit.gpgsign") }
+func (r *Repo) hooksDir(ctx context.Context) (string, error) {
+	out, err := r.git(ctx, call{args: []string{"rev-parse", "--path-format=absolute", "--git-path", "hooks"}, asUser: true})
+	return strings.TrimSuffix(string(out), "\n"), err
+}
 
 // CommitHooks runs the hooks of `git commit` for a commit that is not made from
 // the user's index. `git commit` itself would move the branch before the
@@ -51,7 +47,7 @@ type CommitHooks struct {
 	scratch  string
 }
 
-// HookFailure is a hook that said no.
+// HookFailure is a hook that exited with an error.
 type HookFailure struct{ Hook string }
 
 func (e *HookFailure) Error() string { return "the " + e.Hook + " hook failed" }
@@ -59,7 +55,7 @@ func (e *HookFailure) Error() string { return "the " + e.Hook + " hook failed" }
 // CommitHooks finds the user's hooks, which will run in their checkout. As with
 // git's --no-verify, without verify pre-commit and commit-msg are passed over.
 func (r *Repo) CommitHooks(ctx context.Context, verify bool) (*CommitHooks, error) {
-	out, err := r.git(ctx, call{args: []string{"rev-parse", "--path-format=absolute", "--git-path", "hooks"}, asUser: true})
+	dir, err := r.hooksDir(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +68,7 @@ func (r *Repo) CommitHooks(ctx context.Context, verify bool) (*CommitHooks, erro
 	for key := range config {
 		configured = configured || strings.HasPrefix(key, "hook.")
 	}
-	h := &CommitHooks{repo: r, checkout: &r.Checkout, dir: strings.TrimSuffix(string(out), "\n")}
+	h := &CommitHooks{repo: r, checkout: &r.Checkout, dir: dir}
 	names := []string{"prepare-commit-msg", "post-commit"}
 	if verify {
 		names = append(names, "pre-commit", "commit-msg")
@@ -114,7 +110,7 @@ func (h *CommitHooks) Elsewhere(ctx context.Context, branch Ref, onto, tree Hash
 		os.Mkdir(filepath.Join(h.scratch, "reftable"), 0o777),
 		ensureFile(filepath.Join(h.scratch, "HEAD"), onto.String()+"\n"),
 		ensureFile(filepath.Join(h.scratch, "commondir"), h.repo.CommonDir+"\n"),
-		ensureFile(filepath.Join(dir, ".git"), "gitdir: "+h.scratch+"\n"))
+		h.checkout.LeadTo(h.scratch))
 	if err != nil {
 		return err
 	}
@@ -139,7 +135,7 @@ func (h *CommitHooks) PreCommit(ctx context.Context, tree Hash) (Hash, error) {
 	if h.checkout == &h.repo.Checkout {
 		// Starting from the user's index keeps what it knows of unchanged files.
 		args := []string{"read-tree", "--reset", "-i", "--index-output=" + h.index().File, tree.String()}
-		if _, err := h.repo.git(ctx, call{args: args, config: indexConfig}); err != nil {
+		if err := h.repo.run(ctx, call{args: args, config: indexConfig}); err != nil {
 			return tree, err
 		}
 		h.index().Refresh(ctx)
@@ -183,10 +179,10 @@ func (h *CommitHooks) run(ctx context.Context, hook string, args ...string) erro
 		env = append(env, "GIT_INDEX_FILE="+h.index().File)
 	}
 	// A hook that uses other repositories, as tests do, must not inherit GIT_DIR.
-	if _, err := os.Lstat(filepath.Join(where.Dir, ".git")); err == nil {
+	if disk.Exists(filepath.Join(where.Dir, ".git")) {
 		where.GitDir = ""
 	}
-	_, err := where.git(ctx, call{
+	err := where.run(ctx, call{
 		args:   append([]string{"hook", "run", "--ignore-missing", hook, "--"}, args...),
 		config: h.config(), env: env, stderr: h.Output, asUser: true,
 	})

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"gitbaton/gitops/disk"
 )
 
 // Unfinished names what git is in the middle of in the user's checkout, such
@@ -13,7 +15,7 @@ func (r *Repo) Unfinished() string {
 	for _, sign := range [][2]string{
 		{"rebase-merge", "rebase"}, {"rebase-apply/applying", "am"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"}, {"BISECT_START", "bisect"},
 	} {
-		if _, err := os.Lstat(filepath.Join(r.GitDir, sign[0])); err == nil {
+		if disk.Exists(filepath.Join(r.GitDir, sign[0])) {
 			return sign[1]
 		}
 	}
@@ -62,38 +64,5 @@ func (r *Repo) IsBranchName(ctx context.Context, name string) bool {
 // MoveBranch is [Repo.MoveRef] as the user would do it: why goes in the reflog.
 // The ref may be a detached HEAD. A zero to deletes it.
 func (r *Repo) MoveBranch(ctx context.Context, ref Ref, from, to Hash, why string) error {
-	_, err := r.git(ctx, call{args: []string{"update-ref", "-m", why, string(ref), to.String(), from.String()}, asUser: true})
-	return err
-}
-
-// Search bounds a look through commit messages.
-type Search struct {
-	// From is where to start.
-	From Hash
-	// Not, unless zero, leaves out a commit and its ancestors.
-	Not Hash
-	// NotOnBranches leaves out what the local and remote branches hold.
-	NotOnBranches bool
-}
-
-// TrailerValues returns the values of the lines "key: value" in the messages
-// searched. They need not be in the last paragraph: a hook or a forge may have
-// added another.
-func (r *Repo) TrailerValues(ctx context.Context, key string, in Search) ([]string, error) {
-	args := []string{"rev-list", "--ignore-missing", "--format=%B", "--fixed-strings", "--grep=" + key + ": ", in.From.String()}
-	if !in.Not.IsZero() {
-		args = append(args, "^"+in.Not.String())
-	}
-	if in.NotOnBranches {
-		// A step's branch is not one of the user's.
-		args = append(args, "--not", "--exclude=baton/*", "--branches", "--remotes")
-	}
-	out, err := r.git(ctx, call{args: append(args, "--"), config: []string{"i18n.logOutputEncoding=UTF-8"}})
-	var values []string
-	for line := range strings.Lines(string(out)) {
-		if value, ok := strings.CutPrefix(line, key+": "); ok {
-			values = append(values, strings.TrimSpace(value))
-		}
-	}
-	return values, err
+	return r.run(ctx, call{args: []string{"update-ref", "-m", why, string(ref), to.String(), from.String()}, asUser: true})
 }

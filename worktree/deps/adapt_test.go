@@ -104,7 +104,7 @@ func TestMoves(t *testing.T) {
 
 func TestShebangWithSpace(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "my env")
-	script := mendShebang("#!/env/bin/python -E\npass\n", "#!"+dir+"/bin/python -E\npass\n")
+	script := fixShebang("#!/env/bin/python -E\npass\n", "#!"+dir+"/bin/python -E\npass\n")
 	cmd := exec.Command("sh", "-ec", `mkdir -p "$1/bin"; cd "$1"; ln -s /bin/echo bin/python; printf %s "$2" >tool; chmod +x tool; ./tool 'a b'`, "sh", dir, script)
 	if out, err := cmd.CombinedOutput(); err != nil || !strings.HasSuffix(string(out), "./tool a b\n") {
 		t.Errorf("the script\n%s\ngave %q, %v", script, out, err)
