@@ -47,10 +47,10 @@ func (x *Index) Scan(ctx context.Context) (Scan, error) {
 	if err != nil {
 		return Scan{}, err
 	}
-	s := &scanner{root: x.Root(), written: file.written, quiet: loadQuietFolders(x.File + ".folders")}
+	s := &scanner{root: x.Root(), written: file.written, cache: loadFolderCache(x.File + ".folders")}
 	sparse := slices.ContainsFunc(file.entries, rawEntry.sparse)
 	s.workers.SetLimit(runtime.GOMAXPROCS(0) - 1)
-	if err := errors.Join(s.folder("", slices.DeleteFunc(file.entries, rawEntry.sparse)), s.workers.Wait(), s.quiet.save()); err != nil {
+	if err := errors.Join(s.folder("", slices.DeleteFunc(file.entries, rawEntry.sparse)), s.workers.Wait(), s.cache.save()); err != nil {
 		return Scan{}, err
 	}
 	if s.marked {
@@ -94,7 +94,7 @@ func (s *scanner) askGit(ctx context.Context, x *Index, untracked bool) error {
 type scanner struct {
 	root    string
 	written time.Time // the index
-	quiet   *quietFolders
+	cache   *folderCache
 	workers errgroup.Group
 
 	mu        sync.Mutex
@@ -215,8 +215,8 @@ func (s *scanner) file(dir int, name string, e rawEntry) error {
 
 // untracked notes what a folder holds besides the tracked names.
 func (s *scanner) untracked(dir *os.File, stat *unix.Stat_t, prefix string, names []string) error {
-	state := s.quiet.stateOf(stat, names)
-	if s.quiet.knows(state) {
+	state := s.cache.stateOf(stat, names)
+	if s.cache.knows(state) {
 		return nil
 	}
 	listing, err := dir.ReadDir(-1)
@@ -243,7 +243,7 @@ func (s *scanner) untracked(dir *os.File, stat *unix.Stat_t, prefix string, name
 		}
 	}
 	if len(others) == 0 && !repository && !slices.Contains(listed, false) {
-		s.quiet.add(state)
+		s.cache.add(state)
 		return nil
 	}
 	s.locked(func() {

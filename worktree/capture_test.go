@@ -5,7 +5,6 @@ import (
 	"maps"
 	"strings"
 	"testing"
-	"time"
 
 	"gitbaton/gitops/disk"
 )
@@ -81,11 +80,10 @@ func TestEditsRightAfterALargeCheckoutAreSeen(t *testing.T) {
 	f.lease().holds(many)
 }
 
-func TestFoldersThatWereQuietAreStillWatched(t *testing.T) {
+func TestChangesInsideTrackedFoldersAreSeen(t *testing.T) {
 	content := files{"a/b/one": "1", "c/two": "2", "d/three": "3"}
 	f := newFixture(t, content)
 	s := f.lease()
-	time.Sleep(2100 * time.Millisecond) // only then are the folders remembered
 	s.capture("")
 	s.sh("touch -r a/b was; echo new >a/b/new; touch -r was a/b; rm was")
 	s.capture("A a/b/new")

@@ -3,6 +3,8 @@
 package gittest
 
 import (
+	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -31,10 +33,14 @@ func New(t testing.TB, files map[string]string) *Repo {
 		t.Fatal(err)
 	}
 	r := At(t, dir)
-	r.Git("init", "-q", "-b", "main")
-	r.Git("config", "user.name", "Test")
-	r.Git("config", "user.email", "test@example.com")
-	r.Commit("First", files)
+	// Hundreds of tests start here, so it copies no sample hooks and runs few processes.
+	r.Git("init", "-q", "-b", "main", "--template=")
+	config, err := os.ReadFile(filepath.Join(dir, ".git", "config"))
+	if err := errors.Join(err, os.Mkdir(filepath.Join(dir, ".git", "hooks"), 0o777)); err != nil {
+		t.Fatal(err)
+	}
+	r.Write(map[string]string{".git/config": string(config) + "[user]\n\tname = Test\n\temail = test@example.com\n", ".git/info/exclude": ""})
+	r.commit("First", files)
 	return r
 }
 
@@ -67,10 +73,15 @@ func (r *Repo) Write(files map[string]string) {
 // Commit writes files, commits everything and returns the commit.
 func (r *Repo) Commit(message string, files map[string]string) gitops.Hash {
 	r.t.Helper()
+	r.commit(message, files)
+	return r.Hash("HEAD")
+}
+
+func (r *Repo) commit(message string, files map[string]string) {
+	r.t.Helper()
 	r.Write(files)
 	r.Git("add", "-A")
-	r.Git("commit", "-q", "--allow-empty", "-m", message)
-	return r.Hash("HEAD")
+	r.Git("-c", "maintenance.auto=false", "commit", "-q", "--allow-empty", "-m", message)
 }
 
 // Hash returns the object that a revision names.

@@ -34,7 +34,7 @@ func bothWays(t *testing.T, checkout string, test func(*testing.T, *project)) {
 			p := &project{t: t, dir: resolveDir(t.TempDir()), sandbox: Sandbox{Overlays: overlays}}
 			t.Cleanup(func() { p.must(disk.RemoveAll(p.dir)) })
 			p.checkout = p.at("repo")
-			p.sh(p.dir, "git init -q repo; cd repo; printf '%s\\n' node_modules/ '/target/*' .venv build >.gitignore\n"+checkout+
+			p.sh(p.dir, "git init -q --template= repo; cd repo; printf '%s\\n' node_modules/ '/target/*' .venv build >.gitignore\n"+checkout+
 				"\ngit add -A; git -c user.name=Ada -c user.email=ada@example.com commit -qm First")
 			p.sandbox.Env = []string{"PATH=" + os.Getenv("PATH")}
 			p.keep()
@@ -84,7 +84,7 @@ func (p *project) begin(prepare string, earlier ...*step) *step {
 	p.steps++
 	s := &step{project: p, name: fmt.Sprint("step", p.steps)}
 	s.worktree = p.at(s.name)
-	p.sh(p.dir, fmt.Sprintf("git clone -q repo %s; cd %[1]s; %s", s.name, prepare))
+	p.sh(p.dir, fmt.Sprintf("git clone -q --template= --shared repo %s; cd %[1]s; %s", s.name, prepare))
 	var layers []string
 	for _, e := range earlier {
 		own, err := p.store.Layers(e.name)
