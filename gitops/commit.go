@@ -30,7 +30,7 @@ func (r *Repo) ReadCommit(hash Hash) (Commit, error) {
 	}
 	var c object.Commit
 	if err := c.Decode(encoded); err != nil {
-		return Commit{}, err
+		return Commit{}, fmt.Errorf("decode the commit %s: %w", hash, err)
 	}
 	return Commit{
 		Hash: hash, Tree: c.TreeHash, Parents: c.ParentHashes, Message: c.Message,

@@ -103,7 +103,7 @@ func (r *Repo) MergeTrees(ctx context.Context, base, ours, theirs Hash) (Merged,
 		defer os.RemoveAll(scratch)
 	}
 	if err != nil {
-		return Merged{}, err
+		return Merged{}, fmt.Errorf("read the attributes for a merge: %w", err)
 	}
 	out, err := r.Linked(scratch, r.GitDir).git(ctx, call{
 		args: []string{"merge-tree", "--write-tree", "-z", commits[1].String(), commits[2].String()},

@@ -51,7 +51,7 @@ func (r *Repo) PrivateTemplate(ctx context.Context) (*PrivateTemplate, error) {
 	}
 	t := &PrivateTemplate{repo: r, files: map[string]string{}, symbolic: map[Ref]Ref{}}
 	if err := t.copyRefs(ctx); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("list the refs: %w", err)
 	}
 	objects := filepath.Join(r.CommonDir, "objects")
 	if t.Objects, err = r.objectFolders(ctx, objects); err != nil {

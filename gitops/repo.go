@@ -37,7 +37,8 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	if failed, ok := errors.AsType[*Error](err); ok &&
 		(strings.Contains(failed.Stderr, "not a git repository") || strings.Contains(failed.Stderr, "must be run in a work tree")) {
 		return nil, ErrNoRepository
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	if format := facts[3]; format != "sha1" {

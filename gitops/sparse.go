@@ -2,6 +2,7 @@ package gitops
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -23,8 +24,9 @@ func (r *Repo) Sparse() (Sparse, error) {
 	patterns, err := os.ReadFile(r.sparseFile())
 	if errors.Is(err, os.ErrNotExist) {
 		return Sparse{}, nil
-	} else if err != nil {
-		return Sparse{}, err
+	}
+	if err != nil {
+		return Sparse{}, fmt.Errorf("read the sparse set: %w", err)
 	}
 	if on, err := r.ConfigBool("core.sparsecheckout"); !on {
 		return Sparse{}, err

@@ -59,7 +59,7 @@ func (r *Repo) ReadTree(tree Hash) (map[string]Entry, error) {
 	}
 	var decoded object.Tree
 	if err := decoded.Decode(encoded); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("decode the tree %s: %w", tree, err)
 	}
 	entries := make(map[string]Entry, len(decoded.Entries))
 	for _, e := range decoded.Entries {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -40,7 +41,7 @@ func (s *slot) capture(ctx context.Context) (Captured, error) {
 	}
 	forced, dropped, err := s.staged(ctx)
 	if err != nil {
-		return Captured{}, err
+		return Captured{}, fmt.Errorf("read what the step staged: %w", err)
 	}
 	isDropped := setOf(dropped)
 	c.add = slices.DeleteFunc(c.add, func(name string) bool { return isDropped[name] })
@@ -68,7 +69,7 @@ func (s *slot) capture(ctx context.Context) (Captured, error) {
 	}
 	edits, err := s.moduleEdits(ctx, "", scan.Submodules)
 	if err != nil {
-		return Captured{}, err
+		return Captured{}, fmt.Errorf("look for edits in submodules: %w", err)
 	}
 	for _, name := range edits {
 		c.left = append(c.left, Left{name, whySubmodule})
@@ -97,7 +98,7 @@ func (s *slot) storeWithIgnored(ctx context.Context, c *changes) error {
 	}
 	moved, err := s.findMoves(ctx, diff)
 	if err != nil {
-		return err
+		return fmt.Errorf("look for moved files: %w", err)
 	}
 	if !moved.empty() {
 		if _, err := s.store(ctx, moved); err != nil {
@@ -265,7 +266,7 @@ func (s *slot) moveLeft() error {
 			err = move(s.path(name), s.leftPath(name))
 		}
 		if err != nil {
-			return err
+			return fmt.Errorf("keep %s, which is not committed: %w", name, err)
 		}
 	}
 	return nil

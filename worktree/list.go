@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"slices"
 	"time"
 )
 
@@ -80,32 +79,6 @@ func (p *Pool) Abandoned(ctx context.Context, want func(owner string) bool) ([]*
 		}
 	}
 	return leases, nil
-}
-
-// Prune removes the idle worktrees beyond the keepIdle most recently used.
-func (p *Pool) Prune(ctx context.Context, keepIdle int) (removed int, err error) {
-	if err := p.unlockHeld(); err != nil {
-		return 0, err
-	}
-	slots, err := p.existingSlots()
-	if err != nil {
-		return 0, err
-	}
-	idle := slices.DeleteFunc(slots, func(s *slot) bool { return !s.idle() })
-	for _, s := range idle[min(max(keepIdle, 0), len(idle)):] {
-		ok, err := s.acquire((*slot).idle)
-		if err != nil {
-			return removed, err
-		}
-		if !ok {
-			continue
-		}
-		if err := errors.Join(s.remove(ctx), s.lock.Unlock()); err != nil {
-			return removed, err
-		}
-		removed++
-	}
-	return removed, nil
 }
 
 // existingSlots is slots for callers that should not bring an unused pool into being,

@@ -119,7 +119,7 @@ func (p *Pool) Lease(ctx context.Context, want Want) (*Lease, error) {
 	}
 	s, err := p.take(want.Tree)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("reserve a worktree: %w", err)
 	}
 	before := s.record
 	s.Claim = &claim{Owner: want.Owner, Branch: want.Branch, Unlisted: want.Unlisted, Commit: want.Commit.String()}
@@ -128,7 +128,7 @@ func (p *Pool) Lease(ctx context.Context, want Want) (*Lease, error) {
 	}
 	s.Tree, s.Used = want.Tree.String(), time.Now()
 	if err := s.save(); err != nil {
-		return nil, errors.Join(err, s.lock.Unlock())
+		return nil, errors.Join(fmt.Errorf("record the lease of %s: %w", s.git.Dir, err), s.lock.Unlock())
 	}
 	l := &Lease{slot: s, owner: want.Owner, prepared: make(chan struct{})}
 	go func() {

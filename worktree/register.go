@@ -47,7 +47,7 @@ func (p *Pool) exclusively(ctx context.Context, change func() error) error {
 	}
 	lock := flock.New(filepath.Join(dir, "worktrees.lock"))
 	if _, err := lock.TryLockContext(ctx, 2*time.Millisecond); err != nil {
-		return err
+		return fmt.Errorf("lock the list of worktrees: %w", err)
 	}
 	return errors.Join(change(), lock.Unlock())
 }
@@ -93,7 +93,7 @@ func (p *Pool) createDir() error {
 	return p.exclusively(context.Background(), func() error {
 		if former := p.former(); former != "" && !disk.Exists(p.dir) {
 			if err := p.adopt(former); err != nil {
-				return err
+				return fmt.Errorf("move the pool from %s: %w", former, err)
 			}
 		}
 		if err := os.MkdirAll(p.dir, 0o700); err != nil {

@@ -1,11 +1,13 @@
 package worktree
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"gitbaton/gitops/disk"
@@ -66,24 +68,15 @@ func (p *Pool) pruneOrphaned(options OrphanOptions) (removed int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	for _, s := range slots {
-		ok, err := s.acquire(func(s *slot) bool { return s.Claim == nil || s.Used.Before(options.Before) })
-		if err != nil {
-			return removed, err
+	expired := func(s *slot) bool { return s.Claim == nil || s.Used.Before(options.Before) }
+	removed, err = removeSlots(slots, expired, func(s *slot) error {
+		if options.DryRun {
+			return nil
 		}
-		if !ok {
-			continue
-		}
-		if !options.DryRun {
-			err = disk.RemoveAll(s.dir)
-		}
-		if err := errors.Join(err, s.lock.Unlock()); err != nil {
-			return removed, err
-		}
-		removed++
-	}
-	if options.DryRun || removed < len(slots) {
-		return removed, nil
+		return disk.RemoveAll(s.dir)
+	})
+	if err != nil || options.DryRun || removed < len(slots) {
+		return removed, err
 	}
 	left, err := os.Stat(filepath.Join(p.dir, leftDir))
 	if err != nil || left.ModTime().Before(options.Before) {
@@ -96,4 +89,36 @@ func (p *Pool) pruneOrphaned(options OrphanOptions) (removed int, err error) {
 		}
 	}
 	return removed, err
+}
+
+// Prune removes the idle worktrees beyond the keepIdle most recently used.
+func (p *Pool) Prune(ctx context.Context, keepIdle int) (removed int, err error) {
+	if err := p.unlockHeld(); err != nil {
+		return 0, err
+	}
+	slots, err := p.existingSlots()
+	if err != nil {
+		return 0, err
+	}
+	idle := slices.DeleteFunc(slots, func(s *slot) bool { return !s.idle() })
+	surplus := idle[min(max(keepIdle, 0), len(idle)):]
+	return removeSlots(surplus, (*slot).idle, func(s *slot) error { return s.remove(ctx) })
+}
+
+// removeSlots calls remove, under its lock, for each slot that is free and suits.
+func removeSlots(slots []*slot, suits func(*slot) bool, remove func(*slot) error) (removed int, err error) {
+	for _, s := range slots {
+		ok, err := s.acquire(suits)
+		if err != nil {
+			return removed, err
+		}
+		if !ok {
+			continue
+		}
+		if err := errors.Join(remove(s), s.lock.Unlock()); err != nil {
+			return removed, err
+		}
+		removed++
+	}
+	return removed, nil
 }
