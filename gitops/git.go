@@ -147,7 +147,7 @@ func (c *Checkout) runOnce(ctx context.Context, call call) ([]byte, error) {
 	return stdout.Bytes(), nil
 }
 
-// run is git for a call whose output is of no use.
+// run makes a call whose output is not needed.
 func (c *Checkout) run(ctx context.Context, call call) error {
 	_, err := c.git(ctx, call)
 	return err

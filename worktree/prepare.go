@@ -182,7 +182,7 @@ func (s *slot) clean(ctx context.Context) error {
 	return s.layOutModules(ctx, "", scan.Submodules, false)
 }
 
-// removeUntracked clears the untracked paths that a scan found from the files of index, which holds tree.
+// removeUntracked deletes the untracked paths of a scan of index, which holds tree.
 func removeUntracked(ctx context.Context, index *gitops.Index, tree gitops.Hash, scan gitops.Scan) error {
 	folders, replacedFolder := setOf(scan.Folders), false
 	for _, path := range slices.Concat(scan.Untracked, scan.Repositories) {
