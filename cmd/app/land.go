@@ -37,3 +37,21 @@ func (a *App) Land(ctx context.Context, request LandRequest) (trail.ID, land.Res
 	landed, err := land.Run(ctx, run, request.Options)
 	return run.ID, landed, err
 }
+
+// Undo takes back the last landing made from this checkout.
+func (a *App) Undo(ctx context.Context) (land.Undone, error) {
+	repo, err := a.Repo()
+	if err != nil {
+		return land.Undone{}, err
+	}
+	return land.Undo(ctx, repo)
+}
+
+// AcceptMemory merges what the named run learnt into the checkout's files.
+func (a *App) AcceptMemory(ctx context.Context, name string) (land.Accepted, error) {
+	_, run, err := a.find(ctx, name, (*trail.Trail).FindOwn)
+	if err != nil {
+		return land.Accepted{}, err
+	}
+	return land.AcceptMemory(ctx, run)
+}

@@ -1,26 +1,17 @@
 package main
 
-import (
-	"github.com/urfave/cli/v2"
-)
+import "github.com/urfave/cli/v2"
 
-func undoCommand(app *App) *cli.Command {
+func undoCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name:  "undo",
 		Usage: "take the last landing back",
 		Description: example("The branch, the index and the files return to what they were. The run is kept, and can\n"+
 			"land again. If that would lose later commits or edits, nothing changes.", "git baton undo"),
 		Flags: []cli.Flag{jsonFlag()},
-		Action: func(c *cli.Context) error {
-			if _, err := arguments(c, 0, 0); err != nil {
-				return err
-			}
-			runs, err := app.Trail()
-			if err != nil {
-				return err
-			}
-			undone, err := runs.Undo(c.Context)
-			return conclude(c, app, undone, err, app.UI.Out.Undone)
-		},
+		Action: env.action(0, 0, func(c *cli.Context, env *Env, _ []string) error {
+			undone, err := env.App.Undo(c.Context)
+			return conclude(c, env, undone, err, env.UI.Out.Undone)
+		}),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"gitbaton/chains/land"
 	"gitbaton/chains/trail"
 )
 
@@ -11,13 +12,13 @@ import (
 const landedFiles = 20
 
 // Landed says what a landing did.
-func (s *Stream) Landed(l trail.Landed) {
+func (s *Stream) Landed(l land.Result) {
 	branch := s.Bold(cmp.Or(l.Branch, "HEAD"))
 	switch l.Method {
-	case trail.Already:
+	case land.Already:
 		s.Printf("Run %s has already landed on %s; nothing changed.\n", l.Run, branch)
 		return
-	case trail.Uncommitted:
+	case land.Uncommitted:
 		s.Printf("%s Applied %s to your files and left it %s.\n", s.Mark(trail.Done), l.Run, s.Bold("uncommitted"))
 		s.Printf("It builds on your own uncommitted changes to %s.\n", some(l.Overlap))
 	default:
@@ -41,7 +42,7 @@ func (s *Stream) Landed(l trail.Landed) {
 }
 
 // Undone says what was taken back.
-func (s *Stream) Undone(u trail.Undone) {
+func (s *Stream) Undone(u land.Undone) {
 	s.Printf("%s Took back %s: ", s.Mark(trail.Done), u.Run)
 	switch {
 	case u.Commit != "":
@@ -54,7 +55,7 @@ func (s *Stream) Undone(u trail.Undone) {
 }
 
 // Accepted says what memory was taken from a run.
-func (s *Stream) Accepted(a trail.Accepted) {
+func (s *Stream) Accepted(a land.Accepted) {
 	if len(a.Files) == 0 {
 		s.Printf("Run %s learnt nothing that this checkout lacks.\n", a.Run)
 		return

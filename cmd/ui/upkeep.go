@@ -1,24 +1,22 @@
 package ui
 
-import "gitbaton/chains/trail"
-
-// Swept is what gc removed, as --json prints it.
-type Swept struct {
-	trail.Pruned
-	Worktrees int  `json:"worktrees"`
-	DryRun    bool `json:"dryRun"`
-}
+import (
+	"gitbaton/chains/prune"
+	"gitbaton/chains/share"
+	"gitbaton/chains/trail"
+	"gitbaton/cmd/app"
+)
 
 // Swept says what gc removed and what it spared.
-func (s *Stream) Swept(swept Swept) {
+func (s *Stream) Swept(swept app.Swept) {
 	verb := "Removed"
 	if swept.DryRun {
 		verb = "Would remove"
 	}
 	reasons := map[string]string{
-		trail.SparedRunning:  "it is running",
-		trail.SparedUnlanded: "its changes have not landed; --force removes it",
-		trail.SparedDamaged:  "it cannot be read; --force removes it",
+		prune.SparedRunning:  "it is running",
+		prune.SparedUnlanded: "its changes have not landed; --force removes it",
+		prune.SparedDamaged:  "it cannot be read; --force removes it",
 	}
 	var rows []Row
 	for _, id := range swept.Removed {
@@ -32,7 +30,7 @@ func (s *Stream) Swept(swept Swept) {
 }
 
 // Shared says what was sent.
-func (s *Stream) Shared(shared trail.Shared) {
+func (s *Stream) Shared(shared share.Sent) {
 	if len(shared.Refs) == 0 {
 		s.Printf("%s already has %s.\n", shared.Remote, shared.Run)
 		return
@@ -45,11 +43,11 @@ func (s *Stream) Shared(shared trail.Shared) {
 }
 
 // Fetched says what became of each of a remote's runs.
-func (s *Stream) Fetched(fetched trail.Fetched) {
-	reasons := map[trail.Arrival]string{
-		trail.Ahead:    "yours has gone further, and is kept",
-		trail.Diverged: "yours has gone another way, and is kept",
-		trail.Busy:     "it is running here; fetch again later",
+func (s *Stream) Fetched(fetched share.Fetched) {
+	reasons := map[share.Outcome]string{
+		share.Ahead:    "yours has gone further, and is kept",
+		share.Diverged: "yours has gone another way, and is kept",
+		share.Busy:     "it is running here; fetch again later",
 	}
 	var rows []Row
 	for _, run := range fetched.Runs {

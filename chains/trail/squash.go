@@ -1,8 +1,6 @@
 package trail
 
 import (
-	"cmp"
-	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -48,13 +46,6 @@ func (s Squash) Writer(path string, line int) (SquashedStep, bool) {
 	return SquashedStep{}, false
 }
 
-// What a squash commit's message has room for, in characters.
-const (
-	squashedTask     = 1000
-	squashedHandoff  = 6000
-	squashedHandoffs = 24000
-)
-
 // A section starts at the margin and its text is indented, so that nothing an
 // agent wrote can pose as a section or a trailer.
 const (
@@ -65,88 +56,8 @@ const (
 	quoteIndent    = "  |"
 )
 
-// squash describes the run. head is a commit with the tree that will land,
-// whose history since onto holds the run's commits.
-func (r *Run) squash(ctx context.Context, onto, head gitops.Commit) (Squash, error) {
-	lines, err := r.linesByStep(ctx, onto, head)
-	if err != nil {
-		return Squash{}, err
-	}
-	s := Squash{Run: r.ID, Task: Brief(r.Task, squashedTask), Texts: map[Handoff]string{}}
-	var read []Handoff
-	for _, step := range r.Steps() {
-		if !step.Held || step.Status == Skipped || step.Agent == "" && lines[string(step.ID)] == nil {
-			continue
-		}
-		task, err := r.StepText(step, TaskFile)
-		if err != nil {
-			return s, err
-		}
-		s.Steps = append(s.Steps, SquashedStep{
-			ID: step.ID, Agent: step.Agent, Model: step.Model, Task: Brief(cmp.Or(task, step.Title()), squashedTask),
-			Decisions: step.Decisions, Read: step.Read, Lines: lines[string(step.ID)],
-		})
-		if lines[string(step.ID)] != nil {
-			read = append(read, step.Read...)
-		}
-	}
-	// Plans get their room first.
-	isPlan := func(h Handoff) int { return min(1, strings.Count(h.Name, "plan")) }
-	slices.SortStableFunc(read, func(a, b Handoff) int { return isPlan(b) - isPlan(a) })
-	room := squashedHandoffs
-	for _, handoff := range read {
-		if _, copied := s.Texts[handoff]; copied || room <= 0 {
-			continue
-		}
-		text, err := r.repo.ReadBlob(handoff.Blob)
-		if err != nil {
-			return s, fmt.Errorf("read the handoff %s: %w", handoff.Name, err)
-		}
-		runes, limit := []rune(strings.TrimSpace(string(text))), min(room, squashedHandoff)
-		if len(runes) > limit {
-			runes = append(runes[:limit], []rune("\n[cut here]")...)
-		}
-		s.Texts[handoff], room = string(runes), room-len(runes)
-	}
-	return s, nil
-}
-
-// linesByStep blames the files that differ between onto and head.
-func (r *Run) linesByStep(ctx context.Context, onto, head gitops.Commit) (map[string]map[string][]LineRange, error) {
-	changes, err := r.repo.Changes(onto.Tree, head.Tree)
-	if err != nil {
-		return nil, err
-	}
-	lines := map[string]map[string][]LineRange{}
-	for _, change := range changes {
-		if !change.New.IsFile() {
-			continue
-		}
-		spans, err := r.repo.Authorship(ctx, onto.Hash, head.Hash, change.Path)
-		if err != nil {
-			return nil, err
-		}
-		for _, span := range spans {
-			commit, err := r.repo.ReadCommit(span.Commit)
-			if err != nil {
-				return nil, err
-			}
-			trailers := commit.Trailers()
-			step := cmp.Or(trailers.Get(StepTrailer), trailers.Get(CheckpointTrailer))
-			if step == "" || ID(trailers.Get(RunTrailer)) != r.ID {
-				continue
-			}
-			if lines[step] == nil {
-				lines[step] = map[string][]LineRange{}
-			}
-			lines[step][change.Path] = append(lines[step][change.Path], LineRange{span.First, span.Last})
-		}
-	}
-	return lines, nil
-}
-
-// body returns the paragraphs that ReadSquash reads.
-func (s Squash) body() string {
+// Body returns the paragraphs of the commit message, which ReadSquash reads.
+func (s Squash) Body() string {
 	var b strings.Builder
 	field := func(key string, values ...string) {
 		for _, value := range values {
@@ -159,7 +70,7 @@ func (s Squash) body() string {
 	field("Task", s.Task)
 	var quoted []Handoff
 	for _, step := range s.Steps {
-		b.WriteString(string("\n" + stepHeading + string(step.ID) + "\n"))
+		b.WriteString("\n" + stepHeading + string(step.ID) + "\n")
 		field("Agent", step.Agent)
 		field("Model", step.Model)
 		field("Task", step.Task)

@@ -1,4 +1,4 @@
-package trail
+package land
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"gitbaton/agents"
+	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
 
@@ -23,47 +24,39 @@ type checkoutMove struct {
 	have, want gitops.Edits
 	// staged is the index's entries, and stage those to set.
 	staged, stage map[string]gitops.Staged
-	// admitted is what a hook has changed in the commit.
-	admitted []gitops.Change
+	// adopted is what a hook has changed in the commit.
+	adopted []gitops.Change
 
-	// index is private, and holds have alone.
+	// index is a private index that holds only the files of have, which make up tree.
 	index *gitops.Index
 	tree  gitops.Hash
 }
 
-// inspect looks at the changed paths in the checkout. Close the result.
-func (t *Trail) inspect(ctx context.Context, changed []gitops.Change) (*checkoutMove, error) {
-	scratch, err := os.MkdirTemp("", "git-baton-")
+// inspect looks at the changed paths in the checkout, and returns a move that
+// changes nothing yet. It can be used until the journal is closed.
+func (j *journal) inspect(ctx context.Context, changed []gitops.Change) (*checkoutMove, error) {
+	scratch, err := os.MkdirTemp(j.scratch, "")
 	if err != nil {
 		return nil, err
 	}
 	m := &checkoutMove{
-		repo: t.Repo, files: userFiles(t.Repo.Dir), have: gitops.Edits{}, want: gitops.Edits{}, stage: map[string]gitops.Staged{},
-		index: t.Repo.PrivateIndex(filepath.Join(scratch, "index"), false),
+		repo: j.repo, files: j.files, have: gitops.Edits{}, want: gitops.Edits{}, stage: map[string]gitops.Staged{},
+		index: j.repo.PrivateIndex(filepath.Join(scratch, "index"), false),
 	}
 	for _, change := range changed {
 		m.have[change.Path] = gitops.Entry{}
 	}
-	if err := m.read(ctx); err != nil {
-		m.close()
-		return nil, err
-	}
-	return m, nil
+	return m, m.read(ctx)
 }
 
-func (m *checkoutMove) close() {
-	if m != nil {
-		_ = os.RemoveAll(filepath.Dir(m.index.File))
-	}
-}
-
+// read fills in what the index and the files hold at the paths of have.
 func (m *checkoutMove) read(ctx context.Context) (err error) {
 	paths := slices.Sorted(maps.Keys(m.have))
 	if bad := slices.IndexFunc(paths, func(name string) bool { return !filepath.IsLocal(name) || !gitops.Trackable(name) }); bad >= 0 {
-		return &Refusal{Reason: "the run holds a path that git does not allow:", Paths: paths[bad : bad+1], Remedy: "Nothing was changed."}
+		return &trail.Refusal{Reason: "the run holds a path that git does not allow:", Paths: paths[bad : bad+1], Remedy: "Nothing was changed."}
 	}
 	if twins := m.files.caseTwins(paths); len(twins) > 0 {
-		return &Refusal{
+		return &trail.Refusal{
 			Reason: "these names differ only in case, and are one file here:", Paths: twins,
 			Remedy: "Nothing was changed. Land the run on a new branch with --branch, and `git merge` that.",
 		}
@@ -87,7 +80,7 @@ func (m *checkoutMove) read(ctx context.Context) (err error) {
 	}
 	if len(unmerged) > 0 {
 		slices.Sort(unmerged)
-		return &Refusal{Reason: "this checkout has unresolved conflicts:", Paths: unmerged, Remedy: "Resolve them, and try again."}
+		return &trail.Refusal{Reason: "this checkout has unresolved conflicts:", Paths: unmerged, Remedy: "Resolve them, and try again."}
 	}
 	if err = m.index.Stage(ctx, seed); err == nil {
 		err = m.index.Update(ctx, present, nil)
@@ -113,13 +106,13 @@ func (m *checkoutMove) isVirtual(name string) bool {
 }
 
 // planMove plans the checkout's way from one tree to another. Local changes to
-// other paths stay; those to memory go through remember, unless it is nil.
-func (t *Trail) planMove(ctx context.Context, from, to gitops.Hash, remember func(gitops.Change, gitops.Entry) (gitops.Entry, error)) (*checkoutMove, error) {
-	changed, err := t.Repo.Changes(from, to)
+// other paths stay; those to memory go through mergeLocal, unless it is nil.
+func (j *journal) planMove(ctx context.Context, from, to gitops.Hash, mergeLocal func(gitops.Change, gitops.Entry) (gitops.Entry, error)) (*checkoutMove, error) {
+	changed, err := j.repo.Changes(from, to)
 	if err != nil {
 		return nil, err
 	}
-	m, err := t.inspect(ctx, changed)
+	m, err := j.inspect(ctx, changed)
 	if err != nil {
 		return nil, err
 	}
@@ -129,11 +122,11 @@ func (t *Trail) planMove(ctx context.Context, from, to gitops.Hash, remember fun
 			if local == change.Old || local == change.New {
 				return change.New
 			}
-			if remember == nil || !strings.HasPrefix(change.Path, agents.MemoryDir+"/") {
+			if mergeLocal == nil || !strings.HasPrefix(change.Path, agents.MemoryDir+"/") {
 				blocked = append(blocked, change.Path)
 				return local
 			}
-			merged, mergeErr := remember(change, local)
+			merged, mergeErr := mergeLocal(change, local)
 			err = errors.Join(err, mergeErr)
 			return merged
 		}
@@ -144,14 +137,10 @@ func (t *Trail) planMove(ctx context.Context, from, to gitops.Hash, remember fun
 			m.want[change.Path] = want
 		}
 	}
-	if err == nil {
-		err = m.checkRoom(append(blocked, displacedEntries(m.staged, m.stage)...))
-	}
 	if err != nil {
-		m.close()
 		return nil, err
 	}
-	return m, nil
+	return m, m.checkRoom(append(blocked, lostEntries(m.staged, m.staged, m.stage)...))
 }
 
 // replacesSubmodule reports whether a file is to stand where a submodule's folder does.
@@ -159,34 +148,26 @@ func replacesSubmodule(staged gitops.Staged, want gitops.Entry) bool {
 	return staged.Mode == gitops.ModeSubmodule && !staged.Skipped && want.Exists() && want.Mode != gitops.ModeSubmodule
 }
 
-// displacedEntries lists the other entries of an index that setting stage would drop.
-func displacedEntries(staged, stage map[string]gitops.Staged) (names []string) {
-	nests := gitops.Nesting(slices.DeleteFunc(slices.Collect(maps.Keys(stage)), func(name string) bool { return !stage[name].Exists() }))
-	for name, entry := range staged {
-		if _, set := stage[name]; !set && entry.Exists() && nests(name) {
+// lostEntries lists the user's entries that an index would lose by going from
+// one set of entries to another: those that are in neither set, and those above
+// or below a new entry, which git drops without a word.
+func lostEntries(index, from, to map[string]gitops.Staged) (names []string) {
+	var added []string
+	for name, entry := range to {
+		if entry.Exists() {
+			added = append(added, name)
+		}
+		if now := index[name]; now.Unmerged || now.Entry != from[name].Entry && now.Entry != entry.Entry {
+			names = append(names, name)
+		}
+	}
+	nests := gitops.Nesting(added)
+	for name, entry := range index {
+		if _, set := to[name]; !set && entry.Exists() && nests(name) {
 			names = append(names, name)
 		}
 	}
 	return names
-}
-
-// checkIndex refuses if the user has staged something at the move's paths since
-// it was planned.
-func (m *checkoutMove) checkIndex(ctx context.Context) error {
-	now, err := m.repo.OwnIndex().Staged(ctx, slices.Collect(maps.Keys(m.stage)))
-	if err != nil {
-		return err
-	}
-	blocked := displacedEntries(now, m.stage)
-	for name, stage := range m.stage {
-		if entry := now[name].Entry; entry != m.staged[name].Entry && entry != stage.Entry {
-			blocked = append(blocked, name)
-		}
-	}
-	if len(blocked) > 0 {
-		return inTheWay(blocked)
-	}
-	return nil
 }
 
 // checkRoom refuses the move if anything is blocked, or if a file stands where
@@ -198,23 +179,24 @@ func (m *checkoutMove) checkRoom(blocked []string) error {
 			blocked = append(blocked, m.files.obstacles(name, goes)...)
 		}
 	}
-	if len(blocked) == 0 {
-		return nil
-	}
-	return inTheWay(blocked)
+	return inTheWay(blocked...)
 }
 
-func inTheWay(paths []string) error {
+// inTheWay returns a refusal that names the paths, or nil if there are none.
+func inTheWay(paths ...string) error {
+	if len(paths) == 0 {
+		return nil
+	}
 	slices.Sort(paths)
-	return &Refusal{
+	return &trail.Refusal{
 		Reason: "your changes to these files, or your untracked or ignored files, are in the way:", Paths: slices.Compact(paths),
 		Remedy: "Nothing was changed. Commit, stash or move them, and try again.",
 	}
 }
 
-// admit returns planned with what a hook staged at the landing's own paths, as
+// adoptStaged returns planned with what a hook staged at the landing's own paths, as
 // a formatter does. Anything else could be the user's uncommitted work.
-func (m *checkoutMove) admit(planned, staged gitops.Hash) (gitops.Hash, error) {
+func (m *checkoutMove) adoptStaged(planned, staged gitops.Hash) (gitops.Hash, error) {
 	changed, err := m.repo.Changes(planned, staged)
 	if err != nil {
 		return planned, err
@@ -223,7 +205,7 @@ func (m *checkoutMove) admit(planned, staged gitops.Hash) (gitops.Hash, error) {
 	for _, change := range changed {
 		if want, written := m.want[change.Path]; written && want == change.Old {
 			edits[change.Path], m.stage[change.Path] = change.New, m.stage[change.Path].With(change.New)
-			m.admitted = append(m.admitted, change)
+			m.adopted = append(m.adopted, change)
 		}
 	}
 	return m.repo.EditTree(planned, edits)

@@ -1,20 +1,22 @@
-package trail
+package land
 
 import (
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
 
 // Undone is a landing that was taken back, as --json prints it.
 type Undone struct {
-	Run ID `json:"id"`
+	Run trail.ID `json:"id"`
 	// Branch is empty for a detached HEAD, and if only files had changed.
 	Branch string `json:"branch"`
 	// Commit is where the branch is again, or "" if the landing had made it.
@@ -23,8 +25,8 @@ type Undone struct {
 
 // Undo takes back the last landing made from this checkout. It refuses if the
 // branch, or a file or index entry that the landing changed, has changed since.
-func (t *Trail) Undo(ctx context.Context) (Undone, error) {
-	journal, err := t.lockJournal(ctx)
+func Undo(ctx context.Context, repo *gitops.Repo) (Undone, error) {
+	journal, err := lockJournal(ctx, repo)
 	if err != nil {
 		return Undone{}, err
 	}
@@ -34,27 +36,28 @@ func (t *Trail) Undo(ctx context.Context) (Undone, error) {
 		return Undone{}, err
 	}
 	if entry == nil {
-		return Undone{}, &Refusal{Reason: "there is no landing to undo in this checkout", Remedy: "`git reflog` shows how the branch has moved."}
+		return Undone{}, &trail.Refusal{Reason: "there is no landing to undo in this checkout", Remedy: "`git reflog` shows how the branch has moved."}
 	}
-	return Undone{Run: entry.Run, Branch: target{ref: entry.Ref}.branch(), Commit: entry.From}, journal.takeBack(ctx, entry)
+	return Undone{Run: entry.Run, Branch: branchName(entry.Ref), Commit: entry.From}, journal.takeBack(ctx, entry)
 }
 
+// takeBack undoes an entry, complete or not: first the ref, then the index and the files.
 func (j *journal) takeBack(ctx context.Context, e *journalEntry) error {
 	from, to := gitops.ParseHash(e.From), gitops.ParseHash(e.To)
 	now := target{at: from}
 	if e.Ref != "" {
 		var err error
-		if now, err = j.trail.findTarget(ctx, target{ref: e.Ref}.branch()); err != nil {
+		if now, err = findTarget(ctx, j.repo, branchName(e.Ref)); err != nil {
 			return err
 		}
 		if e.Here && (!now.here || now.ref != e.Ref) {
-			return &Refusal{
+			return &trail.Refusal{
 				Reason: fmt.Sprintf("run %s landed on %s, which is no longer checked out", e.Run, e.Ref.Short()),
 				Remedy: "Switch back to it, and try again.",
 			}
 		}
 		if now.at != from && now.at != to {
-			return &Refusal{
+			return &trail.Refusal{
 				Reason: fmt.Sprintf("%s has moved since run %s landed, and undoing it would lose that", e.Ref.Short(), e.Run),
 				Remedy: "Nothing was changed. Use `git revert`, or reset the branch to " + cmp.Or(e.To, e.From) + " first.",
 			}
@@ -63,10 +66,10 @@ func (j *journal) takeBack(ctx context.Context, e *journalEntry) error {
 			return j.takeBackCheckedOut(ctx, e)
 		}
 	}
-	if err := e.removePartials(userFiles(j.trail.Repo.Dir)); err != nil {
+	if err := e.removePartials(j.files); err != nil {
 		return err
 	}
-	staged, err := j.trail.Repo.OwnIndex().Staged(ctx, e.indexPaths())
+	staged, err := j.repo.OwnIndex().Staged(ctx, slices.Collect(maps.Keys(e.Index)))
 	if err != nil {
 		return err
 	}
@@ -78,21 +81,21 @@ func (j *journal) takeBack(ctx context.Context, e *journalEntry) error {
 	}
 	ctx = context.WithoutCancel(ctx)
 	if now.at != from {
-		if err := j.trail.Repo.MoveBranch(ctx, e.Ref, to, from, "baton: undo "+string(e.Run)); err != nil {
+		if err := j.repo.MoveBranch(ctx, e.Ref, to, from, "baton: undo "+string(e.Run)); err != nil {
 			return err
 		}
 	}
 	err = j.restore(ctx, e)
 	if err != nil && now.at != from {
 		// Most likely the index is locked, and then nothing else has changed.
-		_ = j.trail.Repo.MoveBranch(ctx, e.Ref, from, to, "baton: "+string(e.Run))
+		_ = j.repo.MoveBranch(ctx, e.Ref, from, to, "baton: "+string(e.Run))
 	}
 	return err
 }
 
-// beginUndo records that a complete landing no longer is, so that whatever comes
-// after a kill finishes the undo. The index bits that the user has changed since
-// the landing become those to restore.
+// beginUndo marks a complete landing as incomplete, so that after a kill the next
+// command finishes the undo. Index bits that the user has set or cleared since
+// the landing are kept.
 func (e *journalEntry) beginUndo(staged map[string]gitops.Staged) error {
 	if !e.Complete {
 		return nil
@@ -109,19 +112,14 @@ func (e *journalEntry) beginUndo(staged map[string]gitops.Staged) error {
 
 // checkUntouched refuses if restoring the entry would overwrite later work.
 func (j *journal) checkUntouched(e *journalEntry, staged map[string]gitops.Staged) error {
-	files := userFiles(j.trail.Repo.Dir)
-	var edited []string
-	before := map[string]gitops.Staged{}
+	before, after := map[string]gitops.Staged{}, map[string]gitops.Staged{}
 	for name, entry := range e.Index {
-		before[name] = entry.Before
-		if now := staged[name]; now.Unmerged || now.Entry != entry.Before.Entry && now.Entry != entry.After.Entry {
-			edited = append(edited, name)
-		}
+		before[name], after[name] = entry.Before, entry.After
 	}
-	edited = append(edited, displacedEntries(staged, before)...)
+	edited := lostEntries(staged, after, before)
 	goes := func(name string) bool { file, known := e.Files[name]; return known && file.Before.Blob == "" }
 	for name, file := range e.Files {
-		now, _, err := files.read(name)
+		now, _, err := j.files.read(name)
 		if err != nil {
 			return err
 		}
@@ -129,7 +127,7 @@ func (j *journal) checkUntouched(e *journalEntry, staged map[string]gitops.Stage
 		if !file.knows(now) && (e.Complete || now.Blob != "") {
 			edited = append(edited, name)
 		} else if file.Before.Blob != "" {
-			edited = append(edited, files.obstacles(name, goes)...)
+			edited = append(edited, j.files.obstacles(name, goes)...)
 		}
 	}
 	if len(edited) == 0 {
@@ -140,7 +138,7 @@ func (j *journal) checkUntouched(e *journalEntry, staged map[string]gitops.Stage
 	if !e.Complete {
 		remedy = "Nothing was changed. Move them out of the way, and try again."
 	}
-	return &Refusal{
+	return &trail.Refusal{
 		Reason: fmt.Sprintf("these files have changed since run %s landed, and undoing it would lose that:", e.Run), Paths: slices.Compact(edited),
 		Remedy: remedy,
 	}
@@ -150,24 +148,23 @@ func (j *journal) checkUntouched(e *journalEntry, staged map[string]gitops.Stage
 // switched to, so that the files must follow.
 func (j *journal) takeBackCheckedOut(ctx context.Context, e *journalEntry) error {
 	if e.From == "" {
-		return &Refusal{
+		return &trail.Refusal{
 			Reason: fmt.Sprintf("undoing run %s deletes the branch %s, which is checked out", e.Run, e.Ref.Short()),
 			Remedy: "Switch to another, and try again.",
 		}
 	}
-	from, err := j.trail.Repo.ReadCommit(gitops.ParseHash(e.From))
+	from, err := j.repo.ReadCommit(gitops.ParseHash(e.From))
 	if err != nil {
 		return err
 	}
-	to, err := j.trail.Repo.ReadCommit(gitops.ParseHash(e.To))
+	to, err := j.repo.ReadCommit(gitops.ParseHash(e.To))
 	if err != nil {
 		return err
 	}
-	move, err := j.trail.planMove(ctx, to.Tree, from.Tree, nil)
+	move, err := j.planMove(ctx, to.Tree, from.Tree, nil)
 	if err != nil {
 		return err
 	}
-	defer move.close()
 	if err := e.beginUndo(nil); err != nil {
 		return err
 	}
@@ -183,8 +180,8 @@ func (j *journal) takeBackCheckedOut(ctx context.Context, e *journalEntry) error
 
 // restore puts back the entry's files and index entries, and drops it.
 func (j *journal) restore(ctx context.Context, e *journalEntry) error {
-	index, files := j.trail.Repo.OwnIndex(), userFiles(j.trail.Repo.Dir)
-	staged, err := index.Staged(ctx, e.indexPaths())
+	index := j.repo.OwnIndex()
+	staged, err := index.Staged(ctx, slices.Collect(maps.Keys(e.Index)))
 	if err != nil {
 		return err
 	}
@@ -202,7 +199,7 @@ func (j *journal) restore(ctx context.Context, e *journalEntry) error {
 	if err := index.Stage(ctx, stage); err != nil {
 		return err
 	}
-	restored, err := e.restoreFiles(files)
+	restored, err := e.restoreFiles(j.files)
 	if err != nil {
 		return err
 	}
@@ -214,7 +211,13 @@ func (j *journal) restore(ctx context.Context, e *journalEntry) error {
 		index.Refresh(ctx)
 	}
 	// The backups may go only once the disk has what was restored from them.
-	if err := errors.Join(e.syncCheckout(files), j.trail.markApplied(e, false)); err != nil {
+	dirs := []string{j.repo.Dir}
+	for name := range e.Folders {
+		if j.files.folderMode(name) != 0 {
+			dirs = append(dirs, j.files.path(name))
+		}
+	}
+	if err := errors.Join(syncFolders(dirs...), j.markApplied(e, false)); err != nil {
 		return err
 	}
 	return e.drop()
@@ -237,8 +240,7 @@ func (e *journalEntry) restoreFiles(files userFiles) (int, error) {
 			return 0, err
 		}
 	}
-	files.removeFolders(e.Folders)
-	if err := files.createFolders(e.Folders); err != nil {
+	if err := files.restoreFolders(e.Folders); err != nil {
 		return 0, err
 	}
 	return len(changed), forEachFile(changed, func(name string) error {
@@ -251,9 +253,12 @@ func (e *journalEntry) restoreFiles(files userFiles) (int, error) {
 	})
 }
 
-func (e *journalEntry) indexPaths() (paths []string) {
-	for name := range e.Index {
-		paths = append(paths, name)
+// removePartials deletes what a kill left of the entry's files.
+func (e *journalEntry) removePartials(files userFiles) error {
+	for name := range e.Files {
+		if err := files.remove(partial(name)); err != nil {
+			return err
+		}
 	}
-	return paths
+	return nil
 }

@@ -1,4 +1,4 @@
-package trail
+package land
 
 import (
 	"errors"
@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"gitbaton/chains/trail"
 )
 
 // Whatever the user does before and during a run, a landing is either refused
@@ -27,9 +29,9 @@ func TestLandAmongRandomWork(t *testing.T) {
 						text = "- remembered\n"
 					}
 					if above := userFiles(s.Dir).fileAbove(name); above != "" {
-						s.ok(os.Remove(filepath.Join(s.Dir, above)))
+						s.OK(os.Remove(filepath.Join(s.Dir, above)))
 					}
-					s.ok(os.RemoveAll(filepath.Join(s.Dir, name)))
+					s.OK(os.RemoveAll(filepath.Join(s.Dir, name)))
 					if action := pick("remove", "write", "write", "stage"); action != "remove" {
 						s.Write(edit{name: text})
 						if action == "stage" {
@@ -39,20 +41,20 @@ func TestLandAmongRandomWork(t *testing.T) {
 				}
 			}
 			work("private before\n")
-			run := s.run("main", edit{anywhere(): pick("", "- first\n")}, edit{anywhere(): "- second\n"})
+			run := s.Run("main", edit{anywhere(): pick("", "- first\n")}, edit{anywhere(): "- second\n"})
 			work("private after\n")
 
-			before := s.state()
-			landed, err := run.Land(t.Context(), LandOptions{Squash: random.IntN(3) == 0})
-			if errors.As(err, new(*Refusal)) || landed.Method == Already {
-				s.is("after a refusal", s.state(), before)
+			before := s.State()
+			landed, err := Run(t.Context(), run, Request{Squash: random.IntN(3) == 0})
+			if errors.As(err, new(*trail.Refusal)) || landed.Method == Already {
+				s.Is("after a refusal", s.State(), before)
 				return
 			}
-			s.ok(err)
-			s.is("later work", fmt.Sprint(strings.Count(s.state(), "private after")), fmt.Sprint(strings.Count(before, "private after")))
-			s.is("commits with the user's work", s.Git("log", "--format=%s", "-Sprivate"), "")
-			s.ok(s.undo())
-			s.is("after undo", s.state(), before)
+			s.OK(err)
+			s.Is("later work", fmt.Sprint(strings.Count(s.State(), "private after")), fmt.Sprint(strings.Count(before, "private after")))
+			s.Is("commits with the user's work", s.Git("log", "--format=%s", "-Sprivate"), "")
+			s.OK(s.undo())
+			s.Is("after undo", s.State(), before)
 		})
 	}
 }
