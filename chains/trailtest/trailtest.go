@@ -46,7 +46,7 @@ func (c *Clone) Begin(record trail.Record) (*trail.Run, *trail.Lock) {
 	c.T.Helper()
 	base, err := c.Runs.Repo.ReadCommit(c.Hash("HEAD"))
 	c.OK(err)
-	work, err := worktree.Snapshot(c.T.Context(), c.Runs.Repo, base.Hash)
+	work, err := worktree.Snapshot(c.T.Context(), c.Runs.Repo, base.Hash, nil)
 	c.OK(err)
 	expression, err := chains.ParseExpression(chains.FormChain, "worker")
 	c.OK(err)
