@@ -104,7 +104,7 @@ func applyToFiles(ctx context.Context, run *trail.Run, journal *journal, entry *
 	}
 	after, merged, err := mergeTrees(ctx, run, start, before, end)
 	if err != nil {
-		return before, after, err
+		return before, after, fmt.Errorf("merge run %s with your files: %w", run.ID, err)
 	}
 	if !merged.Clean() {
 		return before, after, &trail.Refusal{

@@ -3,6 +3,7 @@ package land
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
@@ -15,7 +16,7 @@ func (l *landing) commit(ctx context.Context, plan plan) (gitops.Commit, error) 
 	var last gitops.Commit
 	hooks, err := l.repo.CommitHooks(ctx, !l.request.NoVerify)
 	if err != nil {
-		return last, err
+		return last, fmt.Errorf("find the commit hooks: %w", err)
 	}
 	defer hooks.Close()
 	hooks.Output = l.request.HookOutput
@@ -64,22 +65,18 @@ func (l *landing) planMove(ctx context.Context, tree gitops.Hash) (*checkoutMove
 
 // lastCommit writes the commit that the branch will point at, and all before it.
 func (l *landing) lastCommit(ctx context.Context, hooks *gitops.CommitHooks, move *checkoutMove, plan plan) (gitops.Commit, error) {
-	last := gitops.Commit{Parents: []gitops.Hash{l.onto.Hash}}
-	var err error
-	if last.Tree, err = hooks.PreCommit(ctx, plan.tree); err == nil && move != nil {
-		last.Tree, err = move.adoptStaged(plan.tree, last.Tree)
-	}
-	if err == nil {
-		last.Message, err = l.message(ctx, plan, last.Tree)
-	}
-	ours := last.Trailers()
-	if err == nil {
-		last.Message, err = hooks.Message(ctx, last.Message)
+	tree, err := hooks.PreCommit(ctx, plan.tree)
+	if err == nil && move != nil {
+		tree, err = move.adoptStaged(plan.tree, tree)
 	}
 	if err != nil {
-		return last, err
+		return gitops.Commit{}, err
 	}
-	last.Message = endingIn(last, ours)
+	message, err := l.message(ctx, hooks, plan, tree)
+	if err != nil {
+		return gitops.Commit{}, err
+	}
+	last := gitops.Commit{Tree: tree, Parents: []gitops.Hash{l.onto.Hash}, Message: message}
 	signs, err := l.repo.Signs()
 	write := func(c gitops.Commit) (gitops.Hash, error) { return l.repo.WriteUserCommit(ctx, c) }
 	if err == nil && plan.method != Squashed {

@@ -115,17 +115,19 @@ func (l *landing) locate(ctx context.Context) (err error) {
 		return fmt.Errorf("the commit that run %s started from is not in this clone; fetch it with `git fetch --unshallow`", l.run.ID)
 	}
 	if l.origin, err = l.repo.ReadCommit(l.run.Start.Parents[0]); err != nil {
-		return err
+		return fmt.Errorf("read the commit that run %s started from: %w", l.run.ID, err)
 	}
 	l.base = l.origin
 	if l.run.Snapshot != "" {
 		if l.base, err = l.repo.ReadCommit(gitops.ParseHash(l.run.Base)); err != nil {
-			return err
+			return fmt.Errorf("read the base of run %s: %w", l.run.ID, err)
 		}
 	}
-	if l.onto, err = l.repo.ReadCommit(cmp.Or(l.target.at, l.base.Hash)); err != nil || !l.target.at.IsZero() {
+	if !l.target.at.IsZero() {
+		l.onto, err = l.repo.ReadCommit(l.target.at)
 		return err
 	}
+	l.onto = l.base
 	// A new branch takes the base's history, and that may be another run's.
 	snapshots, err := l.run.Trail.SnapshotsUnder(ctx, l.base.Hash)
 	if len(snapshots) > 0 {

@@ -10,8 +10,9 @@ import (
 	"gitbaton/gitops"
 )
 
-// message returns the message of the landing's last commit, whose tree is given.
-func (l *landing) message(ctx context.Context, plan plan, tree gitops.Hash) (string, error) {
+// message returns the message of the landing's last commit, whose tree is
+// given, as the user's hooks leave it.
+func (l *landing) message(ctx context.Context, hooks *gitops.CommitHooks, plan plan, tree gitops.Hash) (string, error) {
 	subject, body, trailers := l.subject("Land"), "", l.trailers()
 	switch plan.method {
 	case Merge:
@@ -29,7 +30,21 @@ func (l *landing) message(ctx context.Context, plan plan, tree gitops.Hash) (str
 		body, trailers = "\n"+squash.Body(), append(l.run.ID.Trailers(), trailers...)
 	}
 	subject = cmp.Or(strings.TrimSpace(l.request.Message), gitops.OneLine(subject))
-	return subject + "\n" + body + trailerBlock(trailers), nil
+	block := strings.TrimPrefix(gitops.Message("", trailers), "\n") // a blank line and the trailers
+	message, err := hooks.Message(ctx, subject+"\n"+body+block)
+	if err != nil || trailersOf(message).Get(trail.LandedTrailer) != "" {
+		return message, err
+	}
+	// A hook has dropped the trailers or added a paragraph, and git looks only in the last.
+	message = strings.Replace(message, block, "", 1)
+	if len(trailersOf(message)) > 0 {
+		block = strings.TrimPrefix(block, "\n")
+	}
+	return message + block, nil
+}
+
+func trailersOf(message string) gitops.Trailers {
+	return gitops.Commit{Message: message}.Trailers()
 }
 
 func (l *landing) subject(verb string) string {
@@ -38,23 +53,4 @@ func (l *landing) subject(verb string) string {
 
 func (l *landing) trailers() gitops.Trailers {
 	return gitops.Trailers{{Key: trail.LandedTrailer, Value: string(l.run.ID)}}
-}
-
-// endingIn returns a commit's message with trailers in its last paragraph,
-// where git looks for them, even if a hook has dropped them or added another.
-func endingIn(commit gitops.Commit, trailers gitops.Trailers) string {
-	if commit.Trailers().Get(trail.LandedTrailer) != "" {
-		return commit.Message
-	}
-	block := trailerBlock(trailers)
-	commit.Message = strings.Replace(commit.Message, block, "", 1)
-	if len(commit.Trailers()) > 0 {
-		return commit.Message + strings.TrimPrefix(block, "\n")
-	}
-	return commit.Message + block
-}
-
-// trailerBlock is a blank line and the trailers.
-func trailerBlock(trailers gitops.Trailers) string {
-	return strings.TrimPrefix(gitops.Message("", trailers), "\n")
 }

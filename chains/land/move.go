@@ -3,6 +3,7 @@ package land
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -64,7 +65,7 @@ func (m *checkoutMove) read(ctx context.Context) (err error) {
 	if m.staged, err = m.repo.OwnIndex().Staged(ctx, paths); err != nil {
 		return err
 	}
-	var present, unmerged []string
+	var unmerged []string
 	// Git needs the old entry to read a file: for its mode, and its line ends.
 	seed := map[string]gitops.Staged{}
 	for name, staged := range m.staged {
@@ -75,21 +76,22 @@ func (m *checkoutMove) read(ctx context.Context) (err error) {
 		} else if m.isVirtual(name) {
 			m.have[name] = staged.Entry
 		} else if m.files.stat(name) != nil {
-			present, seed[name] = append(present, name), gitops.Staged{Entry: staged.Entry}
+			seed[name] = gitops.Staged{Entry: staged.Entry}
 		}
 	}
 	if len(unmerged) > 0 {
 		slices.Sort(unmerged)
 		return &trail.Refusal{Reason: "this checkout has unresolved conflicts:", Paths: unmerged, Remedy: "Resolve them, and try again."}
 	}
-	if err = m.index.Stage(ctx, seed); err == nil {
-		err = m.index.Update(ctx, present, nil)
+	err = m.index.Stage(ctx, seed)
+	if err == nil {
+		err = m.index.Update(ctx, slices.Collect(maps.Keys(seed)), nil)
 	}
 	if err == nil {
 		m.tree, err = m.index.WriteTree(ctx)
 	}
 	if err != nil {
-		return err
+		return fmt.Errorf("read your files: %w", err)
 	}
 	found, err := m.repo.Changes(gitops.Hash{}, m.tree)
 	for _, file := range found {

@@ -19,6 +19,7 @@ type plan struct {
 	overlap    []string
 }
 
+// plan merges the run with the branch, and chooses the method.
 func (l *landing) plan(ctx context.Context) (plan, error) {
 	code, err := l.run.Code(l.tip.Tree)
 	if err != nil {
@@ -30,7 +31,7 @@ func (l *landing) plan(ctx context.Context) (plan, error) {
 	}
 	tree, merged, err := mergeTrees(ctx, l.run, l.origin.Tree, l.onto.Tree, code)
 	if err != nil {
-		return plan{}, err
+		return plan{}, fmt.Errorf("merge run %s with %s: %w", l.run.ID, l.target.ref.Short(), err)
 	}
 	common, err := l.repo.MergeBase(ctx, l.base.Hash, l.onto.Hash)
 	if err != nil {

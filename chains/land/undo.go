@@ -102,7 +102,8 @@ func (e *journalEntry) beginUndo(staged map[string]gitops.Staged) error {
 	}
 	for name, entry := range e.Index {
 		if now := staged[name]; now.Entry == entry.After.Entry && now != entry.After {
-			entry.Before.Skipped, entry.Before.Assumed = now.Skipped && entry.Before.Exists(), now.Assumed && entry.Before.Exists()
+			entry.Before.Skipped = now.Skipped && entry.Before.Exists()
+			entry.Before.Assumed = now.Assumed && entry.Before.Exists()
 			e.Index[name] = entry
 		}
 	}
@@ -223,8 +224,8 @@ func (j *journal) restore(ctx context.Context, e *journalEntry) error {
 	return e.drop()
 }
 
-// restoreFiles returns how many files it has put back. Each is at every moment
-// as the landing found it or as it left it.
+// restoreFiles returns how many files it has put back. Each is replaced in one
+// step, so a kill leaves it as it was either before or after the landing.
 func (e *journalEntry) restoreFiles(files userFiles) (int, error) {
 	if err := e.removePartials(files); err != nil {
 		return 0, err
