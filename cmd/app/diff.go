@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"gitbaton/chains"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
@@ -30,21 +31,21 @@ type Diff struct {
 
 // Diff finds the trees before and after a run or one of its steps.
 func (a *App) Diff(ctx context.Context, request DiffRequest) (Diff, error) {
-	run, account, err := a.Account(ctx, request.Run)
+	run, details, err := a.Describe(ctx, request.Run)
 	if err != nil {
 		return Diff{}, err
 	}
 	diff := Diff{Repo: a.opened, Run: run.ID}
 	if request.Step == nil {
-		for _, step := range account.Steps {
-			if kept, _ := run.Step(step.ID); !kept.InTip && len(step.Changed) > 0 && account.Status != trail.Done {
+		for _, step := range details.Steps {
+			if kept, _ := run.Step(step.ID); !kept.InTip && len(step.Changed) > 0 && details.Status != trail.Done {
 				diff.LeftOut = append(diff.LeftOut, step.ID)
 			}
 		}
 		diff.Before, diff.After, err = run.Change()
 		return diff, err
 	}
-	picked, err := account.Pick(*request.Step)
+	picked, err := details.Pick(*request.Step)
 	if err != nil {
 		return Diff{}, err
 	}
@@ -53,20 +54,15 @@ func (a *App) Diff(ctx context.Context, request DiffRequest) (Diff, error) {
 		return Diff{}, fmt.Errorf("step %s is %s and has no commit", picked.ID, picked.Status)
 	}
 	diff.Step = step.ID
-	diff.Before, diff.After, err = run.StepChange(step)
+	diff.Before, diff.After, err = audit.StepChange(run, step)
 	return diff, err
 }
 
-// Account reads a run, by default the last, with all that is known of each step.
-func (a *App) Account(ctx context.Context, name string) (*trail.Run, trail.Account, error) {
+// Describe reads a run, by default the last, with all that is known of each step.
+func (a *App) Describe(ctx context.Context, name string) (*trail.Run, audit.Details, error) {
 	runs, err := a.Trail()
 	if err != nil {
-		return nil, trail.Account{}, err
+		return nil, audit.Details{}, err
 	}
-	run, liveness, err := runs.Inspect(ctx, cmp.Or(name, "last"))
-	if err != nil {
-		return nil, trail.Account{}, err
-	}
-	account, err := run.Account(ctx, liveness)
-	return run, account, err
+	return audit.Describe(ctx, runs, cmp.Or(name, "last"))
 }

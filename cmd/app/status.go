@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/land"
 	"gitbaton/chains/trail"
@@ -14,7 +15,7 @@ import (
 // RunState is a run as it stood at one moment.
 type RunState struct {
 	Run     *trail.Run
-	Summary trail.Summary
+	Summary audit.Summary
 }
 
 // StatusRequest asks where a run stands.
@@ -22,7 +23,7 @@ type StatusRequest struct {
 	// Run names it; by default the last.
 	Run string
 	// Follow, if set, shows the run until it ends, by calling look again and again.
-	Follow func(look func() (*trail.Run, trail.Summary, error)) error
+	Follow func(look func() (*trail.Run, audit.Summary, error)) error
 	// Wait returns only once the run has ended.
 	Wait bool
 }
@@ -31,7 +32,7 @@ type StatusRequest struct {
 func (a *App) Status(ctx context.Context, request StatusRequest) (RunState, error) {
 	runs, run, err := a.find(ctx, cmp.Or(request.Run, "last"), (*trail.Trail).Find)
 	if err == nil && request.Follow != nil {
-		err = request.Follow(func() (*trail.Run, trail.Summary, error) { return runs.Summarize(ctx, run.ID) })
+		err = request.Follow(func() (*trail.Run, audit.Summary, error) { return audit.Current(ctx, runs, run.ID) })
 	}
 	if err == nil && request.Wait {
 		err = engine.Wait(ctx, runs, run.ID)
@@ -43,17 +44,17 @@ func (a *App) Status(ctx context.Context, request StatusRequest) (RunState, erro
 }
 
 func readState(ctx context.Context, runs *trail.Trail, id trail.ID) (RunState, error) {
-	run, summary, err := runs.Summarize(ctx, id)
+	run, summary, err := audit.Current(ctx, runs, id)
 	return RunState{Run: run, Summary: summary}, err
 }
 
 // Runs returns the newest runs, or with a limit of 0 all of them.
-func (a *App) Runs(ctx context.Context, limit int) ([]trail.Summary, error) {
+func (a *App) Runs(ctx context.Context, limit int) ([]audit.Summary, error) {
 	runs, err := a.Trail()
 	if err != nil {
 		return nil, err
 	}
-	return runs.Summaries(ctx, limit)
+	return audit.Summaries(ctx, runs, limit)
 }
 
 // Pending is what a run has left for the user to answer or to land.

@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"gitbaton/chains"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/app"
 	"gitbaton/cmd/subagent"
@@ -66,12 +67,12 @@ func (env *Env) confirmLanding(run *trail.Run, changes []gitops.FileStat) error 
 func printOutcome(c *cli.Context, env *Env, outcome subagent.Outcome) error {
 	if c.Bool("json") {
 		// The latest run's keys are at the top, as for every command that starts one.
-		var latest *trail.Summary
+		var latest *audit.Summary
 		if n := len(outcome.Runs); n > 0 {
 			latest = &outcome.Runs[n-1]
 		}
 		return env.UI.Out.JSON(struct {
-			*trail.Summary
+			*audit.Summary
 			subagent.Outcome
 		}{latest, outcome})
 	}
@@ -88,7 +89,7 @@ func printOutcome(c *cli.Context, env *Env, outcome subagent.Outcome) error {
 		if err != nil {
 			return err
 		}
-		env.UI.Err.Ending(standing)
+		ui.Ending(env.UI.Err, standing)
 	}
 	return nil
 }

@@ -49,11 +49,11 @@ func demo(c *cli.Context, env *Env, _ []string) error {
 		return fmt.Errorf("cannot set the demo up in %s (TMPDIR): %w", os.TempDir(), err)
 	}
 	out := env.UI.Out
-	out.DemoOpening()
+	ui.DemoOpening(out)
 	if err := demoCheck(ctx, out, "Before", false); err != nil {
 		return err
 	}
-	out.DemoCommand("The chain", "git baton chain --land '"+demoChain+"'")
+	ui.DemoCommand(out, "The chain", "git baton chain --land '"+demoChain+"'")
 	run, err := demoRun(ctx, env)
 	if err != nil {
 		return err
@@ -69,9 +69,9 @@ func demo(c *cli.Context, env *Env, _ []string) error {
 	if err != nil {
 		return err
 	}
-	out.DemoCommand("Each step is a commit", "git log --graph --oneline baton/"+string(run.ID))
-	out.DemoGraph(graph)
-	out.DemoTour(tour)
+	ui.DemoCommand(out, "Each step is a commit", "git log --graph --oneline baton/"+string(run.ID))
+	ui.DemoGraph(out, graph)
+	ui.DemoTour(out, tour)
 	return nil
 }
 
@@ -135,12 +135,12 @@ func linkProgram(dir string) (string, error) {
 
 // demoCheck runs the repository's check, and fails unless it ends as the demo says.
 func demoCheck(ctx context.Context, out *ui.Stream, heading string, shouldPass bool) error {
-	out.DemoCommand(heading, "sh check.sh")
+	ui.DemoCommand(out, heading, "sh check.sh")
 	text, err := exec.CommandContext(ctx, "sh", "check.sh").CombinedOutput()
 	if _, ran := errors.AsType[*exec.ExitError](err); err != nil && !ran || ctx.Err() != nil {
 		return err
 	}
-	out.DemoChecks(string(text))
+	ui.DemoChecks(out, string(text))
 	if passed := err == nil; passed != shouldPass {
 		return exitError{exitFailed, errors.New("the check did not end as the demo expects")}
 	}

@@ -16,6 +16,7 @@ import (
 
 	"gitbaton/agents/models"
 	"gitbaton/agents/settings"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
@@ -120,7 +121,7 @@ func printEnding(ctx context.Context, u *ui.UI, state app.RunState, willLand boo
 		u.Err.Printf("\n")
 		u.Out.Printf("%s\n", summary.Output)
 	}
-	u.Err.Ending(ui.Standing{Summary: summary, Changes: pending.Changes, Questions: pending.Questions, Landed: willLand})
+	ui.Ending(u.Err, ui.RunStatus{Summary: summary, Changes: pending.Changes, Questions: pending.Questions, Landed: willLand})
 	return err
 }
 
@@ -158,7 +159,7 @@ func dryRun(c *cli.Context, env *Env, planned *plan.Plan) error {
 
 func printBackground(c *cli.Context, env *Env, result app.Result, err error) error {
 	env.warn(result.Warnings)
-	return conclude(c, env, result.Summary, err, func(summary trail.Summary) {
+	return conclude(c, env, result.Summary, err, func(summary audit.Summary) {
 		env.UI.Out.Printf("%s\n", summary.ID)
 		follow := "git baton status " + summary.ID.Short() + " --watch"
 		env.UI.Err.Printf("Running in the background. Follow it with %s\n", env.UI.Err.Cyan(follow))

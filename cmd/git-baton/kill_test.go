@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"gitbaton/agents/models/modeltest"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 )
 
@@ -122,7 +123,7 @@ func (p *playground) processes() (commands []string) {
 	return commands
 }
 
-func (p *playground) askedNoFinishedStep(before trail.Summary, requests []modeltest.Request) {
+func (p *playground) askedNoFinishedStep(before audit.Summary, requests []modeltest.Request) {
 	for _, request := range requests {
 		position := killedTask.FindStringSubmatch(request.Messages[0].Text)[1]
 		for _, step := range before.Steps {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gitbaton/agents/models/modeltest"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 )
 
@@ -29,7 +30,7 @@ func writeOwnFile(request modeltest.Request) modeltest.Reply {
 
 // measured runs a command that must succeed, and logs what it took. Nothing is
 // asserted of that: compare `-load 10` with `-load 100` to see how it grows.
-func (p *playground) measured(args ...string) trail.Summary {
+func (p *playground) measured(args ...string) audit.Summary {
 	cmd, began := p.command(args...), time.Now()
 	if out, err := cmd.CombinedOutput(); err != nil {
 		p.t.Fatalf("%v\n%s", err, out[max(len(out)-2000, 0):])
@@ -96,7 +97,7 @@ func TestLoadOfRunsAtOnce(t *testing.T) {
 	p := newPlayground(t, map[string]string{"a.txt": "a"})
 	p.server.Handle(writeOwnFile)
 	config := p.Git("config", "--local", "-l")
-	runs, said := make([]trail.Summary, 16), make([]string, 16)
+	runs, said := make([]audit.Summary, 16), make([]string, 16)
 	var running sync.WaitGroup
 	for i := range runs {
 		running.Go(func() {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"gitbaton/agents/models/modeltest"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops/gittest"
 )
@@ -42,7 +43,7 @@ func (p *playground) command(args ...string) *exec.Cmd {
 }
 
 // baton runs a command that prints a run, and returns that and its stderr.
-func (p *playground) baton(args ...string) (summary trail.Summary, stderr string) {
+func (p *playground) baton(args ...string) (summary audit.Summary, stderr string) {
 	var said strings.Builder
 	cmd := p.command(append([]string{args[0], "--json"}, args[1:]...)...)
 	cmd.Stderr = &said
@@ -52,7 +53,7 @@ func (p *playground) baton(args ...string) (summary trail.Summary, stderr string
 }
 
 // mustFinish runs a command after which a run must be done.
-func (p *playground) mustFinish(args ...string) trail.Summary {
+func (p *playground) mustFinish(args ...string) audit.Summary {
 	p.t.Helper()
 	summary, stderr := p.baton(args...)
 	if summary.Status != trail.Done {
@@ -63,7 +64,7 @@ func (p *playground) mustFinish(args ...string) trail.Summary {
 }
 
 // result lists a run's code, memory and handoffs by content, without its id.
-func (p *playground) result(run trail.Summary) string {
+func (p *playground) result(run audit.Summary) string {
 	var lines []string
 	for line := range strings.Lines(p.Git("ls-tree", "-r", run.Commit) + "\n") {
 		if !strings.HasSuffix(line, "/run.json\n") {

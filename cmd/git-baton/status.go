@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
@@ -35,8 +36,8 @@ func status(c *cli.Context, env *Env, args []string) error {
 	}
 	request := app.StatusRequest{Run: cmp.Or(args...), Wait: c.Bool("wait")}
 	if c.Bool("watch") {
-		request.Follow = func(look func() (*trail.Run, trail.Summary, error)) error {
-			return env.UI.Out.WatchRun(c.Context, look)
+		request.Follow = func(look func() (*trail.Run, audit.Summary, error)) error {
+			return ui.WatchRun(c.Context, env.UI.Out, look)
 		}
 	}
 	state, err := env.App.Status(c.Context, request)
@@ -62,16 +63,16 @@ func listRuns(c *cli.Context, env *Env) error {
 	if c.Bool("all") || c.Bool("json") {
 		limit = 0
 	}
-	list := func() ([]trail.Summary, error) { return env.App.Runs(c.Context, limit) }
+	list := func() ([]audit.Summary, error) { return env.App.Runs(c.Context, limit) }
 	if c.Bool("watch") {
-		return silenceInterrupt(c, env.UI.Out.WatchRuns(c.Context, list))
+		return silenceInterrupt(c, ui.WatchRuns(c.Context, env.UI.Out, list))
 	}
 	summaries, err := list()
-	return conclude(c, env, append([]trail.Summary{}, summaries...), err, func(summaries []trail.Summary) {
+	return conclude(c, env, append([]audit.Summary{}, summaries...), err, func(summaries []audit.Summary) {
 		if len(summaries) == 0 {
 			env.UI.Err.Printf("No runs yet. Start one with %s\n", env.UI.Err.Cyan(`git baton run scout "map the code"`))
 		}
-		env.UI.Out.Runs(summaries)
+		ui.Runs(env.UI.Out, summaries)
 	})
 }
 
@@ -80,14 +81,14 @@ func printStatus(c *cli.Context, env *Env, state app.RunState) error {
 		return env.UI.Out.JSON(state.Summary)
 	}
 	standing, err := readStanding(c.Context, state)
-	env.UI.Out.Steps(state.Summary)
-	env.UI.Out.Ending(standing)
+	ui.Steps(env.UI.Out, state.Summary)
+	ui.Ending(env.UI.Out, standing)
 	return err
 }
 
-func readStanding(ctx context.Context, state app.RunState) (ui.Standing, error) {
+func readStanding(ctx context.Context, state app.RunState) (ui.RunStatus, error) {
 	pending, err := state.Pending(ctx)
-	standing := ui.Standing{Summary: state.Summary, Changes: pending.Changes, Questions: pending.Questions}
+	standing := ui.RunStatus{Summary: state.Summary, Changes: pending.Changes, Questions: pending.Questions}
 	if err == nil {
 		standing.Landed, err = state.Landed(ctx, pending)
 	}

@@ -21,6 +21,7 @@ import (
 	"gitbaton/agents/spend"
 	"gitbaton/agents/tools"
 	"gitbaton/chains"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/plan"
 	"gitbaton/chains/toolcall"
@@ -45,9 +46,9 @@ type AskRequest struct {
 type Outcome struct {
 	Answer string `json:"answer"`
 	// Runs are those that the model acted on, as each last stood, the latest last.
-	Runs []trail.Summary `json:"runs"`
+	Runs []audit.Summary `json:"runs"`
 	// Usage is the model's own, without the runs'.
-	Usage trail.Usage `json:"supervisorUsage"`
+	Usage audit.Usage `json:"supervisorUsage"`
 	// Refused is set if the last landing that it tried did not take place.
 	Refused bool `json:"landingRefused,omitempty"`
 }
@@ -101,7 +102,7 @@ func (s *Supervisor) Ask(ctx context.Context, a *app.App, request AskRequest) (O
 
 	r := &supervision{request: request, supervisor: *s, app: a, allotted: map[trail.ID]spend.Amount{}}
 	r.limit = spend.NewLimit(e.Cap(s.Defaults.Run.Options), func(higher string) string { return "ask again, or with --max-cost " + higher })
-	r.outcome.Runs = []trail.Summary{}
+	r.outcome.Runs = []audit.Summary{}
 	for _, warning := range resolved.Warnings {
 		r.forwardNotice(runtime.Event{Kind: runtime.Notice, Text: warning})
 	}
@@ -122,7 +123,7 @@ func (s *Supervisor) Ask(ctx context.Context, a *app.App, request AskRequest) (O
 		Runtime: resolved.Runtime, Dir: dir, ProjectDir: e.Repo.Dir, Transcript: transcript,
 		Check: r.consult, Limit: r.limit, OnEvent: r.forwardNotice,
 	})
-	r.outcome.Answer, r.outcome.Usage = result.Answer, trail.UsageOf(result.Usage)
+	r.outcome.Answer, r.outcome.Usage = result.Answer, audit.UsageOf(result.Usage)
 	if errors.As(err, new(*spend.CapError)) {
 		err = fmt.Errorf("%w: %w", ErrLimit, err)
 	}
@@ -138,7 +139,7 @@ func (r *supervision) tool(noDeadline context.Context) tools.Tool {
 		if details.triedLanding {
 			r.outcome.Refused = !details.landed
 		}
-		same := func(old trail.Summary) bool { return old.ID == details.Run.ID }
+		same := func(old audit.Summary) bool { return old.ID == details.Run.ID }
 		if run := details.Run; run != nil && (details.ran || slices.ContainsFunc(r.outcome.Runs, same)) {
 			r.outcome.Runs = append(slices.DeleteFunc(r.outcome.Runs, same), *run)
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/land"
 	"gitbaton/chains/trail"
@@ -24,15 +25,15 @@ func (c *call) status(ctx context.Context) (string, error) {
 	if c.args.Step == "" {
 		return c.describeRun(ctx, state)
 	}
-	run, account, err := c.app.Account(ctx, string(state.Run.ID))
+	run, details, err := c.app.Describe(ctx, string(state.Run.ID))
 	if err != nil {
 		return "", err
 	}
-	step, err := account.Pick(c.args.Step)
+	step, err := details.Pick(c.args.Step)
 	if err != nil {
 		return "", err
 	}
-	texts, err := run.Texts(step.ID)
+	texts, err := audit.Texts(run, step.ID)
 	text := cut(cmp.Or(texts.Obstacle, texts.Output, step.Doing), longestText, fmt.Sprintf("git baton show %s %s", run.ID, step.ID))
 	return fmt.Sprintf("%s: %s\n\n%s", step.ID, step.Status, text), err
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/land"
 	"gitbaton/chains/plan"
@@ -94,7 +95,7 @@ func (c *call) describeRun(ctx context.Context, state app.RunState) (string, err
 	}
 	landed, landedErr := state.Landed(ctx, pending)
 	text.WriteString(changeLines(changes))
-	if names := run.Handoffs(); len(names) > 0 {
+	if names := audit.Handoffs(run); len(names) > 0 {
 		fmt.Fprintf(&text, "Handoffs: %s (git baton show %s FILE)\n", trail.ShortList(names), run.ID.Short())
 	}
 	switch {
@@ -114,7 +115,7 @@ func (c *call) describeRun(ctx context.Context, state app.RunState) (string, err
 
 // stepLines names the steps: in one line those that are done, and the others
 // with what they are doing.
-func stepLines(run trail.Summary) string {
+func stepLines(run audit.Summary) string {
 	var done, others []string
 	for _, step := range run.Steps {
 		if step.Status == trail.Done {

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"gitbaton/agents/settings"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 )
 
@@ -61,7 +62,7 @@ func (c *call) checkBackground(ctx context.Context, limits settings.Limits) erro
 	if err != nil {
 		return fmt.Errorf("count the running runs: %w", err)
 	}
-	running := len(slices.DeleteFunc(runs, func(run trail.Summary) bool { return run.Status != trail.Running }))
+	running := len(slices.DeleteFunc(runs, func(run audit.Summary) bool { return run.Status != trail.Running }))
 	if limits.BackgroundRuns.Exceeded(running + 1) {
 		return fmt.Errorf("%s is reached; wait for a run with status, or leave async out", limits.BackgroundRuns)
 	}

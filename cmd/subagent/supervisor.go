@@ -16,6 +16,7 @@ import (
 	"gitbaton/agents/models"
 	"gitbaton/agents/source"
 	"gitbaton/agents/tools"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/plan"
 	"gitbaton/chains/toolcall"
@@ -49,7 +50,7 @@ type Supervisor struct {
 
 // Details is a result as data, for a host that shows more than its text.
 type Details struct {
-	Run       *trail.Summary    `json:"run,omitempty"`
+	Run       *audit.Summary    `json:"run,omitempty"`
 	Questions []engine.Question `json:"questions,omitempty"`
 	Plan      *plan.Preview     `json:"plan,omitempty"`
 	Agents    []Offer           `json:"agents,omitempty"`
