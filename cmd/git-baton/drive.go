@@ -154,7 +154,7 @@ func dryRun(c *cli.Context, env *Env, planned *plan.Plan) error {
 	for _, approval := range planned.Approvals {
 		env.UI.Warn("it will need your approval to " + approval.What)
 	}
-	return conclude(c, env, planned.Preview(), nil, env.UI.Out.Plan)
+	return conclude(c, env, planned.Preview(), nil, func(preview plan.Preview) { ui.Plan(env.UI.Out, preview) })
 }
 
 func printBackground(c *cli.Context, env *Env, result app.Result, err error) error {
