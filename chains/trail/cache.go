@@ -13,12 +13,7 @@ import (
 
 // The caches hold only what the commits say, keyed by the commits, so they can
 // be deleted at any time and one that cannot be read or written is no error.
-// A name's number changes with the meaning of its content.
-const (
-	listingCache = "runs.2"
-	landedCache  = "landed.1"
-)
-
+// A name ends in a number, which changes with the meaning of its content.
 func (t *Trail) cacheFile(name string) string {
 	return filepath.Join(t.Repo.CommonDir, "baton", "cache", name)
 }
@@ -41,23 +36,3 @@ func WriteCache[T any](t *Trail, name string, value T) {
 	}
 }
 
-// GobEncode keeps a cost of zero apart from an unknown one, which gob would not.
-func (u Usage) GobEncode() ([]byte, error) {
-	data := binary.AppendVarint(binary.AppendVarint(nil, int64(u.InputTokens)), int64(u.OutputTokens))
-	if u.Cost != nil {
-		data = binary.AppendUvarint(data, math.Float64bits(*u.Cost))
-	}
-	return data, nil
-}
-
-// GobDecode undoes GobEncode.
-func (u *Usage) GobDecode(data []byte) error {
-	r := bytes.NewReader(data)
-	input, _ := binary.ReadVarint(r)
-	output, err := binary.ReadVarint(r)
-	*u = Usage{InputTokens: int(input), OutputTokens: int(output)}
-	if bits, err := binary.ReadUvarint(r); err == nil {
-		u.Cost = new(math.Float64frombits(bits))
-	}
-	return err
-}

@@ -16,6 +16,14 @@ import (
 // Heads lists the runs that have a ref, newest first, without reading them.
 func (t *Trail) Heads(ctx context.Context) ([]Head, error) { return t.heads(ctx, RunRefs, StepRefs) }
 
+func (t *Trail) head(ctx context.Context, id ID) (Head, error) {
+	heads, err := t.heads(ctx, string(id.Ref()), StepRefs+string(id))
+	if len(heads) == 0 {
+		return Head{}, cmp.Or(err, fmt.Errorf("run %s: %w", id, gitops.ErrNotFound))
+	}
+	return heads[0], nil
+}
+
 func (t *Trail) heads(ctx context.Context, patterns ...string) ([]Head, error) {
 	refs, err := t.Repo.Refs(ctx, patterns...)
 	if err != nil {
@@ -56,11 +64,11 @@ var ErrNoRun = errors.New("no run")
 // Find loads the run that name stands for: its id, a unique prefix or suffix
 // of that, or "last". Landed history is searched if no ref matches.
 func (t *Trail) Find(ctx context.Context, name string) (*Run, error) {
-	head, err := t.find(ctx, name)
+	head, err := t.FindHead(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	return t.load(head)
+	return t.Load(head)
 }
 
 // OptionsFile is the local file that a run has only in a clone that started or
@@ -127,26 +135,31 @@ func (t *Trail) findOwn(ctx context.Context, name string, wanted func(*Run) bool
 
 var errNoRunsYet = fmt.Errorf("this repository has %ws yet; start one with `git baton run scout \"map the code\"`", ErrNoRun)
 
-func (t *Trail) find(ctx context.Context, name string) (Head, error) {
+// FindHead is Find without loading the run.
+func (t *Trail) FindHead(ctx context.Context, name string) (Head, error) {
 	name = strings.TrimPrefix(strings.TrimPrefix(name, "refs/"), "baton/")
 	// A whole id needs no list of every run.
 	if id := ID(name); id.Valid() {
-		if heads, err := t.heads(ctx, string(id.Ref()), StepRefs+name); err != nil || len(heads) > 0 {
-			return choose(heads, name, err)
+		if head, err := t.head(ctx, id); !errors.Is(err, gitops.ErrNotFound) {
+			return head, err
 		}
 	}
 	heads, err := t.Heads(ctx)
-	if head, err := choose(heads, name, err); !errors.Is(err, ErrNoRun) {
+	if err != nil {
+		return Head{}, err
+	}
+	if head, err := Choose(heads, name); !errors.Is(err, ErrNoRun) {
 		return head, err
 	}
 	landed, err := t.Landings(ctx)
-	return choose(withLanded(heads, landed), name, err)
+	if err != nil {
+		return Head{}, err
+	}
+	return Choose(WithLanded(heads, landed), name)
 }
 
-func choose(heads []Head, name string, listing error) (Head, error) {
-	if listing != nil {
-		return Head{}, listing
-	}
+// Choose returns the one among heads, newest first, that name stands for.
+func Choose(heads []Head, name string) (Head, error) {
 	if len(heads) == 0 {
 		return Head{}, errNoRunsYet
 	}

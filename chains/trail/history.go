@@ -22,6 +22,9 @@ type Landing struct {
 // Whole reports whether all of the run's work is there.
 func (l Landing) Whole() bool { return l.Complete || !l.Squash.IsZero() }
 
+// landedCache holds the history of the last search.
+const landedCache = "landed.1"
+
 // history is the runs that a set of branch tips reach.
 type history struct {
 	Tips []gitops.Hash
@@ -50,7 +53,7 @@ func (t *Trail) Landings(ctx context.Context) (map[ID]Landing, error) {
 	}
 	commits, err := t.Repo.Log(ctx, gitops.LogQuery{Tips: tips, Not: known.Tips, Text: mark})
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("search the branches for landed runs: %w", err)
 	}
 	now := history{Tips: tips, Shallow: string(shallow), Runs: known.Runs}
 	if now.Runs == nil {
@@ -71,11 +74,11 @@ func (h *history) note(commit gitops.Commit) {
 	if !id.Valid() {
 		return
 	}
-	run, complete := h.Runs[id], trailers.Get(ResultTrailer) == string(Done)
+	run, complete := h.Runs[id], IsLast(commit)
 	switch squash, _ := ReadSquash(commit); {
 	case squash.Run == id:
 		run.Squash = commit.Hash
-	case run.Tip.IsZero() && isStart(commit):
+	case run.Tip.IsZero() && IsStart(commit):
 		run.Tip = commit.Hash
 	case !run.Tip.IsZero() && !run.Complete && (complete || trailers.Get(StepTrailer) != ""):
 		run.Tip, run.Complete = commit.Hash, complete
@@ -85,31 +88,15 @@ func (h *history) note(commit gitops.Commit) {
 	h.Runs[id] = run
 }
 
-func isStart(commit gitops.Commit) bool {
-	return strings.HasPrefix(commit.Message, "Start ") && len(commit.Trailers()) == 1 && commit.Trailers().Get(RunTrailer) != ""
+// SquashedError means that this clone has a run only as the commit it was squashed into.
+type SquashedError struct {
+	Commit gitops.Commit
+	Squash Squash
 }
 
-// squashedError means that this clone has a run only as the commit it was squashed into.
-type squashedError struct {
-	commit gitops.Commit
-	squash Squash
-}
-
-func (e *squashedError) Error() string {
+func (e *SquashedError) Error() string {
 	return fmt.Sprintf("run %s landed squashed, and this clone lacks its steps; `git show %.10s` tells its story, and `git baton fetch` brings the rest if it was shared",
-		e.squash.Run, e.commit.Hash)
-}
-
-// load is Load for a head that may come from landed history.
-func (t *Trail) load(head Head) (*Run, error) {
-	run, err := t.Load(head)
-	if err != nil {
-		commit, _ := t.Repo.ReadCommit(head.Tip) // Load has said what is wrong with it
-		if squash, ok := ReadSquash(commit); ok && squash.Run == head.ID {
-			return nil, &squashedError{commit, squash}
-		}
-	}
-	return run, err
+		e.Squash.Run, e.Commit.Hash)
 }
 
 // branchTips leaves out the branches of steps, and a HEAD that is only visiting
@@ -129,7 +116,8 @@ func (t *Trail) branchTips(ctx context.Context) ([]gitops.Hash, error) {
 	head, err := t.Repo.ReadRef("HEAD")
 	if !head.IsZero() {
 		var commit gitops.Commit
-		if commit, err = t.Repo.ReadCommit(head); stepIn(commit) == "" && commit.Trailers().Get(ResultTrailer) == "" {
+		commit, err = t.Repo.ReadCommit(head)
+		if StepIn(commit) == "" && commit.Trailers().Get(ResultTrailer) == "" {
 			tips = append(tips, head)
 		}
 	}
@@ -137,8 +125,8 @@ func (t *Trail) branchTips(ctx context.Context) ([]gitops.Hash, error) {
 	return slices.Compact(tips), err
 }
 
-// withLanded adds to heads the landed runs that have no ref, newest first.
-func withLanded(heads []Head, landed map[ID]Landing) []Head {
+// WithLanded adds to heads the landed runs that have no ref, newest first.
+func WithLanded(heads []Head, landed map[ID]Landing) []Head {
 	hasRef := make(map[ID]bool, len(heads))
 	for _, head := range heads {
 		hasRef[head.ID] = true

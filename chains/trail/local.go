@@ -42,7 +42,7 @@ var ErrRunning = errors.New("is running in another process")
 type Lock struct {
 	file   *flock.Flock
 	live   string
-	holder *os.File
+	owner *os.File
 }
 
 // Lock takes the run, or fails with ErrRunning. Reload the run afterwards.
@@ -71,7 +71,7 @@ func (t *Trail) lock(id ID, wait time.Duration) (*Lock, error) {
 	if err != nil {
 		return nil, err
 	}
-	if lock.holder, err = announceHolder(dir); err != nil {
+	if lock.owner, err = lockOwnerFile(dir); err != nil {
 		return nil, errors.Join(err, lock.file.Close())
 	}
 	return lock, nil
@@ -120,7 +120,7 @@ func (l *Lock) Release() {
 
 // Close gives the run up and leaves its Liveness as it was.
 func (l *Lock) Close() {
-	_ = l.holder.Close()
+	_ = l.owner.Close()
 	_ = l.file.Close()
 }
 

@@ -99,13 +99,17 @@ func EncodeJSON(value any, indent string) ([]byte, error) {
 	return bytes.TrimSpace(b.Bytes()), err
 }
 
-func decodeRecord(id ID, text []byte) (Record, error) {
+// ReadRecord reads the run.json of a run's first commit.
+func ReadRecord(repo *gitops.Repo, id ID, start gitops.Commit) (record Record, err error) {
+	text, err := repo.ReadFile(start.Tree, path.Join(id.Dir(), RecordFile))
+	if err != nil {
+		return record, err
+	}
 	// The version is read alone first: a newer format may fit no field of ours.
 	var version struct {
 		Format int `json:"format"`
 	}
-	var record Record
-	err := json.Unmarshal(text, &version)
+	err = json.Unmarshal(text, &version)
 	if err == nil && version.Format > Format {
 		return record, fmt.Errorf("run %s has format %d, and this git-baton reads up to %d; upgrade it", id, version.Format, Format)
 	}
@@ -113,10 +117,10 @@ func decodeRecord(id ID, text []byte) (Record, error) {
 		err = json.Unmarshal(text, &record)
 	}
 	if err == nil && (record.Format < 1 || record.ID != id || record.Chain == nil) {
-		err = fmt.Errorf("it lacks its format, id or chain")
+		err = errors.New("it lacks its format, id or chain")
 	}
 	if err != nil {
-		return record, fmt.Errorf("the %s of run %s is damaged: %w; `git log %s` still shows its steps", recordFile, id, err, id.Ref())
+		return record, fmt.Errorf("the %s of run %s is damaged: %w; `git log %s` still shows its steps", RecordFile, id, err, id.Ref())
 	}
 	return record, nil
 }

@@ -25,9 +25,6 @@ type Run struct {
 	Trail *Trail
 	Repo  *gitops.Repo
 
-	trail *Trail       // TRANSITIONAL
-	repo  *gitops.Repo // TRANSITIONAL
-
 	mu    sync.Mutex
 	tip   gitops.Commit
 	steps map[chains.StepID]Step
@@ -62,15 +59,18 @@ func (t *Trail) Load(head Head) (*Run, error) {
 	if r.tip, err = t.Repo.ReadCommit(head.Tip); err != nil {
 		return nil, err
 	}
-	seen := map[gitops.Hash]bool{}
-	if err := r.walk(head.Tip, seen); err != nil {
+	err = r.walk(head.Tip, map[gitops.Hash]bool{})
+	if err == nil && r.Start.Hash.IsZero() {
+		err = fmt.Errorf("%s does not point at a commit of that run", head.ID.Ref())
+	}
+	if err != nil {
+		if squash, _ := ReadSquash(r.tip); squash.Run == head.ID {
+			err = &SquashedError{r.tip, squash}
+		}
 		return nil, err
 	}
-	if r.Start.Hash.IsZero() {
-		return nil, fmt.Errorf("%s does not point at a commit of that run", head.ID.Ref())
-	}
 	for id, hash := range head.Kept {
-		if _, held := r.steps[id]; held {
+		if _, inTip := r.steps[id]; inTip {
 			continue // a crash came between moving the tip and dropping this ref
 		}
 		commit, err := t.Repo.ReadCommit(hash)
@@ -83,27 +83,21 @@ func (t *Trail) Load(head Head) (*Run, error) {
 			r.steps[id] = step
 		}
 	}
-	text, err := t.Repo.ReadFile(r.Start.Tree, path.Join(head.ID.Dir(), recordFile))
-	if err == nil {
-		r.Record, err = decodeRecord(head.ID, text)
-	}
+	r.Record, err = ReadRecord(t.Repo, head.ID, r.Start)
 	return r, err
 }
 
 // Reload reads a run again from its refs.
 func (t *Trail) Reload(ctx context.Context, id ID) (*Run, error) {
-	heads, err := t.heads(ctx, string(id.Ref()), StepRefs+string(id))
+	head, err := t.head(ctx, id)
 	if err != nil {
 		return nil, err
 	}
-	if len(heads) == 0 {
-		return nil, fmt.Errorf("run %s: %w", id, gitops.ErrNotFound)
-	}
-	return t.Load(heads[0])
+	return t.Load(head)
 }
 
 func (t *Trail) newRun(record Record) *Run {
-	return &Run{Record: record, Trail: t, Repo: t.Repo, trail: t, repo: t.Repo, steps: map[chains.StepID]Step{}, kept: map[chains.StepID]gitops.Hash{}}
+	return &Run{Record: record, Trail: t, Repo: t.Repo, steps: map[chains.StepID]Step{}, kept: map[chains.StepID]gitops.Hash{}}
 }
 
 // walk notes the run's commits from hash back to its start.
@@ -116,16 +110,15 @@ func (r *Run) walk(hash gitops.Hash, seen map[gitops.Hash]bool) error {
 	if err != nil {
 		return err
 	}
-	trailers := commit.Trailers()
-	if ID(trailers.Get(RunTrailer)) != r.ID {
+	if ID(commit.Trailers().Get(RunTrailer)) != r.ID {
 		return nil
 	}
-	if len(trailers) == 1 && len(commit.Parents) == 1 && strings.HasPrefix(commit.Message, "Start ") {
+	if IsStart(commit) && len(commit.Parents) == 1 {
 		r.Start = commit
 		return nil
 	}
 	if step := StepOf(commit); step.ID != "" && len(commit.Parents) > 0 {
-		step.InTip, step.Held = true, true
+		step.InTip = true
 		r.steps[step.ID] = step
 	}
 	for _, parent := range commit.Parents {
@@ -151,9 +144,9 @@ func (r *Run) Head() Head {
 }
 
 // Complete reports whether every entry of the chain has finished.
-func (r *Run) Complete() bool { return r.Tip().Trailers().Get(ResultTrailer) == string(Done) }
+func (r *Run) Complete() bool { return IsLast(r.Tip()) }
 
-// Step returns the newest commit of a step, held or kept.
+// Step returns the newest commit of a step, in the tip or kept.
 func (r *Run) Step(id chains.StepID) (Step, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -165,21 +158,31 @@ func (r *Run) Step(id chains.StepID) (Step, bool) {
 func (r *Run) Steps() []Step {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.SortedFunc(maps.Values(r.steps), func(a, b Step) int { return a.ID.Compare(b.ID) })
+	return SortSteps(r.steps)
+}
+
+// SortSteps returns steps in the chain's order.
+func SortSteps(steps map[chains.StepID]Step) []Step {
+	return slices.SortedFunc(maps.Values(steps), func(a, b Step) int { return a.ID.Compare(b.ID) })
+}
+
+// Unfinished returns the steps that keep the run from going on.
+func (r *Run) Unfinished() []Step {
+	return slices.DeleteFunc(r.Steps(), func(s Step) bool { return s.Finished() || s.InTip || s.Auxiliary() })
 }
 
 // Children returns what the step at a position delegated, with any resolvers
 // of their conflicts, in order.
-func (r *Run) Children(position chains.Position) (children []Step) {
+func (r *Run) Children(position chains.Position) []Step {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	children := map[chains.StepID]Step{}
 	for id := range r.steps {
 		if id.Position().Delegated(position) {
-			children = append(children, r.steps[id])
+			children[id] = r.steps[id]
 		}
 	}
-	slices.SortFunc(children, func(a, b Step) int { return a.ID.Compare(b.ID) })
-	return children
+	return SortSteps(children)
 }
 
 // Usage returns what the run's commits say that it has spent.
@@ -195,8 +198,10 @@ func (r *Run) StepText(step Step, name string) (string, error) {
 	text, err := r.Repo.ReadFile(step.Commit.Tree, r.ID.StepFile(step.ID, name))
 	if errors.Is(err, gitops.ErrNotFound) {
 		return "", nil
+	} else if err != nil {
+		return "", fmt.Errorf("read the %s of step %s: %w", name, step.ID, err)
 	}
-	return strings.TrimSuffix(string(text), "\n"), err
+	return strings.TrimSuffix(string(text), "\n"), nil
 }
 
 // Code returns tree without the run's folder: what landing it would leave.

@@ -41,7 +41,7 @@ func (t *Trail) Begin(record Record, origin Origin) (*Run, *Lock, error) {
 		} else if err != nil {
 			return nil, nil, err
 		}
-		if err := r.begin(origin); err != nil {
+		if err := writeStart(r, origin); err != nil {
 			lock.Release()
 			return nil, nil, errors.Join(err, os.RemoveAll(r.Local()))
 		}
@@ -49,22 +49,22 @@ func (t *Trail) Begin(record Record, origin Origin) (*Run, *Lock, error) {
 	}
 }
 
-func (r *Run) begin(origin Origin) error {
+func writeStart(r *Run, origin Origin) error {
 	r.Format, r.Base, r.Inputs = Format, origin.Base.Hash.String(), slices.Sorted(maps.Keys(origin.Inputs))
 	parent, tree, edits := origin.Base.Hash, origin.Base.Tree, gitops.Edits{}
 	if !origin.Work.IsZero() {
 		var err error
-		if parent, err = r.snapshot(origin); err != nil {
+		if parent, err = writeSnapshot(r, origin); err != nil {
 			return err
 		}
 		tree = origin.Work
-		if err := r.addIgnoredMemory(edits, tree); err != nil {
+		if err := addIgnoredMemory(r.Repo, edits, tree); err != nil {
 			return err
 		}
 	}
 	text, err := EncodeJSON(r.Record, "  ")
 	if err == nil {
-		err = r.Repo.Put(edits, path.Join(r.ID.Dir(), recordFile), append(text, '\n'))
+		err = r.Repo.Put(edits, path.Join(r.ID.Dir(), RecordFile), append(text, '\n'))
 	}
 	for name, input := range origin.Inputs {
 		err = errors.Join(err, r.Repo.Put(edits, r.ID.InputFile(name), []byte(input)))
@@ -87,10 +87,10 @@ func (r *Run) begin(origin Origin) error {
 	return r.Repo.MoveRef(r.ID.Ref(), gitops.Hash{}, r.Start.Hash)
 }
 
-// snapshot commits the user's uncommitted work, if there is any, and returns
+// writeSnapshot commits the user's uncommitted work, if there is any, and returns
 // the commit to go on from. Memory is left for the run's first commit: it is
 // meant to land, and a snapshot never does.
-func (r *Run) snapshot(origin Origin) (gitops.Hash, error) {
+func writeSnapshot(r *Run, origin Origin) (gitops.Hash, error) {
 	if origin.Work == origin.Base.Tree {
 		return origin.Base.Hash, nil
 	}
@@ -108,8 +108,8 @@ func (r *Run) snapshot(origin Origin) (gitops.Hash, error) {
 
 // addIgnoredMemory adds the memory in the checkout that git ignores. A link
 // is never followed, as it could lead to any file of the user's.
-func (r *Run) addIgnoredMemory(edits gitops.Edits, tree gitops.Hash) error {
-	checkout, err := os.OpenRoot(r.Repo.Dir)
+func addIgnoredMemory(repo *gitops.Repo, edits gitops.Edits, tree gitops.Hash) error {
+	checkout, err := os.OpenRoot(repo.Dir)
 	if err != nil {
 		return err
 	}
@@ -123,13 +123,13 @@ func (r *Run) addIgnoredMemory(edits gitops.Edits, tree gitops.Hash) error {
 		if err != nil || !file.Type().IsRegular() || path.Ext(name) != ".md" {
 			return err
 		}
-		if known, err := r.Repo.Lookup(tree, name); err != nil || known.Exists() {
+		if known, err := repo.Lookup(tree, name); err != nil || known.Exists() {
 			return err
 		}
 		text, err := checkout.ReadFile(name)
 		if err != nil {
 			return fmt.Errorf("read the agents' memory: %w", err)
 		}
-		return r.Repo.Put(edits, name, text)
+		return repo.Put(edits, name, text)
 	})
 }

@@ -23,7 +23,12 @@ const (
 	Failed  Status = "failed"
 	Stopped Status = "stopped"
 	Skipped Status = "skipped"
+	// Blocked is a review that has run to its end and did not pass.
+	Blocked Status = "blocked"
 )
+
+// Finished reports whether a step in this state never needs to run again.
+func (s Status) Finished() bool { return s == Done || s == Skipped }
 
 // The trailers of a run's commits.
 const (
@@ -31,19 +36,19 @@ const (
 	// SnapshotTrailer marks the commit that holds the user's uncommitted work.
 	SnapshotTrailer = "Baton-Snapshot"
 	StepTrailer     = "Baton-Step"
+	AgentTrailer = "Baton-Agent"
+	WroteTrailer = "Baton-Wrote"
 	// CheckpointTrailer marks the files that a step handed to its children.
 	CheckpointTrailer = "Baton-Checkpoint"
 	// ResultTrailer is "done" on the commit that completes a run.
 	ResultTrailer = "Baton-Result"
 
-	agentTrailer     = "Baton-Agent"
 	modelTrailer     = "Baton-Model"
 	statusTrailer    = "Baton-Status"
 	tokensTrailer    = "Baton-Tokens"
 	costTrailer      = "Baton-Cost"
 	durationTrailer  = "Baton-Duration"
 	readTrailer      = "Baton-Read"
-	wroteTrailer     = "Baton-Wrote"
 	decisionTrailer  = "Baton-Decision"
 	unchangedTrailer = "Baton-Unchanged"
 	leftTrailer      = "Baton-Left-Out"
@@ -88,7 +93,6 @@ type Step struct {
 	Commit gitops.Commit
 	// InTip is set when the run's tip reaches the commit.
 	InTip bool
-	Held  bool // TRANSITIONAL: InTip
 }
 
 // Handoff is one version of a file in the run's folder.
@@ -110,7 +114,10 @@ func ParseHandoff(value string) Handoff {
 func (s Step) Title() string { return strings.TrimPrefix(s.Commit.Subject(), string(s.ID)+": ") }
 
 // Finished reports whether the step never needs to run again.
-func (s Step) Finished() bool { return s.Status == Done || s.Status == Skipped }
+func (s Step) Finished() bool { return s.Status.Finished() }
+
+// IsCommand reports whether the step is an sh step.
+func (s Step) IsCommand() bool { return s.Agent == "sh" }
 
 // Auxiliary reports whether the step is a child or a resolver, whose failure
 // is its parent's or its group's to deal with.
@@ -122,7 +129,7 @@ func (s Step) trailers(run ID) gitops.Trailers {
 	var ts gitops.Trailers
 	ts.Add(RunTrailer, string(run))
 	ts.Add(StepTrailer, string(s.ID))
-	ts.Add(agentTrailer, s.Agent)
+	ts.Add(AgentTrailer, s.Agent)
 	ts.Add(modelTrailer, s.Model)
 	ts.Add(statusTrailer, string(s.Status))
 	if s.Agent != "" && s.Status != Skipped {
@@ -138,15 +145,15 @@ func (s Step) trailers(run ID) gitops.Trailers {
 		ts.Add(readTrailer, h.String())
 	}
 	for _, h := range s.Wrote {
-		ts.Add(wroteTrailer, h.String())
+		ts.Add(WroteTrailer, h.String())
 	}
 	for _, decision := range s.Decisions {
-		ts.Add(decisionTrailer, Brief(decision, longestTrailer))
+		ts.Add(decisionTrailer, Brief(decision, LongestTrailer))
 	}
-	ts.Add(unchangedTrailer, Brief(s.Unchanged, longestTrailer))
+	ts.Add(unchangedTrailer, Brief(s.Unchanged, LongestTrailer))
 	ts.Add(leftTrailer, s.LeftOut...)
 	ts.Add(callTrailer, s.Call)
-	ts.Add(errorTrailer, Brief(s.Error, longestTrailer))
+	ts.Add(errorTrailer, Brief(s.Error, LongestTrailer))
 	return ts
 }
 
@@ -154,8 +161,8 @@ func (s Step) trailers(run ID) gitops.Trailers {
 func StepOf(commit gitops.Commit) Step {
 	ts := commit.Trailers()
 	s := Step{
-		ID: chains.StepID(ts.Get(StepTrailer)), Agent: ts.Get(agentTrailer), Model: ts.Get(modelTrailer), Status: Status(ts.Get(statusTrailer)),
-		Read: handoffs(ts.All(readTrailer)), Wrote: handoffs(ts.All(wroteTrailer)),
+		ID: chains.StepID(ts.Get(StepTrailer)), Agent: ts.Get(AgentTrailer), Model: ts.Get(modelTrailer), Status: Status(ts.Get(statusTrailer)),
+		Read: handoffs(ts.All(readTrailer)), Wrote: handoffs(ts.All(WroteTrailer)),
 		Decisions: ts.All(decisionTrailer), Unchanged: ts.Get(unchangedTrailer), LeftOut: ts.All(leftTrailer),
 		Call: ts.Get(callTrailer), Error: ts.Get(errorTrailer), Commit: commit,
 	}
@@ -163,8 +170,8 @@ func StepOf(commit gitops.Commit) Step {
 	_, _ = fmt.Sscanf(ts.Get(tokensTrailer), tokensFormat, &s.Usage.Input, &s.Usage.Output, &s.Usage.CacheRead)
 	s.Usage.Input -= s.Usage.CacheRead
 	// A fetched commit can claim any cost, even one that would spoil every sum.
-	const dearest = 1e9
-	if cost, err := strconv.ParseFloat(ts.Get(costTrailer), 64); err == nil && cost >= 0 && cost < dearest {
+	const highestCost = 1e9
+	if cost, err := strconv.ParseFloat(ts.Get(costTrailer), 64); err == nil && cost >= 0 && cost < highestCost {
 		s.Usage.Cost = cost
 	} else {
 		s.Usage.Unpriced = ts.Get(costTrailer) != ""
@@ -173,17 +180,29 @@ func StepOf(commit gitops.Commit) Step {
 	return s
 }
 
-func handoffs(values []string) (list []Handoff) {
-	for _, value := range values {
-		list = append(list, ParseHandoff(value))
-	}
-	return list
+// StepIn returns the step whose work a commit holds, whole or so far.
+func StepIn(commit gitops.Commit) chains.StepID {
+	trailers := commit.Trailers()
+	return chains.StepID(cmp.Or(trailers.Get(StepTrailer), trailers.Get(CheckpointTrailer)))
 }
 
-const (
-	longestTrailer = 500
-	longestTitle   = 60
-)
+// IsStart reports whether a commit is the first of a run.
+func IsStart(commit gitops.Commit) bool {
+	return strings.HasPrefix(commit.Message, "Start ") && len(commit.Trailers()) == 1 && commit.Trailers().Get(RunTrailer) != ""
+}
+
+// IsLast reports whether a commit completes its run.
+func IsLast(commit gitops.Commit) bool { return commit.Trailers().Get(ResultTrailer) == string(Done) }
+
+func handoffs(values []string) (all []Handoff) {
+	for _, value := range values {
+		all = append(all, ParseHandoff(value))
+	}
+	return all
+}
+
+// LongestTrailer is where a trailer's text is cut, in characters.
+const LongestTrailer = 500
 
 // Brief returns text as one line of at most limit characters.
 func Brief(text string, limit int) string {
@@ -198,6 +217,10 @@ func Brief(text string, limit int) string {
 
 // Title returns the first line of text, short enough for a commit's subject.
 func Title(text string) string {
+	const longestTitle = 60
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	return Brief(line, longestTitle)
 }
+
+// ShortList lists names, or the first few of many.
+func ShortList(names []string) string { return list.UpTo(8, names) }

@@ -1,5 +1,5 @@
-// Package trail is a run in git: writing it, reading it and landing it. A run
-// can be read from its commits alone; what only this clone knows, such as
+// Package trail is the record of runs in git: it writes, finds and loads them. A
+// run can be read from its commits alone; what only this clone knows, such as
 // transcripts and who is running it, lies in the git directory.
 package trail
 
@@ -24,9 +24,9 @@ const (
 	StepRefs = "refs/baton-steps/"
 	// RunsDir holds each run's folder in the tree.
 	RunsDir = ".pi/runs"
-
-	recordFile = "run.json"
-	stepsDir   = "steps"
+	// RecordFile and StepsDir are in each run's folder, beside its handoffs.
+	RecordFile = "run.json"
+	StepsDir   = "steps"
 )
 
 // Trail is the runs of one repository.
@@ -53,9 +53,7 @@ func newID(name string, now time.Time) ID {
 	const day, longestName = 24 * time.Hour, 32
 	now = now.UTC()
 	name = notInID().ReplaceAllString(strings.ToLower(name), "-")
-	if name = strings.Trim(name[:min(len(name), longestName)], "-"); name == "" {
-		name = "run"
-	}
+	name = cmp.Or(strings.Trim(name[:min(len(name), longestName)], "-"), "run")
 	fraction := float64(now.Sub(now.Truncate(day))) / float64(day)
 	return ID(fmt.Sprintf("%s-%s-%08x", now.Format(dayFormat), name, uint32(fraction*(1<<32))))
 }
@@ -86,9 +84,14 @@ func (id ID) Ref() gitops.Ref { return gitops.Ref(RunRefs + id) }
 // Dir returns the run's folder, relative to the repository's root.
 func (id ID) Dir() string { return path.Join(RunsDir, string(id)) }
 
+// Records lists the parts of the run's folder that are not handoffs.
+func (id ID) Records() []string {
+	return []string{path.Join(id.Dir(), RecordFile), path.Join(id.Dir(), StepsDir)}
+}
+
 // StepFile returns the path of a file in a step's folder.
 func (id ID) StepFile(step chains.StepID, name string) string {
-	return path.Join(id.Dir(), stepsDir, string(step), name)
+	return path.Join(id.Dir(), StepsDir, string(step), name)
 }
 
 // StepBranch returns the branch that a step works on.

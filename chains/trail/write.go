@@ -31,11 +31,12 @@ type Work struct {
 
 // Commit stores a step's work as one commit. No ref moves: Advance or Keep it.
 func (r *Run) Commit(work Work) (Step, error) {
-	step := work.Step
-	tree, err := r.assemble(work, &step)
+	tree, wrote, err := assemble(r, work)
 	if err != nil {
-		return Step{}, err
+		return Step{}, fmt.Errorf("commit step %s: %w", work.ID, err)
 	}
+	step := work.Step
+	step.Wrote = wrote
 	for _, merged := range work.Merged {
 		work.Parents = append(work.Parents, merged.Commit.Hash)
 	}
@@ -51,85 +52,57 @@ func (r *Run) Commit(work Work) (Step, error) {
 	return step, err
 }
 
-// assemble makes the commit's tree, and notes the handoffs in step.Wrote.
-func (r *Run) assemble(work Work, step *Step) (tree gitops.Hash, err error) {
+// assemble makes the tree of a step's commit, and lists the handoffs that it wrote.
+func assemble(r *Run, work Work) (tree gitops.Hash, wrote []Handoff, err error) {
 	tree, edits := work.Before, gitops.Edits{}
 	if !work.After.IsZero() && work.After != work.Before {
 		// The record of the run and of earlier steps is not a step's to change.
-		tree, err = Transplant(r.Repo, work.After, work.Before, r.records()...)
+		if tree, err = Transplant(r.Repo, work.After, work.Before, r.ID.Records()...); err != nil {
+			return tree, nil, err
+		}
 	}
-	if err == nil {
-		err = r.addFolders(edits, work.Merged)
+	// The folders of merged steps come along, with those of the steps that they merged.
+	for _, merged := range work.Merged {
+		for _, step := range append(r.Children(merged.ID.Position()), merged) {
+			folder := r.ID.StepFile(step.ID, "")
+			if edits[folder], err = r.Repo.Lookup(merged.Commit.Tree, folder); err != nil {
+				return tree, nil, err
+			}
+		}
 	}
 	put := func(name, text string) {
-		if err == nil {
-			err = r.Repo.Put(edits, name, []byte(strings.TrimSuffix(text, "\n")+"\n"))
-		}
+		err = cmp.Or(err, r.Repo.Put(edits, name, []byte(strings.TrimSuffix(text, "\n")+"\n")))
 	}
 	for name, text := range work.Handoffs {
 		put(path.Join(r.ID.Dir(), name), text)
 	}
 	// An earlier attempt's files, such as its error, do not carry over.
-	edits[r.ID.StepFile(step.ID, "")] = gitops.Entry{}
+	edits[r.ID.StepFile(work.ID, "")] = gitops.Entry{}
 	for name, text := range work.Files {
 		if text != "" || name == OutputFile {
-			put(r.ID.StepFile(step.ID, name), text)
+			put(r.ID.StepFile(work.ID, name), text)
 		}
 	}
 	if err == nil {
 		tree, err = r.Repo.EditTree(tree, edits)
 	}
 	if err != nil {
-		return tree, err
+		return tree, nil, err
 	}
-	step.Wrote, err = r.written(work.Before, tree)
-	// A handoff written again with the same text was written all the same.
-	for name := range work.Handoffs {
-		if !slices.ContainsFunc(step.Wrote, func(h Handoff) bool { return h.Name == name }) {
-			step.Wrote = append(step.Wrote, Handoff{Name: name, Blob: edits[path.Join(r.ID.Dir(), name)].Hash})
-		}
-	}
-	return tree, err
-}
-
-// addFolders adds the folders of merged steps, and of those that they merged.
-func (r *Run) addFolders(edits gitops.Edits, merged []Step) (err error) {
-	for _, step := range merged {
-		for _, own := range append(r.Children(step.ID.Position()), step) {
-			folder := r.ID.StepFile(own.ID, "")
-			if edits[folder], err = r.Repo.Lookup(step.Commit.Tree, folder); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// records lists the parts of the run's folder that are not handoffs.
-func (r *Run) records() []string {
-	return []string{path.Join(r.ID.Dir(), recordFile), path.Join(r.ID.Dir(), stepsDir)}
-}
-
-// notes returns the changes to what the run itself merges: its folder and memory.
-func (r *Run) notes(before, after gitops.Hash) ([]gitops.Change, error) {
-	folder, err := ChangesIn(r.Repo, r.ID.Dir(), before, after)
-	if err != nil {
-		return nil, err
-	}
-	memory, err := ChangesIn(r.Repo, agents.MemoryDir, before, after)
-	return append(folder, memory...), err
-}
-
-// written lists the handoffs that after holds and before does not.
-func (r *Run) written(before, after gitops.Hash) (wrote []Handoff, err error) {
-	changes, err := ChangesIn(r.Repo, r.ID.Dir(), before, after)
+	changes, err := ChangesIn(r.Repo, r.ID.Dir(), work.Before, tree)
 	for _, change := range changes {
 		name := strings.TrimPrefix(change.Path, r.ID.Dir()+"/")
-		if change.New.IsFile() && !strings.HasPrefix(name, stepsDir+"/") {
+		if change.New.IsFile() && !strings.HasPrefix(name, StepsDir+"/") {
 			wrote = append(wrote, Handoff{Name: name, Blob: change.New.Hash})
 		}
 	}
-	return wrote, err
+	// A handoff written again with the same text still counts as written.
+	for name := range work.Handoffs {
+		if !slices.ContainsFunc(wrote, func(h Handoff) bool { return h.Name == name }) {
+			wrote = append(wrote, Handoff{Name: name, Blob: edits[path.Join(r.ID.Dir(), name)].Hash})
+		}
+	}
+	return tree, wrote, err
 }
 
 // Keep records work that the run's tip does not hold yet.
@@ -139,7 +112,7 @@ func (r *Run) Keep(step Step) error {
 	if err := r.Repo.MoveRef(r.ID.StepRef(step.ID), r.kept[step.ID], step.Commit.Hash); err != nil {
 		return fmt.Errorf("step %s is commit %s, but could not be recorded: %w", step.ID, step.Commit.Hash, err)
 	}
-	step.InTip, step.Held = false, false
+	step.InTip = false
 	r.steps[step.ID], r.kept[step.ID] = step, step.Commit.Hash
 	return nil
 }
@@ -181,7 +154,7 @@ func (r *Run) advance(step Step) error {
 	}
 	r.tip = step.Commit
 	for _, s := range reached {
-		s.InTip, s.Held = true, true
+		s.InTip = true
 		r.steps[s.ID] = s
 		delete(r.kept, s.ID)
 	}
@@ -257,5 +230,5 @@ func (r *Run) Pin(step Step, parent gitops.Commit, tree gitops.Hash) (unpin func
 	return func() { _ = r.Repo.MoveRef(pin.Ref, pin.To, gitops.Hash{}) }, r.Repo.UpdateRefs(pin) // one that stays goes with the run
 }
 
-// agentEmail is every agent's address, in a domain reserved for none.
+// agentEmail is every agent's address, in a domain that is reserved as invalid.
 const agentEmail = "agent@git-baton.invalid"

@@ -1,4 +1,4 @@
-package trail
+package audit
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
 
@@ -33,13 +34,13 @@ type Reason struct {
 
 // Why traces a line of a file in a commit, or in the checkout if at is zero, to
 // the step that wrote it. Its Commit is empty if the line is not committed.
-func (t *Trail) Why(ctx context.Context, at gitops.Hash, path string, line int) (Reason, error) {
-	blamed, err := t.Repo.BlameLine(ctx, at, path, line)
+func Why(ctx context.Context, runs *trail.Trail, at gitops.Hash, path string, line int) (Reason, error) {
+	blamed, err := runs.Repo.BlameLine(ctx, at, path, line)
 	reason := Reason{Path: path, Line: line, Text: blamed.Text}
 	if err != nil || blamed.Commit.IsZero() {
 		return reason, err
 	}
-	commit, err := t.Repo.ReadCommit(blamed.Commit)
+	commit, err := runs.Repo.ReadCommit(blamed.Commit)
 	if err != nil {
 		return reason, err
 	}
@@ -47,38 +48,39 @@ func (t *Trail) Why(ctx context.Context, at gitops.Hash, path string, line int) 
 		return reason, fmt.Errorf("%s:%d may be older than this shallow clone's history; run `git fetch --unshallow` first", path, line)
 	}
 	reason.Source = sourceOf(commit)
-	if runs := contributorsOf(commit); len(runs) > 0 {
-		return t.whyHosted(ctx, reason, commit, blamed, runs)
+	if contributors := contributorsOf(commit); len(contributors) > 0 {
+		return whyHosted(ctx, runs, reason, commit, blamed, contributors)
 	}
-	return t.whyCommit(ctx, reason, commit, blamed)
+	return whyCommit(ctx, runs, reason, commit, blamed)
 }
 
 // whyCommit explains a line by the commit that git blames for it.
-func (t *Trail) whyCommit(ctx context.Context, reason Reason, commit gitops.Commit, blamed gitops.Blamed) (Reason, error) {
-	if squash, ok := ReadSquash(commit); ok {
-		return t.whySquashed(ctx, reason, squash, blamed)
+func whyCommit(ctx context.Context, runs *trail.Trail, reason Reason, commit gitops.Commit, blamed gitops.Blamed) (Reason, error) {
+	if squash, ok := trail.ReadSquash(commit); ok {
+		return whySquashed(ctx, runs, reason, squash, blamed)
 	}
 	if reason.Step == "" {
 		return reason, nil
 	}
 	// The commit is enough, which spares a search of the refs and the history.
-	run, err := t.Load(Head{ID: reason.Run, Tip: commit.Hash})
-	if err != nil || StepOf(commit).ID == "" {
-		if whole, err := t.Find(ctx, string(reason.Run)); err == nil {
-			return whole.explain(reason)
-		}
-		// A step that was cherry-picked alone still carries its folder.
-		run = t.newRun(Record{ID: reason.Run})
-		run.steps[reason.Step] = StepOf(commit)
+	run, err := runs.Load(trail.Head{ID: reason.Run, Tip: commit.Hash})
+	if err != nil || trail.StepOf(commit).ID == "" {
+		run, err = runs.Find(ctx, string(reason.Run))
 	}
-	return run.explain(reason)
+	if err != nil {
+		// A step that was cherry-picked alone still carries its folder.
+		return explain(&trail.Run{Record: trail.Record{ID: reason.Run}, Repo: runs.Repo}, trail.StepOf(commit), reason)
+	}
+	step, _ := run.Step(reason.Step)
+	return explain(run, step, reason)
 }
 
-func (t *Trail) whySquashed(ctx context.Context, reason Reason, squash Squash, blamed gitops.Blamed) (Reason, error) {
+func whySquashed(ctx context.Context, runs *trail.Trail, reason Reason, squash trail.Squash, blamed gitops.Blamed) (Reason, error) {
 	step, _ := squash.Writer(blamed.Path, blamed.Line)
 	reason.Run, reason.Step = squash.Run, step.ID
-	if run, err := t.Reload(ctx, squash.Run); err == nil {
-		return run.explain(reason)
+	if run, err := runs.Reload(ctx, squash.Run); err == nil {
+		whole, _ := run.Step(step.ID)
+		return explain(run, whole, reason)
 	}
 	reason.Squashed, reason.RunTask = true, squash.Task
 	reason.Agent, reason.Model, reason.Task, reason.Decisions = step.Agent, step.Model, step.Task, step.Decisions
@@ -89,21 +91,20 @@ func (t *Trail) whySquashed(ctx context.Context, reason Reason, squash Squash, b
 }
 
 // explain fills in what the run knows of the reason's step.
-func (r *Run) explain(reason Reason) (Reason, error) {
-	step, _ := r.Step(reason.Step)
-	texts, err := r.Texts(reason.Step)
+func explain(run *trail.Run, step trail.Step, reason Reason) (Reason, error) {
+	texts, err := textsOf(run, step)
 	if err != nil {
 		return reason, err
 	}
 	reason.Agent, reason.Model, reason.Decisions = step.Agent, step.Model, step.Decisions
-	reason.RunTask, reason.Task, reason.Output = r.Task, texts.Task, texts.Output
-	if texts.Exchange != "" && slices.ContainsFunc(step.Decisions, func(d string) bool { return len(d) >= longestTrailer }) {
+	reason.RunTask, reason.Task, reason.Output = run.Task, texts.Task, texts.Output
+	if texts.Exchange != "" && slices.ContainsFunc(step.Decisions, func(d string) bool { return len(d) >= trail.LongestTrailer }) {
 		reason.Decisions = []string{texts.Exchange} // the trailers hold only the start
 	}
-	writers := writersOf(r.Steps())
+	writers := writersOf(run.Steps())
 	for _, handoff := range step.Read {
 		// A file of the user's uncommitted work never lands, so only its name is known.
-		version, err := r.version(writers, handoff)
+		version, err := writers.read(run.Repo, handoff)
 		if err != nil && !errors.Is(err, gitops.ErrNotFound) {
 			return reason, err
 		}

@@ -1,4 +1,6 @@
-package trail
+// Package merge joins the work of steps that ran side by side. Git merges their
+// code; handoffs and memory are joined as text, and never conflict.
+package merge
 
 import (
 	"context"
@@ -8,6 +10,7 @@ import (
 
 	"gitbaton/agents"
 	"gitbaton/chains"
+	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
 
@@ -19,30 +22,30 @@ type Conflict struct {
 	Number int
 	// Earlier holds the members and resolvers merged so far that changed code,
 	// or for a merge to be checked all but Member.
-	Earlier []Step
-	Member  Step
+	Earlier []trail.Step
+	Member  trail.Step
 	// Check tests a resolution as the members up to Member were tested alone.
 	Check func(ctx context.Context, tree gitops.Hash) (failure, err error)
 }
 
 // Resolver returns a finished step whose tree is the conflict's, resolved. For
 // a clean merge that passes its Check, it returns the zero Step.
-type Resolver func(context.Context, Conflict) (Step, error)
+type Resolver func(context.Context, Conflict) (trail.Step, error)
 
 // Checker runs the checks of some members on a tree that holds their merged
 // code, and returns the first that fails.
-type Checker func(ctx context.Context, members []Step, tree gitops.Hash) (failure, err error)
+type Checker func(ctx context.Context, members []trail.Step, tree gitops.Hash) (failure, err error)
 
-// Join merges members that started from base, in the order given. It returns
+// Members merges members that started from base, in the order given. It returns
 // the merged tree and the steps that resolved conflicts. Where no member has a
 // check, check is nil.
-func (r *Run) Join(ctx context.Context, base gitops.Hash, members []Step, resolve Resolver, check Checker) (tree gitops.Hash, resolvers []Step, err error) {
+func Members(ctx context.Context, run *trail.Run, base gitops.Hash, members []trail.Step, resolve Resolver, check Checker) (tree gitops.Hash, resolvers []trail.Step, err error) {
 	// Git merges the code. Handoffs and memory have their own rules, so each
 	// side is given the base's before git sees it.
 	tree = base
-	var earlier []Step
+	var earlier []trail.Step
 	// settle hands over a conflict between the first count members.
-	settle := func(merged gitops.Merged, before []Step, count int) error {
+	settle := func(merged gitops.Merged, before []trail.Step, count int) error {
 		conflict := Conflict{Merged: merged, Number: len(resolvers) + 1, Earlier: slices.Clip(before), Member: members[count-1]}
 		conflict.Check = func(ctx context.Context, tree gitops.Hash) (failure, err error) {
 			if check == nil {
@@ -55,20 +58,20 @@ func (r *Run) Join(ctx context.Context, base gitops.Hash, members []Step, resolv
 			return err
 		}
 		resolvers, earlier = append(resolvers, resolver), append(earlier, conflict.Member, resolver)
-		tree, err = r.WithNotesOf(resolver.Commit.Tree, base)
+		tree, err = WithNotesOf(run, resolver.Commit.Tree, base)
 		return err
 	}
 	for i, member := range members {
-		code, err := r.WithNotesOf(member.Commit.Tree, base)
+		code, err := WithNotesOf(run, member.Commit.Tree, base)
 		if err != nil {
 			return tree, nil, err
 		}
 		if code == base {
 			continue
 		}
-		merged, err := r.Repo.MergeTrees(ctx, base, tree, code)
+		merged, err := run.Repo.MergeTrees(ctx, base, tree, code)
 		if err != nil {
-			return tree, nil, err
+			return tree, nil, fmt.Errorf("merge %s: %w", member.ID, err)
 		}
 		if merged.Clean() {
 			tree, earlier = merged.Tree, append(earlier, member)
@@ -82,27 +85,27 @@ func (r *Run) Join(ctx context.Context, base gitops.Hash, members []Step, resolv
 			return tree, nil, err
 		}
 	}
-	edits, err := r.joinNotes(base, slices.Concat(members, resolvers))
+	edits, err := joinNotes(run, base, slices.Concat(members, resolvers))
 	if err == nil {
-		tree, err = r.Repo.EditTree(tree, edits)
+		tree, err = run.Repo.EditTree(tree, edits)
 	}
 	return tree, resolvers, err
 }
 
 // WithNotesOf returns the code of tree with the run's folder and the memory of donor.
-func (r *Run) WithNotesOf(tree, donor gitops.Hash) (gitops.Hash, error) {
-	return Transplant(r.Repo, tree, donor, r.ID.Dir(), agents.MemoryDir)
+func WithNotesOf(run *trail.Run, tree, donor gitops.Hash) (gitops.Hash, error) {
+	return trail.Transplant(run.Repo, tree, donor, run.ID.Dir(), agents.MemoryDir)
 }
 
-// Rejoin merges joined, the work of children that started from base, with the
+// IntoParent merges joined, the work of children that started from base, with the
 // files that their parent has now. Those differ from base only when a resumed
 // parent makes its call again.
-func (r *Run) Rejoin(ctx context.Context, base, now, joined gitops.Hash) (gitops.Merged, error) {
-	now, err := Transplant(r.Repo, now, base, r.records()...)
+func IntoParent(ctx context.Context, run *trail.Run, base, now, joined gitops.Hash) (gitops.Merged, error) {
+	now, err := trail.Transplant(run.Repo, now, base, run.ID.Records()...)
 	if err != nil {
 		return gitops.Merged{}, err
 	}
-	return r.Repo.MergeTrees(ctx, base, now, joined)
+	return run.Repo.MergeTrees(ctx, base, now, joined)
 }
 
 // version is what one member made of a handoff or a memory file.
@@ -111,15 +114,19 @@ type version struct {
 	gitops.Change
 }
 
-func (r *Run) joinNotes(base gitops.Hash, members []Step) (gitops.Edits, error) {
+func joinNotes(run *trail.Run, base gitops.Hash, members []trail.Step) (gitops.Edits, error) {
 	versions := map[string][]version{}
 	for i, member := range members {
-		changes, err := r.notes(base, member.Commit.Tree)
-		if err != nil {
-			return nil, err
+		var changes []gitops.Change
+		for _, dir := range []string{run.ID.Dir(), agents.MemoryDir} {
+			inDir, err := trail.ChangesIn(run.Repo, dir, base, member.Commit.Tree)
+			if err != nil {
+				return nil, fmt.Errorf("read the handoffs and memory of %s: %w", member.ID, err)
+			}
+			changes = append(changes, inDir...)
 		}
 		for _, wrote := range member.Wrote {
-			name, same := path.Join(r.ID.Dir(), wrote.Name), gitops.Entry{Mode: gitops.ModeFile, Hash: wrote.Blob}
+			name, same := path.Join(run.ID.Dir(), wrote.Name), gitops.Entry{Mode: gitops.ModeFile, Hash: wrote.Blob}
 			if !slices.ContainsFunc(changes, func(c gitops.Change) bool { return c.Path == name }) {
 				changes = append(changes, gitops.Change{Path: name, Old: same, New: same})
 			}
@@ -136,24 +143,24 @@ func (r *Run) joinNotes(base gitops.Hash, members []Step) (gitops.Edits, error) 
 			edits[name] = all[len(all)-1].New
 		} else if len(files) == 1 {
 			edits[name] = files[0].New
-		} else if err := r.joinFile(edits, name, files); err != nil {
+		} else if err := joinFile(run.Repo, edits, name, files); err != nil {
 			return nil, err
 		}
 	}
 	return edits, nil
 }
 
-func (r *Run) joinFile(edits gitops.Edits, name string, versions []version) error {
+func joinFile(repo *gitops.Repo, edits gitops.Edits, name string, versions []version) error {
 	var old []byte
 	if entry := versions[0].Old; entry.IsFile() {
 		var err error
-		if old, err = r.Repo.ReadBlob(entry.Hash); err != nil {
+		if old, err = repo.ReadBlob(entry.Hash); err != nil {
 			return err
 		}
 	}
 	texts, appended := make([]string, len(versions)), true
 	for i, v := range versions {
-		text, err := r.Repo.ReadBlob(v.New.Hash)
+		text, err := repo.ReadBlob(v.New.Hash)
 		if err != nil {
 			return err
 		}
@@ -161,7 +168,7 @@ func (r *Run) joinFile(edits gitops.Edits, name string, versions []version) erro
 		appended = appended && len(text) > len(old) && strings.HasPrefix(texts[i], string(old))
 	}
 	if strings.HasPrefix(name, agents.MemoryDir+"/") {
-		return r.Repo.Put(edits, name, []byte(agents.MergeMemory(string(old), texts...)))
+		return repo.Put(edits, name, []byte(agents.MergeMemory(string(old), texts...)))
 	}
 	// Where all only added to the file, as to progress.md, its start is kept once.
 	if !appended {
@@ -172,5 +179,5 @@ func (r *Run) joinFile(edits gitops.Edits, name string, versions []version) erro
 		parts[i] = v.Part
 		parts[i].Text = strings.TrimSuffix(texts[i][len(old):], "\n")
 	}
-	return r.Repo.Put(edits, name, []byte(string(old)+chains.JoinParallel(parts)+"\n"))
+	return repo.Put(edits, name, []byte(string(old)+chains.JoinParallel(parts)+"\n"))
 }

@@ -1,4 +1,4 @@
-package trail
+package audit
 
 import (
 	"path"
@@ -7,18 +7,14 @@ import (
 )
 
 // checkPlan compares the steps that have commits with the chain in run.json.
-func (v *verifier) checkPlan() {
-	text, err := v.Repo.ReadFile(v.Start.Tree, path.Join(v.ID.Dir(), recordFile))
-	var record Record
-	if err == nil {
-		record, err = decodeRecord(v.ID, text)
-	}
+func (v *verifier) checkPlan(steps []trail.Step) {
+	record, err := trail.ReadRecord(v.repo, v.run, v.start)
 	if err != nil {
-		v.fault("", v.Start, "%v", err)
+		v.report("", v.start, "%v", err)
 		return
 	}
 	reached := 0
-	for _, step := range v.Steps() {
+	for _, step := range steps {
 		position, agent := step.ID.Position(), ""
 		if step.InTip {
 			reached = max(reached, position.Parts()[0].Number)
@@ -29,14 +25,14 @@ func (v *verifier) checkPlan() {
 		}
 		switch {
 		case !known:
-			v.fault(step.ID, step.Commit, "the chain in %s has no step %s", recordFile, step.ID.Position())
+			v.report(step.ID, step.Commit, "the chain in %s has no step %s", trail.RecordFile, step.ID.Position())
 		case step.Auxiliary() || step.Agent == "" && step.ID == position.ID() && (agent == "" || !step.InTip):
 			// A child is its parent's choice, and a commit about a whole entry has no agent.
 		case step.Agent != agent || step.ID != position.Step(agent):
-			v.fault(step.ID, step.Commit, "its agent is %q, but %s has %q there", step.Agent, recordFile, agent)
+			v.report(step.ID, step.Commit, "its agent is %q, but %s has %q there", step.Agent, trail.RecordFile, agent)
 		}
 	}
-	if v.Complete() {
+	if trail.IsLast(v.tip) {
 		reached = len(record.Chain.Entries)
 	}
 	for position, entry := range chains.Walk("", record.Chain.Entries[:min(reached, len(record.Chain.Entries))]) {
@@ -48,7 +44,7 @@ func (v *verifier) checkPlan() {
 func (v *verifier) checkPresent(position chains.Position, entry *chains.Entry) {
 	require := func(id chains.StepID) {
 		if step := v.steps[id]; !step.InTip || !step.Finished() {
-			v.fault(id, v.tip, "%s has this step and the run is past it, but holds no finished commit of it", recordFile)
+			v.report(id, v.tip, "%s has this step and the run is past it, but holds no finished commit of it", trail.RecordFile)
 		}
 	}
 	switch {

@@ -1,4 +1,4 @@
-package trail
+package audit
 
 import (
 	"context"
@@ -7,13 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
 
 // Contributor is a run that a host's squash merge took in, as far as the
 // commit's message tells of it.
 type Contributor struct {
-	Run  ID     `json:"run"`
+	Run  trail.ID     `json:"run"`
 	Task string `json:"task,omitempty"`
 	// Steps are the subjects of its steps' commits.
 	Steps []string `json:"steps,omitempty"`
@@ -48,19 +49,19 @@ func quotedCommits(message string) []gitops.Commit {
 // returns none for any other commit, and so for those that git-baton writes.
 func contributorsOf(commit gitops.Commit) (runs []Contributor) {
 	parts := quotedCommits(commit.Message)
-	named := strings.Count(commit.Message, RunTrailer+": ")
-	if _, squash := ReadSquash(commit); named == 1 && (squash && len(parts) <= 2 || len(parts) == 1 && commit.Trailers().Get(RunTrailer) != "") {
+	named := strings.Count(commit.Message, trail.RunTrailer+": ")
+	if _, squash := trail.ReadSquash(commit); named == 1 && (squash && len(parts) <= 2 || len(parts) == 1 && commit.Trailers().Get(trail.RunTrailer) != "") {
 		return nil
 	}
 	for _, part := range parts {
 		for line := range strings.Lines(part.Message) {
-			name, ok := strings.CutPrefix(strings.TrimSpace(line), RunTrailer+": ")
-			if !ok || !ID(name).Valid() {
+			name, ok := strings.CutPrefix(strings.TrimSpace(line), trail.RunTrailer+": ")
+			if !ok || !trail.ID(name).Valid() {
 				continue
 			}
-			at := slices.IndexFunc(runs, func(c Contributor) bool { return c.Run == ID(name) })
+			at := slices.IndexFunc(runs, func(c Contributor) bool { return c.Run == trail.ID(name) })
 			if at < 0 {
-				at, runs = len(runs), append(runs, Contributor{Run: ID(name)})
+				at, runs = len(runs), append(runs, Contributor{Run: trail.ID(name)})
 			}
 			runs[at].note(part)
 		}
@@ -71,14 +72,14 @@ func contributorsOf(commit gitops.Commit) (runs []Contributor) {
 
 // note takes in the message of one of the run's commits.
 func (c *Contributor) note(commit gitops.Commit) {
-	if squash, ok := ReadSquash(commit); ok {
+	if squash, ok := trail.ReadSquash(commit); ok {
 		c.Task = squash.Task
 		for _, step := range squash.Steps {
-			c.Steps = append(c.Steps, string(step.ID)+": "+Title(step.Task))
+			c.Steps = append(c.Steps, string(step.ID)+": "+trail.Title(step.Task))
 		}
 	} else if strings.HasPrefix(commit.Message, "Start ") {
 		_, c.Task, _ = strings.Cut(commit.Subject(), ": ")
-	} else if strings.Contains(commit.Message, "\n"+agentTrailer+": ") {
+	} else if strings.Contains(commit.Message, "\n"+trail.AgentTrailer+": ") {
 		c.Steps = append(c.Steps, commit.Subject())
 	}
 }
@@ -87,13 +88,13 @@ func (c *Contributor) note(commit gitops.Commit) {
 // not say who wrote which line, and people's commits may be among the runs', so
 // the line is followed into the runs' own commits. It stays with the squash if
 // none of them has it.
-func (t *Trail) whyHosted(ctx context.Context, reason Reason, squash gitops.Commit, blamed gitops.Blamed, runs []Contributor) (Reason, error) {
+func whyHosted(ctx context.Context, runs *trail.Trail, reason Reason, squash gitops.Commit, blamed gitops.Blamed, contributors []Contributor) (Reason, error) {
 	reason.Run, reason.Step = "", ""
 	joined := gitops.Commit{Tree: squash.Tree, When: squash.When, Message: "A squash, with the runs that it holds\n"}
 	var missing []Contributor
-	for _, run := range runs {
-		head, err := t.find(ctx, string(run.Run))
-		if errors.Is(err, ErrNoRun) || err == nil && head.Tip == squash.Hash {
+	for _, run := range contributors {
+		head, err := runs.FindHead(ctx, string(run.Run))
+		if errors.Is(err, trail.ErrNoRun) || err == nil && head.Tip == squash.Hash {
 			missing = append(missing, run)
 		} else if err != nil {
 			return reason, fmt.Errorf("find run %s: %w", run.Run, err)
@@ -102,21 +103,21 @@ func (t *Trail) whyHosted(ctx context.Context, reason Reason, squash gitops.Comm
 		}
 	}
 	if len(joined.Parents) > 0 {
-		hash, err := t.Repo.WriteCommit(joined)
+		hash, err := runs.Repo.WriteCommit(joined)
 		if err != nil {
 			return reason, err
 		}
-		if blamed, err = t.Repo.BlameLine(ctx, hash, blamed.Path, blamed.Line); err != nil {
+		if blamed, err = runs.Repo.BlameLine(ctx, hash, blamed.Path, blamed.Line); err != nil {
 			return reason, err
 		}
-		origin, err := t.Repo.ReadCommit(blamed.Commit)
+		origin, err := runs.Repo.ReadCommit(blamed.Commit)
 		if err != nil {
 			return reason, err
 		}
 		source := sourceOf(origin)
-		if slices.ContainsFunc(runs, func(c Contributor) bool { return c.Run == source.Run }) && contributorsOf(origin) == nil {
+		if slices.ContainsFunc(contributors, func(c Contributor) bool { return c.Run == source.Run }) && contributorsOf(origin) == nil {
 			reason.Run, reason.Step = source.Run, source.Step
-			return t.whyCommit(ctx, reason, origin, blamed)
+			return whyCommit(ctx, runs, reason, origin, blamed)
 		}
 	}
 	reason.MaybeBy = missing

@@ -1,4 +1,4 @@
-package trail
+package audit
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 
 	"gitbaton/agents"
 	"gitbaton/chains"
+	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
 
@@ -19,21 +20,21 @@ type Source struct {
 	Subject string        `json:"subject"`
 	Author  string        `json:"author"`
 	When    time.Time     `json:"when"`
-	Run     ID            `json:"run,omitempty"`
+	Run     trail.ID            `json:"run,omitempty"`
 	Step    chains.StepID `json:"step,omitempty"`
 }
 
 func sourceOf(commit gitops.Commit) Source {
 	source := Source{Commit: commit.Hash.String(), Subject: commit.Subject(), Author: commit.Author.Name, When: commit.When}
 	// What a run's first commit adds was in the user's checkout.
-	if id := ID(commit.Trailers().Get(RunTrailer)); id.Valid() && !isStart(commit) {
-		source.Run, source.Step = id, stepIn(commit)
+	if id := trail.ID(commit.Trailers().Get(trail.RunTrailer)); id.Valid() && !trail.IsStart(commit) {
+		source.Run, source.Step = id, trail.StepIn(commit)
 	}
 	return source
 }
 
-// Remembered is one entry of an agent's memory.
-type Remembered struct {
+// MemoryEntry is one entry of an agent's memory.
+type MemoryEntry struct {
 	Text  string `json:"text"`
 	Added Source `json:"added"`
 	// Forgotten is set if the memory no longer has it.
@@ -43,13 +44,13 @@ type Remembered struct {
 
 // MemoryLog returns every entry that a memory file has had in the history of
 // tip, oldest first. Merges, which only bring entries together, get no credit.
-func (t *Trail) MemoryLog(ctx context.Context, tip gitops.Commit, file string) ([]Remembered, error) {
-	commits, err := t.Repo.Log(ctx, gitops.LogQuery{Tips: []gitops.Hash{tip.Hash}, Path: file})
+func MemoryLog(ctx context.Context, repo *gitops.Repo, tip gitops.Hash, file string) ([]MemoryEntry, error) {
+	commits, err := repo.Log(ctx, gitops.LogQuery{Tips: []gitops.Hash{tip}, Path: file})
 	if err != nil {
 		return nil, err
 	}
-	memory := memoryReader{repo: t.Repo, file: file, read: map[gitops.Hash]memoryState{}}
-	log, at := []Remembered{}, map[string]int{}
+	memory := memoryReader{repo: repo, file: file, read: map[gitops.Hash]memoryState{}}
+	log, at := []MemoryEntry{}, map[string]int{}
 	for _, commit := range slices.Backward(commits) {
 		now := memory.at(commit.Hash)
 		var parents []memoryState
@@ -61,7 +62,7 @@ func (t *Trail) MemoryLog(ctx context.Context, tip gitops.Commit, file string) (
 				continue
 			}
 			if i, known := at[text]; !known || log[i].Removed != nil {
-				at[text], log = len(log), append(log, Remembered{Text: text, Added: now.sourceOf(commit, file, text)})
+				at[text], log = len(log), append(log, MemoryEntry{Text: text, Added: now.sourceOf(commit, file, text)})
 			}
 		}
 		for _, parent := range parents {
@@ -72,9 +73,10 @@ func (t *Trail) MemoryLog(ctx context.Context, tip gitops.Commit, file string) (
 			}
 		}
 	}
-	final := memory.at(tip.Hash)
+	final := memory.at(tip)
 	for i, entry := range log {
-		if log[i].Forgotten = !final.has[entry.Text] || at[entry.Text] != i; !log[i].Forgotten {
+		log[i].Forgotten = !final.has[entry.Text] || at[entry.Text] != i
+		if !log[i].Forgotten {
 			log[i].Removed = nil
 		}
 	}
@@ -90,7 +92,7 @@ type memoryState struct {
 // sourceOf credits an entry to its step even where a squash hides the step's commit.
 func (m memoryState) sourceOf(commit gitops.Commit, file, entry string) Source {
 	source := sourceOf(commit)
-	if squash, ok := ReadSquash(commit); ok {
+	if squash, ok := trail.ReadSquash(commit); ok {
 		before, _, _ := strings.Cut("\n"+m.text+"\n", "\n"+entry+"\n")
 		step, _ := squash.Writer(file, strings.Count(before, "\n")+1)
 		source.Step = step.ID

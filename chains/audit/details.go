@@ -1,0 +1,171 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"gitbaton/chains"
+	"gitbaton/chains/trail"
+	"gitbaton/gitops"
+)
+
+// Details is a run with what each step was given and what it left.
+type Details struct {
+	Summary
+	Base  string        `json:"base"`
+	Steps []StepDetails `json:"steps"`
+	// Merges are the commits that stand for a whole group or loop.
+	Merges  []StepDetails     `json:"merges"`
+	Changed []gitops.FileStat `json:"changed"`
+}
+
+// StepDetails is a step with the rest of its trailers.
+type StepDetails struct {
+	StepSummary
+	Started   time.Time `json:"started,omitzero"`
+	Read      []Version `json:"read,omitempty"`
+	Wrote     []Version `json:"wrote,omitempty"`
+	Decisions []string  `json:"decisions,omitempty"`
+	Unchanged string    `json:"unchanged,omitempty"`
+	LeftOut   []string  `json:"leftOut,omitempty"`
+	// Changed names the code and memory that it changed.
+	Changed []string `json:"changed,omitempty"`
+}
+
+// Describe finds a run as [trail.Trail.Find] does, and reads its details.
+func Describe(ctx context.Context, runs *trail.Trail, name string) (*trail.Run, Details, error) {
+	run, summary, err := lookUp(ctx, runs, name)
+	if err != nil {
+		return nil, Details{}, err
+	}
+	steps, all := run.Steps(), slices.Clone(summary.Steps)
+	for _, step := range steps {
+		if step.Agent == "" {
+			all = append(all, summarizeStep(step))
+		}
+	}
+	details := Details{Summary: summary, Base: run.Base, Steps: []StepDetails{}, Merges: []StepDetails{}}
+	writers, starts := writersOf(steps), startTimes(run.Created, steps)
+	for _, summary := range all {
+		d := StepDetails{StepSummary: summary}
+		if step, ok := run.Step(d.ID); ok && d.Commit != "" {
+			d.Started, d.Read, d.Wrote = starts[step.ID], writers.versions(step.Read), writers.versions(step.Wrote)
+			d.Decisions, d.Unchanged, d.LeftOut = step.Decisions, step.Unchanged, step.LeftOut
+			d.Changed, err = changedBy(run.Repo, run.ID, step)
+			if err != nil {
+				return nil, details, fmt.Errorf("read what step %s changed: %w", step.ID, err)
+			}
+		}
+		if d.Agent == "" {
+			details.Merges = append(details.Merges, d)
+		} else {
+			details.Steps = append(details.Steps, d)
+		}
+	}
+	stats, err := run.DiffStat(ctx)
+	details.Changed = append([]gitops.FileStat{}, stats...)
+	return run, details, err
+}
+
+// InOrder returns the steps and the merges together, in the chain's order.
+func (d Details) InOrder() []StepDetails {
+	all := slices.Concat(d.Steps, d.Merges)
+	slices.SortFunc(all, func(a, b StepDetails) int { return a.ID.Compare(b.ID) })
+	return all
+}
+
+// ErrNoStep means that no step of a run goes by a name.
+var ErrNoStep = errors.New("no step")
+
+// Pick returns the step that name stands for: its id, its position, or its
+// agent if that has only one.
+func (d Details) Pick(name string) (found StepDetails, err error) {
+	var all, matches []string
+	for _, step := range d.InOrder() {
+		id := string(step.ID)
+		if id == name || string(step.ID.Position()) == name {
+			return step, nil
+		}
+		all = append(all, id)
+		if step.Agent == name && name != "" || strings.HasPrefix(id, name+".") {
+			matches, found = append(matches, id), step
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return found, fmt.Errorf("run %s has %w %q; its steps are %s", d.ID, ErrNoStep, name, trail.ShortList(all))
+	case 1:
+		return found, nil
+	}
+	return found, fmt.Errorf("%q stands for %d steps; name one of %s", name, len(matches), trail.ShortList(matches))
+}
+
+// startTimes says when each step began. Git keeps whole seconds, but no step
+// began before the one that it built on had ended.
+func startTimes(created time.Time, steps []trail.Step) map[chains.StepID]time.Time {
+	starts, ends := map[chains.StepID]time.Time{}, map[gitops.Hash]time.Time{}
+	for _, step := range steps {
+		after := step.Commit.Parents
+		if step.Agent != "" && !isResolver(step) {
+			after = after[:min(1, len(after))] // the rest are its children
+		}
+		times := []time.Time{created, step.Commit.When}
+		for _, parent := range after {
+			times = append(times, ends[parent])
+		}
+		starts[step.ID] = slices.MaxFunc(times, time.Time.Compare)
+		ends[step.Commit.Hash] = starts[step.ID].Add(step.Duration)
+	}
+	return starts
+}
+
+// isResolver reports whether the step settles a conflict between parallel steps.
+func isResolver(step trail.Step) bool { return step.ID.Position().Last().Kind == chains.Merging }
+
+// treeBefore returns the tree that a step started from. For a finished resolver,
+// whose parents are the steps that it merges, that is where they started.
+func treeBefore(repo *gitops.Repo, step trail.Step) (gitops.Hash, error) {
+	parents := step.Commit.Parents
+	if len(parents) == 0 {
+		return gitops.EmptyTree(), nil
+	}
+	if isResolver(step) && len(parents) > 1 {
+		member, err := repo.ReadCommit(parents[len(parents)-1])
+		if err != nil {
+			return gitops.Hash{}, err
+		}
+		return treeBefore(repo, trail.Step{Commit: member})
+	}
+	parent, err := repo.ReadCommit(parents[0])
+	return parent.Tree, err
+}
+
+// StepChange returns the trees before and after a step, without the run's folder.
+func StepChange(run *trail.Run, step trail.Step) (before, after gitops.Hash, err error) {
+	before, err = treeBefore(run.Repo, step)
+	if err == nil {
+		before, err = run.Code(before)
+	}
+	if err == nil {
+		after, err = run.Code(step.Commit.Tree)
+	}
+	return before, after, err
+}
+
+func changedBy(repo *gitops.Repo, run trail.ID, step trail.Step) ([]string, error) {
+	before, err := treeBefore(repo, step)
+	if err != nil {
+		return nil, err
+	}
+	return changedPaths(repo, run, before, step.Commit.Tree)
+}
+
+// changedPaths lists the code and memory in which two trees differ.
+func changedPaths(repo *gitops.Repo, run trail.ID, before, after gitops.Hash) ([]string, error) {
+	changes, err := repo.Changes(before, after)
+	return slices.DeleteFunc(list.Paths(changes), func(path string) bool { return strings.HasPrefix(path, run.Dir()+"/") }), err
+}

@@ -1,0 +1,93 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"gitbaton/chains"
+	"gitbaton/chains/findings"
+	"gitbaton/chains/trail"
+	"gitbaton/gitops"
+)
+
+// StepTexts is the files of a step's folder.
+type StepTexts struct {
+	Task   string `json:"task"`
+	Output string `json:"output"`
+	Answer string `json:"answer,omitempty"`
+	// Exchange is its questions to the supervisor, with their answers.
+	Exchange string `json:"exchange,omitempty"`
+	// Obstacle is why it is not done, in full.
+	Obstacle string `json:"obstacle,omitempty"`
+}
+
+// Texts reads a step's folder. A step with no commit has none.
+func Texts(run *trail.Run, id chains.StepID) (StepTexts, error) {
+	step, _ := run.Step(id)
+	return textsOf(run, step)
+}
+
+func textsOf(run *trail.Run, step trail.Step) (texts StepTexts, err error) {
+	for name, text := range map[string]*string{
+		trail.TaskFile: &texts.Task, trail.OutputFile: &texts.Output, trail.AnswerFile: &texts.Answer,
+		trail.DecisionsFile: &texts.Exchange, trail.ErrorFile: &texts.Obstacle,
+	} {
+		if *text, err = run.StepText(step, name); err != nil {
+			break
+		}
+	}
+	return texts, err
+}
+
+// Report is all that a report says of a run.
+type Report struct {
+	Details
+	Texts    map[chains.StepID]StepTexts `json:"texts"`
+	Handoffs []Version                   `json:"handoffs"`
+	// Findings is nil unless the run has given some, or has ended with none.
+	Findings []findings.Finding `json:"findings,omitzero"`
+	Patch    string             `json:"patch"`
+	Costs    Costs              `json:"costs"`
+}
+
+// NewReport gathers the texts and the diff that go with a run's details.
+func NewReport(ctx context.Context, run *trail.Run, details Details) (report Report, err error) {
+	report = Report{
+		Details: details, Texts: map[chains.StepID]StepTexts{}, Handoffs: []Version{},
+		Findings: reportedFindings(run), Costs: CostsOf([]Summary{details.Summary}, ""),
+	}
+	for _, step := range details.Steps {
+		if report.Texts[step.ID], err = Texts(run, step.ID); err != nil {
+			return report, err
+		}
+	}
+	for _, name := range Handoffs(run) {
+		if handoff, err := File(run, name, ""); err == nil {
+			report.Handoffs = append(report.Handoffs, handoff)
+		} else if !errors.Is(err, gitops.ErrNotFound) {
+			return report, fmt.Errorf("read the handoff %s: %w", name, err)
+		}
+	}
+	var patch strings.Builder
+	before, after, err := run.Change()
+	if err == nil {
+		err = run.Repo.Patch(ctx, &patch, before, after)
+	}
+	report.Patch = patch.String()
+	return report, err
+}
+
+// reportedFindings returns what a report lists. An empty list says that nothing
+// was found, which only a complete run whose answers can all be read can say.
+func reportedFindings(run *trail.Run) []findings.Finding {
+	found, err := findings.Read(run)
+	switch {
+	case err != nil && !run.Options.Review, len(found) == 0 && (err != nil || !run.Complete()):
+		return nil
+	case found == nil && run.Options.Review:
+		return []findings.Finding{}
+	}
+	return found
+}

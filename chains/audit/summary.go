@@ -1,0 +1,194 @@
+// Package audit reads the record of runs for people: where a run stands, what
+// its steps read, wrote and cost, why a line is as it is, and whether the record
+// is intact. It moves no ref. Its types are what --json prints.
+package audit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"gitbaton/agents/models"
+	"gitbaton/chains"
+	"gitbaton/chains/findings"
+	"gitbaton/chains/trail"
+)
+
+// Summary is where a run and its steps stand.
+type Summary struct {
+	ID      trail.ID      `json:"id"`
+	Ref     string        `json:"ref"`
+	Status  trail.Status  `json:"status"`
+	Commit  string        `json:"commit"`
+	Output  string        `json:"output"`
+	Error   *string       `json:"error"`
+	Usage   Usage         `json:"usage"`
+	Steps   []StepSummary `json:"steps"`
+	Name    string        `json:"name"`
+	Task    string        `json:"task"`
+	Branch  string        `json:"branch,omitempty"`
+	Created time.Time     `json:"created"`
+}
+
+// StepSummary is where a step stands.
+type StepSummary struct {
+	ID         chains.StepID `json:"id"`
+	Agent      string        `json:"agent"`
+	Status     trail.Status  `json:"status"`
+	Branch     string        `json:"branch"`
+	Commit     string        `json:"commit"`
+	Model      string        `json:"model"`
+	Title      string        `json:"title,omitempty"`
+	Usage      Usage         `json:"usage"`
+	DurationMs int64         `json:"durationMs"`
+	// Doing is the current tool call of a running step.
+	Doing string `json:"doing,omitempty"`
+	Error string `json:"error,omitempty"`
+}
+
+// Took returns how long the step ran.
+func (s StepSummary) Took() time.Duration { return time.Duration(s.DurationMs) * time.Millisecond }
+
+// Current reads a run afresh from its refs and says where it stands.
+func Current(ctx context.Context, runs *trail.Trail, id trail.ID) (*trail.Run, Summary, error) {
+	return summarizeAfresh(runs, id, func() (*trail.Run, error) { return runs.Reload(ctx, id) })
+}
+
+// lookUp is Current for any name that [trail.Trail.Find] takes.
+func lookUp(ctx context.Context, runs *trail.Trail, name string) (*trail.Run, Summary, error) {
+	run, err := runs.Find(ctx, name)
+	if err != nil {
+		return nil, Summary{}, err
+	}
+	if !run.Complete() {
+		return summarizeAfresh(runs, run.ID, func() (*trail.Run, error) { return runs.Find(ctx, string(run.ID)) })
+	}
+	summary, err := Summarize(run, trail.Liveness{})
+	return run, summary, err
+}
+
+func summarizeAfresh(runs *trail.Trail, id trail.ID, load func() (*trail.Run, error)) (*trail.Run, Summary, error) {
+	liveness, err := runs.Liveness(id)
+	if err != nil {
+		return nil, Summary{}, err
+	}
+	run, err := load()
+	if err != nil {
+		return nil, Summary{}, err
+	}
+	summary, err := Summarize(run, liveness)
+	return run, summary, err
+}
+
+// Summarize says where a run stands. Take the liveness before loading the run:
+// otherwise one that ended in between would look stopped.
+func Summarize(run *trail.Run, liveness trail.Liveness) (Summary, error) {
+	summary := Summary{
+		ID: run.ID, Ref: string(run.ID.Ref()), Commit: run.Tip().Hash.String(),
+		Name: run.Name, Task: run.Task, Branch: run.Branch, Created: run.Created,
+	}
+	status, reason, err := statusOf(run, liveness)
+	if err != nil {
+		return summary, err
+	}
+	summary.Status = status
+	if reason != "" {
+		summary.Error = &reason
+	}
+	summary.Steps, summary.Usage = summarizeSteps(run, liveness)
+	// The output is that of the newest entry that the tip holds.
+	for _, step := range slices.Backward(run.Steps()) {
+		if step.InTip && step.Status == trail.Done {
+			summary.Output, err = run.StepText(step, trail.OutputFile)
+			break
+		}
+	}
+	return summary, err
+}
+
+func statusOf(run *trail.Run, liveness trail.Liveness) (status trail.Status, reason string, err error) {
+	switch {
+	case run.Complete() && run.Options.Review:
+		return findings.ReviewStatus(run.Repo, run)
+	case run.Complete():
+		return trail.Done, "", nil
+	case liveness.Alive:
+		return trail.Running, "", nil
+	case liveness.Died:
+		return trail.Stopped, "its process died", nil
+	}
+	reasons := map[trail.Status][]string{}
+	for _, step := range run.Unfinished() {
+		why, err := run.StepText(step, trail.ErrorFile)
+		if err != nil {
+			return "", "", err
+		}
+		reasons[step.Status] = append(reasons[step.Status], string(step.ID)+": "+cmp.Or(why, step.Error))
+	}
+	for _, status := range []trail.Status{trail.Failed, trail.Paused, trail.Stopped} {
+		const most = 5
+		lines := reasons[status]
+		if len(lines) > most {
+			lines = append(lines[:most], fmt.Sprintf("and %d more", len(lines)-most))
+		}
+		if len(lines) > 0 {
+			return status, strings.Join(lines, "\n"), nil
+		}
+	}
+	return trail.Stopped, "it was interrupted", nil
+}
+
+func summarizeStep(step trail.Step) StepSummary {
+	return StepSummary{
+		ID: step.ID, Agent: step.Agent, Status: step.Status, Commit: step.Commit.Hash.String(), Model: step.Model,
+		Title: step.Title(), Usage: UsageOf(step.Usage), DurationMs: step.Duration.Milliseconds(), Error: step.Error,
+	}
+}
+
+// summarizeSteps lists the steps that have run, are running or are yet to, and
+// sums what they have spent.
+func summarizeSteps(run *trail.Run, liveness trail.Liveness) ([]StepSummary, Usage) {
+	steps, usage := map[chains.StepID]StepSummary{}, run.Usage()
+	var reached chains.StepID
+	for _, step := range run.Steps() {
+		if step.Agent != "" {
+			steps[step.ID] = summarizeStep(step)
+		}
+		if step.InTip {
+			reached = step.ID
+		}
+	}
+	for _, live := range liveness.Steps {
+		if recorded, known := steps[live.ID]; recorded.Status == trail.Done || known && live.Queued() {
+			continue
+		}
+		step := StepSummary{ID: live.ID, Agent: live.Agent, Status: trail.Stopped, Model: live.Model, Title: live.Title, Usage: UsageOf(live.Usage)}
+		if live.Queued() {
+			step.Status = trail.Pending
+		} else if liveness.Alive {
+			step.Status, step.Doing, step.DurationMs = trail.Running, live.Doing, time.Since(live.Started).Milliseconds()
+		}
+		steps[live.ID], usage = step, usage.Plus(live.Usage)
+	}
+	// The chain names the rest, except a fan-out's members, whose number is not known.
+	complete := run.Complete()
+	for _, slot := range run.Chain.Slots() {
+		step := StepSummary{ID: slot.ID, Agent: slot.Step.Name(), Status: trail.Pending, Usage: UsageOf(models.Usage{})}
+		if complete || reached != "" && slot.ID.Compare(reached) < 0 {
+			step.Status = trail.Skipped
+		}
+		if _, known := steps[slot.ID]; !known && !slot.Many {
+			steps[slot.ID] = step
+		}
+	}
+	list := slices.AppendSeq([]StepSummary{}, maps.Values(steps))
+	slices.SortFunc(list, func(a, b StepSummary) int { return a.ID.Compare(b.ID) })
+	for i, step := range list {
+		list[i].Branch = run.ID.StepBranch(step.ID).Short()
+	}
+	return list, UsageOf(usage)
+}
