@@ -1,10 +1,15 @@
 package audit
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/binary"
 	"math"
 	"slices"
 	"time"
+
+	"gitbaton/agents/models"
+	"gitbaton/chains/trail"
 )
 
 // Usage is tokens and dollars. An unknown cost is nil.

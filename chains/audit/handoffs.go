@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"gitbaton/chains"
+	"gitbaton/chains/list"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )

@@ -20,7 +20,7 @@ type Source struct {
 	Subject string        `json:"subject"`
 	Author  string        `json:"author"`
 	When    time.Time     `json:"when"`
-	Run     trail.ID            `json:"run,omitempty"`
+	Run     trail.ID      `json:"run,omitempty"`
 	Step    chains.StepID `json:"step,omitempty"`
 }
 

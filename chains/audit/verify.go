@@ -16,9 +16,9 @@ import (
 
 // Verification is the result of checking a run's commits against each other.
 type Verification struct {
-	ID     trail.ID     `json:"id"`
-	Commit string `json:"commit"`
-	OK     bool   `json:"ok"`
+	ID     trail.ID `json:"id"`
+	Commit string   `json:"commit"`
+	OK     bool     `json:"ok"`
 	// Steps, Reads and Writes count what was checked.
 	Steps    int        `json:"steps"`
 	Reads    int        `json:"reads"`

@@ -1,9 +1,8 @@
 package audit
 
 import (
-	"path"
-
 	"gitbaton/chains"
+	"gitbaton/chains/trail"
 )
 
 // checkPlan compares the steps that have commits with the chain in run.json.

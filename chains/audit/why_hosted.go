@@ -14,8 +14,8 @@ import (
 // Contributor is a run that a host's squash merge took in, as far as the
 // commit's message tells of it.
 type Contributor struct {
-	Run  trail.ID     `json:"run"`
-	Task string `json:"task,omitempty"`
+	Run  trail.ID `json:"run"`
+	Task string   `json:"task,omitempty"`
 	// Steps are the subjects of its steps' commits.
 	Steps []string `json:"steps,omitempty"`
 }

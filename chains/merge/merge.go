@@ -4,6 +4,7 @@ package merge
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strings"

@@ -2,9 +2,7 @@ package trail
 
 import (
 	"bytes"
-	"encoding/binary"
 	"encoding/gob"
-	"math"
 	"os"
 	"path/filepath"
 
@@ -35,4 +33,3 @@ func WriteCache[T any](t *Trail, name string, value T) {
 		_ = renameio.WriteFile(t.cacheFile(name), data.Bytes(), 0o600)
 	}
 }
-

@@ -40,8 +40,8 @@ var ErrRunning = errors.New("is running in another process")
 
 // Lock is the right to run a run. The system takes it back if its process dies.
 type Lock struct {
-	file   *flock.Flock
-	live   string
+	file  *flock.Flock
+	live  string
 	owner *os.File
 }
 

@@ -3,11 +3,14 @@ package trail
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"path"
 	"time"
 
 	"gitbaton/agents"
 	"gitbaton/chains"
+	"gitbaton/gitops"
 )
 
 // Format is the version of run.json that this release writes.

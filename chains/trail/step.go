@@ -1,6 +1,7 @@
 package trail
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"gitbaton/agents/models"
 	"gitbaton/chains"
+	"gitbaton/chains/list"
 	"gitbaton/gitops"
 )
 
@@ -36,8 +38,8 @@ const (
 	// SnapshotTrailer marks the commit that holds the user's uncommitted work.
 	SnapshotTrailer = "Baton-Snapshot"
 	StepTrailer     = "Baton-Step"
-	AgentTrailer = "Baton-Agent"
-	WroteTrailer = "Baton-Wrote"
+	AgentTrailer    = "Baton-Agent"
+	WroteTrailer    = "Baton-Wrote"
 	// CheckpointTrailer marks the files that a step handed to its children.
 	CheckpointTrailer = "Baton-Checkpoint"
 	// ResultTrailer is "done" on the commit that completes a run.

@@ -4,6 +4,7 @@
 package trail
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"

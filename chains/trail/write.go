@@ -1,13 +1,13 @@
 package trail
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
-	"gitbaton/agents"
 	"gitbaton/gitops"
 )
 

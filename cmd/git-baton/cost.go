@@ -2,71 +2,57 @@ package main
 
 import (
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
-	"gitbaton/chains/trail"
+	"gitbaton/chains/audit"
 	"gitbaton/cmd/ui"
 )
 
-func costCommand(app *App) *cli.Command {
+func costCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "cost", Usage: "sum what runs have cost, by run, agent, model and day", ArgsUsage: "[RUN]",
 		Description: example("Sums the steps' trailers, and what removed runs cost. A cost that is not known is\ncounted apart, never as 0.",
 			"git baton cost --since 7d", "git baton cost --by model", "git baton cost last"),
 		Flags:  append(filterFlags(), &cli.StringFlag{Name: "by", Usage: "print one whole table, by `KEY`: run, agent, model or day"}, jsonFlag()),
-		Action: func(c *cli.Context) error { return sumCosts(c, app) },
+		Action: func(c *cli.Context) error { return sumCosts(c, env) },
 	}
 }
 
-func sumCosts(c *cli.Context, app *App) error {
+func sumCosts(c *cli.Context, env *Env) error {
 	words, err := arguments(c, 0, 1)
 	if err != nil {
 		return err
 	}
-	filter, err := filterOf(c, app)
+	filter, err := filterOf(c, env)
 	if err != nil {
 		return err
 	}
-	record, err := app.Trail()
+	record, err := env.App.Trail()
 	if err != nil {
 		return err
 	}
-	var runs []trail.Logged
+	var runs []audit.Summary
 	if len(words) == 0 {
-		runs, err = record.Spenders(c.Context, filter)
-	} else if filter != (trail.Filter{Agent: filter.Agent}) {
+		runs, err = audit.ListWithRemoved(c.Context, record, filter)
+	} else if filter != (audit.Filter{Agent: filter.Agent}) {
 		err = fmt.Errorf("filters choose among runs; leave them out when naming %s", words[0])
 	} else {
-		runs = make([]trail.Logged, 1)
-		runs[0].Summary, err = record.Spender(c.Context, words[0])
+		runs = make([]audit.Summary, 1)
+		runs[0], err = audit.FindWithRemoved(c.Context, record, words[0])
 	}
 	if err != nil {
 		return err
 	}
 	for _, run := range runs {
 		if len(run.Steps) == 0 && run.Usage.Cost == nil && run.Error != nil {
-			app.UI.Warn("not counted: " + *run.Error)
+			env.UI.Warn("not counted: " + *run.Error)
 		}
 	}
-	costs := trail.CostsOf(runs, filter.Agent)
-	tables := map[string][]trail.Spending{"run": costs.ByRun, "agent": costs.ByAgent, "model": costs.ByModel, "day": costs.ByDay}
-	keys, rows := []string{"run", "agent", "model", "day"}, 10
-	if by := c.String("by"); c.IsSet("by") {
-		if keys, rows = []string{by}, 0; tables[by] == nil {
-			return fmt.Errorf("--by %q: costs are summed by run, agent, model or day", by)
-		}
+	by := c.String("by")
+	if c.IsSet("by") && !slices.Contains(ui.CostKeys, by) {
+		return fmt.Errorf("--by %q: costs are summed by run, agent, model or day", by)
 	}
-	return present(c, app, costs, func(costs trail.Costs) {
-		out := app.UI.Out
-		for _, key := range keys {
-			if len(tables[key]) > 0 {
-				out.Costs(strings.ToUpper(key), tables[key], rows)
-				out.Printf("\n")
-			}
-		}
-		total := costs.Total
-		out.Printf("%s %s (%s, %s, %s)\n", out.Bold("Total:"), ui.Spent(total), ui.Count(total.Runs, "run"), ui.Count(total.Steps, "step"), ui.Tokens(total.Usage))
-	})
+	return present(c, env, audit.CostsOf(runs, filter.Agent), func(costs audit.Costs) { ui.Costs(env.UI.Out, costs, by) })
 }

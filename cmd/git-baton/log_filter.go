@@ -11,6 +11,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
@@ -27,8 +28,8 @@ func filterFlags() []cli.Flag {
 	}
 }
 
-func filterOf(c *cli.Context, app *App) (filter trail.Filter, err error) {
-	filter = trail.Filter{Agent: c.String("agent"), Branch: gitops.Ref(c.String("branch")).Short(), Status: trail.Status(c.String("status"))}
+func filterOf(c *cli.Context, env *Env) (filter audit.Filter, err error) {
+	filter = audit.Filter{Agent: c.String("agent"), Branch: gitops.Ref(c.String("branch")).Short(), Status: trail.Status(c.String("status"))}
 	if !slices.Contains([]trail.Status{"", trail.Running, trail.Paused, trail.Done, trail.Blocked, trail.Failed, trail.Stopped}, filter.Status) {
 		return filter, fmt.Errorf("--status %q: a run is running, paused, done, blocked, failed or stopped", filter.Status)
 	}
@@ -39,7 +40,7 @@ func filterOf(c *cli.Context, app *App) (filter trail.Filter, err error) {
 		return filter, fmt.Errorf("--until %w", err)
 	}
 	if c.IsSet("path") {
-		filter.Path, err = pathFromRoot(app, c.String("path"))
+		filter.Path, err = pathFromRoot(env, c.String("path"))
 	}
 	return filter, err
 }
@@ -79,8 +80,8 @@ func period(text string, now time.Time) (start, end time.Time, err error) {
 }
 
 // pathFromRoot turns a path as the user typed it into git's, which need not exist.
-func pathFromRoot(app *App, name string) (string, error) {
-	repo, err := app.Repo()
+func pathFromRoot(env *Env, name string) (string, error) {
+	repo, err := env.App.Repo()
 	if err != nil {
 		return "", err
 	}

@@ -15,8 +15,8 @@ import (
 	"gitbaton/cmd/ui"
 )
 
-func memoryCommand(app *App) *cli.Command {
-	list := func(c *cli.Context) error { return listMemories(c, app) }
+func memoryCommand(env *Env) *cli.Command {
+	list := func(c *cli.Context) error { return listMemories(c, env) }
 	return &cli.Command{
 		Name: "memory", Usage: "read what agents remember",
 		Description: example("With no subcommand, lists the memories.", "git baton memory show worker"),
@@ -29,8 +29,8 @@ func memoryCommand(app *App) *cli.Command {
 			Name: "show", ArgsUsage: "AGENT|PATH", Usage: "print a memory",
 			Description: example("Name an agent, or a memory's path as `memory list` gives it.", "git baton memory show worker"),
 			Flags:       []cli.Flag{jsonFlag(), switchFlag("user", "yours, where the project has one of the same path")},
-			Action:      func(c *cli.Context) error { return showMemory(c, app) },
-		}, memoryAcceptCommand(app)},
+			Action:      func(c *cli.Context) error { return showMemory(c, env) },
+		}, memoryAcceptCommand(env)},
 	}
 }
 
@@ -45,14 +45,14 @@ type memoryListing struct {
 	err error
 }
 
-func findMemories(app *App) ([]memoryListing, error) {
-	s, err := app.Settings()
+func findMemories(env *Env) ([]memoryListing, error) {
+	s, err := env.App.Settings()
 	if err != nil {
 		return nil, err
 	}
 	existing, unsearched := agents.Memories(s.Places)
 	for _, folder := range unsearched {
-		app.UI.Warn(folder.Error())
+		env.UI.Warn(folder.Error())
 	}
 	keepers := map[agents.Memory][]string{}
 	for _, m := range existing {
@@ -78,19 +78,19 @@ func findMemories(app *App) ([]memoryListing, error) {
 	return all, nil
 }
 
-func listMemories(c *cli.Context, app *App) error {
+func listMemories(c *cli.Context, env *Env) error {
 	if _, err := arguments(c, 0, 0); err != nil {
 		return err
 	}
-	all, err := findMemories(app)
+	all, err := findMemories(env)
 	if err != nil {
 		return err
 	}
-	out := app.UI.Out
+	out := env.UI.Out
 	rows := []ui.Row{{out.Faint("PATH"), out.Faint("SCOPE"), out.Faint("LINES"), out.Faint("AGENTS")}}
 	for i, m := range all {
 		if m.err != nil {
-			app.UI.Warn(m.err.Error())
+			env.UI.Warn(m.err.Error())
 		}
 		all[i].Text = ""
 		rows = append(rows, ui.Row{out.Bold(m.Path), ui.Styled(m.Scope), ui.Sprintf("%d", m.Lines), ui.Safe(strings.Join(m.Agents, ", "))})
@@ -107,8 +107,8 @@ func listMemories(c *cli.Context, app *App) error {
 }
 
 // findMemory returns the memory of the agent with that name, or else the one at that path.
-func findMemory(app *App, name string, onlyUser bool) (memoryListing, error) {
-	all, err := findMemories(app)
+func findMemory(env *Env, name string, onlyUser bool) (memoryListing, error) {
+	all, err := findMemories(env)
 	if err != nil {
 		return memoryListing{}, err
 	}
@@ -126,21 +126,21 @@ func findMemory(app *App, name string, onlyUser bool) (memoryListing, error) {
 	return memoryListing{}, fmt.Errorf("no memory belongs to %q%s", name, cmp.Or(source.Hint(name, known), "; see: git baton memory list"))
 }
 
-func showMemory(c *cli.Context, app *App) error {
+func showMemory(c *cli.Context, env *Env) error {
 	words, err := arguments(c, 1, 1)
 	if err != nil {
 		return err
 	}
-	m, err := findMemory(app, words[0], c.Bool("user"))
+	m, err := findMemory(env, words[0], c.Bool("user"))
 	switch {
 	case err != nil:
 		return err
 	case c.Bool("json"):
-		return app.UI.Out.JSON(m)
+		return env.UI.Out.JSON(m)
 	case m.Text == "":
-		app.UI.Err.Printf("Nothing is in %s yet. What a run learns arrives when it lands.\n", m.File)
+		env.UI.Err.Printf("Nothing is in %s yet. What a run learns arrives when it lands.\n", m.File)
 	default:
-		app.UI.Out.Printf("%s\n", strings.TrimSuffix(m.Text, "\n"))
+		env.UI.Out.Printf("%s\n", strings.TrimSuffix(m.Text, "\n"))
 	}
 	return nil
 }

@@ -8,11 +8,12 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/ui"
 )
 
-func reportCommand(app *App) *cli.Command {
+func reportCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "report", Usage: "write a run up as one HTML file, or as Markdown for a pull request", ArgsUsage: "[RUN]",
 		Description: example("RUN defaults to last. The page runs no script and fetches nothing.",
@@ -22,18 +23,18 @@ func reportCommand(app *App) *cli.Command {
 			&cli.StringFlag{Name: "format", Usage: "`html`, md or json", DefaultText: "by the file's name, else html"},
 			jsonFlag(),
 		},
-		Action: func(c *cli.Context) error { return writeReport(c, app) },
+		Action: func(c *cli.Context) error { return writeReport(c, env) },
 	}
 }
 
-func writeReport(c *cli.Context, app *App) error {
+func writeReport(c *cli.Context, env *Env) error {
 	words, err := arguments(c, 0, 1)
 	if err != nil {
 		return err
 	}
-	formats := map[string]func(trail.Dossier) ([]byte, error){
+	formats := map[string]func(audit.Report) ([]byte, error){
 		"html": ui.ReportHTML, "md": ui.ReportMarkdown, "markdown": ui.ReportMarkdown,
-		"json": func(d trail.Dossier) ([]byte, error) { return trail.EncodeJSON(d, "  ") },
+		"json": func(d audit.Report) ([]byte, error) { return trail.EncodeJSON(d, "  ") },
 	}
 	file, format := c.String("output"), strings.ToLower(c.String("format"))
 	switch suffix := strings.ToLower(strings.TrimPrefix(filepath.Ext(file), ".")); {
@@ -46,19 +47,19 @@ func writeReport(c *cli.Context, app *App) error {
 	case formats[format] == nil:
 		return fmt.Errorf("--format %q: a report is html, md or json", format)
 	}
-	run, account, err := accountOf(c, app, words)
+	run, details, err := env.App.Account(c.Context, nameOrLast(words))
 	if err != nil {
 		return err
 	}
-	dossier, err := run.Dossier(c.Context, account)
+	report, err := audit.NewReport(c.Context, run, details)
 	if err != nil {
 		return err
 	}
-	text, err := formats[format](dossier)
+	text, err := formats[format](report)
 	if err != nil {
 		return err
 	}
-	if file == "" && format == "html" && app.UI.Out.Terminal {
+	if file == "" && format == "html" && env.UI.Out.Terminal {
 		// Nobody reads a page's source, and the checkout is not ours to write in.
 		if err := os.MkdirAll(run.Local(), 0o700); err != nil {
 			return err
@@ -66,11 +67,11 @@ func writeReport(c *cli.Context, app *App) error {
 		file = filepath.Join(run.Local(), "report.html")
 	}
 	if file == "" || file == "-" {
-		return app.UI.Out.Content(string(text))
+		return env.UI.Out.Content(string(text))
 	}
 	if err := os.WriteFile(file, text, 0o666); err != nil {
 		return err
 	}
-	app.UI.Err.Printf("Wrote %s\n", file)
+	env.UI.Err.Printf("Wrote %s\n", file)
 	return nil
 }

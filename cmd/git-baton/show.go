@@ -7,11 +7,13 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
+	"gitbaton/cmd/ui"
 	"gitbaton/gitops"
 )
 
-func showCommand(app *App) *cli.Command {
+func showCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "show", Usage: "print a run, one of its steps, or a handoff", ArgsUsage: "[RUN] [STEP|FILE]",
 		Description: example("RUN defaults to last. A step goes by its id, its position or its agent. A file is printed bare.",
@@ -22,11 +24,11 @@ func showCommand(app *App) *cli.Command {
 			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "go on printing the conversation until the step ends", DefaultText: "on a terminal"},
 			jsonFlag(),
 		},
-		Action: func(c *cli.Context) error { return showRun(c, app) },
+		Action: func(c *cli.Context) error { return showRun(c, env) },
 	}
 }
 
-func showRun(c *cli.Context, app *App) error {
+func showRun(c *cli.Context, env *Env) error {
 	words, err := arguments(c, 0, 2)
 	if err != nil {
 		return err
@@ -35,11 +37,11 @@ func showRun(c *cli.Context, app *App) error {
 	if len(words) == 1 && len(words[0]) < 4 && strings.Trim(words[0], "0123456789.") == "" {
 		words = []string{"last", words[0]}
 	}
-	run, account, err := accountOf(c, app, words)
+	run, details, err := env.App.Account(c.Context, nameOrLast(words))
 	var notARun error
 	if errors.Is(err, trail.ErrNoRun) && len(words) == 1 {
 		notARun, words = err, []string{"last", words[0]}
-		run, account, err = accountOf(c, app, words)
+		run, details, err = env.App.Account(c.Context, nameOrLast(words))
 	}
 	if err != nil {
 		return err
@@ -50,60 +52,60 @@ func showRun(c *cli.Context, app *App) error {
 	}
 	switch {
 	case c.Bool("transcript") || c.Bool("follow"):
-		err = showTranscript(c, app, run, account, name)
+		err = showTranscript(c, env, run, details, name)
 	case name == "":
-		err = present(c, app, account, func(a trail.Account) { app.UI.Out.Overview(a, run.Handoffs()) })
+		err = present(c, env, details, func(a audit.Details) { ui.Overview(env.UI.Out, a, audit.Handoffs(run)) })
 	case len(words) == 2:
-		err = showPart(c, app, run, account, name)
+		err = showPart(c, env, run, details, name)
 	default:
-		err = showStep(c, app, run, account, name)
+		err = showStep(c, env, run, details, name)
 	}
-	if notARun != nil && errors.Is(err, trail.ErrNoStep) {
+	if notARun != nil && errors.Is(err, audit.ErrNoStep) {
 		return errors.Join(notARun, err)
 	}
 	return err
 }
 
 // showPart prints a file of the run's folder, or else a step.
-func showPart(c *cli.Context, app *App, run *trail.Run, account trail.Account, name string) error {
-	var at trail.StepAccount
+func showPart(c *cli.Context, env *Env, run *trail.Run, details audit.Details, name string) error {
+	var at audit.StepDetails
 	if c.IsSet("step") {
 		var err error
-		if at, err = account.Pick(c.String("step")); err != nil {
+		if at, err = details.Pick(c.String("step")); err != nil {
 			return err
 		}
 	}
-	file, err := run.File(name, at.ID)
+	file, err := audit.File(run, name, at.ID)
 	switch {
 	case errors.Is(err, gitops.ErrNotFound) && at.ID != "":
 		return fmt.Errorf("there was no %s when step %s ended; `git baton log %s %s` says who wrote it", name, at.ID, run.ID.Short(), name)
 	case errors.Is(err, gitops.ErrNotFound):
-		stepErr := showStep(c, app, run, account, name)
-		if errors.Is(stepErr, trail.ErrNoStep) {
+		stepErr := showStep(c, env, run, details, name)
+		if errors.Is(stepErr, audit.ErrNoStep) {
 			return errors.Join(err, stepErr)
 		}
 		return stepErr
 	case err != nil:
 		return err
 	case c.Bool("json"):
-		return app.UI.Out.JSON(file)
+		return env.UI.Out.JSON(file)
 	}
-	return app.UI.Out.Content(file.Text)
+	return env.UI.Out.Content(file.Text)
 }
 
-func showStep(c *cli.Context, app *App, run *trail.Run, account trail.Account, name string) error {
-	step, err := account.Pick(name)
+func showStep(c *cli.Context, env *Env, run *trail.Run, details audit.Details, name string) error {
+	step, err := details.Pick(name)
 	if err != nil {
 		return err
 	}
-	texts, err := run.Texts(step.ID)
+	texts, err := audit.Texts(run, step.ID)
 	if err != nil {
 		return err
 	}
 	type shown struct {
 		Run trail.ID `json:"run"`
-		trail.StepAccount
-		trail.StepTexts
+		audit.StepDetails
+		audit.StepTexts
 	}
-	return present(c, app, shown{run.ID, step, texts}, func(shown) { app.UI.Out.Step(run.ID, step, texts) })
+	return present(c, env, shown{run.ID, step, texts}, func(shown) { ui.Step(env.UI.Out, run.ID, step, texts) })
 }

@@ -10,30 +10,32 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"gitbaton/agents/models"
-	"gitbaton/agents/runtime"
+	"gitbaton/agents/session"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
+	"gitbaton/cmd/ui"
 )
 
-func showTranscript(c *cli.Context, app *App, run *trail.Run, account trail.Account, name string) error {
-	step, err := transcriptStep(account, name)
+func showTranscript(c *cli.Context, env *Env, run *trail.Run, details audit.Details, name string) error {
+	step, err := transcriptStep(details, name)
 	if err != nil {
 		return err
 	}
-	follow := c.Bool("follow") || !c.IsSet("follow") && app.UI.Out.Terminal
+	follow := c.Bool("follow") || !c.IsSet("follow") && env.UI.Out.Terminal
 	live := func() bool {
 		if !follow {
 			return false
 		}
-		now, err := standingOf(c, app, string(run.ID))
-		return err == nil && now.Status == trail.Running && slices.ContainsFunc(now.Steps, func(s trail.StepSummary) bool {
+		_, now, err := audit.Current(c.Context, run.Trail, run.ID)
+		return err == nil && now.Status == trail.Running && slices.ContainsFunc(now.Steps, func(s audit.StepSummary) bool {
 			return s.ID == step.ID && (s.Status == trail.Running || s.Status == trail.Pending)
 		})
 	}
-	show := func(m models.Message) error { app.UI.Out.Message(m); return nil }
+	show := func(m models.Message) error { ui.Message(env.UI.Out, m); return nil }
 	if c.Bool("json") {
-		show = func(m models.Message) error { return json.NewEncoder(app.UI.Out).Encode(turnOf(m)) }
+		show = func(m models.Message) error { return json.NewEncoder(env.UI.Out).Encode(turnOf(m)) }
 	}
-	err = runtime.Follow(c.Context, run.Transcript(step.ID), live, show)
+	err = session.Follow(c.Context, run.Transcript(step.ID), live, show)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && step.Model == "":
 		return fmt.Errorf("step %s has not talked to a model, so it has no transcript", step.ID)
@@ -45,25 +47,13 @@ func showTranscript(c *cli.Context, app *App, run *trail.Run, account trail.Acco
 	return err
 }
 
-func standingOf(c *cli.Context, app *App, name string) (trail.Summary, error) {
-	runs, err := app.Trail()
-	if err != nil {
-		return trail.Summary{}, err
-	}
-	run, liveness, err := runs.Inspect(c.Context, name)
-	if err != nil {
-		return trail.Summary{}, err
-	}
-	return run.Summarize(liveness)
-}
-
 // transcriptStep needs no name where only one step is running, or has run.
-func transcriptStep(account trail.Account, name string) (trail.StepAccount, error) {
+func transcriptStep(details audit.Details, name string) (audit.StepDetails, error) {
 	if name != "" {
-		return account.Pick(name)
+		return details.Pick(name)
 	}
 	var running, begun []string
-	for _, step := range account.Steps {
+	for _, step := range details.Steps {
 		if step.Status == trail.Running {
 			running = append(running, string(step.ID))
 		}
@@ -73,10 +63,10 @@ func transcriptStep(account trail.Account, name string) (trail.StepAccount, erro
 	}
 	for _, ids := range [][]string{running, begun} {
 		if len(ids) == 1 {
-			return account.Pick(ids[0])
+			return details.Pick(ids[0])
 		}
 	}
-	return trail.StepAccount{}, fmt.Errorf("name the step whose transcript you want: %s", trail.ShortList(begun))
+	return audit.StepDetails{}, fmt.Errorf("name the step whose transcript you want: %s", trail.ShortList(begun))
 }
 
 // turn is a line of `show --transcript --json`.

@@ -2,29 +2,32 @@ package main
 
 import (
 	"github.com/urfave/cli/v2"
+
+	"gitbaton/chains/audit"
+	"gitbaton/cmd/ui"
 )
 
-func verifyCommand(app *App) *cli.Command {
+func verifyCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "verify", Usage: "check that a run's record has not been altered", ArgsUsage: "[RUN]",
 		Description: example("Checks each Baton-Read and Baton-Wrote against the blobs, and the steps against run.json. It exits 1, naming the step, if they disagree.",
 			"git baton verify last"),
-		Flags: []cli.Flag{jsonFlag()}, Action: func(c *cli.Context) error { return verifyRun(c, app) },
+		Flags: []cli.Flag{jsonFlag()}, Action: func(c *cli.Context) error { return verifyRun(c, env) },
 	}
 }
 
-func verifyRun(c *cli.Context, app *App) error {
+func verifyRun(c *cli.Context, env *Env) error {
 	words, err := arguments(c, 0, 1)
 	if err != nil {
 		return err
 	}
-	runs, err := app.Trail()
+	runs, err := env.App.Trail()
 	if err != nil {
 		return err
 	}
-	result, err := runs.Verify(c.Context, nameOrLast(words))
+	result, err := audit.Verify(c.Context, runs, nameOrLast(words))
 	if err == nil {
-		err = present(c, app, result, app.UI.Out.Verification)
+		err = render(c, env, result, ui.Verification)
 	}
 	if err == nil && !result.OK {
 		return exitError{code: exitFailed}

@@ -7,20 +7,22 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"gitbaton/chains/audit"
+	"gitbaton/cmd/ui"
 	"gitbaton/gitops"
 )
 
-func whyCommand(app *App) *cli.Command {
+func whyCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "why", Usage: "trace a line to the step that wrote it", ArgsUsage: "FILE:LINE",
 		Description: example("Prints the step, its task, the handoffs it read and the decisions it was given. Landed history is all it needs.",
 			"git baton why auth/login.go:42", "git baton why auth/login.go:42 --at origin/refactor"),
 		Flags:  []cli.Flag{&cli.StringFlag{Name: "at", Usage: "read the file in `REV`, not in the checkout"}, jsonFlag()},
-		Action: func(c *cli.Context) error { return explainLine(c, app) },
+		Action: func(c *cli.Context) error { return explainLine(c, env) },
 	}
 }
 
-func explainLine(c *cli.Context, app *App) error {
+func explainLine(c *cli.Context, env *Env) error {
 	words, err := arguments(c, 1, 1)
 	if err != nil {
 		return err
@@ -31,11 +33,11 @@ func explainLine(c *cli.Context, app *App) error {
 		return fmt.Errorf("%q is not FILE:LINE, such as auth.go:42; lines count from 1", words[0])
 	}
 	line, _ := strconv.Atoi(place[2]) // the pattern admits only a number that fits
-	path, err := pathFromRoot(app, place[1])
+	path, err := pathFromRoot(env, place[1])
 	if err != nil {
 		return err
 	}
-	runs, err := app.Trail()
+	runs, err := env.App.Trail()
 	if err != nil {
 		return err
 	}
@@ -45,9 +47,9 @@ func explainLine(c *cli.Context, app *App) error {
 			return fmt.Errorf("--at %w", err)
 		}
 	}
-	reason, err := runs.Why(c.Context, at, path, line)
+	reason, err := audit.Why(c.Context, runs, at, path, line)
 	if err != nil {
 		return err
 	}
-	return present(c, app, reason, app.UI.Out.Reason)
+	return render(c, env, reason, ui.Reason)
 }

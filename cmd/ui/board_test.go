@@ -8,13 +8,14 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"gitbaton/chains"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 )
 
 func TestBoardOfALargeFanOut(t *testing.T) {
-	steps := make([]trail.StepSummary, 1000)
+	steps := make([]audit.StepSummary, 1000)
 	for i := range steps {
-		steps[i] = trail.StepSummary{ID: chains.StepID(fmt.Sprintf("2.%d-worker", i+1)), Status: trail.Done, Title: strings.Repeat("检查\n\x1b[2J", 30)}
+		steps[i] = audit.StepSummary{ID: chains.StepID(fmt.Sprintf("2.%d-worker", i+1)), Status: trail.Done, Title: strings.Repeat("检查\n\x1b[2J", 30)}
 		if i >= 600 {
 			steps[i].Status = trail.Pending
 		}

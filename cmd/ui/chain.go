@@ -3,12 +3,10 @@ package ui
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/dustin/go-humanize/english"
 
 	"gitbaton/agents"
 	"gitbaton/agents/source"
@@ -27,7 +25,7 @@ func (u *UI) ChainList(all []chains.Listing) {
 			note = u.Out.Red("broken: see git baton chains check " + l.Name)
 		}
 		steps := len(slices.Collect(l.Chain.Steps()))
-		rows = append(rows, Row{u.Out.Bold(l.Name), u.Out.Faint(string(l.Scope)), Safe(english.Plural(steps, "step", "")), note})
+		rows = append(rows, Row{u.Out.Bold(l.Name), u.Out.Faint(string(l.Scope)), Safe(Count(steps, "step")), note})
 	}
 	u.Out.Table(rows)
 }
@@ -46,12 +44,12 @@ func (u *UI) ChainsChecked(agentCount int, checked []chains.Listing, problems so
 			u.Out.Printf("The builtin chain %s is unavailable: %s\n", l.Name, l.Unavailable)
 		}
 	}
-	what := english.Plural(len(checked), "chain", "")
+	what := Count(len(checked), "chain")
 	if agentCount > 0 {
-		what = english.Plural(agentCount, "agent", "") + " and " + what
+		what = Count(agentCount, "agent") + " and " + what
 	}
 	warnings := len(problems.Warnings())
-	u.Out.Printf("Checked %s: %s, %s\n", what, english.Plural(len(problems)-warnings, "error", ""), english.Plural(warnings, "warning", ""))
+	u.Out.Printf("Checked %s: %s, %s\n", what, Count(len(problems)-warnings, "error"), Count(warnings, "warning"))
 }
 
 // ChainDiagram draws a chain's steps, each with what it reads, from which
@@ -82,39 +80,37 @@ type diagram struct {
 	writers, pending map[string]string
 }
 
-func (d *diagram) entries(entries []chains.Entry, rail, prefix string) {
-	for i, e := range entries {
-		position := prefix + strconv.Itoa(i+1)
+func (d *diagram) entries(entries []chains.Entry, gutter string, within chains.Position) {
+	for at, e := range chains.Walk(within, entries) {
+		position := string(at)
 		d.pending = map[string]string{}
 		switch {
 		case e.Step != nil:
-			d.step(e.Step, rail, rail, position, e.When)
+			d.step(e.Step, gutter, gutter, position, e.When)
 		case e.Group != nil:
-			d.head(rail, position, "parallel", "", e.When, e.Group.GroupOptions)
+			d.head(gutter, position, "parallel", "", e.When, e.Group.GroupOptions)
 			members := e.Group.Members()
 			for n := range members {
 				branch, under := "├ ", "│ "
 				if n == len(members)-1 {
 					branch, under = "└ ", "  "
 				}
-				d.step(&members[n], rail+branch, rail+under, fmt.Sprintf("%s.%d", position, n+1), nil)
+				d.step(&members[n], gutter+branch, gutter+under, fmt.Sprintf("%s.%d", position, n+1), nil)
 			}
 		case e.FanOut != nil:
 			f := e.FanOut
-			d.head(rail, position, "fan-out", fmt.Sprintf("each {%s} of %s, at most %d", f.Item, f.From, f.MaxItems), e.When, f.GroupOptions)
-			d.detail(rail+"│ ", "writes", d.named(f.Collect, position))
-			d.step(&f.Step, rail+"└ ", rail+"  ", position+".n", nil)
+			d.head(gutter, position, "fan-out", fmt.Sprintf("each {%s} of %s, at most %d", f.Item, f.From, f.MaxItems), e.When, f.GroupOptions)
+			d.detail(gutter+"│ ", "writes", d.named(f.Collect, position))
+			d.step(&f.Step, gutter+"└ ", gutter+"  ", position+".n", nil)
 		case e.Loop != nil:
-			d.head(rail, position, "loop", fmt.Sprintf("until %s, at most %s", e.Loop.Until, english.Plural(e.Loop.MaxRounds, "round", "")), e.When, chains.GroupOptions{})
-			d.entries(e.Loop.Entries, rail+"│ ", position+".")
+			d.head(gutter, position, "loop", fmt.Sprintf("until %s, at most %s", e.Loop.Until, Count(e.Loop.MaxRounds, "round")), e.When, chains.GroupOptions{})
+			d.entries(e.Loop.Entries, gutter+"│ ", at)
 		}
-		for name, writer := range d.pending {
-			d.writers[name] = writer
-		}
+		maps.Copy(d.writers, d.pending)
 	}
 }
 
-func (d *diagram) head(rail, position, kind, text string, when *chains.Condition, g chains.GroupOptions) {
+func (d *diagram) head(gutter, position, kind, text string, when *chains.Condition, g chains.GroupOptions) {
 	notes := []string{text}
 	if g.Concurrency > 0 {
 		notes = append(notes, fmt.Sprintf("%d at once", g.Concurrency))
@@ -125,12 +121,12 @@ func (d *diagram) head(rail, position, kind, text string, when *chains.Condition
 	if g.OnConflict == chains.Stop {
 		notes = append(notes, "stops on a conflict")
 	}
-	d.rows = append(d.rows, Row{Sprintf("%s%s %s", d.out.Faint(rail), position, d.out.Cyan(kind)), Safe(commaList(notes))})
-	d.when(rail+"│ ", when)
-	d.detail(rail+"│ ", "writes", d.named(g.As, position))
+	d.rows = append(d.rows, Row{Sprintf("%s%s %s", d.out.Faint(gutter), position, d.out.Cyan(kind)), Safe(joinSome(", ", notes...))})
+	d.when(gutter+"│ ", when)
+	d.detail(gutter+"│ ", "writes", d.named(g.As, position))
 }
 
-func (d *diagram) step(step *chains.Step, rail, under, position string, when *chains.Condition) {
+func (d *diagram) step(step *chains.Step, gutter, under, position string, when *chains.Condition) {
 	agent, err := d.get(step.Agent)
 	if err != nil { // a command, or a hidden builtin: the step's own options are all there is
 		agent = &agents.Agent{}
@@ -140,7 +136,7 @@ func (d *diagram) step(step *chains.Step, rail, under, position string, when *ch
 	if step.Phase != "" {
 		title = step.Phase + ": " + title
 	}
-	d.rows = append(d.rows, Row{Sprintf("%s%s %s", d.out.Faint(rail), position, d.out.Bold(step.Name())), Safe(title)})
+	d.rows = append(d.rows, Row{Sprintf("%s%s %s", d.out.Faint(gutter), position, d.out.Bold(step.Name())), Safe(title)})
 	d.when(under, when)
 	var reads []string
 	for _, name := range agent.DefaultReads {
@@ -184,19 +180,15 @@ func (d *diagram) named(as, position string) string {
 	return d.wrote("{outputs."+as+"}", position)
 }
 
-func (d *diagram) when(rail string, condition *chains.Condition) {
+func (d *diagram) when(gutter string, condition *chains.Condition) {
 	if condition != nil {
-		d.detail(rail, "when", condition.String())
+		d.detail(gutter, "when", condition.String())
 	}
 }
 
 // detail adds a line under a step, unless it has nothing to say.
-func (d *diagram) detail(rail, key string, values ...string) {
-	if text := commaList(values); text != "" {
-		d.rows = append(d.rows, Row{d.out.Faint(rail), Sprintf("%s %s", d.out.Faint(fmt.Sprintf("  %-6s", key)), text)})
+func (d *diagram) detail(gutter, key string, values ...string) {
+	if text := joinSome(", ", values...); text != "" {
+		d.rows = append(d.rows, Row{d.out.Faint(gutter), Sprintf("%s %s", d.out.Faint(fmt.Sprintf("  %-6s", key)), text)})
 	}
-}
-
-func commaList(values []string) string {
-	return strings.Join(slices.DeleteFunc(values, func(v string) bool { return v == "" }), ", ")
 }

@@ -10,13 +10,13 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"gitbaton/agents/models"
-	"gitbaton/chains/engine"
+	"gitbaton/chains/plan"
 )
 
 // Draft is a plan that can still be changed. Steps go by their index in its
 // Preview. A change that is refused leaves it as it was.
 type Draft interface {
-	Preview() engine.Preview
+	Preview() plan.Preview
 	// Models names those that a step can be given.
 	Models() []string
 	SetModel(step int, name string) error
@@ -57,7 +57,7 @@ const (
 type clarifyScreen struct {
 	out   *Stream
 	draft Draft
-	plan  engine.Preview
+	plan  plan.Preview
 
 	at                   int
 	background, accepted bool
@@ -130,7 +130,7 @@ func (c *clarifyScreen) command(key string) tea.Cmd {
 }
 
 // editable returns a task as it is written, unless that is only "{task}".
-func editable(step engine.PreviewStep) string {
+func editable(step plan.PreviewStep) string {
 	if written := step.Step.Sh + step.Step.Task; written != "{task}" {
 		return written
 	}

@@ -27,7 +27,7 @@ func (c *clarifyScreen) View() tea.View {
 		if c.background {
 			where, other = "in the background", "foreground"
 		}
-		head, body = Sprintf("%s · runs %s", c.out.planHeading(c.plan), c.out.Cyan(where)), c.stepLines()
+		head, body = Sprintf("%s · runs %s", planHeading(c.out, c.plan), c.out.Cyan(where)), c.stepLines()
 		keys = c.keys("↑↓ step", "m model", "t thinking", "e task", "b "+other, "Enter run", "Esc cancel")
 	case taskField:
 		body, keys = []Styled{Styled(c.editor.View())}, c.keys("Enter keep", "Alt-Enter new line", "Esc back")
@@ -36,11 +36,7 @@ func (c *clarifyScreen) View() tea.View {
 	}
 	text := joined([]Styled{head, "", joined(body), keys}) + c.remarks()
 	width, _ := c.out.size()
-	var lines []Styled
-	for line := range strings.SplitSeq(string(text), "\n") {
-		lines = append(lines, Styled(line))
-	}
-	view := tea.NewView(clipped(lines, width))
+	view := tea.NewView(clipped(text, width))
 	view.AltScreen = true
 	if c.open != "" {
 		view.Cursor = c.editor.Cursor()

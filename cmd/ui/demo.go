@@ -15,18 +15,18 @@ type Tour struct {
 }
 
 // DemoOpening says what in the demo is real.
-func (s *Stream) DemoOpening() {
+func DemoOpening(s *Stream) {
 	s.Printf("%s five agents fix two bugs in a small repository.\n", s.Bold("git baton demo:"))
 	s.Printf("The model is %s, so it needs no key or network, and its prices are\nmade up. The engine, the HTTP client, the tools and the commits are real.\n", s.Yellow("scripted"))
 }
 
 // DemoCommand opens a part of the demo, with the command that it stands for.
-func (s *Stream) DemoCommand(heading, command string) {
+func DemoCommand(s *Stream, heading, command string) {
 	s.Printf("\n%s\n%s %s\n", s.Bold(heading), s.Faint("$"), s.Cyan(command))
 }
 
 // DemoChecks prints the output of the repository's check.
-func (s *Stream) DemoChecks(output string) {
+func DemoChecks(s *Stream, output string) {
 	for line := range strings.Lines(output) {
 		verdict, rest, _ := strings.Cut(line, " ")
 		style := s.Red
@@ -38,7 +38,7 @@ func (s *Stream) DemoChecks(output string) {
 }
 
 // DemoGraph prints the lines of git's graph, coloured as git would.
-func (s *Stream) DemoGraph(lines []string) {
+func DemoGraph(s *Stream, lines []string) {
 	for _, line := range lines {
 		commit := strings.TrimLeft(line, `*|\/-._ `)
 		hash, subject, _ := strings.Cut(commit, " ")
@@ -47,7 +47,7 @@ func (s *Stream) DemoGraph(lines []string) {
 }
 
 // DemoTour says where to look next, in lines that can be pasted.
-func (s *Stream) DemoTour(tour Tour) {
+func DemoTour(s *Stream, tour Tour) {
 	word := func(path string) string {
 		quoted, _ := syntax.Quote(path, syntax.LangBash) // a path holds no NUL, the only thing it refuses
 		return quoted

@@ -1,42 +1,43 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/fatih/color"
+
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
+
+// statusStyles holds the character and the colour of each state.
+var statusStyles = map[trail.Status]struct {
+	mark   string
+	colour color.Attribute
+}{
+	trail.Done: {"✓", color.FgGreen}, trail.Running: {"●", color.FgCyan},
+	trail.Failed: {"✗", color.FgRed}, trail.Blocked: {"✗", color.FgRed},
+	trail.Paused: {"?", color.FgYellow}, trail.Stopped: {"■", color.FgYellow},
+	trail.Skipped: {"-", color.Faint}, trail.Pending: {"·", color.Faint},
+}
 
 // Status returns a state's name in its colour.
 func (s *Stream) Status(status trail.Status) Styled { return s.inColourOf(status, string(status)) }
 
 // Mark returns a state as one character.
 func (s *Stream) Mark(status trail.Status) Styled {
-	marks := map[trail.Status]string{
-		trail.Done: "✓", trail.Failed: "✗", trail.Blocked: "✗", trail.Running: "●", trail.Paused: "?", trail.Stopped: "■", trail.Skipped: "-", trail.Pending: "·",
-	}
-	return s.inColourOf(status, marks[status])
+	return s.inColourOf(status, statusStyles[status].mark)
 }
 
 func (s *Stream) inColourOf(status trail.Status, text string) Styled {
-	switch status {
-	case trail.Done:
-		return s.Green(text)
-	case trail.Failed, trail.Blocked:
-		return s.Red(text)
-	case trail.Running:
-		return s.Cyan(text)
-	case trail.Paused, trail.Stopped:
-		return s.Yellow(text)
-	default:
-		return s.Faint(text)
-	}
+	return s.style(cmp.Or(statusStyles[status].colour, color.Faint), text)
 }
 
 // Cost returns dollars, with enough digits that a small cost is not zero.
-func Cost(usage trail.Usage) string {
+func Cost(usage audit.Usage) string {
 	switch cost := usage.Cost; {
 	case cost == nil:
 		return "cost unknown"
@@ -50,7 +51,7 @@ func Cost(usage trail.Usage) string {
 }
 
 // Tokens returns the tokens in and out as one rounded count.
-func Tokens(usage trail.Usage) string {
+func Tokens(usage audit.Usage) string {
 	switch n := usage.InputTokens + usage.OutputTokens; {
 	case n >= 1e6:
 		return fmt.Sprintf("%.1fM tokens", float64(n)/1e6)

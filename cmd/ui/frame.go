@@ -54,8 +54,6 @@ func (f *frame) draw(kept Styled, lines []Styled) {
 	_, _ = io.WriteString(f.out, text)
 }
 
-func (f *frame) erase() { f.draw("", nil) }
-
 // joined returns lines as text, each with its newline.
 func joined(lines []Styled) Styled {
 	var b strings.Builder

@@ -10,6 +10,7 @@ import (
 
 	"gitbaton/agents/models"
 	"gitbaton/chains"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
 )
@@ -26,7 +27,7 @@ type liveProgress struct {
 	frame   frame
 
 	mu      sync.Mutex
-	steps   []trail.StepSummary
+	steps   []audit.StepSummary
 	running map[chains.StepID]trail.Activity
 	spent   models.Usage // by the steps that are not running
 	news    []Styled     // not printed yet
@@ -36,8 +37,8 @@ func newLiveProgress(u *UI, run *trail.Run) *liveProgress {
 	p := &liveProgress{ui: u, run: run, frame: frame{out: u.Err}, running: map[chains.StepID]trail.Activity{}, spent: run.Usage()}
 	p.steps = p.recorded()
 	for i, step := range p.steps {
-		if step.Status != trail.Done && step.Status != trail.Skipped {
-			p.steps[i].Status, p.steps[i].Usage = trail.Pending, trail.Usage{}
+		if !step.Status.Finished() {
+			p.steps[i].Status, p.steps[i].Usage = trail.Pending, audit.Usage{}
 		}
 	}
 	ctx, cancel := context.WithCancel(context.Background())
@@ -49,36 +50,30 @@ func newLiveProgress(u *UI, run *trail.Run) *liveProgress {
 
 // recorded returns the steps as the run's commits have them. A run that cannot
 // be read fails with its own error, so the view need not.
-func (p *liveProgress) recorded() []trail.StepSummary {
-	summary, _ := p.run.Summarize(trail.Liveness{})
-	return titled(p.run, summary.Steps)
+func (p *liveProgress) recorded() []audit.StepSummary {
+	summary, _ := audit.Summarize(p.run, trail.Liveness{})
+	return withTitles(p.run, summary.Steps)
 }
 
-// titled gives the steps that have not begun what is known of their titles.
-func titled(run *trail.Run, steps []trail.StepSummary) []trail.StepSummary {
-	titles := map[string]string{}
+// withTitles gives the steps that have not begun what is known of their titles.
+func withTitles(run *trail.Run, steps []audit.StepSummary) []audit.StepSummary {
+	titles := map[chains.StepID]string{}
 	for _, slot := range run.Chain.Slots() {
 		if text := cmp.Or(slot.Step.Label, slot.Step.Sh, slot.Step.Task); text != "{previous}" {
-			titles[string(slot.ID)] = trail.Title(chains.Expand(text, func(name string) (string, bool) { return trail.Title(run.Task), name == "task" }))
+			titles[slot.ID] = trail.Title(chains.Expand(text, func(name string) (string, bool) { return trail.Title(run.Task), name == "task" }))
 		}
 	}
 	for i, step := range steps {
-		steps[i].Title = cmp.Or(step.Title, titles[string(step.ID)])
+		steps[i].Title = cmp.Or(step.Title, titles[step.ID])
 	}
 	return steps
 }
 
-func (p *liveProgress) Host() engine.Host {
-	host := engine.Host{OnEvent: p.note}
-	if p.ui.Interactive() {
-		host.Ask = p.ask
-	}
-	return host
-}
+func (p *liveProgress) Host() engine.Host { return p.ui.host(engine.Host{OnEvent: p.note, Ask: p.ask}) }
 
 func (p *liveProgress) Close() {
 	p.stop()
-	p.frame.draw(p.takeNews()+joined(p.ui.Err.board(p.recorded(), p.ui.Err.room())), nil)
+	p.frame.draw(p.takeNews()+joined(board(p.ui.Err, p.recorded(), p.ui.Err.room())), nil)
 }
 
 func (p *liveProgress) note(event engine.Event) {
@@ -98,19 +93,19 @@ func (p *liveProgress) note(event engine.Event) {
 		p.spent = p.spent.Plus(step.Usage)
 		p.place(step, event.Status)
 	default:
-		p.news = append(p.news, p.ui.Err.news(event))
+		p.news = append(p.news, newsLine(p.ui.Err, event))
 	}
 }
 
 // place puts a step on the board, or brings it up to date there.
 func (p *liveProgress) place(step trail.Activity, status trail.Status) {
-	at, found := slices.BinarySearchFunc(p.steps, step.ID, func(s trail.StepSummary, id chains.StepID) int { return s.ID.Compare(id) })
+	at, found := slices.BinarySearchFunc(p.steps, step.ID, func(s audit.StepSummary, id chains.StepID) int { return s.ID.Compare(id) })
 	if !found {
-		p.steps = slices.Insert(p.steps, at, trail.StepSummary{})
+		p.steps = slices.Insert(p.steps, at, audit.StepSummary{})
 	}
-	p.steps[at] = trail.StepSummary{
+	p.steps[at] = audit.StepSummary{
 		ID: step.ID, Status: status, Title: cmp.Or(step.Title, p.steps[at].Title),
-		Usage: trail.UsageOf(step.Usage), DurationMs: time.Since(step.Started).Milliseconds(),
+		Usage: audit.UsageOf(step.Usage), DurationMs: time.Since(step.Started).Milliseconds(),
 	}
 	if status == trail.Running {
 		p.steps[at].Doing = step.Doing
@@ -125,7 +120,7 @@ func (p *liveProgress) lines(hint string, height int) []Styled {
 		p.place(step, trail.Running)
 		spent = spent.Plus(step.Usage)
 	}
-	return p.ui.Err.liveBoard(p.steps, trail.UsageOf(spent), hint, height)
+	return liveBoard(p.ui.Err, p.steps, audit.UsageOf(spent), hint, height)
 }
 
 func (p *liveProgress) takeNews() Styled {
@@ -136,7 +131,7 @@ func (p *liveProgress) takeNews() Styled {
 }
 
 func (p *liveProgress) paint(ctx context.Context) {
-	for wait(ctx, beat) {
+	for wait(ctx, redrawInterval) {
 		if p.drawing.TryLock() {
 			p.frame.draw(p.takeNews(), p.lines("Ctrl-C stops, and keeps the work", p.ui.Err.room()))
 			p.drawing.Unlock()
@@ -163,7 +158,7 @@ func (p *liveProgress) ask(ctx context.Context, question engine.Question) (strin
 	p.drawing.Lock()
 	defer p.drawing.Unlock()
 	out := p.ui.Err
-	p.frame.draw(p.takeNews()+out.question(question), nil)
+	p.frame.draw(p.takeNews()+questionText(out, question), nil)
 	answer, err := p.ui.answer(ctx, func(height int) []Styled { return p.lines("", height) })
 	if answer != "" {
 		out.Printf("%s %s\n", out.Cyan(">"), strings.TrimLeft(indented(out.wrap(answer, 2)), " "))

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 )
 
@@ -14,13 +15,15 @@ func minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
 
 func shortHash(hash string) string { return fmt.Sprintf("%.10s", hash) }
 
-// dotted joins the parts that are not empty.
-func dotted(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " · ")
+// joinSome joins the parts that are not empty.
+func joinSome(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
 }
 
+func joinFacts(facts ...string) string { return joinSome(" · ", facts...) }
+
 // Log prints a line for each run.
-func (s *Stream) Log(runs []trail.Logged) {
+func Log(s *Stream, runs []audit.Logged) {
 	var rows []Row
 	for _, run := range runs {
 		status, title := s.Status(run.Status), cmp.Or(trail.Title(run.Task), run.Name)
@@ -32,35 +35,32 @@ func (s *Stream) Log(runs []trail.Logged) {
 	s.Table(rows)
 }
 
-func (s *Stream) accountHeading(a trail.Account) {
+func printHeading(s *Stream, a audit.Details) {
 	s.Printf("%s %s\n", s.Yellow("run "+string(a.ID)), s.Status(a.Status))
 	from := strings.TrimSpace(a.Branch + " " + shortHash(a.Base))
-	s.Printf("%s\n", s.Faint(dotted(minute(a.Created), "from "+from, Count(len(a.Steps), "step"), Tokens(a.Usage), Cost(a.Usage))))
+	s.Printf("%s\n", s.Faint(joinFacts(minute(a.Created), "from "+from, Count(len(a.Steps), "step"), Tokens(a.Usage), Cost(a.Usage))))
 }
 
 // Graph draws a run's steps in order, with what each read, wrote and cost.
-func (s *Stream) Graph(a trail.Account) {
-	s.accountHeading(a)
+func Graph(s *Stream, a audit.Details) {
+	printHeading(s, a)
 	s.Printf("\n%s %s\n", s.Faint("○"), cmp.Or(trail.Title(a.Task), "Start"))
 	steps := a.InOrder()
 	for i, step := range steps {
-		rail, mark := s.Faint("│"), s.Mark(step.Status)
+		gutter, mark := s.Faint("│"), s.Mark(step.Status)
 		if step.Agent == "" && step.Status == trail.Done {
 			mark = s.Green("◆")
 		}
 		indent := strings.Repeat("  ", max(0, step.ID.Position().Depth()-1))
 		if step.ID.Position().Depth() > 0 {
-			rail, mark = s.Faint("│ "+indent+" "), s.Faint("├─"+strings.ReplaceAll(indent, " ", "─"))+mark
+			gutter, mark = s.Faint("│ "+indent+" "), s.Faint("├─"+strings.ReplaceAll(indent, " ", "─"))+mark
 		}
 		s.Printf("%s\n%s %s  %s\n", s.Faint("│"), mark, s.Bold(string(step.ID)), step.Title)
 		if i == len(steps)-1 {
-			rail = Styled(strings.Repeat(" ", 1+2*step.ID.Position().Depth()))
+			gutter = Styled(strings.Repeat(" ", 1+2*step.ID.Position().Depth()))
 		}
-		if facts := stepFacts(step); facts != "" {
-			s.Printf("%s %s\n", rail, s.Faint(facts))
-		}
-		for _, line := range Align(s.trailerRows(step), 0) {
-			s.Printf("%s %s\n", rail, line)
+		for _, line := range trailerLines(s, step) {
+			s.Printf("%s %s\n", gutter, line)
 		}
 	}
 	if len(a.Changed) > 0 {
@@ -69,7 +69,8 @@ func (s *Stream) Graph(a trail.Account) {
 	}
 }
 
-func stepFacts(step trail.StepAccount) string {
+// trailerLines returns what a step's commit says of it.
+func trailerLines(s *Stream, step audit.StepDetails) (lines []Styled) {
 	facts := []string{shortHash(step.Commit), step.Model}
 	if step.Status != trail.Done {
 		facts = append(facts, string(step.Status))
@@ -80,10 +81,10 @@ func stepFacts(step trail.StepAccount) string {
 	if step.Model != "" {
 		facts = append(facts, Tokens(step.Usage), Cost(step.Usage))
 	}
-	return dotted(facts...)
-}
-
-func (s *Stream) trailerRows(step trail.StepAccount) (rows []Row) {
+	if line := joinFacts(facts...); line != "" {
+		lines = append(lines, s.Faint(line))
+	}
+	var rows []Row
 	add := func(key string, values ...string) {
 		for _, value := range values {
 			if value != "" {
@@ -101,11 +102,11 @@ func (s *Stream) trailerRows(step trail.StepAccount) (rows []Row) {
 	add("left out", trail.ShortList(step.LeftOut))
 	add("doing", step.Doing)
 	add("error", step.Error)
-	return rows
+	return append(lines, Align(rows, 0)...)
 }
 
 // versionNames names handoffs, with their writers if they have a reader.
-func versionNames(versions []trail.Version, reader string) (names []string) {
+func versionNames(versions []audit.Version, reader string) (names []string) {
 	for _, v := range versions {
 		if reader != "" && v.By != "" {
 			v.Name += " (" + string(v.By) + ")"
@@ -116,12 +117,12 @@ func versionNames(versions []trail.Version, reader string) (names []string) {
 }
 
 // Revisions prints the history of one handoff, each version as a patch.
-func (s *Stream) Revisions(revisions []trail.Revision) {
+func Revisions(s *Stream, revisions []audit.Revision) {
 	for i, r := range revisions {
 		if i > 0 {
 			s.Printf("\n")
 		}
-		s.Printf("%s by %s  %s\n", s.Bold(r.Name), s.Yellow(string(r.By)), s.Faint(dotted(shortHash(r.Commit), minute(r.When))))
+		s.Printf("%s by %s  %s\n", s.Bold(r.Name), s.Yellow(string(r.By)), s.Faint(joinFacts(shortHash(r.Commit), minute(r.When))))
 		if len(r.ReadBy) > 0 {
 			s.Printf("read by %s\n", trail.ShortList(r.ReadBy))
 		}
@@ -130,13 +131,13 @@ func (s *Stream) Revisions(revisions []trail.Revision) {
 }
 
 // MemoryLog prints a memory's entries under the commits that added them.
-func (s *Stream) MemoryLog(entries []trail.Remembered) {
+func MemoryLog(s *Stream, entries []audit.MemoryEntry) {
 	for i, entry := range entries {
 		if i == 0 || entries[i-1].Added != entry.Added {
 			if i > 0 {
 				s.Printf("\n")
 			}
-			s.Printf("%s  %s\n", s.Yellow(sourceName(entry.Added)), s.Faint(dotted(shortHash(entry.Added.Commit), minute(entry.Added.When))))
+			s.Printf("%s  %s\n", s.Yellow(sourceName(entry.Added)), s.Faint(joinFacts(shortHash(entry.Added.Commit), minute(entry.Added.When))))
 		}
 		s.Printf("%s\n", indented(entry.Text))
 		if entry.Removed != nil {
@@ -147,34 +148,45 @@ func (s *Stream) MemoryLog(entries []trail.Remembered) {
 	}
 }
 
-func sourceName(source trail.Source) string {
+func sourceName(source audit.Source) string {
 	if source.Run == "" {
 		return source.Author
 	}
 	return strings.TrimSpace(string(source.Run) + " " + string(source.Step))
 }
 
-// Costs prints one table of spending, at most limit rows of it (0: all).
-func (s *Stream) Costs(heading string, list []trail.Spending, limit int) {
-	rows := []Row{{s.Faint(heading), s.Faint("RUNS"), s.Faint("STEPS"), s.Faint("TOKENS"), s.Faint("COST")}}
-	for i, spent := range list {
-		if limit > 0 && i == limit {
-			break
+// Costs prints a table of spending for each key, or the whole of the one for by.
+func Costs(s *Stream, costs audit.Costs, by string) {
+	const mostRows = 10
+	for i, table := range [][]audit.Spending{costs.ByRun, costs.ByAgent, costs.ByModel, costs.ByDay} {
+		key, shown := CostKeys[i], table
+		if len(table) == 0 || by != "" && by != key {
+			continue
+		} else if by == "" {
+			shown = table[:min(len(table), mostRows)]
 		}
-		rows = append(rows, Row{
-			Safe(spent.Key), Sprintf("%d", spent.Runs), Sprintf("%d", spent.Steps), Safe(strings.Fields(Tokens(spent.Usage))[0]), Safe(Spent(spent)),
-		})
+		rows := []Row{{s.Faint(strings.ToUpper(key)), s.Faint("RUNS"), s.Faint("STEPS"), s.Faint("TOKENS"), s.Faint("COST")}}
+		for _, spent := range shown {
+			tokens := strings.Fields(Tokens(spent.Usage))[0]
+			rows = append(rows, Row{Safe(spent.Key), Sprintf("%d", spent.Runs), Sprintf("%d", spent.Steps), Safe(tokens), Safe(Spent(spent))})
+		}
+		s.Table(rows)
+		if more := len(table) - len(shown); more > 0 {
+			s.Printf("%s\n", s.Faint(fmt.Sprintf("and %d more; see --by %s", more, key)))
+		}
+		s.Printf("\n")
 	}
-	s.Table(rows)
-	if more := len(list) + 1 - len(rows); more > 0 {
-		s.Printf("%s\n", s.Faint(fmt.Sprintf("and %d more; see --by %s", more, strings.ToLower(heading))))
-	}
+	total := costs.Total
+	s.Printf("%s %s (%s, %s, %s)\n", s.Bold("Total:"), Spent(total), Count(total.Runs, "run"), Count(total.Steps, "step"), Tokens(total.Usage))
 }
 
+// CostKeys are what costs are summed by, in the order of their tables.
+var CostKeys = []string{"run", "agent", "model", "day"}
+
 // Spent returns a sum, and says so if part of it is unknown.
-func Spent(spent trail.Spending) string {
+func Spent(spent audit.Spending) string {
 	if spent.UnknownSteps == 0 || spent.UnknownSteps == spent.Steps {
 		return Cost(spent.Usage)
 	}
-	return Cost(trail.Usage{Cost: &spent.KnownCost}) + " + " + Count(spent.UnknownSteps, "step") + " of unknown cost"
+	return Cost(audit.Usage{Cost: &spent.KnownCost}) + " + " + Count(spent.UnknownSteps, "step") + " of unknown cost"
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"gitbaton/chains"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
 )
@@ -19,17 +21,25 @@ type Progress interface {
 
 // Progress starts showing a run.
 func (u *UI) Progress(run *trail.Run) Progress {
-	u.Err.Printf("%s\n", u.Err.runHeading(run.ID))
+	u.Err.Printf("%s\n", runHeading(u.Err, run.ID))
 	if u.Err.live {
 		return newLiveProgress(u, run)
 	}
-	return &plainProgress{ui: u, out: u.Err, doing: map[string]string{}}
+	return &plainProgress{ui: u, out: u.Err, doing: map[chains.StepID]string{}}
 }
 
-func (s *Stream) runHeading(id trail.ID) Styled { return Sprintf("%s %s", s.Faint("run"), id) }
+// host takes away the means to ask where there is nobody to answer.
+func (u *UI) host(host engine.Host) engine.Host {
+	if !u.Interactive() {
+		host.Ask = nil
+	}
+	return host
+}
 
-// news is the line for a notice or a warning.
-func (s *Stream) news(event engine.Event) Styled {
+func runHeading(s *Stream, id trail.ID) Styled { return Sprintf("%s %s", s.Faint("run"), id) }
+
+// newsLine is the line for a notice or a warning.
+func newsLine(s *Stream, event engine.Event) Styled {
 	if event.Kind == engine.Warning {
 		return s.warning(event.Text)
 	}
@@ -40,22 +50,16 @@ func (s *Stream) news(event engine.Event) Styled {
 type plainProgress struct {
 	ui    *UI
 	out   *Stream
-	doing map[string]string
+	doing map[chains.StepID]string
 }
 
 func (p *plainProgress) Host() engine.Host {
-	host := engine.Host{OnEvent: p.show}
-	if p.ui.Interactive() {
-		host.Ask = p.ask
-	}
-	return host
+	return p.ui.host(engine.Host{OnEvent: p.show, Ask: p.ask})
 }
 
 // ask serves a terminal that cannot be drawn on, such as an editor's.
 func (p *plainProgress) ask(ctx context.Context, question engine.Question) (string, error) {
-	p.ui.dropTyped()
-	p.out.Printf("%sYour answer (none pauses the run): ", p.out.question(question))
-	return p.ui.readLine(ctx), context.Cause(ctx)
+	return p.ui.prompt(ctx, questionText(p.out, question)+"Your answer (none pauses the run): ")
 }
 
 func (p *plainProgress) Close() {}
@@ -66,19 +70,19 @@ func (p *plainProgress) show(event engine.Event) {
 	case engine.StepStarted:
 		p.out.Printf("%s: started: %s\n", step.ID, step.Title)
 	case engine.StepChanged:
-		if step.Doing != "" && step.Doing != p.doing[string(step.ID)] {
+		if step.Doing != "" && step.Doing != p.doing[step.ID] {
 			p.out.Printf("%s: %s\n", step.ID, step.Doing)
 		}
-		p.doing[string(step.ID)] = step.Doing
+		p.doing[step.ID] = step.Doing
 	case engine.StepEnded:
-		delete(p.doing, string(step.ID))
+		delete(p.doing, step.ID)
 		if event.Status == trail.Skipped {
 			p.out.Printf("%s: %s\n", step.ID, p.out.Status(event.Status))
 			return
 		}
-		usage := trail.UsageOf(step.Usage)
+		usage := audit.UsageOf(step.Usage)
 		p.out.Printf("%s: %s in %s, %s, %s\n", step.ID, p.out.Status(event.Status), Duration(time.Since(step.Started)), Tokens(usage), Cost(usage))
 	case engine.Notice, engine.Warning:
-		p.out.Printf("%s\n", p.out.news(event))
+		p.out.Printf("%s\n", newsLine(p.out, event))
 	}
 }

@@ -14,8 +14,8 @@ import (
 	"gitbaton/chains/engine"
 )
 
-// question is what a step asks, set apart so that it cannot pose as our words.
-func (s *Stream) question(q engine.Question) Styled {
+// questionText is what a step asks, set apart so that it cannot pose as our words.
+func questionText(s *Stream, q engine.Question) Styled {
 	return Sprintf("\n%s %s asks:\n%s\n", s.Yellow("?"), s.Bold(string(q.Step)), indented(s.wrap(q.Text, 2)))
 }
 
@@ -72,7 +72,7 @@ type answerBox struct {
 }
 
 func (b *answerBox) Init() tea.Cmd {
-	return tea.Tick(beat, func(now time.Time) tea.Msg { return now })
+	return tea.Tick(redrawInterval, func(now time.Time) tea.Msg { return now })
 }
 
 func (b *answerBox) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
@@ -109,16 +109,16 @@ func (b *answerBox) View() tea.View {
 	// Half of the terminal is left for the question.
 	width, height := b.out.size()
 	lines := append([]Styled{b.out.Faint("  Enter sends · Alt-Enter starts a line · an empty answer pauses the run"), ""}, b.below(max(height/2-answerLines-2, 2))...)
-	view := tea.NewView(b.editor.View() + "\n" + clipped(lines, width))
+	view := tea.NewView(b.editor.View() + "\n" + strings.TrimSuffix(clipped(joined(lines), width), "\n"))
 	view.Cursor = b.editor.Cursor()
 	return view
 }
 
-// clipped returns lines as a view, none of them wrapping.
-func clipped(lines []Styled, width int) string {
-	cut := make([]string, len(lines))
+// clipped cuts each line of text so that it does not wrap.
+func clipped(text Styled, width int) string {
+	lines := strings.Split(string(text), "\n")
 	for i, line := range lines {
-		cut[i] = ansi.Truncate(string(line), width-1, "…")
+		lines[i] = ansi.Truncate(line, width-1, "…")
 	}
-	return strings.Join(cut, "\n")
+	return strings.Join(lines, "\n")
 }

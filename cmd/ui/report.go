@@ -6,30 +6,32 @@ import (
 	"embed"
 	"fmt"
 	"html/template"
+	"io"
 	"math"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 )
 
 //go:embed report
 var reportFiles embed.FS
 
-// page is a dossier with what the report's templates work out from it.
+// page is a report with what the report's templates work out from it.
 type page struct {
-	trail.Dossier
+	audit.Report
 	Title          string
 	Elapsed        time.Duration
 	Added, Removed int
 }
 
-func pageOf(d trail.Dossier) page {
+func pageOf(d audit.Report) page {
 	const longestTitle = 120
 	line, _, _ := strings.Cut(strings.TrimSpace(d.Task), "\n")
-	p := page{Dossier: d, Title: cmp.Or(trail.Brief(line, longestTitle), d.Name)}
+	p := page{Report: d, Title: cmp.Or(trail.Brief(line, longestTitle), d.Name)}
 	for _, step := range d.Steps {
 		if !step.Started.IsZero() {
 			p.Elapsed = max(p.Elapsed, step.Started.Add(step.Took()).Sub(d.Created))
@@ -49,12 +51,12 @@ func reportFuncs() map[string]any {
 	return map[string]any{
 		"cost": Cost, "spent": Spent, "tokens": Tokens, "duration": Duration, "count": Count, "short": shortHash, "some": trail.ShortList,
 		"utc":   func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
-		"names": func(versions []trail.Version) string { return trail.ShortList(versionNames(versions, "")) },
+		"names": func(versions []audit.Version) string { return trail.ShortList(versionNames(versions, "")) },
 	}
 }
 
 // ReportHTML returns a run as one page that runs no script and fetches nothing.
-func ReportHTML(d trail.Dossier) ([]byte, error) {
+func ReportHTML(d audit.Report) ([]byte, error) {
 	prose := newProse()
 	t, err := template.New("page.html").Funcs(reportFuncs()).Funcs(template.FuncMap{
 		"prose": prose.render, "file": prose.file, "picture": pictureOf, "diffs": diffsOf, "lower": strings.ToLower,
@@ -63,15 +65,22 @@ func ReportHTML(d trail.Dossier) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	return fill(t.Execute, d)
+}
+
+// fill runs either template on a report.
+func fill(execute func(io.Writer, any) error, d audit.Report) ([]byte, error) {
 	var b bytes.Buffer
-	err = t.Execute(&b, pageOf(d))
+	if err := execute(&b, pageOf(d)); err != nil {
+		return nil, fmt.Errorf("write the report of run %s: %w", d.ID, err)
+	}
 	// Characters that reorder text could make a line read as what it is not.
-	return []byte(Safe(b.String())), err
+	return []byte(Safe(b.String())), nil
 }
 
 // bar is a step on the timeline, placed in percent of the run's time.
 type bar struct {
-	trail.StepAccount
+	audit.StepDetails
 	Left, Width float64
 }
 
@@ -92,7 +101,7 @@ func (p page) Ticks() []string {
 }
 
 // Share returns a part of the known cost, in percent.
-func (p page) Share(part trail.Spending) string {
+func (p page) Share(part audit.Spending) string {
 	if p.Costs.Total.KnownCost == 0 {
 		return "0"
 	}

@@ -64,7 +64,7 @@ func noteOn(file *gitdiff.File) string {
 	if file.IsBinary {
 		notes = append(notes, "binary")
 	}
-	return dotted(notes...)
+	return joinFacts(notes...)
 }
 
 func linesOf(hunk *gitdiff.TextFragment) []diffLine {

@@ -1,11 +1,11 @@
 package ui
 
 import (
-	"bytes"
 	"html"
 	"strings"
 	"text/template"
 
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
@@ -19,7 +19,7 @@ const (
 
 // ReportMarkdown returns a run as the description of a pull request. What
 // agents wrote is escaped or fenced, so it embeds, links and mentions nothing.
-func ReportMarkdown(d trail.Dossier) ([]byte, error) {
+func ReportMarkdown(d audit.Report) ([]byte, error) {
 	room := longestQuotes
 	quote := func(text string) string {
 		text = strings.Trim(text, "\r\n")
@@ -37,9 +37,7 @@ func ReportMarkdown(d trail.Dossier) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var b bytes.Buffer
-	err = t.Execute(&b, pageOf(d))
-	return []byte(Safe(b.String())), err
+	return fill(t.Execute, d)
 }
 
 // fenced puts text in a code block that nothing in it can close.

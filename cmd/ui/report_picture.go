@@ -8,6 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"gitbaton/chains"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 )
 
@@ -36,7 +37,7 @@ type box struct {
 
 // stagesOf gathers the steps that ran side by side. A child is drawn as part
 // of its parent.
-func stagesOf(steps []trail.StepAccount) (stages [][]box) {
+func stagesOf(steps []audit.StepDetails) (stages [][]box) {
 	previous, children := chains.Position(""), 0
 	for _, step := range steps {
 		position := step.ID.Position()
@@ -65,7 +66,7 @@ func stagesOf(steps []trail.StepAccount) (stages [][]box) {
 	return stages
 }
 
-func boxNotes(step trail.StepAccount, children int) string {
+func boxNotes(step audit.StepDetails, children int) string {
 	notes := versionNames(step.Wrote, "")
 	if len(step.Changed) > 0 {
 		notes = append(notes, Count(len(step.Changed), "file"))
@@ -76,10 +77,10 @@ func boxNotes(step trail.StepAccount, children int) string {
 	if step.Status != trail.Done && step.Title != "" {
 		notes = slices.Insert(notes, 0, string(step.Status))
 	}
-	return dotted(notes...)
+	return joinFacts(notes...)
 }
 
-func pictureOf(steps []trail.StepAccount) picture {
+func pictureOf(steps []audit.StepDetails) picture {
 	const pitch = boxWidth + columnGap
 	stages, top := stagesOf(steps), 2
 	// The page scales the picture to its width, so a short chain leaves room.

@@ -10,6 +10,7 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"golang.org/x/net/html"
 
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 )
 
@@ -58,10 +59,10 @@ func FuzzMarkdownReportStaysText(f *testing.F) {
 	}
 	rendered := func(t *testing.T, text string) []string {
 		text = "a" + text
-		step := trail.StepAccount{StepSummary: trail.StepSummary{ID: "1-a", Title: text, Model: text}, Decisions: []string{text}}
-		source, err := ReportMarkdown(trail.Dossier{
-			Account:  trail.Account{Summary: trail.Summary{ID: "20270101-a-1", Status: trail.Done, Task: text + "\n.", Output: text}, Steps: []trail.StepAccount{step}},
-			Handoffs: []trail.Version{{Name: text, Text: text}},
+		step := audit.StepDetails{StepSummary: audit.StepSummary{ID: "1-a", Title: text, Model: text}, Decisions: []string{text}}
+		source, err := ReportMarkdown(audit.Report{
+			Details:  audit.Details{Summary: audit.Summary{ID: "20270101-a-1", Status: trail.Done, Task: text + "\n.", Output: text}, Steps: []audit.StepDetails{step}},
+			Handoffs: []audit.Version{{Name: text, Text: text}},
 		})
 		var page bytes.Buffer
 		if err == nil {

@@ -1,19 +1,20 @@
 package ui
 
 import (
+	"cmp"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
+	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
 
-// Standing is a run with what a person needs to take the next step.
-type Standing struct {
-	trail.Summary
+// RunStatus is a run with what a person needs to take the next step.
+type RunStatus struct {
+	audit.Summary
 	Changes   []gitops.FileStat
 	Questions []engine.Question
 	// Landed says that there is nothing left to land.
@@ -21,7 +22,7 @@ type Standing struct {
 }
 
 // Ending prints how a run ended: the diffstat, the cost and the next command.
-func (s *Stream) Ending(run Standing) {
+func Ending(s *Stream, run RunStatus) {
 	const mostFiles = 20
 	s.Printf("\n")
 	if len(run.Changes) > 0 {
@@ -31,10 +32,10 @@ func (s *Stream) Ending(run Standing) {
 	if run.Error != nil {
 		s.Printf("%s\n", indented(s.wrap(*run.Error, 2)))
 	}
-	s.next(run)
+	printNext(s, run)
 }
 
-func (s *Stream) next(run Standing) {
+func printNext(s *Stream, run RunStatus) {
 	var rows []Row
 	suggest := func(command, why string) {
 		rows = append(rows, Row{"  " + s.Cyan("git baton "+strings.Replace(command, "RUN", run.ID.Short(), 1)), s.Faint(why)})
@@ -62,25 +63,22 @@ func (s *Stream) next(run Standing) {
 }
 
 // Steps prints a line for each step of a run.
-func (s *Stream) Steps(run trail.Summary) {
+func Steps(s *Stream, run audit.Summary) {
 	rows := make([]Row, len(run.Steps))
 	for i, step := range run.Steps {
 		rows[i] = Row{Sprintf("%s %s", s.Mark(step.Status), step.ID), s.Status(step.Status)}
 		if step.Status != trail.Pending && step.Status != trail.Skipped {
-			about := step.Title
-			if step.Doing != "" {
-				about = step.Doing
-			}
-			rows[i] = append(rows[i], Safe(Duration(time.Duration(step.DurationMs)*time.Millisecond)), Safe(Tokens(step.Usage)), Safe(Cost(step.Usage)), Safe(about))
+			about := cmp.Or(step.Doing, step.Title)
+			rows[i] = append(rows[i], Safe(Duration(step.Took())), Safe(Tokens(step.Usage)), Safe(Cost(step.Usage)), Safe(about))
 		}
 	}
 	s.Table(rows)
 }
 
 // Runs prints a line for each run.
-func (s *Stream) Runs(runs []trail.Summary) { s.Table(s.runRows(runs)) }
+func Runs(s *Stream, runs []audit.Summary) { s.Table(runRows(s, runs)) }
 
-func (s *Stream) runRows(runs []trail.Summary) []Row {
+func runRows(s *Stream, runs []audit.Summary) []Row {
 	rows := make([]Row, len(runs))
 	for i, run := range runs {
 		rows[i] = Row{

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gitbaton/agents/models"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 )
 
@@ -60,8 +61,8 @@ func (s *Stream) passage(heading, text string) {
 	}
 }
 
-// glimpse is the start of text on a terminal, and elsewhere all of it.
-func (s *Stream) glimpse(text, more string) string {
+// excerpt is the start of text on a terminal, and elsewhere all of it.
+func excerpt(s *Stream, text, more string) string {
 	const most = 15
 	lines := strings.Split(strings.TrimRight(text, "\n"), "\n")
 	if !s.Terminal || len(lines) <= most+2 {
@@ -71,8 +72,8 @@ func (s *Stream) glimpse(text, more string) string {
 }
 
 // Overview prints what a run was asked, what it holds and what it answered.
-func (s *Stream) Overview(a trail.Account, handoffs []string) {
-	s.accountHeading(a)
+func Overview(s *Stream, a audit.Details, handoffs []string) {
+	printHeading(s, a)
 	s.passage("Task", a.Task)
 	s.Printf("\n%s\n", s.Bold("Steps"))
 	var rows []Row
@@ -88,14 +89,9 @@ func (s *Stream) Overview(a trail.Account, handoffs []string) {
 }
 
 // Step prints a step's trailers, its task and its output.
-func (s *Stream) Step(run trail.ID, step trail.StepAccount, texts trail.StepTexts) {
+func Step(s *Stream, run trail.ID, step audit.StepDetails, texts audit.StepTexts) {
 	s.Printf("%s of %s %s\n", s.Yellow("step "+string(step.ID)), run, s.Status(step.Status))
-	if facts := stepFacts(step); facts != "" {
-		s.Printf("%s\n", s.Faint(facts))
-	}
-	for _, line := range Align(s.trailerRows(step), 0) {
-		s.Printf("%s\n", line)
-	}
+	s.Printf("%s", joined(trailerLines(s, step)))
 	s.passage("Task", texts.Task)
 	s.passage("Questions and answers", texts.Exchange)
 	s.passage("Output", texts.Output)
@@ -104,14 +100,14 @@ func (s *Stream) Step(run trail.ID, step trail.StepAccount, texts trail.StepText
 }
 
 // Message prints one turn of a transcript.
-func (s *Stream) Message(m models.Message) {
+func Message(s *Stream, m models.Message) {
 	switch m.Role {
 	case models.ToolResult:
 		heading := s.Faint("← " + m.ToolName)
 		if m.IsError {
 			heading = s.Red("← " + m.ToolName + " failed")
 		}
-		s.Printf("%s\n%s\n\n", heading, s.Faint(indented(s.glimpse(m.Text(), ""))))
+		s.Printf("%s\n%s\n\n", heading, s.Faint(indented(excerpt(s, m.Text(), ""))))
 	case models.User:
 		s.Printf("%s\n%s\n\n", s.Bold("user"), indented(m.Text()))
 	default:
@@ -131,9 +127,9 @@ func (s *Stream) Message(m models.Message) {
 }
 
 // Reason prints why a line is as it is.
-func (s *Stream) Reason(r trail.Reason) {
+func Reason(s *Stream, r audit.Reason) {
 	s.Printf("%s  %s\n\n", s.Bold(fmt.Sprintf("%s:%d", r.Path, r.Line)), strings.TrimSpace(r.Text))
-	commit := s.Faint(dotted(shortHash(r.Commit), minute(r.When), r.Model))
+	commit := s.Faint(joinFacts(shortHash(r.Commit), minute(r.When), r.Model))
 	switch {
 	case r.Commit == "":
 		s.Printf("This line is not committed yet.\n")
@@ -160,28 +156,28 @@ func (s *Stream) Reason(r trail.Reason) {
 		return ": git baton show " + r.Run.Short() + " " + what
 	}
 	if r.RunTask != r.Task {
-		s.passage("The run's task", s.glimpse(r.RunTask, more("")))
+		s.passage("The run's task", excerpt(s, r.RunTask, more("")))
 	}
-	s.passage("Its task", s.glimpse(r.Task, more(string(r.Step))))
+	s.passage("Its task", excerpt(s, r.Task, more(string(r.Step))))
 	s.passage("Decisions it was given", strings.Join(r.Decisions, "\n"))
 	for _, read := range r.Read {
-		heading, text := "It read "+read.Name, s.glimpse(read.Text, ": git cat-file blob "+shortHash(read.Blob))
+		heading, text := "It read "+read.Name, excerpt(s, read.Text, ": git cat-file blob "+shortHash(read.Blob))
 		if read.By != "" {
 			heading += ", by " + string(read.By)
 		}
 		if r.Squashed {
-			text = s.glimpse(read.Text, more(""))
+			text = excerpt(s, read.Text, more(""))
 		}
 		if strings.TrimSpace(text) == "" {
 			text = "(its text is empty, or not in this clone)"
 		}
 		s.passage(heading, text)
 	}
-	s.passage("It answered", s.glimpse(r.Output, more(string(r.Step))))
+	s.passage("It answered", excerpt(s, r.Output, more(string(r.Step))))
 }
 
 // Verification prints each contradiction in a run, or that there is none.
-func (s *Stream) Verification(v trail.Verification) {
+func Verification(s *Stream, v audit.Verification) {
 	for _, problem := range v.Problems {
 		s.Printf("%s %s: %s %s\n", s.Mark(trail.Failed), s.Bold(string(cmp.Or(problem.Step, "the run"))), problem.Message, s.Faint("(commit "+shortHash(problem.Commit)+")"))
 	}

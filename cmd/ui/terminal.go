@@ -33,6 +33,17 @@ func (u *UI) Confirm(question string) bool {
 	return answer == "y" || answer == "yes"
 }
 
+// Consult shows what a supervising model says, and reads the user's answer.
+func (u *UI) Consult(ctx context.Context, said string) (string, error) {
+	return u.prompt(ctx, Sprintf("\n%s\n\n%s ", said, u.Err.Cyan("Your answer (none ends here):")))
+}
+
+func (u *UI) prompt(ctx context.Context, text Styled) (string, error) {
+	u.dropTyped()
+	u.Err.Printf("%s", text)
+	return u.readLine(ctx), context.Cause(ctx)
+}
+
 // readLine returns the next line typed, or nothing if ctx or the input ends. It
 // leaves no read behind that would take a later line.
 func (u *UI) readLine(ctx context.Context) string {

@@ -132,11 +132,7 @@ func (s *Stream) Cyan(text string) Styled { return s.style(color.FgCyan, text) }
 type Row []Styled
 
 // Table prints rows in aligned columns, cut to the terminal's width.
-func (s *Stream) Table(rows []Row) {
-	for _, line := range Align(rows, s.Width()) {
-		s.Printf("%s\n", line)
-	}
-}
+func (s *Stream) Table(rows []Row) { s.Printf("%s", joined(Align(rows, s.Width()))) }
 
 // Align lays rows out in columns, each row one line of at most width cells (0: any).
 func Align(rows []Row, width int) []Styled {
