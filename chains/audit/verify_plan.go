@@ -47,7 +47,7 @@ func (v *verifier) checkPresent(position chains.Position, entry *chains.Entry) {
 		}
 	}
 	switch {
-	case v.steps[position.ID()].Status == Skipped:
+	case v.steps[position.ID()].Status == trail.Skipped:
 	case entry.Loop != nil:
 		// A round can end after any entry, so only the first is certain.
 		v.checkPresent(position.In(chains.Round, 1).In(chains.Declared, 1), &entry.Loop.Entries[0])

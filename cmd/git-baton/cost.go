@@ -16,15 +16,11 @@ func costCommand(env *Env) *cli.Command {
 		Description: example("Sums the steps' trailers, and what removed runs cost. A cost that is not known is\ncounted apart, never as 0.",
 			"git baton cost --since 7d", "git baton cost --by model", "git baton cost last"),
 		Flags:  append(filterFlags(), &cli.StringFlag{Name: "by", Usage: "print one whole table, by `KEY`: run, agent, model or day"}, jsonFlag()),
-		Action: func(c *cli.Context) error { return sumCosts(c, env) },
+		Action: env.action(0, 1, sumCosts),
 	}
 }
 
-func sumCosts(c *cli.Context, env *Env) error {
-	words, err := arguments(c, 0, 1)
-	if err != nil {
-		return err
-	}
+func sumCosts(c *cli.Context, env *Env, words []string) error {
 	filter, err := filterOf(c, env)
 	if err != nil {
 		return err

@@ -25,25 +25,23 @@ func logCommand(env *Env) *cli.Command {
 			&cli.IntFlag{Name: "limit", Aliases: []string{"n"}, Usage: "list at most `N` runs; 0 is all", DefaultText: "20, or all with --json"},
 			&cli.StringFlag{Name: "memory", Usage: "list the entries of `AGENT`'s memory, with the run that added each"},
 			jsonFlag()),
-		Action: func(c *cli.Context) error {
-			words, err := arguments(c, 0, 2)
-			if err != nil {
-				return err
-			}
-			filter, err := filterOf(c, env)
-			switch {
-			case err != nil:
-				return err
-			case len(words) == 0 && !c.IsSet("memory"):
-				return logRuns(c, env, filter)
-			case filter != audit.Filter{} || c.IsSet("limit"):
-				return errors.New("filters and --limit choose among runs; leave them out when naming a run or a memory")
-			case c.IsSet("memory"):
-				return logMemory(c, env, words)
-			}
-			return logRun(c, env, words)
-		},
+		Action: env.action(0, 2, printLog),
 	}
+}
+
+func printLog(c *cli.Context, env *Env, words []string) error {
+	filter, err := filterOf(c, env)
+	switch {
+	case err != nil:
+		return err
+	case len(words) == 0 && !c.IsSet("memory"):
+		return logRuns(c, env, filter)
+	case filter != audit.Filter{} || c.IsSet("limit"):
+		return errors.New("filters and --limit choose among runs; leave them out when naming a run or a memory")
+	case c.IsSet("memory"):
+		return logMemory(c, env, words)
+	}
+	return logRun(c, env, words)
 }
 
 func logRuns(c *cli.Context, env *Env, filter audit.Filter) error {

@@ -16,7 +16,7 @@ import (
 )
 
 func memoryCommand(env *Env) *cli.Command {
-	list := func(c *cli.Context) error { return listMemories(c, env) }
+	list := env.action(0, 0, listMemories)
 	return &cli.Command{
 		Name: "memory", Usage: "read what agents remember",
 		Description: example("With no subcommand, lists the memories.", "git baton memory show worker"),
@@ -29,7 +29,7 @@ func memoryCommand(env *Env) *cli.Command {
 			Name: "show", ArgsUsage: "AGENT|PATH", Usage: "print a memory",
 			Description: example("Name an agent, or a memory's path as `memory list` gives it.", "git baton memory show worker"),
 			Flags:       []cli.Flag{jsonFlag(), switchFlag("user", "yours, where the project has one of the same path")},
-			Action:      func(c *cli.Context) error { return showMemory(c, env) },
+			Action:      env.action(1, 1, showMemory),
 		}, memoryAcceptCommand(env)},
 	}
 }
@@ -54,17 +54,17 @@ func findMemories(env *Env) ([]memoryListing, error) {
 	for _, folder := range unsearched {
 		env.UI.Warn(folder.Error())
 	}
-	keepers := map[agents.Memory][]string{}
+	owners := map[agents.Memory][]string{}
 	for _, m := range existing {
-		keepers[m] = []string{}
+		owners[m] = []string{}
 	}
 	for _, a := range agents.Load(s).All() {
 		if a.Memory != nil && a.Problems.Err() == nil && (a.Memory.Scope == agents.User || s.Project != "") {
-			keepers[*a.Memory] = append(keepers[*a.Memory], a.Name)
+			owners[*a.Memory] = append(owners[*a.Memory], a.Name)
 		}
 	}
 	all := []memoryListing{}
-	for m, names := range keepers {
+	for m, names := range owners {
 		file := m.File(s.Places)
 		text, err := file.Read()
 		if errors.Is(err, fs.ErrNotExist) {
@@ -78,10 +78,7 @@ func findMemories(env *Env) ([]memoryListing, error) {
 	return all, nil
 }
 
-func listMemories(c *cli.Context, env *Env) error {
-	if _, err := arguments(c, 0, 0); err != nil {
-		return err
-	}
+func listMemories(c *cli.Context, env *Env, _ []string) error {
 	all, err := findMemories(env)
 	if err != nil {
 		return err
@@ -126,11 +123,7 @@ func findMemory(env *Env, name string, onlyUser bool) (memoryListing, error) {
 	return memoryListing{}, fmt.Errorf("no memory belongs to %q%s", name, cmp.Or(source.Hint(name, known), "; see: git baton memory list"))
 }
 
-func showMemory(c *cli.Context, env *Env) error {
-	words, err := arguments(c, 1, 1)
-	if err != nil {
-		return err
-	}
+func showMemory(c *cli.Context, env *Env, words []string) error {
 	m, err := findMemory(env, words[0], c.Bool("user"))
 	switch {
 	case err != nil:

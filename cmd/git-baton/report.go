@@ -23,15 +23,11 @@ func reportCommand(env *Env) *cli.Command {
 			&cli.StringFlag{Name: "format", Usage: "`html`, md or json", DefaultText: "by the file's name, else html"},
 			jsonFlag(),
 		},
-		Action: func(c *cli.Context) error { return writeReport(c, env) },
+		Action: env.action(0, 1, writeReport),
 	}
 }
 
-func writeReport(c *cli.Context, env *Env) error {
-	words, err := arguments(c, 0, 1)
-	if err != nil {
-		return err
-	}
+func writeReport(c *cli.Context, env *Env, words []string) error {
 	formats := map[string]func(audit.Report) ([]byte, error){
 		"html": ui.ReportHTML, "md": ui.ReportMarkdown, "markdown": ui.ReportMarkdown,
 		"json": func(d audit.Report) ([]byte, error) { return trail.EncodeJSON(d, "  ") },

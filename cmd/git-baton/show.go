@@ -24,15 +24,11 @@ func showCommand(env *Env) *cli.Command {
 			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "go on printing the conversation until the step ends", DefaultText: "on a terminal"},
 			jsonFlag(),
 		},
-		Action: func(c *cli.Context) error { return showRun(c, env) },
+		Action: env.action(0, 2, showRun),
 	}
 }
 
-func showRun(c *cli.Context, env *Env) error {
-	words, err := arguments(c, 0, 2)
-	if err != nil {
-		return err
-	}
+func showRun(c *cli.Context, env *Env, words []string) error {
 	// Alone, a position is a step's, though some run's id may begin or end so.
 	if len(words) == 1 && len(words[0]) < 4 && strings.Trim(words[0], "0123456789.") == "" {
 		words = []string{"last", words[0]}

@@ -12,15 +12,11 @@ func verifyCommand(env *Env) *cli.Command {
 		Name: "verify", Usage: "check that a run's record has not been altered", ArgsUsage: "[RUN]",
 		Description: example("Checks each Baton-Read and Baton-Wrote against the blobs, and the steps against run.json. It exits 1, naming the step, if they disagree.",
 			"git baton verify last"),
-		Flags: []cli.Flag{jsonFlag()}, Action: func(c *cli.Context) error { return verifyRun(c, env) },
+		Flags: []cli.Flag{jsonFlag()}, Action: env.action(0, 1, verifyRun),
 	}
 }
 
-func verifyRun(c *cli.Context, env *Env) error {
-	words, err := arguments(c, 0, 1)
-	if err != nil {
-		return err
-	}
+func verifyRun(c *cli.Context, env *Env, words []string) error {
 	runs, err := env.App.Trail()
 	if err != nil {
 		return err

@@ -18,15 +18,11 @@ func whyCommand(env *Env) *cli.Command {
 		Description: example("Prints the step, its task, the handoffs it read and the decisions it was given. Landed history is all it needs.",
 			"git baton why auth/login.go:42", "git baton why auth/login.go:42 --at origin/refactor"),
 		Flags:  []cli.Flag{&cli.StringFlag{Name: "at", Usage: "read the file in `REV`, not in the checkout"}, jsonFlag()},
-		Action: func(c *cli.Context) error { return explainLine(c, env) },
+		Action: env.action(1, 1, explainLine),
 	}
 }
 
-func explainLine(c *cli.Context, env *Env) error {
-	words, err := arguments(c, 1, 1)
-	if err != nil {
-		return err
-	}
+func explainLine(c *cli.Context, env *Env, words []string) error {
 	// Compilers and grep add a column or a colon, and people paste that.
 	place := regexp.MustCompile(`(?s)^(.+?):([1-9]\d{0,8})(?::\d+)?:?$`).FindStringSubmatch(words[0])
 	if place == nil {
