@@ -25,56 +25,52 @@ func logCommand(env *Env) *cli.Command {
 			&cli.IntFlag{Name: "limit", Aliases: []string{"n"}, Usage: "list at most `N` runs; 0 is all", DefaultText: "20, or all with --json"},
 			&cli.StringFlag{Name: "memory", Usage: "list the entries of `AGENT`'s memory, with the run that added each"},
 			jsonFlag()),
-		Action: env.action(0, 2, printLog),
+		Action: withRuns(env, 0, 2, printLog),
 	}
 }
 
-func printLog(c *cli.Context, env *Env, words []string) error {
-	filter, err := filterOf(c, env)
+func printLog(c *cli.Context, env *Env, runs *trail.Trail, words []string) error {
+	filter, err := filterOf(c, runs.Repo)
 	switch {
 	case err != nil:
 		return err
 	case len(words) == 0 && !c.IsSet("memory"):
-		return logRuns(c, env, filter)
+		return logRuns(c, env, runs, filter)
 	case filter != audit.Filter{} || c.IsSet("limit"):
 		return errors.New("filters and --limit choose among runs; leave them out when naming a run or a memory")
 	case c.IsSet("memory"):
-		return logMemory(c, env, words)
+		return logMemory(c, env, runs, words)
 	}
-	return logRun(c, env, words)
+	return logRun(c, env, runs, words)
 }
 
-func logRuns(c *cli.Context, env *Env, filter audit.Filter) error {
+func logRuns(c *cli.Context, env *Env, runs *trail.Trail, filter audit.Filter) error {
 	limit := c.Int("limit")
 	if limit < 0 {
 		return errors.New("--limit is a number of runs, or 0 for all")
 	} else if !c.IsSet("limit") && !c.Bool("json") {
 		limit = logLength
 	}
-	record, err := env.App.Trail()
-	if err != nil {
-		return err
-	}
-	runs, more, err := audit.Log(c.Context, record, filter, limit)
+	logged, more, err := audit.Log(c.Context, runs, filter, limit)
 	switch {
 	case err != nil:
 		return err
 	case c.Bool("json"):
-		return env.UI.Out.JSON(runs)
-	case len(runs) == 0 && filter == audit.Filter{}:
+		return env.UI.Out.JSON(logged)
+	case len(logged) == 0 && filter == audit.Filter{}:
 		env.UI.Err.Printf("No runs yet. Start one with: git baton run scout \"map the code\"\n")
-	case len(runs) == 0:
+	case len(logged) == 0:
 		env.UI.Err.Printf("No run matches.\n")
 	}
-	ui.Log(env.UI.Out, runs)
+	ui.Log(env.UI.Out, logged)
 	if more {
 		env.UI.Err.Printf("%s\n", env.UI.Err.Faint("There are older runs; -n 0 lists them all."))
 	}
 	return nil
 }
 
-func logRun(c *cli.Context, env *Env, words []string) error {
-	run, details, err := env.App.Account(c.Context, nameOrLast(words))
+func logRun(c *cli.Context, env *Env, runs *trail.Trail, words []string) error {
+	run, details, err := audit.Describe(c.Context, runs, nameOrLast(words))
 	if err != nil {
 		return err
 	}
@@ -89,13 +85,9 @@ func logRun(c *cli.Context, env *Env, words []string) error {
 }
 
 // logMemory follows the history of HEAD, or of a run that may not have landed.
-func logMemory(c *cli.Context, env *Env, words []string) error {
+func logMemory(c *cli.Context, env *Env, runs *trail.Trail, words []string) error {
 	if len(words) > 1 {
 		return errors.New("usage: git baton log --memory AGENT [RUN]")
-	}
-	runs, err := env.App.Trail()
-	if err != nil {
-		return err
 	}
 	memory, err := findMemory(env, c.String("memory"), false)
 	if err != nil {
@@ -122,6 +114,17 @@ func logMemory(c *cli.Context, env *Env, words []string) error {
 		env.UI.Err.Printf("No commit has an entry in %s. What a run learns arrives when it lands.\n", file)
 	}
 	return render(c, env, entries, ui.MemoryLog)
+}
+
+// withRuns is [Env.action] for a command that reads the record of runs.
+func withRuns(env *Env, least, most int, do func(*cli.Context, *Env, *trail.Trail, []string) error) cli.ActionFunc {
+	return env.action(least, most, func(c *cli.Context, env *Env, words []string) error {
+		runs, err := env.App.Trail()
+		if err != nil {
+			return err
+		}
+		return do(c, env, runs, words)
+	})
 }
 
 func nameOrLast(words []string) string { return slices.Concat(words, []string{"last"})[0] }

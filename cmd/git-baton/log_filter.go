@@ -28,7 +28,7 @@ func filterFlags() []cli.Flag {
 	}
 }
 
-func filterOf(c *cli.Context, env *Env) (filter audit.Filter, err error) {
+func filterOf(c *cli.Context, repo *gitops.Repo) (filter audit.Filter, err error) {
 	filter = audit.Filter{Agent: c.String("agent"), Branch: gitops.Ref(c.String("branch")).Short(), Status: trail.Status(c.String("status"))}
 	if !slices.Contains([]trail.Status{"", trail.Running, trail.Paused, trail.Done, trail.Blocked, trail.Failed, trail.Stopped}, filter.Status) {
 		return filter, fmt.Errorf("--status %q: a run is running, paused, done, blocked, failed or stopped", filter.Status)
@@ -40,7 +40,7 @@ func filterOf(c *cli.Context, env *Env) (filter audit.Filter, err error) {
 		return filter, fmt.Errorf("--until %w", err)
 	}
 	if c.IsSet("path") {
-		filter.Path, err = pathFromRoot(env, c.String("path"))
+		filter.Path, err = pathFromRoot(repo, c.String("path"))
 	}
 	return filter, err
 }
@@ -80,18 +80,12 @@ func period(text string, now time.Time) (start, end time.Time, err error) {
 }
 
 // pathFromRoot turns a path as the user typed it into git's, which need not exist.
-func pathFromRoot(env *Env, name string) (string, error) {
-	repo, err := env.App.Repo()
-	if err != nil {
-		return "", err
-	}
-	dir := filepath.Dir(name)
-	if !filepath.IsAbs(name) {
-		if dir, err = os.Getwd(); err != nil {
-			return "", err
-		}
-	} else {
-		name = filepath.Base(name)
+func pathFromRoot(repo *gitops.Repo, name string) (string, error) {
+	dir, err := os.Getwd()
+	if filepath.IsAbs(name) {
+		dir, name = filepath.Dir(name), filepath.Base(name)
+	} else if err != nil {
+		return "", fmt.Errorf("find the current folder: %w", err)
 	}
 	// Git knows the checkout by its real path.
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {

@@ -23,11 +23,11 @@ func reportCommand(env *Env) *cli.Command {
 			&cli.StringFlag{Name: "format", Usage: "`html`, md or json", DefaultText: "by the file's name, else html"},
 			jsonFlag(),
 		},
-		Action: env.action(0, 1, writeReport),
+		Action: withRuns(env, 0, 1, writeReport),
 	}
 }
 
-func writeReport(c *cli.Context, env *Env, words []string) error {
+func writeReport(c *cli.Context, env *Env, runs *trail.Trail, words []string) error {
 	formats := map[string]func(audit.Report) ([]byte, error){
 		"html": ui.ReportHTML, "md": ui.ReportMarkdown, "markdown": ui.ReportMarkdown,
 		"json": func(d audit.Report) ([]byte, error) { return trail.EncodeJSON(d, "  ") },
@@ -43,7 +43,7 @@ func writeReport(c *cli.Context, env *Env, words []string) error {
 	case formats[format] == nil:
 		return fmt.Errorf("--format %q: a report is html, md or json", format)
 	}
-	run, details, err := env.App.Account(c.Context, nameOrLast(words))
+	run, details, err := audit.Describe(c.Context, runs, nameOrLast(words))
 	if err != nil {
 		return err
 	}

@@ -24,20 +24,20 @@ func showCommand(env *Env) *cli.Command {
 			&cli.BoolFlag{Name: "follow", Aliases: []string{"f"}, Usage: "go on printing the conversation until the step ends", DefaultText: "on a terminal"},
 			jsonFlag(),
 		},
-		Action: env.action(0, 2, showRun),
+		Action: withRuns(env, 0, 2, showRun),
 	}
 }
 
-func showRun(c *cli.Context, env *Env, words []string) error {
+func showRun(c *cli.Context, env *Env, runs *trail.Trail, words []string) error {
 	// Alone, a position is a step's, though some run's id may begin or end so.
 	if len(words) == 1 && len(words[0]) < 4 && strings.Trim(words[0], "0123456789.") == "" {
 		words = []string{"last", words[0]}
 	}
-	run, details, err := env.App.Account(c.Context, nameOrLast(words))
+	run, details, err := audit.Describe(c.Context, runs, nameOrLast(words))
 	var notARun error
 	if errors.Is(err, trail.ErrNoRun) && len(words) == 1 {
 		notARun, words = err, []string{"last", words[0]}
-		run, details, err = env.App.Account(c.Context, nameOrLast(words))
+		run, details, err = audit.Describe(c.Context, runs, nameOrLast(words))
 	}
 	if err != nil {
 		return err

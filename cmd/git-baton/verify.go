@@ -4,6 +4,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"gitbaton/chains/audit"
+	"gitbaton/chains/trail"
 	"gitbaton/cmd/ui"
 )
 
@@ -12,15 +13,11 @@ func verifyCommand(env *Env) *cli.Command {
 		Name: "verify", Usage: "check that a run's record has not been altered", ArgsUsage: "[RUN]",
 		Description: example("Checks each Baton-Read and Baton-Wrote against the blobs, and the steps against run.json. It exits 1, naming the step, if they disagree.",
 			"git baton verify last"),
-		Flags: []cli.Flag{jsonFlag()}, Action: env.action(0, 1, verifyRun),
+		Flags: []cli.Flag{jsonFlag()}, Action: withRuns(env, 0, 1, verifyRun),
 	}
 }
 
-func verifyRun(c *cli.Context, env *Env, words []string) error {
-	runs, err := env.App.Trail()
-	if err != nil {
-		return err
-	}
+func verifyRun(c *cli.Context, env *Env, runs *trail.Trail, words []string) error {
 	result, err := audit.Verify(c.Context, runs, nameOrLast(words))
 	if err == nil {
 		err = render(c, env, result, ui.Verification)

@@ -94,22 +94,20 @@ func mostUrgent(steps []audit.StepSummary, n int) (shown, hidden []audit.StepSum
 
 // countByStatus returns "3 running, 12 done".
 func countByStatus(steps []audit.StepSummary) string {
-	counts := map[trail.Status]int{}
-	for _, step := range steps {
-		counts[step.Status]++
-	}
 	var parts []string
 	for _, status := range byUrgency {
-		if counts[status] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[status], status))
+		if n := countIn(steps, status); n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, status))
 		}
 	}
 	return strings.Join(parts, ", ")
 }
 
-func finished(steps []audit.StepSummary) (n int) {
+func finished(steps []audit.StepSummary) int { return countIn(steps, trail.Done, trail.Skipped) }
+
+func countIn(steps []audit.StepSummary, states ...trail.Status) (n int) {
 	for _, step := range steps {
-		if step.Status.Finished() {
+		if slices.Contains(states, step.Status) {
 			n++
 		}
 	}

@@ -22,7 +22,7 @@ func TestBoardOfALargeFanOut(t *testing.T) {
 	}
 	steps[6].Status, steps[599].Status = trail.Failed, trail.Running
 	for height := 1; height <= 24; height++ {
-		lines := (&Stream{}).board(steps, height)
+		lines := board(&Stream{}, steps, height)
 		if len(lines) != height {
 			t.Errorf("%d lines in a height of %d", len(lines), height)
 		}
@@ -32,7 +32,7 @@ func TestBoardOfALargeFanOut(t *testing.T) {
 			}
 		}
 	}
-	lines := (&Stream{}).board(steps, 4)
+	lines := board(&Stream{}, steps, 4)
 	for i, want := range []string{"2.7-worker", "2.600-worker", "2.601-worker", "and 399 pending, 598 done"} {
 		if !strings.Contains(string(lines[i]), want) {
 			t.Errorf("line %d is %q, want %q in it", i+1, lines[i], want)

@@ -133,18 +133,15 @@ func (d *diagram) step(step *chains.Step, gutter, under, position string, when *
 	}
 	agent = step.Apply(agent)
 	title := trail.Brief(cmp.Or(step.Label, step.Sh, step.Task), 80)
-	if step.Phase != "" {
-		title = step.Phase + ": " + title
-	}
-	d.rows = append(d.rows, Row{Sprintf("%s%s %s", d.out.Faint(gutter), position, d.out.Bold(step.Name())), Safe(title)})
+	d.rows = append(d.rows, Row{Sprintf("%s%s %s", d.out.Faint(gutter), position, d.out.Bold(step.Name())), Safe(joinSome(": ", step.Phase, title))})
 	d.when(under, when)
 	var reads []string
 	for _, name := range agent.DefaultReads {
-		reads = append(reads, d.from(name, d.writers[path.Clean(name)]))
+		reads = append(reads, d.from(name))
 	}
 	for _, name := range chains.Variables(step.Task + "\n" + step.Sh) {
 		if strings.HasPrefix(name, "outputs.") {
-			reads = append(reads, d.from("{"+name+"}", d.writers["{"+name+"}"]))
+			reads = append(reads, d.from("{"+name+"}"))
 		}
 	}
 	d.detail(under, "reads", reads...)
@@ -156,18 +153,16 @@ func (d *diagram) step(step *chains.Step, gutter, under, position string, when *
 	}
 }
 
-func (d *diagram) from(name, writer string) string {
-	if writer == "" {
-		return name
-	}
-	return name + " ← " + writer
+// from names what is read, with the position that wrote it if one has.
+func (d *diagram) from(name string) string {
+	return joinSome(" ← ", name, d.writers[path.Clean(name)])
 }
 
 // wrote records who writes a handoff, and returns its name.
 func (d *diagram) wrote(name, position string) string {
 	if name != "" {
 		key := path.Clean(name)
-		d.pending[key] = strings.TrimPrefix(d.pending[key]+"+"+position, "+")
+		d.pending[key] = joinSome("+", d.pending[key], position)
 	}
 	return name
 }

@@ -71,11 +71,7 @@ func (c *clarifyScreen) stepLines() (lines []Styled) {
 	from, to := window(len(c.plan.Steps), c.at, (c.bodyHeight()-1)/linesPerStep)
 	var rows []Row
 	for i, step := range c.plan.Steps[from:to] {
-		thinking := ""
-		if step.Thinking != "" {
-			thinking = "thinking " + step.Thinking
-		}
-		rows = append(rows, Row{c.option(string(step.ID), from+i == c.at), Safe(step.Model), Safe(thinking), c.out.Faint(handoffs(step))})
+		rows = append(rows, Row{c.option(string(step.ID), from+i == c.at), Safe(step.Model), Safe(labelled("thinking", step.Thinking)), c.out.Faint(handoffs(step))})
 	}
 	for i, line := range Align(rows, 0) {
 		lines = append(lines, line, "    "+c.out.Faint(gitops.OneLine(c.plan.Steps[from+i].Task)))

@@ -3,6 +3,7 @@ package ui
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -81,6 +82,25 @@ func Count(n int, noun string) string {
 	}
 	return fmt.Sprintf("%d %s", n, noun)
 }
+
+func minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
+
+func shortHash(hash string) string { return fmt.Sprintf("%.10s", hash) }
+
+// joinSome joins the parts that are not empty.
+func joinSome(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+}
+
+// labelled puts a label before a value, unless that is empty.
+func labelled(label, value string) string {
+	if value == "" {
+		return ""
+	}
+	return label + " " + value
+}
+
+func joinFacts(facts ...string) string { return joinSome(" · ", facts...) }
 
 // DiffStat prints at most limit changed files (0: all), and their total.
 func (s *Stream) DiffStat(stats []gitops.FileStat, limit int) {

@@ -3,24 +3,11 @@ package ui
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 )
-
-func minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
-
-func shortHash(hash string) string { return fmt.Sprintf("%.10s", hash) }
-
-// joinSome joins the parts that are not empty.
-func joinSome(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
-}
-
-func joinFacts(facts ...string) string { return joinSome(" · ", facts...) }
 
 // Log prints a line for each run.
 func Log(s *Stream, runs []audit.Logged) {

@@ -29,12 +29,5 @@ func planHeading(s *Stream, preview plan.Preview) Styled {
 }
 
 func handoffs(step plan.PreviewStep) string {
-	var parts []string
-	if len(step.Reads) > 0 {
-		parts = append(parts, "reads "+strings.Join(step.Reads, ", "))
-	}
-	if step.Output != "" {
-		parts = append(parts, "writes "+step.Output)
-	}
-	return strings.Join(parts, "; ")
+	return joinSome("; ", labelled("reads", strings.Join(step.Reads, ", ")), labelled("writes", step.Output))
 }

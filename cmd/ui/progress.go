@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"gitbaton/chains"
 	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
@@ -25,7 +24,7 @@ func (u *UI) Progress(run *trail.Run) Progress {
 	if u.Err.live {
 		return newLiveProgress(u, run)
 	}
-	return &plainProgress{ui: u, out: u.Err, doing: map[chains.StepID]string{}}
+	return &plainProgress{ui: u, out: u.Err, doing: changeLog(u.Err)}
 }
 
 // host takes away the means to ask where there is nobody to answer.
@@ -50,7 +49,7 @@ func newsLine(s *Stream, event engine.Event) Styled {
 type plainProgress struct {
 	ui    *UI
 	out   *Stream
-	doing map[chains.StepID]string
+	doing func(step, toolCall string)
 }
 
 func (p *plainProgress) Host() engine.Host {
@@ -70,12 +69,9 @@ func (p *plainProgress) show(event engine.Event) {
 	case engine.StepStarted:
 		p.out.Printf("%s: started: %s\n", step.ID, step.Title)
 	case engine.StepChanged:
-		if step.Doing != "" && step.Doing != p.doing[step.ID] {
-			p.out.Printf("%s: %s\n", step.ID, step.Doing)
-		}
-		p.doing[step.ID] = step.Doing
+		p.doing(string(step.ID), step.Doing)
 	case engine.StepEnded:
-		delete(p.doing, step.ID)
+		p.doing(string(step.ID), "")
 		if event.Status == trail.Skipped {
 			p.out.Printf("%s: %s\n", step.ID, p.out.Status(event.Status))
 			return

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"gitbaton/chains/audit"
@@ -13,8 +12,8 @@ import (
 
 // WatchRun follows a run, which look reads, until it is no longer running.
 func WatchRun(ctx context.Context, s *Stream, look func() (*trail.Run, audit.Summary, error)) error {
-	w := watch{frame: frame{out: s}, told: map[string]string{}}
-	defer w.frame.draw("", nil)
+	live, changes := frame{out: s}, changeLog(s)
+	defer live.draw("", nil)
 	for {
 		run, summary, err := look()
 		if err != nil || summary.Status != trail.Running {
@@ -22,10 +21,10 @@ func WatchRun(ctx context.Context, s *Stream, look func() (*trail.Run, audit.Sum
 		}
 		if s.live {
 			lines := liveBoard(s, withTitles(run, summary.Steps), summary.Usage, "Ctrl-C leaves it running", s.room()-1)
-			w.frame.draw("", append([]Styled{runHeading(s, run.ID)}, lines...))
+			live.draw("", append([]Styled{runHeading(s, run.ID)}, lines...))
 		} else {
 			for _, step := range summary.Steps {
-				w.tell(string(step.ID), strings.TrimSuffix(string(step.Status)+": "+step.Doing, ": "))
+				changes(string(step.ID), joinSome(": ", string(step.Status), step.Doing))
 			}
 		}
 		if !wait(ctx, redrawInterval) {
@@ -37,9 +36,9 @@ func WatchRun(ctx context.Context, s *Stream, look func() (*trail.Run, audit.Sum
 // WatchRuns follows the runs that list reads: on a terminal until ctx ends, and
 // elsewhere until none is running.
 func WatchRuns(ctx context.Context, s *Stream, list func() ([]audit.Summary, error)) error {
-	w := watch{frame: frame{out: s}, told: map[string]string{}}
+	live, changes := frame{out: s}, changeLog(s)
 	var table []Styled
-	defer func() { w.frame.draw(joined(table), nil) }()
+	defer func() { live.draw(joined(table), nil) }()
 	for {
 		runs, err := list()
 		if err != nil {
@@ -47,10 +46,10 @@ func WatchRuns(ctx context.Context, s *Stream, list func() ([]audit.Summary, err
 		}
 		if s.live {
 			table = Align(runRows(s, runs[:min(len(runs), s.room()-1)]), s.Width())
-			w.frame.draw("", append(table, s.Faint("  Watching for runs · Ctrl-C leaves them running")))
+			live.draw("", append(table, s.Faint("  Watching for runs · Ctrl-C leaves them running")))
 		} else {
 			for _, run := range slices.Backward(runs) {
-				w.tell(string(run.ID), fmt.Sprintf("%s %d/%d", run.Status, finished(run.Steps), len(run.Steps)))
+				changes(string(run.ID), fmt.Sprintf("%s %d/%d", run.Status, finished(run.Steps), len(run.Steps)))
 			}
 			if !slices.ContainsFunc(runs, func(run audit.Summary) bool { return run.Status == trail.Running }) {
 				return nil
@@ -62,15 +61,14 @@ func WatchRuns(ctx context.Context, s *Stream, list func() ([]audit.Summary, err
 	}
 }
 
-// watch is a frame on a terminal, and elsewhere a line for each change.
-type watch struct {
-	frame frame
-	told  map[string]string
-}
-
-func (w *watch) tell(name, state string) {
-	if w.told[name] != state {
-		w.frame.out.Printf("%s: %s\n", name, state)
+// changeLog returns a function that prints a line when a name's state is new.
+// An empty state is noted and not printed.
+func changeLog(s *Stream) func(name, state string) {
+	last := map[string]string{}
+	return func(name, state string) {
+		if state != "" && state != last[name] {
+			s.Printf("%s: %s\n", name, state)
+		}
+		last[name] = state
 	}
-	w.told[name] = state
 }
