@@ -136,13 +136,6 @@ func (r *Run) Tip() gitops.Commit {
 	return r.tip
 }
 
-// Head returns what the run's refs point at.
-func (r *Run) Head() Head {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return Head{ID: r.ID, Tip: r.tip.Hash, Kept: maps.Clone(r.kept)}
-}
-
 // Complete reports whether every entry of the chain has finished.
 func (r *Run) Complete() bool { return IsLast(r.Tip()) }
 

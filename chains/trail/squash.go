@@ -76,7 +76,7 @@ func (s Squash) Body() string {
 		field("Task", step.Task)
 		field("Decision", step.Decisions...)
 		for _, handoff := range step.Read {
-			field("Read", handoff.Name+" "+handoff.Blob.String())
+			field("Read", handoff.String())
 			if _, copied := s.Texts[handoff]; copied && !slices.Contains(quoted, handoff) {
 				quoted = append(quoted, handoff)
 			}
@@ -89,7 +89,7 @@ func (s Squash) Body() string {
 		field("Wrote", files...)
 	}
 	for _, handoff := range quoted {
-		b.WriteString("\n" + handoffHeading + handoff.Name + " " + handoff.Blob.String() + "\n")
+		b.WriteString("\n" + handoffHeading + handoff.String() + "\n")
 		for line := range strings.Lines(strings.ReplaceAll(s.Texts[handoff], "\x00", "")) {
 			b.WriteString(strings.TrimRight(quoteIndent+" "+line, " \t\r\n") + "\n")
 		}
@@ -100,7 +100,8 @@ func (s Squash) Body() string {
 func formatRanges(ranges []LineRange) string {
 	parts := make([]string, len(ranges))
 	for i, r := range ranges {
-		if parts[i] = strconv.Itoa(r.First); r.Last != r.First {
+		parts[i] = strconv.Itoa(r.First)
+		if r.Last != r.First {
 			parts[i] += "-" + strconv.Itoa(r.Last)
 		}
 	}
@@ -132,7 +133,7 @@ func ReadSquash(commit gitops.Commit) (Squash, bool) {
 			s.Steps = append(s.Steps, SquashedStep{ID: chains.StepID(id)})
 			step = &s.Steps[len(s.Steps)-1]
 		} else if name, ok := strings.CutPrefix(line, handoffHeading); ok && s.Run != "" {
-			handoff = &handoffs([]string{name})[0]
+			handoff = new(ParseHandoff(name))
 		}
 	}
 	for handoff, lines := range quotes {
@@ -153,7 +154,7 @@ func (s *SquashedStep) readField(field string) {
 	case "Decision":
 		s.Decisions = append(s.Decisions, value)
 	case "Read":
-		s.Read = append(s.Read, handoffs([]string{value})...)
+		s.Read = append(s.Read, ParseHandoff(value))
 	case "Wrote":
 		at := max(0, strings.LastIndex(value, " "))
 		path, err := strconv.Unquote(value[:at])

@@ -23,6 +23,9 @@ const (
 	RunRefs = "refs/baton/"
 	// StepRefs holds work that its run's tip does not: failed, stopped or unmerged.
 	StepRefs = "refs/baton-steps/"
+	// NotesRef holds the reviews' verdicts, as notes on the commits judged. They
+	// are for people to read: the gate never does.
+	NotesRef gitops.Ref = "refs/notes/baton"
 	// RunsDir holds each run's folder in the tree.
 	RunsDir = ".pi/runs"
 	// RecordFile and StepsDir are in each run's folder, beside its handoffs.
