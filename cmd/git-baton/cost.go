@@ -47,5 +47,5 @@ func sumCosts(c *cli.Context, env *Env, runs *trail.Trail, words []string) error
 	if c.IsSet("by") && !slices.Contains(ui.CostKeys, by) {
 		return fmt.Errorf("--by %q: costs are summed by run, agent, model or day", by)
 	}
-	return present(c, env, audit.CostsOf(summed, filter.Agent), func(costs audit.Costs) { ui.Costs(env.UI.Out, costs, by) })
+	return conclude(c, env, audit.CostsOf(summed, filter.Agent), nil, func(costs audit.Costs) { ui.Costs(env.UI.Out, costs, by) })
 }

@@ -71,17 +71,11 @@ func logRuns(c *cli.Context, env *Env, runs *trail.Trail, filter audit.Filter) e
 
 func logRun(c *cli.Context, env *Env, runs *trail.Trail, words []string) error {
 	run, details, err := audit.Describe(c.Context, runs, nameOrLast(words))
-	if err != nil {
-		return err
-	}
-	if len(words) == 1 {
-		return render(c, env, details, ui.Graph)
+	if err != nil || len(words) == 1 {
+		return render(c, env, details, err, ui.Graph)
 	}
 	revisions, err := audit.Revisions(c.Context, run, words[1])
-	if err != nil {
-		return err
-	}
-	return render(c, env, revisions, ui.Revisions)
+	return render(c, env, revisions, err, ui.Revisions)
 }
 
 // logMemory follows the history of HEAD, or of a run that may not have landed.
@@ -107,13 +101,10 @@ func logMemory(c *cli.Context, env *Env, runs *trail.Trail, words []string) erro
 	}
 	file := (&agents.Agent{Memory: &memory.Memory}).MemoryFile()
 	entries, err := audit.MemoryLog(c.Context, runs.Repo, tip, file)
-	if err != nil {
-		return err
-	}
-	if len(entries) == 0 {
+	if err == nil && len(entries) == 0 {
 		env.UI.Err.Printf("No commit has an entry in %s. What a run learns arrives when it lands.\n", file)
 	}
-	return render(c, env, entries, ui.MemoryLog)
+	return render(c, env, entries, err, ui.MemoryLog)
 }
 
 // withRuns is [Env.action] for a command that reads the record of runs.
@@ -129,16 +120,7 @@ func withRuns(env *Env, least, most int, do func(*cli.Context, *Env, *trail.Trai
 
 func nameOrLast(words []string) string { return slices.Concat(words, []string{"last"})[0] }
 
-// present prints a result as JSON if that was asked for, or else as text.
-func present[T any](c *cli.Context, env *Env, result T, text func(T)) error {
-	if c.Bool("json") {
-		return env.UI.Out.JSON(result)
-	}
-	text(result)
-	return nil
-}
-
-// render is present for a result that package ui prints.
-func render[T any](c *cli.Context, env *Env, result T, text func(*ui.Stream, T)) error {
-	return present(c, env, result, func(result T) { text(env.UI.Out, result) })
+// render is conclude for a result that package ui prints.
+func render[T any](c *cli.Context, env *Env, result T, err error, text func(*ui.Stream, T)) error {
+	return conclude(c, env, result, err, func(result T) { text(env.UI.Out, result) })
 }

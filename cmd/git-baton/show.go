@@ -50,7 +50,7 @@ func showRun(c *cli.Context, env *Env, runs *trail.Trail, words []string) error 
 	case c.Bool("transcript") || c.Bool("follow"):
 		err = showTranscript(c, env, run, details, name)
 	case name == "":
-		err = present(c, env, details, func(a audit.Details) { ui.Overview(env.UI.Out, a, audit.Handoffs(run)) })
+		err = conclude(c, env, details, nil, func(a audit.Details) { ui.Overview(env.UI.Out, a, audit.Handoffs(run)) })
 	case len(words) == 2:
 		err = showPart(c, env, run, details, name)
 	default:
@@ -95,13 +95,10 @@ func showStep(c *cli.Context, env *Env, run *trail.Run, details audit.Details, n
 		return err
 	}
 	texts, err := audit.Texts(run, step.ID)
-	if err != nil {
-		return err
-	}
 	type shown struct {
 		Run trail.ID `json:"run"`
 		audit.StepDetails
 		audit.StepTexts
 	}
-	return present(c, env, shown{run.ID, step, texts}, func(shown) { ui.Step(env.UI.Out, run.ID, step, texts) })
+	return conclude(c, env, shown{run.ID, step, texts}, err, func(shown) { ui.Step(env.UI.Out, run.ID, step, texts) })
 }

@@ -19,9 +19,7 @@ func verifyCommand(env *Env) *cli.Command {
 
 func verifyRun(c *cli.Context, env *Env, runs *trail.Trail, words []string) error {
 	result, err := audit.Verify(c.Context, runs, nameOrLast(words))
-	if err == nil {
-		err = render(c, env, result, ui.Verification)
-	}
+	err = render(c, env, result, err, ui.Verification)
 	if err == nil && !result.OK {
 		return exitError{code: exitFailed}
 	}

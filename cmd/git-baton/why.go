@@ -41,8 +41,5 @@ func explainLine(c *cli.Context, env *Env, runs *trail.Trail, words []string) er
 		}
 	}
 	reason, err := audit.Why(c.Context, runs, at, path, line)
-	if err != nil {
-		return err
-	}
-	return render(c, env, reason, ui.Reason)
+	return render(c, env, reason, err, ui.Reason)
 }
