@@ -24,7 +24,6 @@ type Job struct {
 	Workspace      *tools.Workspace // what its commands leave running ends with the job
 	Tools          []tools.Tool     // all that it is offered
 
-	Pi         bool // TRANSITIONAL: set Runtime
 	Runtime    Runtime
 	Dir        string                      // where it works
 	ProjectDir string                      // what extension paths are relative to

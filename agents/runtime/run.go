@@ -35,9 +35,6 @@ type Runtime interface {
 // Run has the agent work until it gives an answer that Check accepts. The
 // Result is filled on error too.
 func Run(ctx context.Context, job Job) (Result, error) {
-	if job.Runtime == nil { // TRANSITIONAL
-		job.Runtime = Transitional(job.Pi)
-	}
 	if len(job.Models) == 0 {
 		return Result{}, fmt.Errorf("agent %s has no model", job.Agent.Name)
 	}

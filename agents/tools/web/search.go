@@ -24,9 +24,6 @@ const KeyVariable = "BRAVE_API_KEY"
 // Provider is a search engine: SearXNG if its address is set, otherwise Brave.
 type Provider struct{ SearXNG string }
 
-// Provider is TRANSITIONAL.
-func (p Provider) Provider() Provider { return p }
-
 func braveKey() string { return strings.TrimSpace(os.Getenv(KeyVariable)) }
 
 // Name names the engine, or is empty if none is set up.
