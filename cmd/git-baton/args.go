@@ -55,25 +55,16 @@ func takesValue(command *cli.Command, name string) bool {
 // anyNumber is the most arguments of a command that ends in free text.
 const anyNumber = -1
 
-// arguments returns a command's arguments, without "--", provided that there
-// are between least and most of them.
-func arguments(c *cli.Context, least, most int) ([]string, error) {
-	words := c.Args().Slice()
-	if at := slices.Index(words, "--"); at >= 0 {
-		words = slices.Delete(words, at, at+1)
-	}
-	if len(words) < least || most != anyNumber && len(words) > most {
-		return nil, fmt.Errorf("usage: %s", strings.TrimSpace(c.Command.HelpName+" "+c.Command.ArgsUsage))
-	}
-	return words, nil
-}
-
-// action returns a command's Action, which gives do between least and most arguments.
+// action returns a command's Action. It gives do the arguments, without "--",
+// provided that there are between least and most of them.
 func (env *Env) action(least, most int, do func(c *cli.Context, env *Env, args []string) error) cli.ActionFunc {
 	return func(c *cli.Context) error {
-		args, err := arguments(c, least, most)
-		if err != nil {
-			return err
+		args := c.Args().Slice()
+		if at := slices.Index(args, "--"); at >= 0 {
+			args = slices.Delete(args, at, at+1)
+		}
+		if len(args) < least || most != anyNumber && len(args) > most {
+			return fmt.Errorf("usage: %s", strings.TrimSpace(c.Command.HelpName+" "+c.Command.ArgsUsage))
 		}
 		return do(c, env, args)
 	}
