@@ -85,11 +85,11 @@ func printOutcome(c *cli.Context, env *Env, outcome subagent.Outcome) error {
 		if err != nil {
 			return err
 		}
-		standing, err := readStanding(ctx, app.RunState{Run: state.Run, Summary: summary})
+		shown, err := readRunStatus(ctx, app.RunState{Run: state.Run, Summary: summary})
 		if err != nil {
 			return err
 		}
-		ui.Ending(env.UI.Err, standing)
+		ui.Ending(env.UI.Err, shown)
 	}
 	return nil
 }

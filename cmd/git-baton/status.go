@@ -80,17 +80,17 @@ func printStatus(c *cli.Context, env *Env, state app.RunState) error {
 	if c.Bool("json") {
 		return env.UI.Out.JSON(state.Summary)
 	}
-	standing, err := readStanding(c.Context, state)
+	shown, err := readRunStatus(c.Context, state)
 	ui.Steps(env.UI.Out, state.Summary)
-	ui.Ending(env.UI.Out, standing)
+	ui.Ending(env.UI.Out, shown)
 	return err
 }
 
-func readStanding(ctx context.Context, state app.RunState) (ui.RunStatus, error) {
+func readRunStatus(ctx context.Context, state app.RunState) (ui.RunStatus, error) {
 	pending, err := state.Pending(ctx)
-	standing := ui.RunStatus{Summary: state.Summary, Changes: pending.Changes, Questions: pending.Questions}
+	shown := ui.RunStatus{Summary: state.Summary, Changes: pending.Changes, Questions: pending.Questions}
 	if err == nil {
-		standing.Landed, err = state.Landed(ctx, pending)
+		shown.Landed, err = state.Landed(ctx, pending)
 	}
-	return standing, err
+	return shown, err
 }
