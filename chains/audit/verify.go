@@ -83,7 +83,8 @@ func verify(repo *gitops.Repo, head trail.Head) (Verification, error) {
 		result: Verification{ID: head.ID, Commit: head.Tip.String(), Problems: []Mismatch{}},
 	}
 	var err error
-	if v.tip, err = repo.ReadCommit(head.Tip); err == nil {
+	v.tip, err = repo.ReadCommit(head.Tip)
+	if err == nil {
 		err = v.gather(head.Tip, true)
 	}
 	for _, hash := range head.Kept {

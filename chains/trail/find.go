@@ -79,12 +79,12 @@ const OptionsFile = "options.json"
 // FindOwn is Find for a command that changes something: "last", or no name, is
 // the newest run that this clone started or resumed, never a fetched one.
 func (t *Trail) FindOwn(ctx context.Context, name string) (*Run, error) {
-	return t.findOwn(ctx, name, func(*Run) bool { return true })
+	return t.findOwn(ctx, name, lastRule{})
 }
 
 // FindLandable is FindOwn, except that "last" also passes over reviews.
 func (t *Trail) FindLandable(ctx context.Context, name string) (*Run, error) {
-	run, err := t.findOwn(ctx, name, func(run *Run) bool { return !run.Options.Review })
+	run, err := t.findOwn(ctx, name, lastRule{noReviews: true})
 	if errors.Is(err, errNoRunsYet) {
 		return nil, errors.New("this repository has no run to land; start one with `git baton run worker \"a task\"`")
 	}
@@ -94,23 +94,13 @@ func (t *Trail) FindLandable(ctx context.Context, name string) (*Run, error) {
 // FindResumable is FindOwn, except that in a clone with no run of its own
 // "last" may be one that the same user started elsewhere.
 func (t *Trail) FindResumable(ctx context.Context, name string) (*Run, error) {
-	run, err := t.FindOwn(ctx, name)
-	if only, ok := errors.AsType[*onlyFetchedError](err); ok && only.newest.Start.Author.Email == t.Repo.User().Email {
-		return only.newest, nil
-	}
-	return run, err
+	return t.findOwn(ctx, name, lastRule{fetchedByUser: true})
 }
 
-// onlyFetchedError means that every run that "last" could stand for was made
-// in another clone.
-type onlyFetchedError struct{ newest *Run }
+// lastRule says which runs "last" may stand for.
+type lastRule struct{ noReviews, fetchedByUser bool }
 
-func (e *onlyFetchedError) Error() string {
-	return fmt.Sprintf("this clone has only runs that were made elsewhere; to take one, name it: the newest is %s, by %s",
-		e.newest.ID, e.newest.Start.Author.Name)
-}
-
-func (t *Trail) findOwn(ctx context.Context, name string, wanted func(*Run) bool) (*Run, error) {
+func (t *Trail) findOwn(ctx context.Context, name string, rule lastRule) (*Run, error) {
 	if name != "" && name != "last" {
 		return t.Find(ctx, name)
 	}
@@ -118,6 +108,7 @@ func (t *Trail) findOwn(ctx context.Context, name string, wanted func(*Run) bool
 	if err != nil {
 		return nil, err
 	}
+	wanted := func(run *Run) bool { return !rule.noReviews || !run.Options.Review }
 	var fetched []Head
 	for _, head := range heads {
 		if _, err := os.Stat(filepath.Join(t.Local(head.ID), OptionsFile)); err != nil {
@@ -127,9 +118,14 @@ func (t *Trail) findOwn(ctx context.Context, name string, wanted func(*Run) bool
 		}
 	}
 	for _, head := range fetched {
-		if run, err := t.Load(head); err == nil && wanted(run) {
-			return nil, &onlyFetchedError{run}
+		run, err := t.Load(head)
+		if err != nil || !wanted(run) {
+			continue
 		}
+		if rule.fetchedByUser && run.Start.Author.Email == t.Repo.User().Email {
+			return run, nil
+		}
+		return nil, fmt.Errorf("this clone has only runs that were made elsewhere; to take one, name it: the newest is %s, by %s", run.ID, run.Start.Author.Name)
 	}
 	return nil, errNoRunsYet
 }

@@ -57,14 +57,15 @@ func (t *Trail) TryLock(id ID) (*Lock, error) { return t.lock(id, 0) }
 func (t *Trail) lock(id ID, wait time.Duration) (*Lock, error) {
 	dir := t.Local(id)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
+		return nil, fmt.Errorf("lock run %s: %w", id, err)
 	}
 	lock := &Lock{file: flock.New(filepath.Join(dir, "lock")), live: filepath.Join(dir, "live.json")}
 	locked, err := lock.file.TryLock()
 	if err == nil && !locked {
 		ctx, cancel := context.WithTimeout(context.Background(), wait)
 		defer cancel()
-		if locked, _ = lock.file.TryLockContext(ctx, 5*time.Millisecond); !locked {
+		locked, _ = lock.file.TryLockContext(ctx, 5*time.Millisecond)
+		if !locked {
 			err = fmt.Errorf("run %s %w; see `git baton status %s`", id, ErrRunning, id.Short())
 		}
 	}
@@ -144,7 +145,7 @@ func LivenessAt(local string) (Liveness, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return Liveness{}, nil
 	} else if err != nil {
-		return Liveness{}, err
+		return Liveness{}, fmt.Errorf("ask whether run %s is running: %w", filepath.Base(local), err)
 	}
 	defer probe.Close()
 	liveness := Liveness{Alive: !free}

@@ -216,7 +216,8 @@ func (r *Run) Code(tree gitops.Hash) (gitops.Hash, error) {
 // Change returns the trees before and after the run, without its folder. The
 // user's uncommitted work is in both.
 func (r *Run) Change() (before, after gitops.Hash, err error) {
-	if before, err = r.Code(r.Start.Tree); err == nil {
+	before, err = r.Code(r.Start.Tree)
+	if err == nil {
 		after, err = r.Code(r.Tip().Tree)
 	}
 	return before, after, err

@@ -190,7 +190,8 @@ func (r *Run) Finish() error {
 	tip := r.Tip()
 	end := gitops.Commit{Tree: tip.Tree, Parents: []gitops.Hash{tip.Hash}, Message: gitops.Message("End "+r.Name, trailers)}
 	var err error
-	if end.Hash, err = r.Repo.WriteCommit(end); err == nil {
+	end.Hash, err = r.Repo.WriteCommit(end)
+	if err == nil {
 		err = r.Repo.MoveRef(r.ID.Ref(), tip.Hash, end.Hash)
 	}
 	if err == nil {

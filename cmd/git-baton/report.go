@@ -66,7 +66,7 @@ func writeReport(c *cli.Context, env *Env, runs *trail.Trail, words []string) er
 		return env.UI.Out.Content(string(text))
 	}
 	if err := os.WriteFile(file, text, 0o666); err != nil {
-		return err
+		return fmt.Errorf("write the report: %w", err)
 	}
 	env.UI.Err.Printf("Wrote %s\n", file)
 	return nil

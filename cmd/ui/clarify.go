@@ -93,7 +93,8 @@ func (c *clarifyScreen) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
 	}
 	if c.open != "" {
 		before := c.editor.Value()
-		if c.editor, cmd = c.editor.Update(msg); c.editor.Value() != before {
+		c.editor, cmd = c.editor.Update(msg)
+		if c.editor.Value() != before {
 			c.choice = 0
 		}
 	}
@@ -165,7 +166,8 @@ func (c *clarifyScreen) fieldKey(key string) (taken bool) {
 	case key == "esc":
 		c.open = ""
 	case key == "enter", key == "ctrl+j":
-		if c.refusal = c.apply(); c.refusal == nil {
+		c.refusal = c.apply()
+		if c.refusal == nil {
 			c.open, c.plan = "", c.draft.Preview()
 		}
 	case c.open != taskField && key == "up":

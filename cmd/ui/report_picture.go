@@ -101,7 +101,8 @@ func pictureOf(steps []audit.StepDetails) picture {
 			x := margin + column*pitch
 			for row, b := range stage {
 				b.X, b.Y = x, middle-height(stage)/2+row*(boxHeight+rowGap)
-				if p.Boxes = append(p.Boxes, b); done > 0 {
+				p.Boxes = append(p.Boxes, b)
+				if done > 0 {
 					curve(x-columnGap/2, middle, x, b.Y+boxHeight/2)
 				}
 				if done < len(stages)-1 {

@@ -79,7 +79,8 @@ func renderInert(w util.BufWriter, source []byte, node ast.Node, entering bool) 
 	case *ast.RawHTML:
 		before, text, after = "", node.Segments.Value(source), ""
 	case *ast.HTMLBlock:
-		if before, text, after = "<pre>", node.Lines().Value(source), "</pre>"; node.HasClosure() {
+		before, text, after = "<pre>", node.Lines().Value(source), "</pre>"
+		if node.HasClosure() {
 			text = append(text, node.ClosureLine.Value(source)...)
 		}
 	}

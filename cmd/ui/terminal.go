@@ -93,7 +93,8 @@ type dismissed struct{}
 
 // size returns the columns and rows to draw in. Some terminals report none.
 func (s *Stream) size() (width, height int) {
-	if width, height, _ = term.GetSize(int(s.file.Fd())); width == 0 || height == 0 {
+	width, height, _ = term.GetSize(int(s.file.Fd()))
+	if width == 0 || height == 0 {
 		return 80, 24
 	}
 	return width, height
