@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"gitbaton/chains/redact"
-
 	"cmp"
 	"context"
 	"encoding/json"
@@ -13,28 +11,26 @@ import (
 	"slices"
 
 	"gitbaton/agents"
-	"gitbaton/agents/session"
 	"gitbaton/agents/settings"
-	"gitbaton/chains"
+	"gitbaton/chains/plan"
+	"gitbaton/chains/redact"
+	"gitbaton/chains/step"
 	"gitbaton/chains/trail"
 )
 
-// forkFile is the local file that holds the forked conversation, which is never committed.
-const forkFile = "fork.md"
-
 // Begin makes the run's first commit. The caller must Release it.
-func (e *Engine) Begin(ctx context.Context, plan *Plan) (*Execution, error) {
-	if err := e.Planner.CheckApproved(plan.Approvals); err != nil {
+func (e *Engine) Begin(ctx context.Context, planned *plan.Plan) (*Execution, error) {
+	if err := e.Planner.CheckApproved(planned.Approvals); err != nil {
 		return nil, err
 	}
 	e.Repo.AwaitPruning()
-	checked := plan.Checked
-	origin := trail.Origin{Base: plan.Base, Inputs: map[string]string{}}
-	for name, text := range plan.Inputs {
+	checked := planned.Checked
+	origin := trail.Origin{Base: planned.Base, Inputs: map[string]string{}}
+	for name, text := range planned.Inputs {
 		origin.Inputs[name] = e.Models.Mask(text)
 	}
-	if plan.FromCheckout() {
-		work, err := redact.Snapshot(ctx, e.Repo, e.Models.Secrets(), plan.Base)
+	if planned.FromCheckout() {
+		work, err := redact.Snapshot(ctx, e.Repo, e.Models.Secrets(), planned.Base)
 		if err != nil {
 			return nil, err
 		}
@@ -43,41 +39,37 @@ func (e *Engine) Begin(ctx context.Context, plan *Plan) (*Execution, error) {
 			checked.Warnings = append(checked.Warnings, fmt.Sprintf("agents will not see %s: %s", left.Path, left.Why))
 		}
 	}
-	run, lock, err := e.Runs.Begin(e.record(plan), origin)
+	run, lock, err := e.Runs.Begin(e.record(planned), origin)
 	if err != nil {
 		return nil, err
 	}
 	x := e.execution(run, lock, checked, run.Options)
-	err = errors.Join(x.saveOptions(), x.saveCommandSecrets(plan))
-	if err == nil && len(plan.Conversation) > 0 {
-		err = os.WriteFile(filepath.Join(run.Local(), forkFile), []byte(e.Models.Mask(session.Quote(plan.Conversation))), 0o600)
-	}
-	if err != nil {
+	if err := errors.Join(x.Accept(), step.SavePrivate(run, e.Models, planned)); err != nil {
 		x.Release()
 		return nil, err
 	}
 	return x, nil
 }
 
-func (e *Engine) record(plan *Plan) trail.Record {
+func (e *Engine) record(planned *plan.Plan) trail.Record {
 	record := trail.Record{
-		Name: plan.Name(), Task: e.Models.Mask(plan.Task), Branch: plan.Target, Options: plan.Options,
-		Chain: plan.Chain.Clone(), Agents: map[string]trail.RecordedAgent{},
+		Name: planned.Name(), Task: e.Models.Mask(planned.Task), Branch: planned.Target, Options: planned.Options,
+		Chain: planned.Chain.Clone(), Agents: map[string]trail.RecordedAgent{},
 	}
-	if !plan.Since.IsZero() {
-		record.Since = plan.Since.String()
+	if !planned.Since.IsZero() {
+		record.Since = planned.Since.String()
 	}
-	for step := range record.Chain.Steps() {
-		step.Verify = slices.Clone(step.Verify)
-		texts := []*string{&step.Task, &step.Sh, &step.Label, &step.Phase}
-		for i := range step.Verify {
-			texts = append(texts, &step.Verify[i])
+	for declared := range record.Chain.Steps() {
+		declared.Verify = slices.Clone(declared.Verify)
+		texts := []*string{&declared.Task, &declared.Sh, &declared.Label, &declared.Phase}
+		for i := range declared.Verify {
+			texts = append(texts, &declared.Verify[i])
 		}
 		for _, text := range texts {
 			*text = e.Models.Mask(*text)
 		}
 	}
-	for name, agent := range plan.Agents {
+	for name, agent := range planned.Agents {
 		recorded := trail.RecordedAgent{Hash: agent.Hash()}
 		if !filepath.IsAbs(agent.Source) { // not from the user's own folders
 			masked := *agent
@@ -122,7 +114,7 @@ func (e *Engine) Resume(ctx context.Context, run *trail.Run, amendment Amendment
 	options.MaxCost = cmp.Or(amendment.MaxCost, options.MaxCost)
 	if run.Complete() {
 		options.Land = false // that was for the process that finished it
-		return e.execution(run, lock, Checked{}, options), nil
+		return e.execution(run, lock, plan.Checked{}, options), nil
 	}
 	checked, err := e.Planner.Check(run.Chain, options, func(name string) (*agents.Agent, error) { return e.recorded(run, name) })
 	if err != nil {
@@ -152,20 +144,4 @@ func (e *Engine) recorded(run *trail.Run, name string) (*agents.Agent, error) {
 		return nil, errors.New("run.json places the agent " + name + " outside the repository")
 	}
 	return agent, nil
-}
-
-func (x *Execution) saveOptions() error {
-	text, err := json.Marshal(x.options)
-	if err != nil {
-		return err
-	}
-	return trail.ReplaceLocal(filepath.Join(x.Trail.Local(), trail.OptionsFile), text)
-}
-
-// agentOf returns a step's agent: the run's own, or for a child any that exists.
-func (x *Execution) agentOf(step *chains.Step) (*agents.Agent, error) {
-	if agent, ok := x.Checked.Agents[step.Agent]; ok {
-		return agent, nil
-	}
-	return x.Engine.Agents.Get(step.Agent)
 }

@@ -6,7 +6,9 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 
+	"gitbaton/agents/runtime"
 	"gitbaton/agents/session"
 	"gitbaton/agents/spend"
 	"gitbaton/chains/audit"
@@ -21,24 +23,12 @@ func (e *Engine) Cap(options trail.Options) float64 {
 // LowerCap lets the run spend no more than so many further dollars, in this
 // process and in any that resumes it.
 func (x *Execution) LowerCap(further float64) {
-	x.options.MaxCost = min(x.Cap(x.options), Spent(x.Trail).Total()+further)
-}
-
-// HookLimit returns a cap for all the runs of one call of a hook. A maxCost
-// above 0 is the user's --max-cost, which replaces that of the settings.
-func (e *Engine) HookLimit(hook string, maxCost float64) *spend.Limit {
-	if maxCost > 0 {
-		return spend.NewLimit(maxCost, func(higher string) string { return "run it again to go on, or give --max-cost " + higher })
-	}
-	set := e.Settings.HookCap(hook)
-	return spend.NewLimit(set.Dollars, func(string) string {
-		return fmt.Sprintf("run it again to go on for another $%s, or raise %s in %s", spend.Format(set.Dollars), set.Key, set.File)
-	})
+	x.options.MaxCost = min(x.engine.Cap(x.options), Spent(x.Trail).Total()+further)
 }
 
 // ownLimit returns the run's cap, less what it has spent before.
 func (x *Execution) ownLimit() *spend.Limit {
-	limit := spend.NewLimit(x.Cap(x.options), func(higher string) string {
+	limit := spend.NewLimit(x.engine.Cap(x.options), func(higher string) string {
 		return fmt.Sprintf("go on with `git baton resume %s --max-cost %s`", x.Trail.ID.Short(), higher)
 	})
 	limit.Add(Spent(x.Trail))
@@ -80,4 +70,10 @@ func Spent(run *trail.Run) (total spend.Amount) {
 		total = total.Plus(amount)
 	}
 	return total
+}
+
+// OverBudget reports whether a step failed because its agent ran out of turns
+// or time, or repeated itself.
+func OverBudget(step trail.Step) bool {
+	return step.Status == trail.Failed && strings.HasPrefix(step.Error, runtime.ErrBudget.Error()+": ")
 }

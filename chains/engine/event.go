@@ -55,8 +55,8 @@ type Event struct {
 	Text   string
 }
 
-// board knows what is under way, and tells the host and other processes.
-type board struct {
+// progress is the step.Reporter of a run. It knows what is under way, and tells the host and other processes.
+type progress struct {
 	lock    *trail.Lock
 	onEvent func(Event)
 
@@ -66,35 +66,57 @@ type board struct {
 	warned map[string]bool
 }
 
-func (b *board) post(event Event) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
+// newProgress publishes at once, which tells other processes that the run has started.
+func newProgress(lock *trail.Lock, onEvent func(Event)) *progress {
+	p := &progress{lock: lock, onEvent: onEvent, steps: map[chains.StepID]trail.Activity{}, warned: map[string]bool{}, stale: true}
+	p.publish()
+	return p
+}
+
+func (p *progress) post(event Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	switch event.Kind {
 	case StepQueued, StepStarted, StepChanged:
-		b.steps[event.Step.ID], b.stale = event.Step, true
+		p.steps[event.Step.ID], p.stale = event.Step, true
 	case StepEnded:
-		delete(b.steps, event.Step.ID)
-		b.stale = true
+		delete(p.steps, event.Step.ID)
+		p.stale = true
 	case Warning:
-		if b.warned[event.Text] {
+		if p.warned[event.Text] {
 			return
 		}
-		b.warned[event.Text] = true
+		p.warned[event.Text] = true
 	}
-	if b.onEvent != nil {
-		b.onEvent(event)
+	if p.onEvent != nil {
+		p.onEvent(event)
 	}
 }
 
-func (b *board) warn(format string, args ...any) {
-	b.post(Event{Kind: Warning, Text: fmt.Sprintf(format, args...)})
+func (p *progress) Started(step trail.Activity) {
+	p.post(Event{Kind: StepStarted, Step: step})
+	p.publish()
+}
+
+func (p *progress) Changed(step trail.Activity) { p.post(Event{Kind: StepChanged, Step: step}) }
+
+func (p *progress) Notice(step trail.Activity, text string) {
+	p.post(Event{Kind: Notice, Step: step, Text: text})
+}
+
+func (p *progress) Ended(step trail.Activity, status trail.Status, reason string) {
+	p.post(Event{Kind: StepEnded, Step: step, Status: status, Text: reason})
+}
+
+func (p *progress) Warn(format string, args ...any) {
+	p.post(Event{Kind: Warning, Text: fmt.Sprintf(format, args...)})
 }
 
 // publish writes what has changed, for `status`. A run does not fail for want of it.
-func (b *board) publish() {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.stale {
-		b.stale = b.lock.Publish(slices.Collect(maps.Values(b.steps))) != nil
+func (p *progress) publish() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.stale {
+		p.stale = p.lock.Publish(slices.Collect(maps.Values(p.steps))) != nil
 	}
 }

@@ -2,11 +2,11 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
 	"gitbaton/chains"
+	"gitbaton/chains/step"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
@@ -14,32 +14,19 @@ import (
 // flow walks a chain's entries in order, carrying their outputs forward. An
 // entry that already has its commit only gives its output again.
 type flow struct {
-	*Execution
-	previous output
-	outputs  map[string]output
+	run      *trail.Run
+	runner   *step.Runner
+	progress *progress
+	depth    step.Depth
+	outputs  step.Outputs
 }
 
-// output is what an entry produced.
-type output struct {
-	// text is what {previous} and {outputs.x} give: for file-only, a pointer.
-	text string
-	// values are what conditions and fan-outs read: one for each member.
-	values []string
-	// file is where the whole text lies, from the repository's root.
-	file string
-	// aliases are the variables that hold the same answers.
-	aliases []string
-}
-
-// pointerWords stand before the path in a file-only output.
-const pointerWords = " left its output in "
-
-// run walks the whole chain.
-func (f *flow) run(ctx context.Context) error {
-	if err := f.tryVerify(ctx); err != nil {
-		return f.obstruct(ctx, "1", err)
+// chain walks the whole chain.
+func (f *flow) chain(ctx context.Context) error {
+	if err := f.runner.TryVerify(ctx, f.spec("0", nil)); err != nil {
+		return f.recordError(ctx, "1", err)
 	}
-	_, err := f.entries(ctx, "", f.Trail.Chain.Entries, nil)
+	_, err := f.entries(ctx, "", f.run.Chain.Entries, nil)
 	return err
 }
 
@@ -49,11 +36,11 @@ func (f *flow) entries(ctx context.Context, within chains.Position, entries []ch
 	for position, entry := range chains.Walk(within, entries) {
 		ran, err := f.entry(ctx, position, entry, within == "" && entry == &entries[len(entries)-1])
 		met := false
-		if err == nil && until != nil && ran && produces(entry, until.Output) {
+		if err == nil && until != nil && ran && slices.Contains(namesOf(entry), until.Output) {
 			met, err = f.holds(until, true)
 		}
 		if err != nil {
-			return false, f.obstruct(ctx, position, err)
+			return false, f.recordError(ctx, position, err)
 		}
 		if met {
 			return true, nil
@@ -83,59 +70,33 @@ func (f *flow) entry(ctx context.Context, position chains.Position, entry *chain
 	return true, err
 }
 
-// assign prepares a step to start from the run's tip.
-func (f *flow) assign(position chains.Position, step *chains.Step) assignment {
-	return assignment{position: position, step: step, base: f.Trail.Tip(), depth: f.top, flow: f}
+// spec prepares a step to start from the run's tip.
+func (f *flow) spec(position chains.Position, declared *chains.Step) step.Spec {
+	return step.Spec{Position: position, Step: declared, Base: f.run.Tip(), Depth: f.depth, Outputs: &f.outputs}
 }
 
-func (f *flow) single(ctx context.Context, position chains.Position, step *chains.Step, last bool) error {
-	a := f.assign(position, step)
-	a.advance, a.last = true, last
-	done, err := f.perform(ctx, a)
+func (f *flow) single(ctx context.Context, position chains.Position, declared *chains.Step, last bool) error {
+	spec := f.spec(position, declared)
+	spec.Advance, spec.Last = true, last
+	done, err := f.runner.Perform(ctx, spec)
 	if err == nil && !done.InTip {
 		// It finished in an attempt that could not move the tip.
-		if done.Commit.Parents[0] != a.base.Hash {
-			return fmt.Errorf("%s was moved while %s ran; move it back to %s and resume", f.Trail.ID.Ref(), done.ID, done.Commit.Parents[0])
+		if done.Commit.Parents[0] != spec.Base.Hash {
+			return fmt.Errorf("%s was moved while %s ran; move it back to %s and resume", f.run.ID.Ref(), done.ID, done.Commit.Parents[0])
 		}
-		err = f.Trail.Advance(done)
+		err = f.run.Advance(done)
 	}
-	if err == nil {
-		f.previous, err = f.collect(step, done)
+	if err != nil {
+		return err
 	}
+	f.outputs.Previous, err = f.runner.OutputOf(declared, done)
+	f.name(declared.As, f.outputs.Previous)
 	return err
 }
 
-// collect reads a finished step's output, and gives it its name.
-func (f *flow) collect(step *chains.Step, done trail.Step) (output, error) {
-	text, err := f.Trail.StepText(done, trail.OutputFile)
-	out := output{text: text, values: []string{text}, file: f.Trail.ID.StepFile(done.ID, trail.OutputFile), aliases: []string{"outputs." + step.As}}
-	if step.OutputMode == chains.FileOnly {
-		if name := f.handoffOf(step); name != "" && f.writers(name) == 1 && slices.ContainsFunc(done.Wrote, func(h trail.Handoff) bool { return h.Name == name }) {
-			out.file = f.Trail.ID.Dir() + "/" + name
-		}
-		out.text = fmt.Sprintf("%s%s%s (%d bytes).", done.ID, pointerWords, out.file, len(text))
-	}
-	f.name(step.As, out)
-	return out, err
-}
-
-// writers counts the steps that may write a handoff, each fan-out as two. Only
-// with one writer is the handoff sure to stay that step's output.
-func (f *flow) writers(handoff string) (count int) {
-	for _, slot := range f.Trail.Chain.Slots() {
-		if f.handoffOf(slot.Step) != handoff {
-			continue
-		}
-		if count++; slot.Many {
-			count++
-		}
-	}
-	return count
-}
-
-func (f *flow) name(as string, out output) {
+func (f *flow) name(as string, out step.Output) {
 	if as != "" {
-		f.outputs[as] = out
+		f.outputs.Named[as] = out
 	}
 }
 
@@ -158,7 +119,7 @@ func (f *flow) loop(ctx context.Context, position chains.Position, loop *chains.
 
 // holds tests a condition on any member of its output, or on every one.
 func (f *flow) holds(condition *chains.Condition, every bool) (bool, error) {
-	values := f.outputs[condition.Output].values
+	values := f.outputs.Named[condition.Output].Values
 	if len(values) == 0 {
 		values = []string{""}
 	}
@@ -177,8 +138,8 @@ func namesOf(entry *chains.Entry) (names []string) {
 		names = []string{entry.Step.As}
 	case entry.Group != nil:
 		names = []string{entry.Group.As}
-		for _, step := range entry.Group.Steps {
-			names = append(names, step.As)
+		for _, member := range entry.Group.Steps {
+			names = append(names, member.As)
 		}
 	case entry.FanOut != nil:
 		names = []string{entry.FanOut.As, entry.FanOut.Collect}
@@ -190,50 +151,48 @@ func namesOf(entry *chains.Entry) (names []string) {
 	return names
 }
 
-func produces(entry *chains.Entry, name string) bool { return slices.Contains(namesOf(entry), name) }
-
 // skip puts on the record that an entry's condition did not hold.
 func (f *flow) skip(position chains.Position, entry *chains.Entry, last bool) error {
 	for _, name := range namesOf(entry) {
-		f.name(name, output{})
+		f.name(name, step.Output{})
 	}
-	step := trail.Step{ID: position.ID(), Status: trail.Skipped}
+	skipped := trail.Step{ID: position.ID(), Status: trail.Skipped}
 	if entry.Step != nil {
-		step.ID, step.Agent = position.Step(entry.Step.Name()), entry.Step.Name()
+		skipped.ID, skipped.Agent = position.Step(entry.Step.Name()), entry.Step.Name()
 	}
-	if known, _ := f.Trail.Step(step.ID); known.InTip {
+	if known, _ := f.run.Step(skipped.ID); known.InTip {
 		return nil
 	}
 	title := "Skipped: it runs when " + entry.When.String()
-	step, err := f.Trail.Commit(f.onTip(trail.Work{Step: step, Title: title, Last: last}))
-	if err == nil {
-		err = f.Trail.Advance(step)
-	}
-	f.board.post(Event{Kind: StepEnded, Step: trail.Activity{ID: step.ID, Agent: step.Agent, Title: title}, Status: trail.Skipped})
+	err := f.commitOnTip(trail.Work{Step: skipped, Title: title, Last: last})
+	f.progress.Ended(trail.Activity{ID: skipped.ID, Agent: skipped.Agent, Title: title}, trail.Skipped, "")
 	return err
 }
 
-func (f *flow) onTip(work trail.Work) trail.Work {
-	f.Repo.AwaitPruning()
-	tip := f.Trail.Tip()
-	work.Before, work.Parents = tip.Tree, []gitops.Hash{tip.Hash}
-	return work
+// recordError records why an entry cannot go on, unless a step already has.
+func (f *flow) recordError(ctx context.Context, position chains.Position, cause error) error {
+	if step.IsHalted(cause) {
+		return cause
+	}
+	status, reason := step.Outcome(ctx, cause)
+	entry := trail.Step{ID: position.ID(), Status: status, Error: f.runner.Models.Mask(reason)}
+	if f.commitOnTip(trail.Work{Step: entry, Title: trail.Title(entry.Error), Files: map[string]string{trail.ErrorFile: entry.Error}}) != nil {
+		return cause
+	}
+	return step.Halted{Step: entry}
 }
 
-// obstruct records why an entry cannot go on, unless a step already has.
-func (f *flow) obstruct(ctx context.Context, position chains.Position, cause error) error {
-	if _, recorded := errors.AsType[halted](cause); recorded {
-		return cause
-	}
-	step := trail.Step{ID: position.ID()}
-	step.Status, step.Error = outcome(ctx, cause)
-	step.Error = f.Models.Mask(step.Error)
-	step, err := f.Trail.Commit(f.onTip(trail.Work{Step: step, Title: trail.Title(step.Error), Files: map[string]string{trail.ErrorFile: step.Error}}))
-	if err == nil {
-		err = f.Trail.Keep(step)
-	}
+// commitOnTip makes a commit about a whole entry, which becomes the run's tip if the entry is finished.
+func (f *flow) commitOnTip(work trail.Work) error {
+	f.run.Repo.AwaitPruning()
+	tip := f.run.Tip()
+	work.Before, work.Parents = tip.Tree, []gitops.Hash{tip.Hash}
+	committed, err := f.run.Commit(work)
 	if err != nil {
-		return cause
+		return fmt.Errorf("commit %s: %w", work.ID, err)
 	}
-	return halted{step}
+	if committed.Finished() {
+		return f.run.Advance(committed)
+	}
+	return f.run.Keep(committed)
 }

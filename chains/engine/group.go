@@ -12,39 +12,53 @@ import (
 
 	"gitbaton/chains"
 	"gitbaton/chains/merge"
+	"gitbaton/chains/step"
 	"gitbaton/chains/trail"
-	"gitbaton/gitops"
 )
 
 // fanOutConcurrency is how many of a fan-out's items run at once by default.
 const fanOutConcurrency = 4
 
+// A joiner is a way to make one result of a group's members, given their commits.
+// It sets the Title, After and Merged of the group's commit.
+type joiner func(ctx context.Context, group step.Spec, members []step.Spec, done []trail.Step) (trail.Work, error)
+
+// mergeAll is the joiner that merges every member, and checks the result.
+func mergeAll(runner *step.Runner, policy chains.OnConflict) joiner {
+	return func(ctx context.Context, group step.Spec, members []step.Spec, done []trail.Step) (trail.Work, error) {
+		runner.Run.Repo.AwaitPruning()
+		resolve, check := resolver{runner, group, policy}.resolve, mergeChecker(runner, group, members)
+		tree, resolvers, err := merge.Members(ctx, runner.Run, group.Base.Tree, done, resolve, check)
+		return trail.Work{Title: fmt.Sprintf("Merge %d parallel steps", len(done)), After: tree, Merged: slices.Concat(done, resolvers)}, err
+	}
+}
+
 func (f *flow) group(ctx context.Context, position chains.Position, group *chains.Group, last bool) error {
 	steps := group.Members()
-	members := make([]assignment, len(steps))
+	members := make([]step.Spec, len(steps))
 	for i := range steps {
-		members[i] = f.assign(position.In(chains.Declared, i+1), &steps[i])
+		members[i] = f.spec(position.In(chains.Declared, i+1), &steps[i])
 	}
-	_, err := f.parallel(ctx, position, members, group.GroupOptions, last)
+	_, err := f.parallel(ctx, position, members, group.GroupOptions, mergeAll(f.runner, group.OnConflict), last)
 	return err
 }
 
 func (f *flow) fanOut(ctx context.Context, position chains.Position, fanOut *chains.FanOut, last bool) error {
-	items, err := fanOut.Items(cmp.Or(f.outputs[fanOut.From.Output].values...))
+	items, err := fanOut.Items(cmp.Or(f.outputs.Named[fanOut.From.Output].Values...))
 	if err != nil {
 		return err
 	}
-	members := make([]assignment, len(items))
+	members := make([]step.Spec, len(items))
 	for i := range items {
-		members[i] = f.assign(position.In(chains.Declared, i+1), &fanOut.Step)
-		members[i].item, members[i].itemName, members[i].source = &items[i], fanOut.Item, fanOut.From.Output
-		if prior, _ := f.Trail.Step(members[i].id()); !prior.Finished() {
-			f.board.post(Event{Kind: StepQueued, Step: trail.Activity{ID: members[i].id(), Agent: fanOut.Step.Name()}})
+		members[i] = f.spec(position.In(chains.Declared, i+1), &fanOut.Step)
+		members[i].Item, members[i].FanOut = &items[i], fanOut
+		if prior, _ := f.run.Step(members[i].ID()); !prior.Finished() {
+			f.progress.post(Event{Kind: StepQueued, Step: trail.Activity{ID: members[i].ID(), Agent: fanOut.Step.Name()}})
 		}
 	}
 	options := fanOut.GroupOptions
 	options.Concurrency = cmp.Or(options.Concurrency, fanOutConcurrency)
-	outputs, err := f.parallel(ctx, position, members, options, last)
+	parts, err := f.parallel(ctx, position, members, options, mergeAll(f.runner, options.OnConflict), last)
 	if err != nil {
 		return err
 	}
@@ -56,64 +70,51 @@ func (f *flow) fanOut(ctx context.Context, position chains.Position, fanOut *cha
 	}
 	list := make([]collected, len(items))
 	for i, item := range items {
-		list[i] = collected{item.Key, item.Value, fanOut.Step.Name(), outputs[i].text}
+		list[i] = collected{item.Key, item.Value, fanOut.Step.Name(), parts[i].Text}
 	}
 	text, err := trail.EncodeJSON(list, "")
-	f.name(fanOut.Collect, output{text: string(text), values: []string{string(text)}})
-	f.previous.aliases = append(f.previous.aliases, "outputs."+fanOut.Collect)
+	f.name(fanOut.Collect, step.Output{Text: string(text), Values: []string{string(text)}})
+	f.outputs.Previous.Names = append(f.outputs.Previous.Names, fanOut.Collect)
 	return err
 }
 
-// parallel runs members side by side and merges them into the run's tip.
-func (f *flow) parallel(ctx context.Context, position chains.Position, members []assignment, options chains.GroupOptions, last bool) ([]output, error) {
-	done, errs := f.together(ctx, members, options)
-	if err := worst(errs); err != nil {
+// parallel runs members side by side, joins them on the run's tip, and returns the output of each.
+func (f *flow) parallel(ctx context.Context, position chains.Position, members []step.Spec, options chains.GroupOptions, join joiner, last bool) (parts []chains.Part, err error) {
+	done, errs := performAll(ctx, f.runner, members, options)
+	if err := groupError(errs); err != nil {
 		return nil, err
 	}
-	joined, _ := f.Trail.Step(position.ID())
-	var tree gitops.Hash
-	var resolvers []trail.Step
-	// The members' checks see the variables that they had, so this comes before
-	// their outputs are named.
-	if !joined.InTip {
-		f.Repo.AwaitPruning()
-		group := f.assign(position, nil)
-		var err error
-		tree, resolvers, err = merge.Members(ctx, f.Trail, group.base.Tree, done, f.resolver(group, options.OnConflict), f.mergeChecker(group, members))
-		if err != nil {
+	recorded, _ := f.run.Step(position.ID())
+	var work trail.Work
+	// The members' checks see the variables that they had, so this comes before their outputs are named.
+	if !recorded.InTip {
+		if work, err = join(ctx, f.spec(position, nil), members, done); err != nil {
 			return nil, err
 		}
 	}
-	whole := output{file: f.Trail.ID.StepFile(position.ID(), trail.OutputFile), aliases: []string{"outputs." + options.As}}
-	outputs, parts := make([]output, len(members)), make([]chains.Part, len(members))
+	whole := step.Output{File: f.run.ID.StepFile(position.ID(), trail.OutputFile), Names: []string{options.As}}
 	for i, member := range members {
-		var err error
-		if outputs[i], err = f.collect(member.step, done[i]); err != nil {
-			return nil, err
-		}
-		parts[i] = chains.Part{N: i + 1, Agent: done[i].Agent, Text: outputs[i].text}
-		whole.values = append(whole.values, outputs[i].values...)
-	}
-	whole.text = chains.JoinParallel(parts)
-	if !joined.InTip {
-		joined, err := f.Trail.Commit(f.onTip(trail.Work{
-			Step: trail.Step{ID: position.ID(), Status: trail.Done}, Title: fmt.Sprintf("Merge %d parallel steps", len(done)),
-			Files: map[string]string{trail.OutputFile: whole.text}, Last: last, After: tree, Merged: slices.Concat(done, resolvers),
-		}))
-		if err == nil {
-			err = f.Trail.Advance(joined)
-		}
+		output, err := f.runner.OutputOf(member.Step, done[i])
 		if err != nil {
 			return nil, err
 		}
+		f.name(member.Step.As, output)
+		parts = append(parts, chains.Part{N: i + 1, Agent: done[i].Agent, Text: output.Text})
+		whole.Values = append(whole.Values, output.Values...)
 	}
-	f.previous = whole
+	whole.Text = chains.JoinParallel(parts)
+	f.outputs.Previous = whole
 	f.name(options.As, whole)
-	return outputs, nil
+	if recorded.InTip {
+		return parts, nil
+	}
+	work.ID, work.Status, work.Last = position.ID(), trail.Done, last
+	work.Files = map[string]string{trail.OutputFile: whole.Text}
+	return parts, f.commitOnTip(work)
 }
 
-// together performs assignments at once, and returns how each ended.
-func (x *Execution) together(ctx context.Context, members []assignment, options chains.GroupOptions) ([]trail.Step, []error) {
+// performAll performs steps at once, and returns how each ended.
+func performAll(ctx context.Context, runner *step.Runner, members []step.Spec, options chains.GroupOptions) ([]trail.Step, []error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	steps, errs := make([]trail.Step, len(members)), make([]error, len(members))
@@ -121,10 +122,10 @@ func (x *Execution) together(ctx context.Context, members []assignment, options 
 	running.SetLimit(cmp.Or(options.Concurrency, -1))
 	for i, member := range members {
 		running.Go(func() error {
-			steps[i], errs[i] = x.perform(ctx, member)
+			steps[i], errs[i] = runner.Perform(ctx, member)
 			// A member that could not be prepared or committed has no status.
 			if options.FailFast && errs[i] != nil && cmp.Or(steps[i].Status, trail.Failed) == trail.Failed {
-				cancel(fmt.Errorf("cancelled, since %s failed and the group has failFast", member.id()))
+				cancel(fmt.Errorf("cancelled, since %s failed and the group has failFast", member.ID()))
 			}
 			return nil
 		})
@@ -133,18 +134,16 @@ func (x *Execution) together(ctx context.Context, members []assignment, options 
 	return steps, errs
 }
 
-// worst picks the error that stands for a group. A member that was cancelled
-// before it started has nothing to add to the failure that cancelled it.
-func worst(errs []error) error {
+// groupError picks the error that stands for a group: first one that no commit
+// records. A member that never started adds nothing to the failure that cancelled it.
+func groupError(errs []error) error {
+	var recorded error
 	for _, err := range errs {
-		if _, recorded := errors.AsType[halted](err); err != nil && !recorded && !errors.Is(err, errNotStarted) {
+		if step.IsHalted(err) {
+			recorded = cmp.Or(recorded, err)
+		} else if err != nil && !errors.Is(err, step.ErrNotStarted) {
 			return err
 		}
 	}
-	for _, err := range errs {
-		if _, recorded := errors.AsType[halted](err); recorded {
-			return err
-		}
-	}
-	return cmp.Or(errs...)
+	return cmp.Or(recorded, cmp.Or(errs...))
 }

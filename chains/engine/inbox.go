@@ -21,8 +21,8 @@ import (
 // daemon, and no process id that could have gone stale.
 const inboxFile = "inbox.jsonl"
 
-// letter is one line of the inbox.
-type letter struct {
+// message is one line of the inbox.
+type message struct {
 	Stop bool `json:"stop,omitempty"`
 	// Step is whom Text is for; empty means every running agent.
 	Step string `json:"step,omitempty"`
@@ -42,35 +42,35 @@ func Steer(ctx context.Context, t *trail.Trail, id trail.ID, step, text string) 
 	case liveness.Alive && step != "" && !slices.ContainsFunc(liveness.Steps, func(a trail.Activity) bool { return !a.Queued() && a.ID.GoesBy(step) }):
 		return fmt.Errorf("no step %q of run %s is running; see `git baton status %s`", step, id, id.Short())
 	}
-	ctx, cancel := withPatience(ctx, id)
+	ctx, cancel := withAnswerTimeout(ctx, id)
 	defer cancel()
-	return send(ctx, t, id, letter{Step: step, Text: text})
+	return send(ctx, t, id, message{Step: step, Text: text})
 }
 
 // Tell steers a run that this process is about to run.
 func (x *Execution) Tell(text string) {
 	x.inbox.mu.Lock()
 	defer x.inbox.mu.Unlock()
-	x.inbox.letters = append(x.inbox.letters, letter{Text: text})
+	x.inbox.messages = append(x.inbox.messages, message{Text: text})
 }
 
 // Stop asks a run to commit its work and end, and waits until it has. A run
 // that is suspended is continued, so that it can.
 func Stop(ctx context.Context, t *trail.Trail, id trail.ID) error {
-	ctx, cancel := withPatience(ctx, id)
+	ctx, cancel := withAnswerTimeout(ctx, id)
 	defer cancel()
 	if err := t.Wake(id); err != nil {
 		return err
 	}
-	if err := send(ctx, t, id, letter{Stop: true}); err != nil {
+	if err := send(ctx, t, id, message{Stop: true}); err != nil {
 		return err
 	}
 	return Wait(ctx, t, id)
 }
 
-// withPatience bounds the wait for a process that no signal continues: one in
+// withAnswerTimeout bounds the wait for a process that no signal continues: one in
 // a debugger, or in a paused container.
-func withPatience(ctx context.Context, id trail.ID) (context.Context, context.CancelFunc) {
+func withAnswerTimeout(ctx context.Context, id trail.ID) (context.Context, context.CancelFunc) {
 	silent := fmt.Errorf("run %s has not answered for a minute; its process is busy or frozen, so follow it with `git baton status %s --wait`", id, id.Short())
 	return context.WithTimeoutCause(ctx, time.Minute, silent)
 }
@@ -99,14 +99,14 @@ func await(ctx context.Context, t *trail.Trail, id trail.ID, enough func(trail.L
 // ErrNotRunning means that no process is running a run.
 var ErrNotRunning = errors.New("is not running")
 
-func send(ctx context.Context, t *trail.Trail, id trail.ID, l letter) error {
+func send(ctx context.Context, t *trail.Trail, id trail.ID, m message) error {
 	// A process that has only just taken the run is yet to empty its inbox.
 	if liveness, err := await(ctx, t, id, func(p trail.Liveness) bool { return p.Started }); err != nil {
 		return err
 	} else if !liveness.Alive {
 		return fmt.Errorf("run %s %w", id, ErrNotRunning)
 	}
-	line, err := json.Marshal(l)
+	line, err := json.Marshal(m)
 	if err != nil {
 		return err
 	}
@@ -122,9 +122,9 @@ func send(ctx context.Context, t *trail.Trail, id trail.ID, l letter) error {
 type inbox struct {
 	path string
 
-	mu      sync.Mutex
-	read    int
-	letters []letter
+	mu       sync.Mutex
+	read     int
+	messages []message
 }
 
 // openInbox starts empty: what was sent to an earlier process has lapsed.
@@ -134,15 +134,16 @@ func openInbox(run *trail.Run) *inbox {
 	return in
 }
 
-func (in *inbox) collect() {
+func (in *inbox) readNew() {
 	text, _ := os.ReadFile(in.path) // it exists only once something was sent
 	for line := range bytes.Lines(text[min(in.read, len(text)):]) {
 		if !bytes.HasSuffix(line, []byte("\n")) {
 			return
 		}
 		in.read += len(line)
-		if l := (letter{}); json.Unmarshal(line, &l) == nil {
-			in.letters = append(in.letters, l)
+		var m message
+		if json.Unmarshal(line, &m) == nil {
+			in.messages = append(in.messages, m)
 		}
 	}
 }
@@ -150,8 +151,8 @@ func (in *inbox) collect() {
 func (in *inbox) stopRequested() bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.collect()
-	return slices.ContainsFunc(in.letters, func(l letter) bool { return l.Stop })
+	in.readNew()
+	return slices.ContainsFunc(in.messages, func(m message) bool { return m.Stop })
 }
 
 // subscribe returns a function that gives a step each of its messages once. It
@@ -159,16 +160,16 @@ func (in *inbox) stopRequested() bool {
 func (in *inbox) subscribe(step chains.StepID) func() []string {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	next := slices.IndexFunc(in.letters, func(l letter) bool { return !l.delivered && l.Step == "" })
+	next := slices.IndexFunc(in.messages, func(m message) bool { return !m.delivered && m.Step == "" })
 	if next < 0 {
-		next = len(in.letters)
+		next = len(in.messages)
 	}
 	return func() (texts []string) {
 		in.mu.Lock()
 		defer in.mu.Unlock()
-		for in.collect(); next < len(in.letters); next++ {
-			if l := &in.letters[next]; l.Text != "" && (l.Step == "" || step.GoesBy(l.Step)) {
-				texts, l.delivered = append(texts, l.Text), true
+		for in.readNew(); next < len(in.messages); next++ {
+			if m := &in.messages[next]; m.Text != "" && (m.Step == "" || step.GoesBy(m.Step)) {
+				texts, m.delivered = append(texts, m.Text), true
 			}
 		}
 		return texts

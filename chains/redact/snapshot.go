@@ -22,7 +22,7 @@ import (
 // the changes to files that gained a secret. Those are left out and not masked,
 // since a masked file could land in the place of the real one.
 func Snapshot(ctx context.Context, repo *gitops.Repo, masker *secrets.Masker, head gitops.Commit) (worktree.Captured, error) {
-	work, err := worktree.SnapshotWithout(ctx, repo, head.Hash, func(name string) string {
+	work, err := worktree.Snapshot(ctx, repo, head.Hash, func(name string) string {
 		if secrets.IsCredentialFile(name, func() string { return startOf(filepath.Join(repo.Dir, name)) }) {
 			return whyCredentials
 		}

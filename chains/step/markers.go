@@ -1,20 +1,19 @@
-package engine
+package step
 
 import (
-	"gitbaton/chains/list"
-	"gitbaton/chains/merge"
-
 	"errors"
 	"slices"
 	"strings"
 
+	"gitbaton/chains/list"
+	"gitbaton/chains/merge"
 	"gitbaton/gitops"
 )
 
-// remains lists the files of tree that still hold markers of the conflict, and
+// unresolved lists the files of tree that still hold markers of the conflict, and
 // the conflicts that never had any and are as the merge left them.
-func (x *Execution) remains(conflict *merge.Conflict, tree gitops.Hash) (marked, untouched []string, err error) {
-	changes, err := x.Repo.Changes(conflict.Tree, tree)
+func unresolved(repo *gitops.Repo, conflict *merge.Conflict, tree gitops.Hash) (marked, untouched []string, err error) {
+	changes, err := repo.Changes(conflict.Tree, tree)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -26,7 +25,7 @@ func (x *Execution) remains(conflict *merge.Conflict, tree gitops.Hash) (marked,
 	decided := decidedPaths(conflict, changed)
 	// Markers can be copied or moved to any file.
 	for _, name := range list.Distinct(slices.Concat(conflict.Conflicts, changed)) {
-		isMarked, err := x.holdsMarkers(conflict, tree, name, versions[name])
+		isMarked, err := holdsMarkers(repo, conflict, tree, name, versions[name])
 		switch {
 		case err != nil:
 			return nil, nil, err
@@ -62,8 +61,8 @@ func decidedPaths(conflict *merge.Conflict, changed []string) map[string]bool {
 
 // holdsMarkers tests one file of a resolution. sides is empty unless the file
 // is one of the conflicts.
-func (x *Execution) holdsMarkers(conflict *merge.Conflict, tree gitops.Hash, name string, sides map[int]gitops.Entry) (bool, error) {
-	entry, err := x.Repo.Lookup(tree, name)
+func holdsMarkers(repo *gitops.Repo, conflict *merge.Conflict, tree gitops.Hash, name string, sides map[int]gitops.Entry) (bool, error) {
+	entry, err := repo.Lookup(tree, name)
 	if err != nil || !entry.Exists() {
 		return false, err
 	}
@@ -73,11 +72,11 @@ func (x *Execution) holdsMarkers(conflict *merge.Conflict, tree gitops.Hash, nam
 	if !entry.IsFile() {
 		return false, nil
 	}
-	now, err := x.Repo.ReadBlob(entry.Hash)
+	now, err := repo.ReadBlob(entry.Hash)
 	if err != nil {
 		return false, err
 	}
-	before, err := x.Repo.ReadFile(conflict.Tree, name)
+	before, err := repo.ReadFile(conflict.Tree, name)
 	if err != nil && !errors.Is(err, gitops.ErrNotFound) {
 		return false, err
 	}
@@ -87,7 +86,7 @@ func (x *Execution) holdsMarkers(conflict *merge.Conflict, tree gitops.Hash, nam
 		if !side.IsFile() {
 			continue
 		}
-		text, err := x.Repo.ReadBlob(side.Hash)
+		text, err := repo.ReadBlob(side.Hash)
 		if err != nil {
 			return false, err
 		}

@@ -1,4 +1,4 @@
-package engine
+package step
 
 import (
 	"strings"
@@ -39,7 +39,7 @@ func TestRefersToUser(t *testing.T) {
 		"Kept both; there is nothing that a person must decide.": false,
 		"Kept both.\nA person must decide: nothing.":             false,
 	} {
-		if got := refersToUser(answer); got != want {
+		if got := RefersToUser(answer); got != want {
 			t.Errorf("%q: got %v", answer, got)
 		}
 	}

@@ -1,8 +1,6 @@
-package engine
+package step
 
 import (
-	"gitbaton/chains/plan"
-
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,67 +12,68 @@ import (
 	"gitbaton/agents/models"
 	"gitbaton/agents/tools"
 	"gitbaton/chains"
+	"gitbaton/chains/plan"
 )
 
 // takeOutput finds the answer in a reply, and the step's output. It prefers a file
 // that the agent wrote to its text, which is then often no more than "Done."
-func (j *judge) takeOutput(ctx context.Context, reply models.Message) (feedback string, err error) {
-	file, _, err := j.writtenHandoff(ctx)
+func (c *answerCheck) takeOutput(ctx context.Context, reply models.Message) (feedback string, err error) {
+	file, _, err := c.files.writtenHandoff(ctx)
 	if err != nil {
 		return "", err
 	}
 	wrote := strings.TrimSpace(file) != ""
-	j.answer = reply.Answer()
-	j.output = j.answer
-	if j.data == nil {
+	c.answer = reply.Answer()
+	c.output = c.answer
+	if c.data == nil {
 		if wrote {
-			j.output = file
+			c.output = file
 		}
 		return "", nil
 	}
 
-	submitted, err := j.submittedValue(reply)
+	submitted, err := c.submittedValue(reply)
 	if err != nil {
-		return j.sendBack(err)
+		return c.sendBack(err)
 	}
 	switch {
 	case submitted != "":
-		j.answer, j.output = submitted, submitted
-	case wrote && (j.parses(file) || !j.parses(j.answer)):
-		j.output = file
+		c.answer, c.output = submitted, submitted
+	case wrote && (c.parses(file) || !c.parses(c.answer)):
+		c.output = file
 	}
-	j.beside = []string{reply.Statement(), file}
+	c.beside = []string{reply.Statement(), file}
 	for _, call := range reply.Calls() {
 		// A call of a tool that does not exist may be an answer under the wrong name.
-		if call.Name != plan.StructuredTool && !j.role.Agent.Has(call.Name) {
-			j.beside = append(j.beside, call.Args)
+		if call.Name != plan.StructuredTool && !c.agent.Has(call.Name) {
+			c.beside = append(c.beside, call.Args)
 		}
 	}
-	// The completion guard keeps the output for later, without what came with it.
-	_, err = j.data.Parse(j.output, j.beside...)
+	// Ambiguity is tested here, since the completion guard saves the output without what came beside it.
+	_, err = c.data.Parse(c.output, c.beside...)
 	if !errors.Is(err, chains.ErrAmbiguous) {
 		return "", nil
 	}
 	if wrote {
-		err = fmt.Errorf("%w; the file %s counts as part of the answer, and must agree with it", err, j.handoffOf(j.step))
+		err = fmt.Errorf("%w; the file %s counts as part of the answer, and must agree with it", err, c.files.handoff)
 	}
-	return j.sendBack(err)
+	return c.sendBack(err)
 }
 
-func (j *judge) parses(text string) bool {
-	_, err := j.data.Parse(text)
+func (c *answerCheck) parses(text string) bool {
+	_, err := c.data.Parse(text)
 	return err == nil
 }
 
 // submittedValue returns the one value that a reply gives structured_output, or
 // "" if it has no such call.
-func (j *judge) submittedValue(reply models.Message) (string, error) {
+func (c *answerCheck) submittedValue(reply models.Message) (string, error) {
 	submitted := ""
 	for _, call := range reply.Calls() {
 		if call.Name != plan.StructuredTool {
 			continue
 		}
-		value, err := j.valueOf(call.Args)
+		value, err := c.valueOf(call.Args)
 		if err != nil {
 			return "", err
 		}
@@ -87,7 +86,7 @@ func (j *judge) submittedValue(reply models.Message) (string, error) {
 }
 
 // valueOf returns the value in the arguments of structured_output.
-func (j *judge) valueOf(args string) (string, error) {
+func (c *answerCheck) valueOf(args string) (string, error) {
 	if err := json.Unmarshal([]byte(args), new(json.RawMessage)); err != nil {
 		return "", fmt.Errorf("the arguments of %s are not JSON: %w", plan.StructuredTool, err)
 	}
@@ -96,19 +95,19 @@ func (j *judge) valueOf(args string) (string, error) {
 		return "", fmt.Errorf(`%s takes exactly one argument, "value"`, plan.StructuredTool)
 	}
 	// Some models write the JSON inside a string.
-	if value.Type == gjson.String && !j.parses(value.Raw) && json.Valid([]byte(value.Str)) {
+	if value.Type == gjson.String && !c.parses(value.Raw) && json.Valid([]byte(value.Str)) {
 		return value.Str, nil
 	}
 	return value.Raw, nil
 }
 
 // structuredOutput is the tool that gives a final answer as JSON. Running it does
-// nothing: the judge reads all of a reply's calls together.
-func (j *judge) structuredOutput() tools.Tool {
+// nothing: takeOutput reads all of a reply's calls together.
+func (c *answerCheck) structuredOutput() tools.Tool {
 	value := json.RawMessage(`{"type":"object"}`)
 	// A schema with references would lose their root here; the task has it.
-	if embeddable(j.data.Schema) {
-		value = j.data.Schema
+	if embeddable(c.data.Schema) {
+		value = c.data.Schema
 	}
 	return tools.Tool{
 		ToolSpec: models.ToolSpec{

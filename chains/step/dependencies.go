@@ -1,0 +1,105 @@
+package step
+
+import (
+	"context"
+	"fmt"
+
+	"gitbaton/agents/sandbox"
+	"gitbaton/agents/sandbox/confine"
+	"gitbaton/chains"
+	"gitbaton/chains/list"
+	"gitbaton/chains/trail"
+	"gitbaton/gitops"
+	"gitbaton/worktree/deps"
+)
+
+// provide gives the step's commands their dependency folders. The sandbox
+// calls it as it starts, so a step that runs no command pays nothing.
+func (w *workspace) provide(ctx context.Context, needs sandbox.Needs) (provided sandbox.Provided, err error) {
+	layers, err := w.startingLayers()
+	if err != nil {
+		return provided, err
+	}
+	lease := w.files.lease
+	view, err := w.runner.layers.Provide(ctx, string(w.files.id), lease.Index(), layers, deps.Sandbox(needs))
+	if err != nil {
+		return provided, err
+	}
+	if err := lease.NoteProvided(view.Folders); err != nil {
+		return provided, err
+	}
+	if view.BuildOutput {
+		if err := lease.Redate(ctx); err != nil {
+			return provided, fmt.Errorf("date the sources later than the build output: %w", err)
+		}
+	}
+	provided.Env, provided.Writable = view.Env, view.Writable
+	for _, overlay := range view.Overlays {
+		provided.Overlays = append(provided.Overlays, confine.Overlay(overlay))
+	}
+	return provided, nil
+}
+
+// adoptLayers gives a step what others have installed.
+func adoptLayers(store *deps.Store, id chains.StepID, others ...trail.Step) error {
+	for _, other := range others {
+		layers, err := store.Layers(string(other.ID))
+		if err == nil {
+			err = store.Adopt(string(id), layers)
+		}
+		if err != nil {
+			return fmt.Errorf("take over the dependencies of %s: %w", other.ID, err)
+		}
+	}
+	return nil
+}
+
+// startingLayers returns the layers of all the steps that this one descends
+// from, and then its own, oldest first.
+func (w *workspace) startingLayers() (layers []string, err error) {
+	starts := []gitops.Hash{w.spec.Base.Hash}
+	for _, side := range w.spec.Sides() {
+		starts = append(starts, side.Commit.Hash)
+	}
+	steps, err := appendAncestors(nil, w.runner.Run, starts, map[gitops.Hash]bool{})
+	if err != nil {
+		return nil, fmt.Errorf("list the steps before %s: %w", w.files.id, err)
+	}
+	for _, step := range append(steps, w.files.id) {
+		added, err := w.runner.layers.Layers(string(step))
+		if err != nil {
+			return nil, err
+		}
+		layers = append(layers, added...)
+	}
+	return list.Distinct(layers), nil
+}
+
+// appendAncestors adds the run's steps that commits are or descend from: each after
+// those that it started from, and the members of a group in their declared order.
+func appendAncestors(steps []chains.StepID, run *trail.Run, commits []gitops.Hash, seen map[gitops.Hash]bool) ([]chains.StepID, error) {
+	for _, hash := range commits {
+		if seen[hash] {
+			continue
+		}
+		seen[hash] = true
+		commit, err := run.Repo.ReadCommit(hash)
+		if err != nil {
+			return nil, err
+		}
+		if trail.ID(commit.Trailers().Get(trail.RunTrailer)) != run.ID {
+			continue
+		}
+		step, parents := trail.StepOf(commit), commit.Parents
+		if step.Agent != "" && len(parents) > 1 {
+			parents = parents[:1] // the others are children, and it has adopted the layers of those it merged
+		}
+		if steps, err = appendAncestors(steps, run, parents, seen); err != nil {
+			return nil, err
+		}
+		if step.ID != "" {
+			steps = append(steps, step.ID)
+		}
+	}
+	return steps, nil
+}

@@ -1,0 +1,187 @@
+package step
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"gitbaton/agents/models"
+	"gitbaton/agents/session"
+	"gitbaton/agents/settings"
+	"gitbaton/chains"
+	"gitbaton/chains/trail"
+	"gitbaton/gitops"
+	"gitbaton/worktree"
+	"gitbaton/worktree/deps"
+)
+
+// Worktrees is a repository's pool of worktrees, with the dependency layers
+// that its runs keep there.
+type Worktrees struct {
+	Pool     *worktree.Pool
+	Repo     *gitops.Repo
+	Runs     *trail.Trail
+	Settings *settings.Settings
+	Models   *models.Registry
+}
+
+// owner is written on a lease: all that is needed to commit its files after
+// the process that held it was killed.
+type owner struct {
+	Run   trail.ID      `json:"run"`
+	Step  chains.StepID `json:"step"`
+	Agent string        `json:"agent,omitempty"`
+	Title string        `json:"title,omitempty"`
+	Base  string        `json:"base,omitempty"`
+	Call  string        `json:"call,omitempty"`
+	// Scratch marks a worktree whose files are no step's work.
+	Scratch bool `json:"scratch,omitempty"`
+	// User marks a worktree that was left for the user to resolve a conflict in.
+	User bool `json:"user,omitempty"`
+}
+
+func (o owner) String() string {
+	text, _ := json.Marshal(o) // strings cannot fail
+	return string(text)
+}
+
+func parseOwner(text string) (o owner) {
+	_ = json.Unmarshal([]byte(text), &o) // one that cannot be read matches no run
+	return o
+}
+
+// Recover commits the work that killed runs left in their worktrees, and frees
+// those. held is the run that the caller has locked, if any. Failures with
+// other runs go to warn.
+func (w *Worktrees) Recover(ctx context.Context, held *trail.Run, warn func(error)) error {
+	isHeld := func(who owner) bool { return held != nil && who.Run == held.ID }
+	leases, err := w.Pool.Abandoned(ctx, func(text string) bool {
+		who := parseOwner(text)
+		if !who.Run.Valid() {
+			return false
+		}
+		if who.User { // theirs for as long as the run exists
+			tip, err := w.Repo.ReadRef(who.Run.Ref())
+			return err == nil && tip.IsZero()
+		}
+		// A run that is being resumed recovers its own, and must find them free.
+		liveness, err := w.Runs.Liveness(who.Run)
+		return isHeld(who) || err == nil && !liveness.Alive
+	})
+	for _, lease := range leases {
+		who := parseOwner(lease.Owner())
+		var failure error
+		if isHeld(who) {
+			failure = w.commitAbandoned(ctx, held, who, lease)
+		} else {
+			failure = w.lockAndCommit(ctx, who, lease)
+		}
+		if failure == nil {
+			failure = lease.Release(ctx, worktree.Done{})
+		} else {
+			lease.Leave()
+		}
+		if failure == nil || errors.Is(failure, trail.ErrRunning) {
+			continue
+		}
+		failure = fmt.Errorf("save the work of %s in %s: %w", who.Step, lease.Dir(), failure)
+		if isHeld(who) {
+			err = errors.Join(err, failure)
+		} else {
+			warn(failure)
+		}
+	}
+	return err
+}
+
+func (w *Worktrees) lockAndCommit(ctx context.Context, who owner, lease *worktree.Lease) error {
+	run, err := w.Runs.Reload(ctx, who.Run)
+	if errors.Is(err, gitops.ErrNotFound) {
+		return nil // the user has removed the run
+	} else if err != nil {
+		return err
+	}
+	lock, err := run.Lock()
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	if run, err = w.Runs.Reload(ctx, who.Run); err != nil {
+		return err
+	}
+	return w.commitAbandoned(ctx, run, who, lease)
+}
+
+// commitAbandoned commits a worktree as its step, stopped.
+func (w *Worktrees) commitAbandoned(ctx context.Context, run *trail.Run, who owner, lease *worktree.Lease) error {
+	prior, _ := run.Step(who.Step)
+	if prior.Finished() || who.Scratch {
+		return nil
+	}
+	base, err := w.Repo.ReadCommit(gitops.ParseHash(who.Base))
+	if err != nil {
+		return err
+	}
+	files := &checkout{run: run, id: who.Step, models: w.Models, layers: w.layers(run.ID), lease: lease, given: base.Tree, written: true}
+	_ = readLocal(run.LocalFile(who.Step, setUpSuffix), &files.setUp) // most setups change nothing, and leave no file
+	captured, err := files.finalCapture(ctx)
+	if err != nil {
+		return err
+	}
+	step, err := files.commit(trail.Work{
+		Step: trail.Step{
+			ID: who.Step, Agent: who.Agent, Status: trail.Stopped, Error: "its process died", Call: who.Call,
+			Usage: usageSoFar(run, who.Step), Duration: prior.Duration, LeftOut: prior.LeftOut,
+		},
+		Title: who.Title, Parents: []gitops.Hash{base.Hash}, Before: base.Tree, Files: map[string]string{},
+	}, captured)
+	if err != nil {
+		return err
+	}
+	return run.Keep(step)
+}
+
+// usageSoFar returns what a step's earlier attempts used. After a kill, its
+// transcript knows of requests that no commit does.
+func usageSoFar(run *trail.Run, id chains.StepID) models.Usage {
+	prior, _ := run.Step(id)
+	if spent := session.Spent(run.Transcript(id)); spent.InputTotal() > prior.Usage.InputTotal() {
+		return spent
+	}
+	return prior.Usage
+}
+
+func (w *Worktrees) layersDir() string { return filepath.Join(w.Pool.Dir(), "layers") }
+
+// layers opens what the steps of a run have changed in their dependency folders.
+func (w *Worktrees) layers(run trail.ID) *deps.Store {
+	return deps.Open(filepath.Join(w.layersDir(), string(run)), &w.Repo.Checkout, w.Settings.Worktree.Keep)
+}
+
+// RemoveUnusedLayers removes the layers of the runs that are complete or gone.
+func (w *Worktrees) RemoveUnusedLayers() (err error) {
+	runs, _ := os.ReadDir(w.layersDir()) // there is none until a step has run a command
+	for _, item := range runs {
+		if run := trail.ID(item.Name()); run.Valid() {
+			err = errors.Join(err, w.removeLayersIfUnused(run))
+		}
+	}
+	return err
+}
+
+func (w *Worktrees) removeLayersIfUnused(run trail.ID) error {
+	tip, err := w.Repo.ReadRef(run.Ref())
+	if err != nil {
+		return err
+	}
+	if !tip.IsZero() {
+		commit, err := w.Repo.ReadCommit(tip)
+		if err != nil || commit.Trailers().Get(trail.ResultTrailer) != string(trail.Done) {
+			return err
+		}
+	}
+	return w.layers(run).Remove()
+}

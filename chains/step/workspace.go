@@ -1,0 +1,140 @@
+package step
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"gitbaton/agents"
+	"gitbaton/agents/sandbox"
+	"gitbaton/agents/sandbox/confine"
+	"gitbaton/agents/sandbox/toolchain"
+	"gitbaton/agents/tools"
+	"gitbaton/agents/tools/web"
+	"gitbaton/chains"
+	"gitbaton/chains/list"
+	"gitbaton/chains/plan"
+	"gitbaton/chains/trail"
+	"gitbaton/gitops"
+	"gitbaton/worktree"
+)
+
+const progressFile = "progress.md"
+
+// workspace is where a step's tools and commands run: its checkout, in a
+// sandbox, with the project's dependencies.
+type workspace struct {
+	runner   *Runner
+	spec     Spec
+	files    *checkout
+	lookup   chains.Lookup
+	activity trail.Activity
+}
+
+// lease reserves a worktree that is to hold tree.
+func (r *Runner) lease(ctx context.Context, spec Spec, tree gitops.Hash, who owner) (*worktree.Lease, error) {
+	who.Run, who.Step = r.Run.ID, spec.ID()
+	return r.Worktrees.Pool.Lease(ctx, worktree.Want{
+		Commit: spec.Base.Hash, Tree: tree, Branch: who.Run.StepBranch(who.Step), Owner: who.String(),
+		Always: []string{who.Run.Dir(), agents.MemoryDir}, Unlisted: r.Options.Unlisted || r.holdsUncommitted(),
+	})
+}
+
+// holdsUncommitted reports whether a branch of the run would let `git push --all`
+// publish the user's uncommitted files. If that cannot be read, it says so too.
+func (r *Runner) holdsUncommitted() bool {
+	holds, err := r.Run.HoldsUncommitted(context.Background())
+	return holds || err != nil
+}
+
+func (r *Runner) newWorkspace(spec Spec, lease *worktree.Lease, start gitops.Hash, lookup chains.Lookup, activity trail.Activity) *workspace {
+	files := &checkout{
+		run: r.Run, id: spec.ID(), models: r.Models, layers: r.layers, lease: lease,
+		given: spec.given(), start: start, handoff: r.handoffOf(spec.Step),
+	}
+	return &workspace{runner: r, spec: spec, files: files, lookup: lookup, activity: activity}
+}
+
+// open makes the step's tools and, if it can run commands, runs the project's
+// setup. agent is nil for a command.
+func (w *workspace) open(ctx context.Context, agent *agents.Agent, prompt agents.Prompt) error {
+	r, step, lease := w.runner, w.spec.Step, w.files.lease
+	if cwd := path.Clean(step.Cwd); cwd != "." {
+		if entry, err := r.Run.Repo.Lookup(w.files.start, cwd); err != nil || entry.Mode != gitops.ModeDir && entry.Mode != gitops.ModeSubmodule {
+			return fmt.Errorf("its cwd %q is not a folder of the repository", step.Cwd)
+		}
+	}
+	handoffs := []string{progressFile}
+	for step := range r.Run.Chain.Steps() {
+		handoffs = append(handoffs, r.handoffOf(step))
+	}
+	handoffs = slices.DeleteFunc(list.Distinct(append(handoffs, w.files.handoff)), func(name string) bool { return name == "" })
+	config := tools.Config{
+		Root: lease.Dir(), Checkout: r.Run.Repo.Dir, Cwd: step.Cwd, Git: lease.Git(), Ready: w.files.ready, Writing: lease.NoteWritten,
+		RunDir: r.Run.ID.Dir(), Handoffs: handoffs, Readable: prompt.Readable, Writable: prompt.Writable, Memory: prompt.Memory,
+		Credentials: r.credentialFiles(), Sandbox: r.sandbox(), Isolate: w.isolate, Provide: w.provide,
+		Env: []string{
+			fmt.Sprint(DepthVariable, "=", w.spec.Depth.Level), fmt.Sprint(MaxDepthVariable, "=", w.spec.Depth.Limit), RunVariable + "=" + r.Run.Local(),
+		},
+		// A hook lets a step's own push by if it finds the run's lock held.
+		Shown:   []string{filepath.Join(r.Run.Local(), "lock")},
+		Refused: func(text string) { r.Report.Warn("the sandbox %s", w.files.clean(text)) },
+		Mask:    r.Models.Mask, Learn: r.Models.Learn, Secrets: r.Models.Secrets(), Web: web.Provider{SearXNG: r.Settings.Web.SearXNG},
+	}
+	if len(r.Options.Scope) > 0 {
+		config.InScope = r.inScope
+	}
+	w.files.tools = tools.Open(config)
+	if !plan.RunsCommands(step, agent) || r.Settings.Worktree.Setup == "" {
+		return nil
+	}
+	config.Cwd = ""
+	return w.setUp(ctx, config)
+}
+
+// close ends the tools, if they were opened. It returns err, or else its own error.
+func (w *workspace) close(err error) error {
+	if w.files.tools == nil {
+		return err
+	}
+	return cmp.Or(err, w.files.tools.Close())
+}
+
+func (w *workspace) isolate(ctx context.Context) (tools.PrivateGit, error) {
+	git, err := w.files.lease.Isolate(ctx)
+	return tools.PrivateGit{Dir: git.Dir, Objects: git.Objects, GlobalConfig: git.GlobalConfig, Common: w.runner.Run.Repo.CommonDir}, err
+}
+
+// doing reports what the step is busy with.
+func (w *workspace) doing(what string) {
+	w.activity.Doing = what
+	w.runner.Report.Changed(w.activity)
+}
+
+func (w *workspace) notice(text string) { w.runner.Report.Notice(w.activity, w.files.clean(text)) }
+
+// newSandbox returns what confines the commands of the run.
+func (r *Runner) newSandbox() *sandbox.Host {
+	s, repo, caches := r.Settings, r.Run.Repo, "caches"
+	if r.Options.SeparateCaches {
+		caches = "review-caches"
+	}
+	return sandbox.NewHost(sandbox.Config{
+		Read: s.Sandbox.Read, Write: s.Sandbox.Write, Variables: s.Sandbox.Env, Network: s.NetworkRules(), File: s.InPi("baton.toml").String(),
+		Env:      toolchain.Env(gitops.CommandEnviron()).Without("PWD", "OLDPWD", "BASH_ENV"),
+		Hidden:   append(r.Models.KeyVariables(), web.KeyVariable, "SSH_AUTH_SOCK"),
+		Closed:   slices.Concat(r.credentialFiles(), repo.WorktreeDirs(), []string{repo.CommonDir, s.State, s.Pi}),
+		System:   func() (confine.System, error) { return plan.DetectSandbox(s) },
+		Checkout: repo.Dir, Caches: filepath.Join(r.Worktrees.Pool.Dir(), caches),
+	})
+}
+
+func (r *Runner) credentialFiles() (files []string) {
+	for _, name := range []string{"auth.json", "models.json", "mcp.json", "mcp-auth.json"} {
+		files = append(files, filepath.Join(r.Settings.Pi, name))
+	}
+	return append(files, filepath.Join(r.Settings.Home, ".ssh"))
+}
