@@ -32,7 +32,6 @@ type ResolvedStep struct {
 	// Models is the first choice and then the fallbacks, all of them servable.
 	Models    []models.Choice
 	Runtime   runtime.Runtime
-	Pi        bool // TRANSITIONAL: use Runtime
 	Warnings  []string
 	Approvals []settings.Approval
 
@@ -55,7 +54,6 @@ func (p *Planner) ResolveStep(step *chains.Step, agent *agents.Agent, options tr
 	resolved.Runtime = native.Runtime{}
 	if resolved.Agent.NeedsPi() || resolved.Models[0].Subscription {
 		resolved.Runtime, resolved.Approvals = pi.Runtime{}, resolved.Agent.Approvals(p.settings)
-		resolved.Pi = true // TRANSITIONAL
 	}
 	if err := resolved.Runtime.Check(resolved.Agent, p.settings.Project); err != nil {
 		return resolved, err
