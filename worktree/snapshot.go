@@ -18,12 +18,7 @@ import (
 //
 // An untracked file is left out if withhold, which may be nil, gives a reason.
 // Its content never reaches git's objects, which commands can read.
-func Snapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash, withhold ...func(string) string) (Captured, error) { // TRANSITIONAL
-	return SnapshotWithout(ctx, repo, head, append(withhold, nil)[0])
-}
-
-// SnapshotWithout is TRANSITIONAL: call Snapshot.
-func SnapshotWithout(ctx context.Context, repo *gitops.Repo, head gitops.Hash, withhold func(name string) (why string)) (Captured, error) {
+func Snapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash, withhold func(name string) (why string)) (Captured, error) {
 	captured, err := storedSnapshot(ctx, repo, head, withhold)
 	if err != nil {
 		return Captured{}, fmt.Errorf("cannot take a snapshot of the uncommitted changes: %w", err)
