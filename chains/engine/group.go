@@ -79,7 +79,9 @@ func (f *flow) fanOut(ctx context.Context, position chains.Position, fanOut *cha
 }
 
 // parallel runs members side by side, joins them on the run's tip, and returns the output of each.
-func (f *flow) parallel(ctx context.Context, position chains.Position, members []step.Spec, options chains.GroupOptions, join joiner, last bool) (parts []chains.Part, err error) {
+func (f *flow) parallel(
+	ctx context.Context, position chains.Position, members []step.Spec, options chains.GroupOptions, join joiner, last bool,
+) (parts []chains.Part, err error) {
 	done, errs := performAll(ctx, f.runner, members, options)
 	if err := groupError(errs); err != nil {
 		return nil, err

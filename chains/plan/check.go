@@ -111,18 +111,15 @@ func (p *Planner) checkSize(chain *chains.Chain) (problems source.Problems) {
 	certain := 0
 	var visit func(entries []chains.Entry, runs bool)
 	visit = func(entries []chains.Entry, runs bool) {
-		for _, entry := range entries {
+		for position, entry := range chains.Walk("", entries) {
 			runs := runs && entry.When == nil
-			var steps []chains.Step
-			switch {
-			case entry.Loop != nil:
+			if entry.Loop != nil {
 				visit(entry.Loop.Entries, runs)
-			case entry.Group != nil:
-				steps = entry.Group.Members()
-			case entry.Step != nil:
-				steps = []chains.Step{*entry.Step}
+				continue
 			}
-			count := len(slices.DeleteFunc(steps, func(step chains.Step) bool { return step.Sh != "" || agents.PrivateName(step.Agent) }))
+			count := len(slices.DeleteFunc(entry.Slots(position), func(slot chains.Slot) bool {
+				return slot.Many || slot.Step.Sh != "" || agents.PrivateName(slot.Step.Agent)
+			}))
 			problems.Add(entry.Pos, p.CheckGroup(count))
 			if runs {
 				certain += count

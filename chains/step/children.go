@@ -39,13 +39,16 @@ func (t *attempt) forbidding(name string) *agents.Agent {
 // delegate runs steps as children, starting from this step's files, and merges
 // their work back into its worktree. The agent is told of a child that fails, and goes on.
 func (t *attempt) delegate(ctx context.Context, steps []chains.Step) (report string, err error) {
+	for _, step := range steps {
+		if agent := t.forbidding(step.Agent); agent != nil {
+			allowed := cmp.Or(strings.Join(t.startable(), ", "), "none")
+			return "", fmt.Errorf("the allowedAgents of %s does not have %q; you may start: %s", agent.Name, step.Agent, allowed)
+		}
+	}
 	if err := t.runner.Planner.CheckGroup(len(steps)); err != nil {
 		return "", err
 	}
-	for i, step := range steps {
-		if agent := t.forbidding(step.Agent); agent != nil {
-			return "", fmt.Errorf("the allowedAgents of %s does not have %q; you may start: %s", agent.Name, step.Agent, cmp.Or(strings.Join(t.startable(), ", "), "none"))
-		}
+	for i := range steps {
 		if _, err := t.runner.resolve(&steps[i]); err != nil {
 			return "", err
 		}

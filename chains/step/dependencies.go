@@ -10,6 +10,7 @@ import (
 	"gitbaton/chains/list"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
+	"gitbaton/worktree"
 	"gitbaton/worktree/deps"
 )
 
@@ -38,6 +39,20 @@ func (w *workspace) provide(ctx context.Context, needs sandbox.Needs) (provided 
 		provided.Overlays = append(provided.Overlays, confine.Overlay(overlay))
 	}
 	return provided, nil
+}
+
+// sealLease moves what a step's ended commands have installed from its worktree
+// into a layer, and captures the files that remain.
+func sealLease(ctx context.Context, store *deps.Store, id chains.StepID, lease *worktree.Lease) (worktree.Captured, error) {
+	captured, err := lease.Capture(ctx)
+	if err != nil {
+		return captured, err
+	}
+	changed, err := store.Seal(ctx, string(id), lease.Index())
+	if err != nil || !changed {
+		return captured, err
+	}
+	return lease.Capture(ctx)
 }
 
 // adoptLayers gives a step what others have installed.

@@ -120,8 +120,8 @@ func (s *Scratch) release(ctx context.Context) error {
 		return nil
 	}
 	s.lease = nil
-	// Release takes the last capture for what the worktree holds.
-	_, err := lease.Capture(context.WithoutCancel(ctx))
+	// The pool wants the worktree back captured, and without its dependency folders.
+	_, err := sealLease(context.WithoutCancel(ctx), s.Runner.layers, s.Spec.ID(), lease)
 	return errors.Join(err, lease.Release(ctx, worktree.Done{}), s.Runner.layers.Forget(string(s.Spec.ID())))
 }
 

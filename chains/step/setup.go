@@ -107,7 +107,15 @@ func (w *workspace) runSetUp(ctx context.Context, config tools.Config) (whole bo
 	if result.ExitCode != 0 {
 		return false, commandFailure("the setup command", setup, result)
 	}
-	if err := files.sealSetUp(ctx); err != nil {
+	// The capture is not redacted, since withoutSetUp compares it with the files as they lie there.
+	captured, err := sealLease(ctx, files.layers, files.id, files.lease)
+	if err == nil {
+		err = files.lease.NoteGiven(ctx)
+	}
+	if err == nil {
+		files.setUp, err = files.run.Repo.Changes(files.start, captured.Tree)
+	}
+	if err != nil {
 		return false, fmt.Errorf("store what setup made: %w", err)
 	}
 	if len(files.setUp) > 0 {
@@ -123,26 +131,6 @@ func (w *workspace) runSetUp(ctx context.Context, config tools.Config) (whole bo
 		w.runner.Report.Warn("setup runs before every step, since it makes %s; add that to keep under [worktree] in baton.toml", list.Brief(made))
 	}
 	return len(made) == 0, err
-}
-
-// sealSetUp stores what setup installed, and notes what else it changed. That is
-// not redacted, since withoutSetUp compares it with the files as they lie there.
-func (c *checkout) sealSetUp(ctx context.Context) error {
-	captured, err := c.lease.Capture(ctx)
-	if err != nil {
-		return err
-	}
-	changed, err := c.layers.Seal(ctx, string(c.id), c.lease.Index())
-	if err == nil && changed {
-		captured, err = c.lease.Capture(ctx)
-	}
-	if err != nil {
-		return err
-	}
-	if c.setUp, err = c.run.Repo.Changes(c.start, captured.Tree); err != nil {
-		return err
-	}
-	return c.lease.NoteGiven(ctx)
 }
 
 // withoutSetUp takes back each of setup's changes that the step left as it was.
