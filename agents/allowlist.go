@@ -1,10 +1,8 @@
 package agents
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"gitbaton/agents/source"
 )
@@ -48,7 +46,7 @@ func setTools(d *definition, f source.Field) error {
 
 // toolEntry finds the names in text that has no commas. Spaces part them, except
 // after "mcp:" and within the brackets of a rule such as Bash(git diff *).
-var toolEntry = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)mcp:.*|(?:\([^)]*\)?|[^\s(])+`) })
+var toolEntry = source.Pattern(`(?i)mcp:.*|(?:\([^)]*\)?|[^\s(])+`)
 
 type allowlist struct{ granted, withheld []string }
 

@@ -4,10 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"gitbaton/agents/source"
 )
@@ -153,7 +151,7 @@ func matchesTool(patterns []string, tool string) bool {
 	})
 }
 
-var notNameOrWildcard = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^a-z0-9*?]+`) })
+var notNameOrWildcard = source.Pattern(`[^a-z0-9*?]+`)
 
 func foldToolName(name string) string {
 	return notNameOrWildcard().ReplaceAllString(strings.ToLower(name), "_")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -149,7 +148,7 @@ func setChoice[T ~string](to *T, f source.Field, choices ...T) error {
 	return nil
 }
 
-var controls = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[\p{Cc}\p{Cf}]`) })
+var controls = source.Pattern(`[\p{Cc}\p{Cf}]`)
 
 func setName(to *string, f source.Field) error {
 	var name string

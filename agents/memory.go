@@ -98,13 +98,8 @@ func (p *Prompt) openUserMemory(places settings.Places, a *Agent) (string, error
 }
 
 func firstLines(text string) (head string, cut bool) {
-	size, count := 0, 0
-	for line := range strings.Lines(text) {
-		if count++; count > memoryLines {
-			break
-		}
-		size += len(line)
-	}
-	size = min(size, memoryBytes)
+	lines := strings.SplitAfterN(text, "\n", memoryLines+1)
+	lines = lines[:min(len(lines), memoryLines)]
+	size := min(len(strings.Join(lines, "")), memoryBytes)
 	return strings.TrimSpace(strings.ToValidUTF8(text[:size], "")), size < len(text)
 }

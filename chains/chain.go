@@ -96,15 +96,11 @@ type Loop struct {
 
 // Steps yields every step as declared, those of groups and loops included.
 func (c *Chain) Steps() iter.Seq[*Step] {
-	return func(yield func(*Step) bool) {
-		for entry := range allEntries(c.Entries) {
-			for _, step := range entry.steps() {
-				if !yield(step) {
-					return
-				}
-			}
-		}
+	var steps []*Step
+	for entry := range allEntries(c.Entries) {
+		steps = append(steps, entry.steps()...)
 	}
+	return slices.Values(steps)
 }
 
 // Uses reports whether any step places the variable, such as "task".
@@ -149,20 +145,14 @@ func cloneEntries(entries []Entry) []Entry {
 
 // allEntries yields each entry, a loop before those inside it.
 func allEntries(entries []Entry) iter.Seq[*Entry] {
-	return func(yield func(*Entry) bool) {
-		for i := range entries {
-			if !yield(&entries[i]) {
-				return
-			}
-			if loop := entries[i].Loop; loop != nil {
-				for inner := range allEntries(loop.Entries) {
-					if !yield(inner) {
-						return
-					}
-				}
-			}
+	var all []*Entry
+	for i, entry := range entries {
+		all = append(all, &entries[i])
+		if entry.Loop != nil {
+			all = slices.AppendSeq(all, allEntries(entry.Loop.Entries))
 		}
 	}
+	return slices.Values(all)
 }
 
 // steps returns the entry's own steps: none for a loop.

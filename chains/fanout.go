@@ -1,6 +1,7 @@
 package chains
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"path"
@@ -136,9 +137,4 @@ func (i Item) Lookup(name string, next Lookup) Lookup {
 }
 
 // describePointer names a JSON pointer in a sentence.
-func describePointer(pointer string) string {
-	if pointer == "" {
-		return "the top level"
-	}
-	return pointer
-}
+func describePointer(pointer string) string { return cmp.Or(pointer, "the top level") }

@@ -104,19 +104,17 @@ func readEntries(v value) []Entry {
 
 func readStep(v value, members []value, more fields) Step {
 	step := Step{Pos: v.pos}
-	var agent, task, command string
+	var agent, task string
 	stepOptions(&step).with(fields{
 		"agent": func(v value) { agent = strings.TrimSpace(v.string()) },
 		"task":  func(v value) { task = v.string() },
-		"sh":    func(v value) { command = v.string() },
+		"sh":    func(v value) { step.Sh = v.string() },
 		"when":  func(v value) { v.errorf("belongs on the group, not on one of its members") },
 	}).with(more).set(members...)
 	switch {
-	case command != "" && (agent != "" || task != ""):
+	case step.Sh != "" && agent+task != "":
 		v.problems.Errorf(v.pos, `a step has either "sh", or "agent" and "task"`)
-		step.Sh = command
-	case command != "":
-		step.Sh = command
+	case step.Sh != "":
 	case agent == "" || agent == shName && task == "":
 		v.problems.Errorf(v.pos, `a step needs "agent", or "sh" with a command`)
 	default:

@@ -1,6 +1,7 @@
 package chains
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,9 +24,7 @@ func ParseMarkdown(file, text string, known func(string) bool) (*Chain, source.P
 	start := source.Pos{File: file, Line: 1}
 	front, err := source.ParseFront(file, text)
 	problems.Add(start, err)
-	if front == nil {
-		front = &source.Front{Body: text, BodyLine: 1}
-	}
+	front = cmp.Or(front, &source.Front{Body: text, BodyLine: 1})
 	var pkg, name string
 	keys := fields{
 		"name":        func(v value) { name = v.text },

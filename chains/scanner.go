@@ -2,6 +2,7 @@ package chains
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -59,18 +60,13 @@ func (p *parser) until(stop func(r rune) bool) string {
 	return p.text[start:p.at]
 }
 
+// quotePairs has curly quotes too, which come with text pasted from a document.
+var quotePairs = map[rune]string{'"': `"`, '\'': "'", '“': "”", '‘': "’"}
+
 // closingQuote returns the quote that ends the one that comes next, or "".
-// Curly ones come with text pasted from a document.
 func (p *parser) closingQuote() string {
-	switch r, _ := utf8.DecodeRuneInString(p.rest()); r {
-	case '"', '\'':
-		return string(r)
-	case '“':
-		return "”"
-	case '‘':
-		return "’"
-	}
-	return ""
+	r, _ := utf8.DecodeRuneInString(p.rest())
+	return quotePairs[r]
 }
 
 // quoted reads the quoted text that comes next, or stays where it is if the
@@ -144,12 +140,8 @@ func (p *parser) fail(offset int, format string, args ...any) {
 // pointAt returns the line of a place, cut to fit a terminal, over a caret.
 func (p *parser) pointAt(pos source.Pos) string {
 	const before, after = 50, 25
-	line := []rune(strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, strings.SplitN(p.text, "\n", pos.Line+1)[pos.Line-1]))
+	text := strings.SplitN(p.text, "\n", pos.Line+1)[pos.Line-1]
+	line := []rune(regexp.MustCompile(`\p{Cc}`).ReplaceAllString(text, " "))
 	at := pos.Column - 1
 	left, right := string(line[max(0, at-before):at]), string(line[at:min(len(line), at+after)])
 	if at > before {

@@ -51,12 +51,7 @@ const (
 func (s *Step) Name() string { return cmp.Or(s.Agent, shName) }
 
 // Tries returns how often a failed verify command goes back to the agent.
-func (s *Step) Tries() int {
-	if s.Retries == nil {
-		return 2
-	}
-	return *s.Retries
-}
+func (s *Step) Tries() int { return *cmp.Or(s.Retries, new(2)) }
 
 // Apply returns a copy of the agent with the step's options in place of its own.
 func (s *Step) Apply(agent *agents.Agent) *agents.Agent {
@@ -67,15 +62,9 @@ func (s *Step) Apply(agent *agents.Agent) *agents.Agent {
 		// A scout whose handoff is switched off is still there to report, not to edit.
 		a.Output, a.CompletionGuard = *s.Output, a.CompletionGuard && agent.Output == ""
 	}
-	if s.Reads != nil {
-		a.DefaultReads = *s.Reads
-	}
-	if s.Skills != nil {
-		a.Skills = *s.Skills
-	}
-	if s.Progress != nil {
-		a.DefaultProgress = *s.Progress
-	}
+	a.DefaultReads = *cmp.Or(s.Reads, &a.DefaultReads)
+	a.Skills = *cmp.Or(s.Skills, &a.Skills)
+	a.DefaultProgress = *cmp.Or(s.Progress, &a.DefaultProgress)
 	if s.ToolBudget != nil {
 		a.ToolBudget = s.ToolBudget
 		if s.ToolBudget.Soft == 0 && s.ToolBudget.Hard == 0 {

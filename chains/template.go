@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"gitbaton/agents/source"
 )
 
 // Lookup gives a variable's value, or false for a name that is no variable.
@@ -27,21 +29,13 @@ func isName(s string) bool {
 	return s != "" && !strings.ContainsFunc(s, func(r rune) bool { return !isNameRune(r) })
 }
 
-// placeholders finds every name in braces. Bytes past ASCII count as letters,
-// since an item's fields may be named in any script.
-func placeholders(template string) []placeholder {
-	var found []placeholder
-	start := -1
-	for i := range len(template) {
-		switch b := template[i]; {
-		case b == '{':
-			start = i
-		case b == '}' && start >= 0 && i > start+1:
-			found = append(found, placeholder{start, i + 1, template[start+1 : i]})
-			start = -1
-		case !isNameRune(rune(b)) && b != '.' && b < 0x80:
-			start = -1
-		}
+// inBraces counts all past ASCII as letters, since an item's fields may be named in any script.
+var inBraces = source.Pattern(`\{[\w.[:^ascii:]-]+\}`)
+
+// placeholders finds every name in braces.
+func placeholders(template string) (found []placeholder) {
+	for _, at := range inBraces().FindAllStringIndex(template, -1) {
+		found = append(found, placeholder{at[0], at[1], template[at[0]+1 : at[1]-1]})
 	}
 	return found
 }

@@ -120,13 +120,7 @@ func (s *Step) settings() object {
 	o.add("thinking", s.Thinking)
 	override("skills", s.Skills, s.Skills != nil && len(*s.Skills) == 0)
 	o.add("progress", s.Progress)
-	if s.ToolBudget != nil {
-		var budget object
-		budget.add("soft", s.ToolBudget.Soft)
-		budget.add("hard", s.ToolBudget.Hard)
-		budget.add("block", s.ToolBudget.Block)
-		override("toolBudget", budget, budget == nil)
-	}
+	override("toolBudget", s.ToolBudget, string(encode(s.ToolBudget)) == "{}")
 	o.add("cwd", s.Cwd)
 	o.add("count", s.Count)
 	if s.OutputSchema != nil {

@@ -64,7 +64,7 @@ func askAnthropic(ctx context.Context, a *attempt) (Message, error) {
 		path = "messages"
 	}
 	reply := anthropicReply{builder: partBuilder{received: a.received}, blocks: map[int]*partialPart{}}
-	return reply.message(a.stream(ctx, httpRequest{address: a.endpoint.url(path), body: a.anthropicRequest()}, reply.add))
+	return reply.message(a.stream(ctx, a.endpoint.url(path), a.anthropicRequest(), nil, reply.add))
 }
 
 func (a *attempt) anthropicRequest() anthropicRequest {

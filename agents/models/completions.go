@@ -62,7 +62,7 @@ func askCompletions(ctx context.Context, a *attempt) (Message, error) {
 	}
 	fields := append(a.dialectFields(), a.openAIFields(field{"messages", a.chatMessages()})...)
 	reply := chatReply{builder: partBuilder{received: a.received}, calls: map[int64]*partialPart{}}
-	err := a.stream(ctx, httpRequest{a.endpoint.url("chat/completions"), req, fields}, reply.add)
+	err := a.stream(ctx, a.endpoint.url("chat/completions"), req, fields, reply.add)
 	if reply.finish == "" && (err != nil || *a.endpoint.entry.Compat.SupportsFinishReason) {
 		return Message{Usage: reply.usage}, cmp.Or(err, errCut)
 	}

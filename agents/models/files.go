@@ -3,7 +3,6 @@ package models
 import (
 	"encoding/json"
 	"errors"
-	"io/fs"
 	"strings"
 
 	"gitbaton/agents/source"
@@ -48,25 +47,13 @@ type credential struct {
 	Key  setting
 }
 
-// readFile decodes a JSON file into each target. A missing file is an empty one.
+// readFile is source.ReadJSON for a file that may hold keys.
 func readFile(path string, targets ...any) (*source.JSON, error) {
-	text, err := source.Read(path)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	doc, err := source.ParseJSON(path, text)
+	doc, err := source.ReadJSON(path, targets...)
 	// The parser quotes a bare word, which in these files is likely to be a key.
 	if problem, ok := errors.AsType[source.Problem](err); ok && strings.Contains(problem.Message, "invalid literal") {
 		problem.Message = "not valid JSON: text must be in double quotes"
 		return nil, problem
 	}
-	if err != nil {
-		return nil, err
-	}
-	for _, target := range targets {
-		if err := doc.Decode(target); err != nil {
-			return nil, err
-		}
-	}
-	return doc, nil
+	return doc, err
 }

@@ -75,7 +75,7 @@ func askGoogle(ctx context.Context, a *attempt) (Message, error) {
 	address.RawQuery = "alt=sse"
 
 	reply := googleReply{builder: partBuilder{received: a.received}}
-	return reply.message(a.stream(ctx, httpRequest{address: address, body: a.googleRequest()}, reply.add))
+	return reply.message(a.stream(ctx, address, a.googleRequest(), nil, reply.add))
 }
 
 func (a *attempt) googleRequest() googleRequest {

@@ -7,20 +7,20 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"gitbaton/agents/secrets"
+	"gitbaton/agents/source"
 )
 
 // setting is a key or a header as Pi writes it: "!command", or text in which
 // $NAME and ${NAME} are variables and $$ and $! are the plain characters.
 type setting string
 
-var variablePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$([$!]|[A-Za-z_]\w*|\{[A-Za-z_]\w*\})`) })
+var variablePattern = source.Pattern(`\$([$!]|[A-Za-z_]\w*|\{[A-Za-z_]\w*\})`)
 
 func (s setting) command() (string, bool) { return strings.CutPrefix(string(s), "!") }
 

@@ -63,9 +63,7 @@ var callMarkup = sync.OnceValue(func() *regexp.Regexp {
 
 // namedCall matches a call that has no markup but its tool's name: read(path=...),
 // read{...} or <read><path>. The name is its one group that matches.
-var namedCall = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^\[?(?:(?:Tool call|Calling tool): *)?(?:\w+\.)?([\w-]+) ?(?:\(\s*(?:\w+ ?=|\{)|\{).*[)}\]]\z|^<([\w-]+)(?:>\s*[<{]| \w+=)`)
-})
+var namedCall = source.Pattern(`(?m)^\[?(?:(?:Tool call|Calling tool): *)?(?:\w+\.)?([\w-]+) ?(?:\(\s*(?:\w+ ?=|\{)|\{).*[)}\]]\z|^<([\w-]+)(?:>\s*[<{]| \w+=)`)
 
 // endsInCall reports whether text ends with a call of one of the tools, written
 // as JSON or as code. Plain is the text with its quotations hidden.

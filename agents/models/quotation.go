@@ -1,18 +1,14 @@
 package models
 
 import (
-	"regexp"
 	"strings"
-	"sync"
 
 	"gitbaton/agents/source"
 )
 
 // inlineQuotation matches Markdown's code spans, strings as JSON writes them,
 // and a tag between apostrophes.
-var inlineQuotation = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile("``.+?``|`[^`\n]+`" + `|\B"(?:[^"\\\n]|\\.)*"|'<[^'\s]+>'`)
-})
+var inlineQuotation = source.Pattern("``.+?``|`[^`\n]+`" + `|\B"(?:[^"\\\n]|\\.)*"|'<[^'\s]+>'`)
 
 // hideQuotations overwrites what a text only quotes, so that markup found in the
 // result is the model's own. Every byte keeps its offset.

@@ -107,10 +107,7 @@ func (r *Registry) provider(name string) *provider {
 // need of either. A key that comes from a command counts without running it.
 func (r *Registry) Usable() []Model {
 	var usable []Model
-	for _, p := range r.providers {
-		if !p.ready() {
-			continue
-		}
+	for _, p := range r.where((*provider).ready) {
 		for _, id := range p.ids() {
 			if e, err := p.endpoint(id); err == nil {
 				usable = append(usable, e.model)

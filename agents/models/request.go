@@ -17,45 +17,38 @@ import (
 	"github.com/tidwall/sjson"
 )
 
-// httpRequest is a request in one protocol's terms.
-type httpRequest struct {
-	address *url.URL
-	// body is the protocol's struct. The fields are set over its JSON, in order.
-	body   any
-	fields []field
-}
-
 // field is a value at a path in a body, for the names that a server or the user chooses.
 type field struct {
 	path  string
 	value any
 }
 
-// post sends a request, and returns a response only if it can hold a stream.
-func (a *attempt) post(ctx context.Context, r httpRequest) (*http.Response, error) {
-	body, err := json.Marshal(r.body)
+// post sends a protocol's struct, with the fields set over its JSON in order. It
+// returns a response only if that can hold a stream.
+func (a *attempt) post(ctx context.Context, address *url.URL, request any, fields []field) (*http.Response, error) {
+	body, err := json.Marshal(request)
 	if err != nil {
 		return nil, fmt.Errorf("encode the request: %w", err)
 	}
-	for _, f := range r.fields {
+	for _, f := range fields {
 		body, err = sjson.SetBytes(body, f.path, f.value)
 		if err != nil {
 			return nil, fmt.Errorf("set %q in the request: %w", f.path, err)
 		}
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.address.String(), bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, fmt.Errorf("build the request: %w", err)
 	}
 	req.Header = a.header
 	started := time.Now()
-	trace.Printf("model", "POST %s, %d bytes", r.address, len(body))
+	trace.Printf("model", "POST %s, %d bytes", address, len(body))
 	res, err := a.client.Do(req)
 	if err != nil {
 		return nil, connectionError(errors.Unwrap(err)) // The outer error quotes the address, which may hold a secret.
 	}
 	a.progressed()
-	trace.Printf("model", "%s from %s after %s", res.Status, r.address.Host, trace.Since(started))
+	trace.Printf("model", "%s from %s after %s", res.Status, address.Host, trace.Since(started))
 	switch {
 	case res.StatusCode/100 != 2:
 		text, _ := io.ReadAll(io.LimitReader(res.Body, maxErrorSize)) // The status stands even if its body is cut.

@@ -49,7 +49,7 @@ func askResponses(ctx context.Context, a *attempt) (Message, error) {
 	}
 	fields := a.openAIFields(field{"input", a.responsesInput()})
 	reply := responsesReply{attempt: a}
-	return reply.message(a.stream(ctx, httpRequest{a.endpoint.url("responses"), req, fields}, reply.add))
+	return reply.message(a.stream(ctx, a.endpoint.url("responses"), req, fields, reply.add))
 }
 
 // responsesInput returns the conversation as items, and reasoning as the JSON that it came in.

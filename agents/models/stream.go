@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -25,8 +26,8 @@ const (
 //
 // It returns nil at the stream's end or once handle reports the last event.
 // Whether the reply is whole is for the protocol to say.
-func (a *attempt) stream(ctx context.Context, req httpRequest, handle func(event string) (last bool)) error {
-	res, err := a.post(ctx, req)
+func (a *attempt) stream(ctx context.Context, address *url.URL, request any, fields []field, handle func(string) (last bool)) error {
+	res, err := a.post(ctx, address, request, fields)
 	if err != nil {
 		return err
 	}

@@ -23,14 +23,9 @@ type budget struct {
 }
 
 func newBudget(agent *agents.Agent) *budget {
-	b := &budget{maxTurns: defaultTurns, grace: defaultGrace}
-	if t := agent.TurnBudget; t != nil {
-		b.maxTurns, b.grace = t.MaxTurns, t.GraceTurns
-	}
-	if agent.ToolBudget != nil {
-		b.tools = *agent.ToolBudget
-	}
-	return b
+	turns := cmp.Or(agent.TurnBudget, &agents.TurnBudget{MaxTurns: defaultTurns, GraceTurns: defaultGrace})
+	tools := cmp.Or(agent.ToolBudget, &agents.ToolBudget{})
+	return &budget{maxTurns: turns.MaxTurns, grace: turns.GraceTurns, tools: *tools}
 }
 
 // withBudget ends a system prompt with the agent's own limits, if it has any,

@@ -5,13 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"gitbaton/agents/models"
 	"gitbaton/agents/session"
+	"gitbaton/agents/source"
 )
 
 const (
@@ -169,17 +168,12 @@ func plainArguments(call models.Call, failed bool) string {
 }
 
 var (
-	shellComment = pattern(`(?m)(^|\s)#[^'"\n]*$`)
-	waitCommand  = pattern(`\b(sleep|wait|watch)\b`)
+	shellComment = source.Pattern(`(?m)(^|\s)#[^'"\n]*$`)
+	waitCommand  = source.Pattern(`\b(sleep|wait|watch)\b`)
 	// noise differs between two runs of one command: durations, times of day,
 	// addresses, temporary files, and the file that holds a long output.
-	noise = pattern(`\b\d+(\.\d+)? ?([nµm]?s|secs?|seconds)\b|\d\d:\d\d:\d\d([.,]\d+)?|0x[0-9a-f]{6,}|/tmp/\S+|baton-output-\w+`)
+	noise = source.Pattern(`\b\d+(\.\d+)? ?([nµm]?s|secs?|seconds)\b|\d\d:\d\d:\d\d([.,]\d+)?|0x[0-9a-f]{6,}|/tmp/\S+|baton-output-\w+`)
 )
-
-// pattern compiles an expression when it is first needed, not at start-up.
-func pattern(expression string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
-}
 
 // plainArgument returns an argument without what can vary to no effect.
 func plainArgument(name string, value json.RawMessage) string {

@@ -123,7 +123,7 @@ func (s step) run(script string) (output string, ok bool) {
 		s.t.Fatal(err)
 	}
 	defer out.Close()
-	wait, err := s.Start(s.t.Context(), confine.Command{Args: []string{"/bin/bash", "-ec", script}, Env: s.Env, Dir: s.work, Files: []*os.File{out, out, out}})
+	wait, err := s.Commands.Start(s.t.Context(), confine.Command{Args: []string{"/bin/bash", "-ec", script}, Env: s.Env, Dir: s.work, Files: []*os.File{out, out, out}})
 	if err != nil {
 		s.t.Fatal(err)
 	}

@@ -15,7 +15,7 @@ import (
 // It keeps held open for as long as it lives.
 func startDaemon(t *testing.T, s step, held *os.File) {
 	script := `setsid -f env -i sh -c 'echo $$ >pid; exec sleep 600'; until test -s pid; do sleep 0.01; done`
-	wait, err := s.Start(t.Context(), confine.Command{Args: []string{"/bin/sh", "-c", script}, Env: s.Env, Dir: s.work, Files: []*os.File{held, held, held}})
+	wait, err := s.Commands.Start(t.Context(), confine.Command{Args: []string{"/bin/sh", "-c", script}, Env: s.Env, Dir: s.work, Files: []*os.File{held, held, held}})
 	if err == nil {
 		_, err = wait()
 	}
@@ -43,7 +43,7 @@ func TestDaemonsEndWithTheStep(t *testing.T) {
 		held.Close()
 		startDaemon(t, other, os.Stderr)
 		s.can("kill -0 $(<pid)")
-		s.KillAll()
+		s.Commands.KillAll()
 		if _, err := io.ReadAll(ended); err != nil {
 			t.Error(err)
 		}

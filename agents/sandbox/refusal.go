@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"gitbaton/agents/sandbox/confine"
 	"gitbaton/agents/sandbox/network"
+	"gitbaton/agents/source"
 	"gitbaton/gitops/disk"
 	"gitbaton/gitops/trace"
 )
@@ -47,7 +46,7 @@ func (s *Sandbox) refusal(what, key, value string) string {
 
 func (s *Sandbox) refusedServers() []network.Rule {
 	rules := s.gateway.Refused()
-	for _, address := range s.box.Refused() {
+	for _, address := range s.Commands.Refused() {
 		const dns = 53 // what was looked up is in the command's own error
 		if rule, err := network.ParseRule(address.String()); err == nil && address.Port() != dns && !slices.Contains(rules, rule) {
 			rules = append(rules, rule)
@@ -57,10 +56,8 @@ func (s *Sandbox) refusedServers() []network.Rule {
 }
 
 var (
-	fileError = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?im)^.*(permission denied|not permitted|read-only file system|no such file|EACCES|EROFS|ENOENT).*$`)
-	})
-	absolutePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|[\s'"‘(=])(/[^\s'"’:,()]+)`) })
+	fileError    = source.Pattern(`(?im)^.*(permission denied|not permitted|read-only file system|no such file|EACCES|EROFS|ENOENT).*$`)
+	absolutePath = source.Pattern(`(?:^|[\s'"‘(=])(/[^\s'"’:,()]+)`)
 )
 
 // refusedFile explains an error that names a path, if the policy is its cause.

@@ -51,13 +51,13 @@ type Provided struct {
 
 // Sandbox runs the commands of one step.
 type Sandbox struct {
-	// Env is their environment.
-	Env toolchain.Env
+	// Commands starts and ends them, and Env is their environment.
+	Commands confine.Box
+	Env      toolchain.Env
 
 	host     *Host
 	provided Provided
-	policy   confine.Policy // resolved
-	box      confine.Box
+	policy   confine.Policy   // resolved
 	gateway  *network.Gateway // nil when the sandbox is off
 }
 
@@ -78,14 +78,14 @@ func (h *Host) Open(ctx context.Context, step Step) (*Sandbox, error) {
 	l.policy.Ports = network.Ports(rules, network.Loopback)
 	s := &Sandbox{host: h, policy: l.policy.Resolved(), provided: l.provided}
 	tracePolicy(system.Backend, s.policy, rules)
-	if s.box, err = confine.New(system.Backend, s.policy); err != nil {
+	if s.Commands, err = confine.New(system.Backend, s.policy); err != nil {
 		return nil, fmt.Errorf("make the sandbox: %w", err)
 	}
 	s.gateway, err = network.Open(network.Config{
-		Rules: rules, MoreRules: h.registries, Modules: h.goProxies, Listen: s.box.Listen, Isolated: l.isolated,
+		Rules: rules, MoreRules: h.registries, Modules: h.goProxies, Listen: s.Commands.Listen, Isolated: l.isolated,
 	})
 	if err != nil {
-		s.box.Close()
+		s.Commands.Close()
 		return nil, err
 	}
 	s.Env = step.environment(l.environment(s.gateway.Address))
@@ -117,7 +117,7 @@ func (h *Host) openUnconfined(ctx context.Context, step Step) (*Sandbox, error) 
 	if err != nil {
 		return nil, err
 	}
-	return &Sandbox{Env: step.environment(provided.Env), host: h, provided: provided, box: box}, nil
+	return &Sandbox{Env: step.environment(provided.Env), host: h, provided: provided, Commands: box}, nil
 }
 
 func (step Step) environment(env toolchain.Env) toolchain.Env {
@@ -132,11 +132,6 @@ func (step Step) provide(ctx context.Context, needs Needs) (Provided, error) {
 		return Provided{Env: needs.Env}, nil
 	}
 	return step.Provide(ctx, needs)
-}
-
-// Start starts a command, which is killed when ctx ends.
-func (s *Sandbox) Start(ctx context.Context, command confine.Command) (confine.Wait, error) {
-	return s.box.Start(ctx, command)
 }
 
 // Share provides another sandbox with this one's dependency folders, to read.
@@ -156,15 +151,9 @@ func (s *Sandbox) Overlaid(path string) bool {
 	return slices.ContainsFunc(s.policy.Overlays, func(overlay confine.Overlay) bool { return disk.Within(path, overlay.Target) })
 }
 
-// View returns the path at which this process sees what commands see at path.
-func (s *Sandbox) View(path string) string { return s.box.View(path) }
-
-// KillAll kills whatever commands left running.
-func (s *Sandbox) KillAll() { s.box.KillAll() }
-
 // Close returns once all commands have ended and the overlays are unmounted.
 func (s *Sandbox) Close() {
-	s.box.Close()
+	s.Commands.Close()
 	if s.gateway != nil {
 		s.gateway.Close()
 	}

@@ -94,11 +94,7 @@ func madeOfWords(text string) bool {
 			inWords += len(w)
 		}
 	}
-	all := len(strings.Map(func(c rune) rune {
-		if unicode.IsLetter(c) || unicode.IsDigit(c) {
-			return c
-		}
-		return -1
-	}, text))
+	runs := strings.FieldsFunc(text, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) })
+	all := len(strings.Join(runs, ""))
 	return inWords*5 > all*3
 }

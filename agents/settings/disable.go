@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -153,10 +154,8 @@ func edit(file Path, change func(root *hujson.Value, indent string) error) (chan
 }
 
 func indentOf(text string) string {
-	for line := range strings.Lines(text) {
-		if content := strings.TrimLeft(line, " \t"); content != line && strings.HasPrefix(content, `"`) {
-			return line[:len(line)-len(content)]
-		}
+	if match := regexp.MustCompile(`(?m)^([ \t]+)"`).FindStringSubmatch(text); match != nil {
+		return match[1]
 	}
 	return "  "
 }

@@ -1,17 +1,13 @@
 package source
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"go.yaml.in/yaml/v3"
 )
 
-var keyLine = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^([A-Za-z_][\w.-]*) *[:：][ \t\x{a0}]*(.*)`)
-})
+var keyLine = Pattern(`^([A-Za-z_][\w.-]*) *[:：][ \t\x{a0}]*(.*)`)
 
 // repair turns what is nearly YAML into YAML with the same line numbers. It
 // takes one field at a time, so that each one beyond repair is reported.

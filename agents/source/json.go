@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"reflect"
 	"regexp"
@@ -47,6 +48,21 @@ func ParseJSON(file, text string) (*JSON, error) {
 	root.Standardize()
 	doc.Root = root
 	return doc, nil
+}
+
+// ReadJSON parses a file and decodes it into each target. A missing file is an empty one.
+func ReadJSON(path string, targets ...any) (*JSON, error) {
+	text, err := Read(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	doc, err := ParseJSON(path, text)
+	for _, target := range targets {
+		if err == nil {
+			err = doc.Decode(target)
+		}
+	}
+	return doc, err
 }
 
 // tooDeep returns the offset at which nesting passes the limit, or -1. It runs
@@ -97,28 +113,17 @@ func (j *JSON) Decode(v any) error {
 	err := json.Unmarshal(j.Bytes(), v)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		field := cmp.Or(wrong.Field, "the file")
-		return Problem{Pos: j.At(int(wrong.Offset)), Message: fmt.Sprintf("%s must be %s, not %s", field, kindName(wrong.Type), wrong.Value)}
+		want := cmp.Or(kindNames[wrong.Type.Kind()], "a whole number")
+		return Problem{Pos: j.At(int(wrong.Offset)), Message: fmt.Sprintf("%s must be %s, not %s", field, want, wrong.Value)}
 	} else if err != nil {
 		return Problem{Pos: j.At(0), Message: err.Error()}
 	}
 	return nil
 }
 
-func kindName(t reflect.Type) string {
-	switch t.Kind() {
-	case reflect.String:
-		return "a string"
-	case reflect.Bool:
-		return "true or false"
-	case reflect.Slice, reflect.Array:
-		return "a list"
-	case reflect.Map, reflect.Struct:
-		return "an object"
-	case reflect.Float32, reflect.Float64:
-		return "a number"
-	default:
-		return "a whole number"
-	}
+var kindNames = map[reflect.Kind]string{
+	reflect.String: "a string", reflect.Bool: "true or false", reflect.Float32: "a number", reflect.Float64: "a number",
+	reflect.Slice: "a list", reflect.Array: "a list", reflect.Map: "an object", reflect.Struct: "an object",
 }
 
 // Pos returns the place of the value at a JSON pointer, or of the document.

@@ -95,18 +95,12 @@ func Restricts(key string, restrictions []string) bool {
 		slices.ContainsFunc(words(key), func(word string) bool { return slices.Contains(restrictingWords, word) })
 }
 
+var caseChange = Pattern(`(\p{Ll})(\p{Lu})`)
+
 // words splits a key written in any case style, and lowers it.
 func words(key string) []string {
-	var spaced strings.Builder
-	previous := ' '
-	for _, r := range key {
-		if unicode.IsUpper(r) && unicode.IsLower(previous) {
-			spaced.WriteByte(' ')
-		}
-		spaced.WriteRune(unicode.ToLower(r))
-		previous = r
-	}
-	return strings.FieldsFunc(spaced.String(), func(r rune) bool { return !unicode.IsLetter(r) })
+	spaced := strings.ToLower(caseChange().ReplaceAllString(key, "$1 $2"))
+	return strings.FieldsFunc(spaced, func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 // Unknown reports a key that nothing reads; hint is from Hint. One that

@@ -13,7 +13,6 @@ import (
 	"syscall"
 	"time"
 
-	"gitbaton/agents/sandbox"
 	"gitbaton/agents/sandbox/confine"
 )
 
@@ -87,7 +86,7 @@ func (w *Workspace) execute(ctx context.Context, script string, timeout time.Dur
 	defer cancel()
 	dir := filepath.Join(w.config.Root, w.config.Cwd)
 	out.temp = w.temp()
-	status, err := run(limited, box, confine.Command{Args: interpreter(), Dir: dir, Env: box.Env.With("PWD=" + dir)}, script, out)
+	status, err := run(limited, box.Commands, confine.Command{Args: interpreter(), Dir: dir, Env: box.Env.With("PWD=" + dir)}, script, out)
 	if err != nil {
 		return Outcome{}, Halt{fmt.Errorf("cannot run a command in %s: %w", dir, err)}
 	}
@@ -112,7 +111,7 @@ func interpreter() []string {
 }
 
 // run starts a command, feeds it the script and collects its output until it exits.
-func run(ctx context.Context, box *sandbox.Sandbox, command confine.Command, script string, out io.Writer) (syscall.WaitStatus, error) {
+func run(ctx context.Context, box confine.Box, command confine.Command, script string, out io.Writer) (syscall.WaitStatus, error) {
 	nothing, err := os.Open(os.DevNull)
 	p := pipes{ends: []*os.File{nothing}, err: err}
 	scriptEnd, feed := p.add()
@@ -143,7 +142,7 @@ func (p *pipes) add() (read, write *os.File) {
 }
 
 // start starts the command and closes its ends of the pipes or, if it fails, all.
-func (p *pipes) start(ctx context.Context, box starter, command confine.Command) (wait confine.Wait, err error) {
+func (p *pipes) start(ctx context.Context, box confine.Box, command confine.Command) (wait confine.Wait, err error) {
 	if err = p.err; err == nil {
 		wait, err = box.Start(ctx, command)
 	}
@@ -153,11 +152,6 @@ func (p *pipes) start(ctx context.Context, box starter, command confine.Command)
 		}
 	}
 	return wait, err
-}
-
-// starter is a sandbox, or a box that confines nothing.
-type starter interface {
-	Start(context.Context, confine.Command) (confine.Wait, error)
 }
 
 // collect copies a pipe to out. Call finish once the command has exited: it
@@ -210,7 +204,7 @@ func (w *Workspace) grepInSandbox(ctx context.Context, args, env []string, stdou
 	results, resultsEnd := p.add()
 	stderr, stderrEnd := p.add()
 	command := confine.Command{Args: args, Env: box.Env.With(env...), Dir: w.config.Root, Files: []*os.File{resultsEnd, resultsEnd, stderrEnd}}
-	wait, err := p.start(ctx, box, command)
+	wait, err := p.start(ctx, box.Commands, command)
 	if err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (w *Workspace) Start(ctx context.Context, program Program) (*Server, error)
 		return nil, err
 	}
 	command.Env, command.Dir = box.Env.With(variables...), filepath.Join(w.config.Root, command.Dir)
-	return w.startServer(box, command, func(text string) string { return w.refusals(box, text) })
+	return w.startServer(box.Commands, command, func(text string) string { return w.refusals(box, text) })
 }
 
 // usersScript returns the checkout's copy of a script that the worktree lacks
@@ -135,7 +135,7 @@ func namedFiles(words []string) []string {
 	})
 }
 
-func (w *Workspace) startServer(box starter, command confine.Command, refusals func(string) string) (*Server, error) {
+func (w *Workspace) startServer(box confine.Box, command confine.Command, refusals func(string) string) (*Server, error) {
 	var p pipes
 	input, stdin := p.add()
 	stdout, output := p.add()

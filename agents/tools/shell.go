@@ -144,7 +144,7 @@ func (w *Workspace) view(ctx context.Context, rel string) (string, error) {
 		}
 	}
 	if root := disk.Resolve(c.Root); box != nil && box.Overlaid(filepath.Join(root, rel)) {
-		return box.View(root), nil
+		return box.Commands.View(root), nil
 	}
 	return "", nil
 }

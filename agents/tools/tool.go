@@ -4,6 +4,7 @@ package tools
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -70,7 +71,8 @@ func decode[A any](raw json.RawMessage, schema string, args *A) error {
 	}
 	err := DecodeStrictly(raw, args)
 	if errors.As(err, &mismatch) {
-		return fmt.Errorf("the argument %q must be %s (got %s)", mismatch.Field, jsonType(mismatch.Type), mismatch.Value)
+		want := cmp.Or(jsonTypes[mismatch.Type.Kind()], "an integer")
+		return fmt.Errorf("the argument %q must be %s (got %s)", mismatch.Field, want, mismatch.Value)
 	}
 	return err
 }
@@ -91,22 +93,10 @@ func DecodeStrictly(raw json.RawMessage, v any) error {
 	return err
 }
 
-// jsonType names a type in the words of the schema that the model was given.
-func jsonType(t reflect.Type) string {
-	switch t.Kind() {
-	case reflect.String:
-		return "a string"
-	case reflect.Bool:
-		return "true or false"
-	case reflect.Slice:
-		return "an array"
-	case reflect.Struct, reflect.Map:
-		return "an object"
-	case reflect.Float64:
-		return "a number"
-	default:
-		return "an integer"
-	}
+// jsonTypes names types in the words of the schema that the model was given.
+var jsonTypes = map[reflect.Kind]string{
+	reflect.String: "a string", reflect.Bool: "true or false", reflect.Float64: "a number",
+	reflect.Slice: "an array", reflect.Struct: "an object", reflect.Map: "an object",
 }
 
 // ReadOnly marks t as a tool that changes nothing.

@@ -139,7 +139,7 @@ func (w *Workspace) Quiesce() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.shell != nil && w.shell.box != nil {
-		w.shell.box.KillAll()
+		w.shell.box.Commands.KillAll()
 	}
 }
 

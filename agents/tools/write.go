@@ -56,9 +56,18 @@ func (w *Workspace) edit(ctx context.Context, args editArgs) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return "Edited " + args.Path + note, w.change(ctx, args.Path, false, func(p location) (string, error) {
-		return edited(p, args.Edits)
-	}, location.store)
+	content := func(p location) (string, error) {
+		old, err := p.load()
+		if err != nil {
+			return "", err
+		}
+		text, err := textfile.Replace(old, args.Edits)
+		if err != nil {
+			return "", fmt.Errorf("%s is unchanged: %w", p.name, err)
+		}
+		return text, nil
+	}
+	return "Edited " + args.Path + note, w.change(ctx, args.Path, false, content, location.store)
 }
 
 // load returns the bytes of a file that is to be changed.
@@ -68,18 +77,6 @@ func (p location) load() (string, error) {
 		return "", fmt.Errorf("%s is larger than %d MiB; change it with a command", p.name, maxEditSize>>20)
 	}
 	return data, err
-}
-
-func edited(p location, edits []textfile.Edit) (string, error) {
-	old, err := p.load()
-	if err != nil {
-		return "", err
-	}
-	text, err := textfile.Replace(old, edits)
-	if err != nil {
-		return "", fmt.Errorf("%s is unchanged: %w", p.name, err)
-	}
-	return text, nil
 }
 
 // change stores what content returns in the named file. A rewrite does not

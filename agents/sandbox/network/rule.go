@@ -7,11 +7,11 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
+
+	"gitbaton/agents/source"
 )
 
 // Loopback is the name that rules have for every address of this machine's loopback.
@@ -25,7 +25,7 @@ type Rule struct {
 }
 
 var (
-	hostPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\*|(\*\.)?[\w-]+(\.[\w-]+)*)$`) })
+	hostPattern = source.Pattern(`^(\*|(\*\.)?[\w-]+(\.[\w-]+)*)$`)
 	errNoHost   = errors.New(`give a host, with or without a port, as in "localhost:5432" or "*.example.com"`)
 )
 

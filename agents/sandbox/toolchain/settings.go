@@ -67,11 +67,11 @@ func gradlesOwn(text string) string {
 }
 
 // yarnValue matches what follows a key and a space in Yarn's first format.
-var yarnValue = lazily(`^(".*"|true|false|\d+)\s*$`)
+var yarnValue = source.Pattern(`^(".*"|true|false|\d+)\s*$`)
 
 // entry matches a line's indentation, its key and what follows, and its value.
 // A key ends at "=", or else at a space: npm's keys can hold a colon.
-var entry = lazily(`^(\s*)(?:([^=\s]+)(\s*=\s*)|(\S+)(\s+|$))(.*)$`)
+var entry = source.Pattern(`^(\s*)(?:([^=\s]+)(\s*=\s*)|(\S+)(\s+|$))(.*)$`)
 
 // cleanLines takes comments and credentials out of a file of keys and values,
 // be it INI, TOML or YAML.

@@ -1,12 +1,11 @@
 package toolchain
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"gitbaton/agents/secrets"
+	"gitbaton/agents/source"
 )
 
 // Env is a list of NAME=value, in which the last entry of a name holds.
@@ -68,19 +67,15 @@ var plainVariables = strings.Fields(`PATH HOME USER LOGNAME SHELL LANG LANGUAGE 
 var families = strings.Fields(`LC_ CGO_ CARGO_ RUST NPM_CONFIG_ PNPM_ YARN_ COREPACK_ BUN_ NVM_ FNM_ VOLTA_ NODENV_ PYTHON PYTEST_ PIP_ UV_
 	POETRY_ PYENV_ TOX_ CONDA_ MAMBA_ RBENV_ GOENV_ ASDF_ MISE_ SDKMAN_ CMAKE_ CCACHE_ DOTNET_ OPENBLAS_ OMP_ MKL_`)
 
-func lazily(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
 var (
 	// secretName matches the names of settings and variables that hold a credential.
-	secretName = lazily(`(?i)token|secret|passw|passphrase|credential|cookie|auth($|[^o])|authoriz|basic|user_?name|client.cert|key(file)?($|[^a-z])|[_.-](pass|pwd|pat|otp)($|[^a-z])`)
+	secretName = source.Pattern(`(?i)token|secret|passw|passphrase|credential|cookie|auth($|[^o])|authoriz|basic|user_?name|client.cert|key(file)?($|[^a-z])|[_.-](pass|pwd|pat|otp)($|[^a-z])`)
 	// proxyName matches those that name the user's proxy, which commands cannot reach.
-	proxyName = lazily(`(?i)(^|[_.-]|http|https)proxy`)
+	proxyName = source.Pattern(`(?i)(^|[_.-]|http|https)proxy`)
 	// registryName matches those that say where packages come from.
-	registryName = lazily(`(?i)registr|index|find.links|mirror|repositor|url|goproxy|gosumdb|dist.server`)
-	address      = lazily(`(?:https?|file)://[^\s"'<>,|()]+`)
-	userInfo     = lazily(`://[^/\s"']*@`)
+	registryName = source.Pattern(`(?i)registr|index|find.links|mirror|repositor|url|goproxy|gosumdb|dist.server`)
+	address      = source.Pattern(`(?:https?|file)://[^\s"'<>,|()]+`)
+	userInfo     = source.Pattern(`://[^/\s"']*@`)
 )
 
 func isToolchains(name string) bool {

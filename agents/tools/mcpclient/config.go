@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os/exec"
 	"slices"
 	"strings"
@@ -41,20 +40,11 @@ func Load(userFile, projectFile string) (*Servers, error) {
 }
 
 func (m *Servers) load(file string, project bool) error {
-	text, err := source.Read(file)
-	if file == "" || errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	parsed, err := source.ParseJSON(file, text)
-	if err != nil {
-		return err
-	}
 	var config struct {
 		Servers map[string]json.RawMessage `json:"mcpServers"`
 	}
-	if err := parsed.Decode(&config); err != nil {
+	parsed, err := source.ReadJSON(file, &config)
+	if err != nil {
 		return err
 	}
 	var problems source.Problems

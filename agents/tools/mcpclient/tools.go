@@ -13,6 +13,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"gitbaton/agents/source"
 	"gitbaton/agents/tools"
 )
 
@@ -94,15 +95,12 @@ func listTools(ctx context.Context, w *tools.Workspace, name string, server entr
 	return listed, nil
 }
 
+var notInName = source.Pattern(`[^a-zA-Z0-9]`)
+
 // toolName names a tool as Pi does. A name that is too long or taken ends in a hash.
 func toolName(server, tool string, taken map[string]bool) string {
 	full := "mcp__" + server + "__" + tool
-	name := strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' {
-			return r
-		}
-		return '_'
-	}, full)
+	name := notInName().ReplaceAllString(full, "_")
 	if len(name) > maxToolName || taken[name] {
 		sum := sha256.Sum256([]byte(full))
 		name = fmt.Sprintf("%.*s_%x", maxToolName-9, name, sum[:4])

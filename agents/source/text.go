@@ -1,6 +1,10 @@
 package source
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
 
 // CutFence splits a line that opens or closes a Markdown code fence into its
 // marker and what follows that. Any other line has no marker.
@@ -20,4 +24,9 @@ func CutFence(line string) (marker, info string) {
 func AtLineEnd(rest string) bool {
 	rest = strings.TrimLeft(rest, " \t\r")
 	return rest == "" || rest[0] == '\n'
+}
+
+// Pattern compiles a regular expression when it is first needed, not at start-up.
+func Pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }
