@@ -135,7 +135,7 @@ func (b builtin) entry(id string) entry {
 	// Opus 4.5 has levels of effort, but still thinks by budget.
 	e.Compat.ForceAdaptiveThinking = strings.HasPrefix(id, "claude-") && !strings.Contains(id, "-4-5")
 	e.ThinkingLevelMap = map[Thinking]*string{}
-	for _, level := range allLevels()[1:] {
+	for _, level := range ThinkingLevels()[1:] {
 		e.ThinkingLevelMap[level] = nil
 		if slices.Contains(m.ReasoningLevels, string(level)) {
 			e.ThinkingLevelMap[level] = new(string(level))

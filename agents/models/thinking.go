@@ -20,12 +20,13 @@ const (
 	Max     Thinking = "max"
 )
 
-func allLevels() []Thinking { return []Thinking{Off, Minimal, Low, Medium, High, XHigh, Max} }
+// ThinkingLevels returns the levels, from least to most.
+func ThinkingLevels() []Thinking { return []Thinking{Off, Minimal, Low, Medium, High, XHigh, Max} }
 
 // ParseThinking reads a level in any letter case. Empty text is the unset level.
 func ParseThinking(text string) (Thinking, error) {
 	level := Thinking(strings.ToLower(strings.TrimSpace(text)))
-	if level != "" && !slices.Contains(allLevels(), level) {
+	if level != "" && !slices.Contains(ThinkingLevels(), level) {
 		return "", fmt.Errorf("unknown thinking level %q; use off, minimal, low, medium, high, xhigh or max", text)
 	}
 	return level, nil
@@ -33,7 +34,7 @@ func ParseThinking(text string) (Thinking, error) {
 
 // clamp returns the nearest level that the model has, looking upward first.
 func (e *endpoint) clamp(level Thinking) Thinking {
-	levels := allLevels()
+	levels := ThinkingLevels()
 	at := slices.Index(levels, level)
 	switch {
 	case e.model.Subscription:
