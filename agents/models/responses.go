@@ -1,7 +1,12 @@
 package models
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
+	"strings"
+
+	"github.com/tidwall/gjson"
 )
 
 // responsesRequest holds all of a request but for its input.
@@ -78,3 +83,102 @@ func (a *attempt) responsesInput() []any {
 	}
 	return out
 }
+
+type responsesEvent struct {
+	Type, Delta string
+	Item        json.RawMessage
+	Response    struct {
+		Output     []json.RawMessage
+		Error      json.RawMessage
+		Incomplete struct{ Reason string } `json:"incomplete_details"`
+		Usage      struct {
+			Input  int `json:"input_tokens"`
+			Output int `json:"output_tokens"`
+			Cache  struct {
+				Read  int `json:"cached_tokens"`
+				Write int `json:"cache_write_tokens"`
+			} `json:"input_tokens_details"`
+		}
+	}
+}
+
+// responsesReply assembles a streamed reply from its finished items.
+type responsesReply struct {
+	attempt *attempt
+	items   []json.RawMessage
+	// end is the event that ended the reply, once it has come.
+	end *responsesEvent
+}
+
+func (r *responsesReply) add(data string) (last bool) {
+	event := decodeEvent[responsesEvent](data)
+	r.attempt.received(event.Delta)
+	switch event.Type {
+	case "response.output_item.done":
+		r.attempt.progressed() // Reasoning that stays hidden has no deltas.
+		r.items = append(r.items, event.Item)
+	case "response.completed", "response.incomplete", "response.failed":
+		r.end = &event
+	}
+	return r.end != nil
+}
+
+func (r *responsesReply) message(streamErr error) (Message, error) {
+	if r.end == nil {
+		return Message{}, cmp.Or(streamErr, errCut)
+	}
+	res := r.end.Response
+	m := Message{Parts: itemParts(r.items), Stop: StopEnd}
+	if len(m.Parts) == 0 { // Some gateways announce no items, and give them all at the end.
+		m.Parts = itemParts(res.Output)
+	}
+	m.Usage = Usage{Output: res.Usage.Output, CacheRead: res.Usage.Cache.Read, CacheWrite: res.Usage.Cache.Write}
+	m.Usage.Input = max(0, res.Usage.Input-m.Usage.InputTotal())
+	switch {
+	case r.end.Type == "response.failed":
+		return m, streamFailure(cmp.Or(string(res.Error), r.end.Type))
+	case res.Incomplete.Reason == "max_output_tokens":
+		m.Stop = StopLength
+	case r.end.Type == "response.incomplete":
+		return m, declined(res.Incomplete.Reason)
+	}
+	return m, nil
+}
+
+func itemParts(items []json.RawMessage) (parts []Part) {
+	for _, raw := range items {
+		item := gjson.ParseBytes(raw)
+		joined := func(list, separator string) string {
+			var texts []string
+			for _, text := range item.Get(list + ".#.text").Array() {
+				texts = append(texts, text.Str)
+			}
+			return strings.Join(texts, separator)
+		}
+		var part Part
+		switch item.Get("type").Str {
+		case "message":
+			part = Part{Kind: Text, Text: joined("content", "")}
+			// The phase must go back, or the model takes its own commentary for answers.
+			if phase := item.Get("phase"); phase.Str != "" {
+				part.Signature = `{"phase":` + phase.Raw + `}`
+			}
+		case "function_call":
+			part = Part{Kind: ToolCall, Call: &Call{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Args: item.Get("arguments").Str}}
+		case "reasoning":
+			plain := joined("content", "\n\n")
+			part = Part{Kind: Reasoning, Text: cmp.Or(joined("summary", "\n\n"), plain)}
+			// With only an id, the item would refer to something that was not stored.
+			if item.Get("encrypted_content").Str != "" || plain != "" {
+				part.Signature = item.Raw
+			}
+		default:
+			continue
+		}
+		parts = append(parts, part)
+	}
+	return parts
+}
+
+// phase says whether a text is commentary or the final answer, if the model told.
+func (p Part) phase() string { return gjson.Get(p.Signature, "phase").Str }

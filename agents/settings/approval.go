@@ -7,8 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
+	"gitbaton/agents/sandbox/network"
 	"gitbaton/gitops/disk"
 )
 
@@ -138,4 +140,17 @@ func (s *Settings) approvalDir() string {
 
 func (s *Settings) approvalFile(a Approval) string {
 	return filepath.Join(s.approvalDir(), fmt.Sprintf("%x", sha256.Sum256([]byte(a.Hash))))
+}
+
+// NetworkRules returns what the user has opened, and what they have approved of the project's.
+func (s *Settings) NetworkRules() (rules []network.Rule) {
+	hosts := s.Sandbox.Network
+	if slices.ContainsFunc(s.Approvals(ApproveNetwork), s.Approved) {
+		hosts = slices.Concat(hosts, s.Sandbox.ProjectNetwork)
+	}
+	for _, host := range hosts {
+		rule, _ := network.ParseRule(host) // setNetwork has checked it
+		rules = append(rules, rule)
+	}
+	return rules
 }

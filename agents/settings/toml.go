@@ -16,6 +16,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
+	"gitbaton/agents/sandbox/network"
 	"gitbaton/agents/source"
 	"gitbaton/gitops/ignore"
 )
@@ -294,4 +295,25 @@ func needsNoApproval(pattern string) bool {
 		`gradle|yarn|pnpm-store|bundle|build|dist|out|target|bin|obj|libs?|gen|generated|cache|next|nuxt|turbo|stack-work|dart_tool`
 	usual, _ := regexp.MatchString(`(?i)^[._]?(`+built+`)$`, filepath.Base(pattern))
 	return usual || strings.HasPrefix(pattern, "!")
+}
+
+// networkKey is the one key under [sandbox] that a project may set, with approval.
+const networkKey = "sandbox.network"
+
+func (l *loader) setNetwork(s setting) error {
+	var hosts []string
+	if err := s.list(&hosts); err != nil {
+		return err
+	}
+	for _, host := range hosts {
+		if _, err := network.ParseRule(host); err != nil {
+			return fmt.Errorf("holds %q; %w", host, err)
+		}
+	}
+	if l.inProject() {
+		l.settings.Sandbox.ProjectNetwork = hosts
+	} else {
+		l.settings.Sandbox.Network = hosts
+	}
+	return nil
 }
