@@ -27,7 +27,7 @@ type Source struct {
 func sourceOf(commit gitops.Commit) Source {
 	source := Source{Commit: commit.Hash.String(), Subject: commit.Subject(), Author: commit.Author.Name, When: commit.When}
 	// What a run's first commit adds was in the user's checkout.
-	if id := trail.ID(commit.Trailers().Get(trail.RunTrailer)); id.Valid() && !trail.IsStart(commit) {
+	if id := trail.RunOf(commit); id.Valid() && !trail.IsStart(commit) {
 		source.Run, source.Step = id, trail.StepIn(commit)
 	}
 	return source

@@ -124,7 +124,7 @@ func (v *verifier) gather(hash gitops.Hash, inTip bool) error {
 	if err != nil {
 		return err
 	}
-	ours, parents := trail.ID(commit.Trailers().Get(trail.RunTrailer)) == v.run, commit.Parents
+	ours, parents := trail.RunOf(commit) == v.run, commit.Parents
 	if ours && trail.IsStart(commit) {
 		v.start = commit
 		return nil
@@ -151,7 +151,7 @@ func (v *verifier) gather(hash gitops.Hash, inTip bool) error {
 // check compares what a commit did to the run's folder with what it says.
 func (v *verifier) check(commit gitops.Commit) error {
 	step := trail.StepOf(commit)
-	ours := trail.ID(commit.Trailers().Get(trail.RunTrailer)) == v.run
+	ours := trail.RunOf(commit) == v.run
 	if !ours {
 		step = trail.Step{Commit: commit}
 		v.report("", commit, "%q by %s is not a commit of this run", commit.Subject(), commit.Author.Name)

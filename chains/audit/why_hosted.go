@@ -50,7 +50,7 @@ func quotedCommits(message string) []gitops.Commit {
 func contributorsOf(commit gitops.Commit) (runs []Contributor) {
 	parts := quotedCommits(commit.Message)
 	named := strings.Count(commit.Message, trail.RunTrailer+": ")
-	if _, squash := trail.ReadSquash(commit); named == 1 && (squash && len(parts) <= 2 || len(parts) == 1 && commit.Trailers().Get(trail.RunTrailer) != "") {
+	if _, squash := trail.ReadSquash(commit); named == 1 && (squash && len(parts) <= 2 || len(parts) == 1 && trail.RunOf(commit) != "") {
 		return nil
 	}
 	for _, part := range parts {

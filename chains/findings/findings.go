@@ -15,6 +15,7 @@ import (
 
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
+	"gitbaton/gitops"
 )
 
 // Schema is the form in which a review's steps give their findings.
@@ -97,4 +98,94 @@ func parse(data *chains.Data, output string) ([]Finding, error) {
 		})
 	}
 	return found, nil
+}
+
+// AnsweringSteps returns the steps that give a chain's findings: the agents'
+// steps of the last entry that has any. The path numbers that entry, after the
+// loops that it is in.
+func AnsweringSteps(entries []chains.Entry) (steps []*chains.Step, path []int) {
+	for i, entry := range slices.Backward(entries) {
+		if entry.Loop != nil {
+			steps, path = AnsweringSteps(entry.Loop.Entries)
+		} else {
+			steps = slices.Collect((&chains.Chain{Entries: entries[i : i+1]}).Steps())
+			steps = slices.DeleteFunc(steps, func(step *chains.Step) bool { return step.Sh != "" })
+		}
+		if len(steps) > 0 {
+			return steps, slices.Insert(path, 0, i+1)
+		}
+	}
+	return nil, nil
+}
+
+// stepsToRead returns the finished steps whose output holds the findings.
+func stepsToRead(run *trail.Run) []trail.Step {
+	_, answering := AnsweringSteps(run.Chain.Entries)
+	var agents, commands []trail.Step
+	var round chains.Position
+	for _, step := range run.Steps() {
+		position := step.ID.Position()
+		if step.Status != trail.Done || step.Agent == "" || position.Has(chains.Child) || position.Has(chains.Merging) {
+			continue
+		}
+		if step.IsCommand() {
+			if position.Parts()[0].Number == len(run.Chain.Entries) {
+				commands = append(commands, step)
+			}
+			continue
+		}
+		for _, entry := range []chains.Position{position, position.Parent()} {
+			if !slices.Equal(pathOf(entry), answering) {
+				continue
+			}
+			if entry != round { // a loop's later round replaces the one before
+				round, agents = entry, nil
+			}
+			agents = append(agents, step)
+			break
+		}
+	}
+	return append(agents, commands...)
+}
+
+// pathOf returns a position's numbers without those of its rounds.
+func pathOf(position chains.Position) (path []int) {
+	for _, part := range position.Parts() {
+		if part.Kind != chains.Round {
+			path = append(path, part.Number)
+		}
+	}
+	return path
+}
+
+// VerdictLine returns the line of a commit's note that records a review's verdict.
+func VerdictLine(verdict, chain, failOn string, run trail.ID, models []string) string {
+	used := cmp.Or(strings.Join(models, " "), "none")
+	return fmt.Sprintf("Review %s: chain %s, fail_on %s, run %s, models %s", verdict, chain, failOn, run, used)
+}
+
+// ReviewStatus says how a complete review ended. That depends on fail_on and
+// the dismissals, which the run does not hold, so the gate's note decides.
+func ReviewStatus(repo *gitops.Repo, run *trail.Run) (status trail.Status, reason string, err error) {
+	note, err := repo.Note(trail.NotesRef, gitops.ParseHash(run.Base))
+	if err != nil {
+		return "", "", fmt.Errorf("read the verdict of run %s: %w", run.ID, err)
+	}
+	for _, line := range slices.Backward(strings.Split(note, "\n")) {
+		if strings.HasPrefix(line, "Review ") && strings.Contains(line, ", run "+string(run.ID)+",") {
+			if strings.HasPrefix(line, "Review "+string(trail.Blocked)) {
+				return trail.Blocked, "", nil
+			}
+			return trail.Done, "", nil
+		}
+	}
+	// With no note, as when the run was resumed by hand, the default fail_on serves.
+	found, unreadable := Read(run)
+	switch {
+	case unreadable != nil:
+		return trail.Failed, unreadable.Error(), nil //nolint:nilerr // it is the run that failed
+	case len(found) > 0 && SeverityRank(found[0].Severity) >= SeverityRank("high"):
+		return trail.Blocked, "", nil
+	}
+	return trail.Done, "", nil
 }

@@ -38,10 +38,7 @@ func AcceptMemory(ctx context.Context, run *trail.Run) (Accepted, error) {
 // memoryChange returns the run's first tree, without and with what its steps learnt.
 func memoryChange(ctx context.Context, run *trail.Run) (start, end gitops.Hash, err error) {
 	learnt := run.Tip().Tree
-	for _, step := range run.Steps() {
-		if step.InTip {
-			continue
-		}
+	for _, step := range run.Kept() {
 		fork, err := run.Repo.MergeBase(ctx, run.Tip().Hash, step.Commit.Hash)
 		if err != nil {
 			return start, end, err

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"gitbaton/chains"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
@@ -27,7 +28,7 @@ func (l *landing) squash(ctx context.Context, plan plan, tree gitops.Hash) (trai
 	s := trail.Squash{Run: l.run.ID, Task: trail.Brief(l.run.Task, squashedTask), Texts: map[trail.Handoff]string{}}
 	var read []trail.Handoff
 	for _, step := range l.run.Steps() {
-		if !step.InTip || step.Status == trail.Skipped || step.Agent == "" && lines[string(step.ID)] == nil {
+		if !step.InTip || step.Status == trail.Skipped || step.Agent == "" && lines[step.ID] == nil {
 			continue
 		}
 		task, err := l.run.StepText(step, trail.TaskFile)
@@ -36,9 +37,9 @@ func (l *landing) squash(ctx context.Context, plan plan, tree gitops.Hash) (trai
 		}
 		s.Steps = append(s.Steps, trail.SquashedStep{
 			ID: step.ID, Agent: step.Agent, Model: step.Model, Task: trail.Brief(cmp.Or(task, step.Title()), squashedTask),
-			Decisions: step.Decisions, Read: step.Read, Lines: lines[string(step.ID)],
+			Decisions: step.Decisions, Read: step.Read, Lines: lines[step.ID],
 		})
-		if lines[string(step.ID)] != nil {
+		if lines[step.ID] != nil {
 			read = append(read, step.Read...)
 		}
 	}
@@ -65,7 +66,7 @@ func (l *landing) squash(ctx context.Context, plan plan, tree gitops.Hash) (trai
 
 // linesByStep returns the lines of tree that each step wrote, by path. It blames
 // the commit that would have landed without a squash.
-func (l *landing) linesByStep(ctx context.Context, plan plan, tree gitops.Hash) (map[string]map[string][]trail.LineRange, error) {
+func (l *landing) linesByStep(ctx context.Context, plan plan, tree gitops.Hash) (map[chains.StepID]map[string][]trail.LineRange, error) {
 	parents, err := l.parents(ctx, plan, false, l.repo.WriteCommit)
 	if err != nil {
 		return nil, err
@@ -78,7 +79,7 @@ func (l *landing) linesByStep(ctx context.Context, plan plan, tree gitops.Hash) 
 	if err != nil {
 		return nil, err
 	}
-	lines := map[string]map[string][]trail.LineRange{}
+	lines := map[chains.StepID]map[string][]trail.LineRange{}
 	for _, change := range changes {
 		if !change.New.IsFile() {
 			continue
@@ -92,9 +93,8 @@ func (l *landing) linesByStep(ctx context.Context, plan plan, tree gitops.Hash) 
 			if err != nil {
 				return nil, err
 			}
-			trailers := commit.Trailers()
-			step := cmp.Or(trailers.Get(trail.StepTrailer), trailers.Get(trail.CheckpointTrailer))
-			if step == "" || trail.ID(trailers.Get(trail.RunTrailer)) != l.run.ID {
+			step := trail.StepIn(commit)
+			if step == "" || trail.RunOf(commit) != l.run.ID {
 				continue
 			}
 			if lines[step] == nil {

@@ -25,7 +25,7 @@ const (
 	batchSize = 100
 )
 
-// Request says which runs to remove, besides old reviews.
+// Request says which runs to remove besides old reviews, whose verdicts stay.
 type Request struct {
 	// Before, unless zero, selects the runs that have done nothing since.
 	Before time.Time
@@ -56,12 +56,6 @@ const (
 	SparedUnlanded = "unlanded"
 	SparedDamaged  = "unreadable"
 )
-
-// Reviews removes all but the newest review runs. Their verdicts stay.
-func Reviews(ctx context.Context, runs *trail.Trail) error {
-	_, err := Runs(ctx, runs, Request{})
-	return err
-}
 
 // Runs removes runs: their refs, their steps' branches and their transcripts.
 // What they cost is kept. It never removes one that is running.
@@ -158,10 +152,8 @@ func reasonToSpare(run *trail.Run, landings map[trail.ID]trail.Landing, request 
 		return "", err
 	}
 	trees := []gitops.Hash{run.Tip().Tree}
-	for _, step := range run.Steps() {
-		if !step.InTip {
-			trees = append(trees, step.Commit.Tree)
-		}
+	for _, step := range run.Kept() {
+		trees = append(trees, step.Commit.Tree)
 	}
 	for _, tree := range trees {
 		if code, err := run.Code(tree); code != start || err != nil {
@@ -243,7 +235,7 @@ func stepBranches(ctx context.Context, repo *gitops.Repo, ids []trail.ID) (delet
 		if err != nil {
 			return nil, err
 		}
-		if used[branch.Ref] == "" && slices.Contains(ids, trail.ID(commit.Trailers().Get(trail.RunTrailer))) {
+		if used[branch.Ref] == "" && slices.Contains(ids, trail.RunOf(commit)) {
 			deletions = append(deletions, gitops.RefUpdate{Ref: branch.Ref, From: branch.Hash})
 		}
 	}

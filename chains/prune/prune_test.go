@@ -54,7 +54,8 @@ func TestReviewsKeepsTheNewest(t *testing.T) {
 		run, lock := s.Begin(trail.Record{Options: trail.Options{Review: true}})
 		lock.Release()
 		reviews = append(reviews, run.ID)
-		s.OK(Reviews(t.Context(), s.Runs))
+		_, err := Runs(t.Context(), s.Runs, Request{})
+		s.OK(err)
 	}
 	heads, err := s.Runs.Heads(t.Context())
 	s.OK(err)

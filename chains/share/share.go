@@ -107,10 +107,8 @@ func download(ctx context.Context, repo *gitops.Repo, name, ids string) (*gitops
 // step that the tip lacks.
 func refsOf(run *trail.Run) map[gitops.Ref]gitops.Hash {
 	refs := map[gitops.Ref]gitops.Hash{run.ID.Ref(): run.Tip().Hash}
-	for _, step := range run.Steps() {
-		if !step.InTip {
-			refs[run.ID.StepRef(step.ID)] = step.Commit.Hash
-		}
+	for _, step := range run.Kept() {
+		refs[run.ID.StepRef(step.ID)] = step.Commit.Hash
 	}
 	return refs
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -55,10 +56,8 @@ func (t *Trail) Landings(ctx context.Context) (map[ID]Landing, error) {
 	if err != nil {
 		return nil, fmt.Errorf("search the branches for landed runs: %w", err)
 	}
-	now := history{Tips: tips, Shallow: string(shallow), Runs: known.Runs}
-	if now.Runs == nil {
-		now.Runs = map[ID]Landing{}
-	}
+	now := history{Tips: tips, Shallow: string(shallow), Runs: map[ID]Landing{}}
+	maps.Copy(now.Runs, known.Runs)
 	for _, commit := range slices.Backward(commits) {
 		now.note(commit)
 	}
@@ -69,8 +68,7 @@ func (t *Trail) Landings(ctx context.Context) (map[ID]Landing, error) {
 // note takes in a commit, after its parents. A step that was cherry-picked
 // without its run's first commit does not make a run.
 func (h *history) note(commit gitops.Commit) {
-	trailers := commit.Trailers()
-	id := ID(trailers.Get(RunTrailer))
+	id := RunOf(commit)
 	if !id.Valid() {
 		return
 	}
@@ -80,7 +78,7 @@ func (h *history) note(commit gitops.Commit) {
 		run.Squash = commit.Hash
 	case run.Tip.IsZero() && IsStart(commit):
 		run.Tip = commit.Hash
-	case !run.Tip.IsZero() && !run.Complete && (complete || trailers.Get(StepTrailer) != ""):
+	case !run.Tip.IsZero() && !run.Complete && (complete || commit.Trailers().Get(StepTrailer) != ""):
 		run.Tip, run.Complete = commit.Hash, complete
 	default:
 		return
@@ -140,4 +138,23 @@ func WithLanded(heads []Head, landed map[ID]Landing) []Head {
 		SortHeads(heads)
 	}
 	return heads
+}
+
+// HoldsUncommitted reports whether the run's commits hold work that the user has
+// not committed: its own snapshot, or that of a run that it started from.
+func (r *Run) HoldsUncommitted(ctx context.Context) (bool, error) {
+	if r.Snapshot != "" {
+		return true, nil
+	}
+	base := gitops.ParseHash(r.Base)
+	if tip, err := r.Repo.ReadRef(gitops.Branch(r.Branch)); err != nil || tip == base {
+		return false, err
+	}
+	snapshots, err := r.Trail.SnapshotsUnder(ctx, base)
+	return len(snapshots) > 0, err
+}
+
+// SnapshotsUnder names the runs whose snapshots commit reaches.
+func (t *Trail) SnapshotsUnder(ctx context.Context, commit gitops.Hash) ([]string, error) {
+	return t.Repo.TrailerValues(ctx, SnapshotTrailer, gitops.Search{From: commit, NotOnBranches: true})
 }

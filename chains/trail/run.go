@@ -110,7 +110,7 @@ func (r *Run) walk(hash gitops.Hash, seen map[gitops.Hash]bool) error {
 	if err != nil {
 		return err
 	}
-	if ID(commit.Trailers().Get(RunTrailer)) != r.ID {
+	if RunOf(commit) != r.ID {
 		return nil
 	}
 	if IsStart(commit) && len(commit.Parents) == 1 {
@@ -159,9 +159,14 @@ func SortSteps(steps map[chains.StepID]Step) []Step {
 	return slices.SortedFunc(maps.Values(steps), func(a, b Step) int { return a.ID.Compare(b.ID) })
 }
 
+// Kept returns the steps that the tip does not hold: failed, stopped or not yet merged.
+func (r *Run) Kept() []Step {
+	return slices.DeleteFunc(r.Steps(), func(s Step) bool { return s.InTip })
+}
+
 // Unfinished returns the steps that keep the run from going on.
 func (r *Run) Unfinished() []Step {
-	return slices.DeleteFunc(r.Steps(), func(s Step) bool { return s.Finished() || s.InTip || s.Auxiliary() })
+	return slices.DeleteFunc(r.Kept(), func(s Step) bool { return s.Finished() || s.Auxiliary() })
 }
 
 // Children returns what the step at a position delegated, with any resolvers

@@ -182,6 +182,9 @@ func StepOf(commit gitops.Commit) Step {
 	return s
 }
 
+// RunOf returns the run that a commit says it belongs to, or "".
+func RunOf(commit gitops.Commit) ID { return ID(commit.Trailers().Get(RunTrailer)) }
+
 // StepIn returns the step whose work a commit holds, whole or so far.
 func StepIn(commit gitops.Commit) chains.StepID {
 	trailers := commit.Trailers()
@@ -190,7 +193,7 @@ func StepIn(commit gitops.Commit) chains.StepID {
 
 // IsStart reports whether a commit is the first of a run.
 func IsStart(commit gitops.Commit) bool {
-	return strings.HasPrefix(commit.Message, "Start ") && len(commit.Trailers()) == 1 && commit.Trailers().Get(RunTrailer) != ""
+	return strings.HasPrefix(commit.Message, "Start ") && len(commit.Trailers()) == 1 && RunOf(commit) != ""
 }
 
 // IsLast reports whether a commit completes its run.

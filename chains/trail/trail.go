@@ -110,3 +110,23 @@ func (id ID) StepRef(step chains.StepID) gitops.Ref {
 
 // ErrNoCommit means that the repository has nothing for a run to start from.
 var ErrNoCommit = errors.New("this branch has no commit yet; make one first, if need be with `git commit --allow-empty -m Start`")
+
+// Refusal is an operation that was declined, having changed nothing.
+type Refusal struct {
+	Reason string   `json:"error"`
+	Paths  []string `json:"paths,omitempty"`
+	// Remedy is the way out.
+	Remedy string `json:"remedy"`
+}
+
+func (r *Refusal) Error() string {
+	const mostPaths = 20
+	lines := []string{r.Reason}
+	for _, name := range r.Paths[:min(len(r.Paths), mostPaths)] {
+		lines = append(lines, "  "+name)
+	}
+	if more := len(r.Paths) - mostPaths; more > 0 {
+		lines = append(lines, fmt.Sprintf("  and %d more", more))
+	}
+	return strings.Join(append(lines, r.Remedy), "\n")
+}

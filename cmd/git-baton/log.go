@@ -3,14 +3,12 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"gitbaton/agents"
 	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
-	"gitbaton/cmd/ui"
 )
 
 // logLength is how many runs a text list shows unless told.
@@ -62,7 +60,7 @@ func logRuns(c *cli.Context, env *Env, runs *trail.Trail, filter audit.Filter) e
 	case len(logged) == 0:
 		env.UI.Err.Printf("No run matches.\n")
 	}
-	ui.Log(env.UI.Out, logged)
+	env.UI.Out.Log(logged)
 	if more {
 		env.UI.Err.Printf("%s\n", env.UI.Err.Faint("There are older runs; -n 0 lists them all."))
 	}
@@ -72,10 +70,10 @@ func logRuns(c *cli.Context, env *Env, runs *trail.Trail, filter audit.Filter) e
 func logRun(c *cli.Context, env *Env, runs *trail.Trail, words []string) error {
 	run, details, err := audit.Describe(c.Context, runs, nameOrLast(words))
 	if err != nil || len(words) == 1 {
-		return render(c, env, details, err, ui.Graph)
+		return conclude(c, env, details, err, env.UI.Out.Graph)
 	}
 	revisions, err := audit.Revisions(c.Context, run, words[1])
-	return render(c, env, revisions, err, ui.Revisions)
+	return conclude(c, env, revisions, err, env.UI.Out.Revisions)
 }
 
 // logMemory follows the history of HEAD, or of a run that may not have landed.
@@ -104,23 +102,5 @@ func logMemory(c *cli.Context, env *Env, runs *trail.Trail, words []string) erro
 	if err == nil && len(entries) == 0 {
 		env.UI.Err.Printf("No commit has an entry in %s. What a run learns arrives when it lands.\n", file)
 	}
-	return render(c, env, entries, err, ui.MemoryLog)
-}
-
-// withRuns is [Env.action] for a command that reads the record of runs.
-func withRuns(env *Env, least, most int, do func(*cli.Context, *Env, *trail.Trail, []string) error) cli.ActionFunc {
-	return env.action(least, most, func(c *cli.Context, env *Env, words []string) error {
-		runs, err := env.App.Trail()
-		if err != nil {
-			return err
-		}
-		return do(c, env, runs, words)
-	})
-}
-
-func nameOrLast(words []string) string { return slices.Concat(words, []string{"last"})[0] }
-
-// render is conclude for a result that package ui prints.
-func render[T any](c *cli.Context, env *Env, result T, err error, text func(*ui.Stream, T)) error {
-	return conclude(c, env, result, err, func(result T) { text(env.UI.Out, result) })
+	return conclude(c, env, entries, err, env.UI.Out.MemoryLog)
 }

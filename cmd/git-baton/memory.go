@@ -30,7 +30,13 @@ func memoryCommand(env *Env) *cli.Command {
 			Description: example("Name an agent, or a memory's path as `memory list` gives it.", "git baton memory show worker"),
 			Flags:       []cli.Flag{jsonFlag(), switchFlag("user", "yours, where the project has one of the same path")},
 			Action:      env.action(1, 1, showMemory),
-		}, memoryAcceptCommand(env)},
+		}, {
+			Name: "accept", ArgsUsage: "RUN", Usage: "take only the memory of a run that will not land",
+			Description: example("What the run's agents learnt is merged into .pi/agent-memory and left uncommitted.\n"+
+				"The run need not have finished. `git baton undo` takes it back.", "git baton memory accept last"),
+			Flags:  []cli.Flag{jsonFlag()},
+			Action: env.action(1, 1, acceptMemory),
+		}},
 	}
 }
 
@@ -125,15 +131,16 @@ func findMemory(env *Env, name string, onlyUser bool) (memoryListing, error) {
 
 func showMemory(c *cli.Context, env *Env, words []string) error {
 	m, err := findMemory(env, words[0], c.Bool("user"))
-	switch {
-	case err != nil:
-		return err
-	case c.Bool("json"):
-		return env.UI.Out.JSON(m)
-	case m.Text == "":
-		env.UI.Err.Printf("Nothing is in %s yet. What a run learns arrives when it lands.\n", m.File)
-	default:
-		env.UI.Out.Printf("%s\n", strings.TrimSuffix(m.Text, "\n"))
-	}
-	return nil
+	return conclude(c, env, m, err, func(m memoryListing) {
+		if m.Text == "" {
+			env.UI.Err.Printf("Nothing is in %s yet. What a run learns arrives when it lands.\n", m.File)
+		} else {
+			env.UI.Out.Printf("%s\n", strings.TrimSuffix(m.Text, "\n"))
+		}
+	})
+}
+
+func acceptMemory(c *cli.Context, env *Env, words []string) error {
+	accepted, err := env.App.AcceptMemory(c.Context, words[0])
+	return conclude(c, env, accepted, err, env.UI.Out.Accepted)
 }

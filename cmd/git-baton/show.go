@@ -9,7 +9,6 @@ import (
 
 	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
-	"gitbaton/cmd/ui"
 	"gitbaton/gitops"
 )
 
@@ -50,7 +49,7 @@ func showRun(c *cli.Context, env *Env, runs *trail.Trail, words []string) error 
 	case c.Bool("transcript") || c.Bool("follow"):
 		err = showTranscript(c, env, run, details, name)
 	case name == "":
-		err = conclude(c, env, details, nil, func(a audit.Details) { ui.Overview(env.UI.Out, a, audit.Handoffs(run)) })
+		err = conclude(c, env, details, nil, func(a audit.Details) { env.UI.Out.Overview(a, audit.Handoffs(run)) })
 	case len(words) == 2:
 		err = showPart(c, env, run, details, name)
 	default:
@@ -100,5 +99,5 @@ func showStep(c *cli.Context, env *Env, run *trail.Run, details audit.Details, n
 		audit.StepDetails
 		audit.StepTexts
 	}
-	return conclude(c, env, shown{run.ID, step, texts}, err, func(shown) { ui.Step(env.UI.Out, run.ID, step, texts) })
+	return conclude(c, env, shown{run.ID, step, texts}, err, func(shown) { env.UI.Out.Step(run.ID, step, texts) })
 }

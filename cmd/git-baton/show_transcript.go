@@ -13,7 +13,6 @@ import (
 	"gitbaton/agents/session"
 	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
-	"gitbaton/cmd/ui"
 )
 
 func showTranscript(c *cli.Context, env *Env, run *trail.Run, details audit.Details, name string) error {
@@ -31,7 +30,7 @@ func showTranscript(c *cli.Context, env *Env, run *trail.Run, details audit.Deta
 			return s.ID == step.ID && (s.Status == trail.Running || s.Status == trail.Pending)
 		})
 	}
-	show := func(m models.Message) error { ui.Message(env.UI.Out, m); return nil }
+	show := func(m models.Message) error { env.UI.Out.Message(m); return nil }
 	if c.Bool("json") {
 		show = func(m models.Message) error { return json.NewEncoder(env.UI.Out).Encode(turnOf(m)) }
 	}

@@ -11,6 +11,7 @@ import (
 	"gitbaton/agents"
 	"gitbaton/agents/source"
 	"gitbaton/chains"
+	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
 )
 
@@ -186,4 +187,29 @@ func (d *diagram) detail(gutter, key string, values ...string) {
 	if text := joinSome(", ", values...); text != "" {
 		d.rows = append(d.rows, Row{d.out.Faint(gutter), Sprintf("%s %s", d.out.Faint(fmt.Sprintf("  %-6s", key)), text)})
 	}
+}
+
+// Plan prints what a run would do.
+func Plan(s *Stream, preview plan.Preview) {
+	s.Printf("%s\n", planHeading(s, preview))
+	var rows []Row
+	for _, step := range preview.Steps {
+		rows = append(rows, Row{"  " + s.Bold(string(step.ID)), Safe(strings.TrimSuffix(step.Model+":"+step.Thinking, ":")), s.Faint(handoffs(step))})
+	}
+	for i, line := range Align(rows, 0) {
+		s.Printf("%s\n", line)
+		s.Table([]Row{{Safe("    " + trail.Title(preview.Steps[i].Task))}})
+	}
+}
+
+func planHeading(s *Stream, preview plan.Preview) Styled {
+	heading := Sprintf("%s from %s", s.Bold(preview.Name), shortHash(preview.Base))
+	if preview.Branch != "" {
+		heading += Sprintf(", for the branch %s", preview.Branch)
+	}
+	return heading
+}
+
+func handoffs(step plan.PreviewStep) string {
+	return joinSome("; ", labelled("reads", strings.Join(step.Reads, ", ")), labelled("writes", step.Output))
 }

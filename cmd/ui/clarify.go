@@ -11,18 +11,8 @@ import (
 
 	"gitbaton/agents/models"
 	"gitbaton/chains/plan"
+	"gitbaton/cmd/app"
 )
-
-// Draft is a plan that can still be changed. Steps go by their index in its
-// Preview. A change that is refused leaves it as it was.
-type Draft interface {
-	Preview() plan.Preview
-	// Models names those that a step can be given.
-	Models() []string
-	SetModel(step int, name string) error
-	SetThinking(step int, level string) error
-	SetTask(step int, task string) error
-}
 
 // ErrCancelled means that the user left a screen without going on.
 var ErrCancelled = errors.New("cancelled")
@@ -32,7 +22,7 @@ var ErrClarifyNeedsTerminal = errors.New("--clarify needs a terminal; --dry-run 
 
 // Clarify lets the user change a draft, and returns whether it is to run in the
 // background.
-func (u *UI) Clarify(ctx context.Context, draft Draft, background bool) (bool, error) {
+func (u *UI) Clarify(ctx context.Context, draft *app.Draft, background bool) (bool, error) {
 	if !u.Interactive() || !u.Err.live {
 		return false, ErrClarifyNeedsTerminal
 	}
@@ -56,7 +46,7 @@ const (
 
 type clarifyScreen struct {
 	out   *Stream
-	draft Draft
+	draft *app.Draft
 	plan  plan.Preview
 
 	at                   int
@@ -148,7 +138,7 @@ func (c *clarifyScreen) choose(f field, choices []string, current string) {
 }
 
 func (c *clarifyScreen) edit(f field) {
-	c.open, c.editor = f, newEditor("> ", 1, 1)
+	c.open, c.editor = f, newEditor(1, 1)
 	c.fitEditor()
 }
 

@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"strings"
 
+	"gitbaton/chains/list"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/hooks/review"
@@ -46,16 +47,14 @@ func (s *Stream) indented(text string) {
 // Verdict says how a review ended, and what it did not cover.
 func (s *Stream) Verdict(report review.Report) {
 	if len(report.PolicyChanged) > 0 {
-		s.Printf("%s %s\n", s.Yellow("warning:"), gitops.OneLine(policyNotice(report)))
+		s.Printf("%s\n", s.warning(gitops.OneLine(policyNotice(report))))
 	}
 	byReason, reasons := map[string][]string{}, []string{}
 	for _, file := range report.NotReviewed {
-		if byReason[file.Why] == nil {
-			reasons = append(reasons, file.Why)
-		}
+		reasons = append(reasons, file.Why)
 		byReason[file.Why] = append(byReason[file.Why], gitops.OneLine(file.Path))
 	}
-	for _, why := range reasons {
+	for _, why := range list.Distinct(reasons) {
 		s.Printf("%s %s\n", s.Yellow("not reviewed ("+why+"):"), trail.ShortList(byReason[why]))
 	}
 	blocks, remark := len(report.Blocking()), ""

@@ -102,6 +102,9 @@ func labelled(label, value string) string {
 
 func joinFacts(facts ...string) string { return joinSome(" · ", facts...) }
 
+// mostFiles is how many changed files a summary lists.
+const mostFiles = 20
+
 // DiffStat prints at most limit changed files (0: all), and their total.
 func (s *Stream) DiffStat(stats []gitops.FileStat, limit int) {
 	var rows []Row

@@ -8,9 +8,6 @@ import (
 	"gitbaton/chains/trail"
 )
 
-// landedFiles is how many changed files a landing lists.
-const landedFiles = 20
-
 // Landed says what a landing did.
 func (s *Stream) Landed(l land.Result) {
 	branch := s.Bold(cmp.Or(l.Branch, "HEAD"))
@@ -26,10 +23,10 @@ func (s *Stream) Landed(l land.Result) {
 		if l.Previous == "" {
 			how = "new branch"
 		}
-		s.Printf("%s Landed %s on %s (%s, %s)\n", s.Mark(trail.Done), l.Run, branch, how, abbreviated(l.Commit))
+		s.Printf("%s Landed %s on %s (%s, %.7s)\n", s.Mark(trail.Done), l.Run, branch, how, l.Commit)
 	}
 	if len(l.Files) > 0 {
-		s.DiffStat(l.Files, landedFiles)
+		s.DiffStat(l.Files, mostFiles)
 	}
 	if len(l.ReplayConflicts) > 0 {
 		s.Printf("A step's change to %s conflicts with %s, and a later step replaced it. The result is whole; that step's commit lacks the change.\n",
@@ -46,7 +43,7 @@ func (s *Stream) Undone(u land.Undone) {
 	s.Printf("%s Took back %s: ", s.Mark(trail.Done), u.Run)
 	switch {
 	case u.Commit != "":
-		s.Printf("%s is at %s again.\n", s.Bold(cmp.Or(u.Branch, "HEAD")), abbreviated(u.Commit))
+		s.Printf("%s is at %.7s again.\n", s.Bold(cmp.Or(u.Branch, "HEAD")), u.Commit)
 	case u.Branch != "":
 		s.Printf("the branch %s is gone again.\n", s.Bold(u.Branch))
 	default:
@@ -61,10 +58,8 @@ func (s *Stream) Accepted(a land.Accepted) {
 		return
 	}
 	s.Printf("%s Merged the memory of %s into your files, uncommitted.\n", s.Mark(trail.Done), a.Run)
-	s.DiffStat(a.Files, landedFiles)
+	s.DiffStat(a.Files, mostFiles)
 }
-
-func abbreviated(commit string) string { return commit[:min(len(commit), 7)] }
 
 // some names the first few of names.
 func some(names []string) string {

@@ -10,7 +10,7 @@ import (
 )
 
 // Log prints a line for each run.
-func Log(s *Stream, runs []audit.Logged) {
+func (s *Stream) Log(runs []audit.Logged) {
 	var rows []Row
 	for _, run := range runs {
 		status, title := s.Status(run.Status), cmp.Or(trail.Title(run.Task), run.Name)
@@ -29,7 +29,7 @@ func printHeading(s *Stream, a audit.Details) {
 }
 
 // Graph draws a run's steps in order, with what each read, wrote and cost.
-func Graph(s *Stream, a audit.Details) {
+func (s *Stream) Graph(a audit.Details) {
 	printHeading(s, a)
 	s.Printf("\n%s %s\n", s.Faint("○"), cmp.Or(trail.Title(a.Task), "Start"))
 	steps := a.InOrder()
@@ -52,7 +52,7 @@ func Graph(s *Stream, a audit.Details) {
 	}
 	if len(a.Changed) > 0 {
 		s.Printf("\n")
-		s.DiffStat(a.Changed, 20)
+		s.DiffStat(a.Changed, mostFiles)
 	}
 }
 
@@ -104,7 +104,7 @@ func versionNames(versions []audit.Version, reader string) (names []string) {
 }
 
 // Revisions prints the history of one handoff, each version as a patch.
-func Revisions(s *Stream, revisions []audit.Revision) {
+func (s *Stream) Revisions(revisions []audit.Revision) {
 	for i, r := range revisions {
 		if i > 0 {
 			s.Printf("\n")
@@ -118,7 +118,7 @@ func Revisions(s *Stream, revisions []audit.Revision) {
 }
 
 // MemoryLog prints a memory's entries under the commits that added them.
-func MemoryLog(s *Stream, entries []audit.MemoryEntry) {
+func (s *Stream) MemoryLog(entries []audit.MemoryEntry) {
 	for i, entry := range entries {
 		if i == 0 || entries[i-1].Added != entry.Added {
 			if i > 0 {
@@ -143,7 +143,7 @@ func sourceName(source audit.Source) string {
 }
 
 // Costs prints a table of spending for each key, or the whole of the one for by.
-func Costs(s *Stream, costs audit.Costs, by string) {
+func (s *Stream) Costs(costs audit.Costs, by string) {
 	const mostRows = 10
 	for i, table := range [][]audit.Spending{costs.ByRun, costs.ByAgent, costs.ByModel, costs.ByDay} {
 		key, shown := CostKeys[i], table

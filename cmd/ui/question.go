@@ -20,12 +20,12 @@ func questionText(s *Stream, q engine.Question) Styled {
 }
 
 // newEditor returns a box for text, in which Enter is left for accepting it.
-func newEditor(prompt string, width, height int) textarea.Model {
+func newEditor(width, height int) textarea.Model {
 	editor := textarea.New()
 	editor.ShowLineNumbers, editor.MaxHeight, editor.MaxWidth = false, 0, 0
 	editor.SetPromptFunc(2, func(line textarea.PromptInfo) string {
 		if line.LineNumber == 0 {
-			return prompt
+			return "> "
 		}
 		return "  "
 	})
@@ -42,7 +42,7 @@ func newEditor(prompt string, width, height int) textarea.Model {
 func (u *UI) answer(ctx context.Context, below func(height int) []Styled) (string, error) {
 	u.dropTyped()
 	width, _ := u.Err.size()
-	box := &answerBox{out: u.Err, editor: newEditor("> ", width, answerLines), below: below}
+	box := &answerBox{out: u.Err, editor: newEditor(width, answerLines), below: below}
 	if err := u.interact(ctx, box); err != nil {
 		// The step pauses with its question, which a failure would lose.
 		u.Warn("cannot read an answer from the terminal: " + err.Error())

@@ -57,9 +57,8 @@ func reportFuncs() map[string]any {
 
 // ReportHTML returns a run as one page that runs no script and fetches nothing.
 func ReportHTML(d audit.Report) ([]byte, error) {
-	prose := newProse()
 	t, err := template.New("page.html").Funcs(reportFuncs()).Funcs(template.FuncMap{
-		"prose": prose.render, "file": prose.file, "picture": pictureOf, "diffs": diffsOf, "lower": strings.ToLower,
+		"prose": renderProse, "file": renderFile, "picture": pictureOf, "diffs": diffsOf, "lower": strings.ToLower,
 		"comma": func(n int) string { return humanize.Comma(int64(n)) },
 	}).ParseFS(reportFiles, "report/page.html", "report/page.css")
 	if err != nil {

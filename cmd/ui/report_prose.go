@@ -6,6 +6,7 @@ import (
 	"html/template"
 	"path"
 	"strings"
+	"sync"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
@@ -19,32 +20,30 @@ import (
 // not linear on every input. Longer text is shown as it is.
 const longestProse = 128 << 10
 
-// prose turns what agents wrote into HTML in which all of it is still text.
-type prose struct{ markdown goldmark.Markdown }
-
-func newProse() prose {
-	return prose{goldmark.New(
+// markdown turns what agents wrote into HTML in which all of it is still text.
+var markdown = sync.OnceValue(func() goldmark.Markdown {
+	return goldmark.New(
 		goldmark.WithExtensions(extension.Table, extension.Strikethrough),
 		goldmark.WithRendererOptions(html.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(inert{}, 0))),
-	)}
-}
+	)
+})
 
-// render shows Markdown, or JSON if that is what text is.
-func (p prose) render(text string) (template.HTML, error) {
+// renderProse shows Markdown, or JSON if that is what text is.
+func renderProse(text string) (template.HTML, error) {
 	var b bytes.Buffer
 	if strings.IndexAny(text, "{[") == 0 && json.Indent(&b, []byte(text), "", "  ") == nil {
 		return verbatim(b.String()), nil
 	} else if len(text) > longestProse {
 		return verbatim(text), nil
 	}
-	err := p.markdown.Convert([]byte(text), &b)
+	err := markdown().Convert([]byte(text), &b)
 	return template.HTML(b.String()), err //nolint:gosec // inert has made it so
 }
 
-// file shows a handoff as its name suggests.
-func (p prose) file(name, text string) (template.HTML, error) {
+// renderFile shows a handoff as its name suggests.
+func renderFile(name, text string) (template.HTML, error) {
 	if suffix := path.Ext(name); suffix == ".md" || suffix == ".json" || suffix == "" {
-		return p.render(text)
+		return renderProse(text)
 	}
 	return verbatim(text), nil
 }

@@ -40,7 +40,7 @@ func FuzzProseStaysText(f *testing.F) {
 	}
 	allowed := strings.Split("p,br,hr,h1,h2,h3,h4,h5,h6,em,strong,del,pre,code,code class,span class,ul,ol,ol start,li,blockquote,table,thead,tbody,tr,th,td,th style,td style", ",")
 	f.Fuzz(func(t *testing.T, text string) {
-		page, err := newProse().render(text)
+		page, err := renderProse(text)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -23,7 +23,6 @@ type RunStatus struct {
 
 // Ending prints how a run ended: the diffstat, the cost and the next command.
 func Ending(s *Stream, run RunStatus) {
-	const mostFiles = 20
 	s.Printf("\n")
 	if len(run.Changes) > 0 {
 		s.DiffStat(run.Changes, mostFiles)

@@ -72,7 +72,7 @@ func excerpt(s *Stream, text, more string) string {
 }
 
 // Overview prints what a run was asked, what it holds and what it answered.
-func Overview(s *Stream, a audit.Details, handoffs []string) {
+func (s *Stream) Overview(a audit.Details, handoffs []string) {
 	printHeading(s, a)
 	s.passage("Task", a.Task)
 	s.Printf("\n%s\n", s.Bold("Steps"))
@@ -89,7 +89,7 @@ func Overview(s *Stream, a audit.Details, handoffs []string) {
 }
 
 // Step prints a step's trailers, its task and its output.
-func Step(s *Stream, run trail.ID, step audit.StepDetails, texts audit.StepTexts) {
+func (s *Stream) Step(run trail.ID, step audit.StepDetails, texts audit.StepTexts) {
 	s.Printf("%s of %s %s\n", s.Yellow("step "+string(step.ID)), run, s.Status(step.Status))
 	s.Printf("%s", joined(trailerLines(s, step)))
 	s.passage("Task", texts.Task)
@@ -100,7 +100,7 @@ func Step(s *Stream, run trail.ID, step audit.StepDetails, texts audit.StepTexts
 }
 
 // Message prints one turn of a transcript.
-func Message(s *Stream, m models.Message) {
+func (s *Stream) Message(m models.Message) {
 	switch m.Role {
 	case models.ToolResult:
 		heading := s.Faint("← " + m.ToolName)
@@ -127,7 +127,7 @@ func Message(s *Stream, m models.Message) {
 }
 
 // Reason prints why a line is as it is.
-func Reason(s *Stream, r audit.Reason) {
+func (s *Stream) Reason(r audit.Reason) {
 	s.Printf("%s  %s\n\n", s.Bold(fmt.Sprintf("%s:%d", r.Path, r.Line)), strings.TrimSpace(r.Text))
 	commit := s.Faint(joinFacts(shortHash(r.Commit), minute(r.When), r.Model))
 	switch {
@@ -177,7 +177,7 @@ func Reason(s *Stream, r audit.Reason) {
 }
 
 // Verification prints each contradiction in a run, or that there is none.
-func Verification(s *Stream, v audit.Verification) {
+func (s *Stream) Verification(v audit.Verification) {
 	for _, problem := range v.Problems {
 		s.Printf("%s %s: %s %s\n", s.Mark(trail.Failed), s.Bold(string(cmp.Or(problem.Step, "the run"))), problem.Message, s.Faint("(commit "+shortHash(problem.Commit)+")"))
 	}

@@ -82,7 +82,7 @@ func (g *Gate) Close(ctx context.Context) {
 		return
 	}
 	expire(g.repo)
-	if err := prune.Reviews(ctx, g.engine.Runs); err != nil && ctx.Err() == nil {
+	if _, err := prune.Runs(ctx, g.engine.Runs, prune.Request{}); err != nil && ctx.Err() == nil {
 		g.host.Warn("old reviews were not removed: " + err.Error())
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/findings"
+	"gitbaton/chains/list"
 	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
@@ -177,9 +178,7 @@ func (g *Gate) collect(run *trail.Run, verdict *result) error {
 		if len(strings.TrimSpace(task)) > g.chain.taskLimit {
 			return fmt.Errorf("%s was given more than its model can read; %s", step.ID, diff.TooLargeRemedy)
 		}
-		if !slices.Contains(verdict.Models, step.Model) {
-			verdict.Models = append(verdict.Models, step.Model)
-		}
+		verdict.Models = list.Distinct(append(verdict.Models, step.Model))
 	}
 	all, unreadable := findings.Read(run)
 	for _, said := range all {

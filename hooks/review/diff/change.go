@@ -13,6 +13,7 @@ import (
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
+	"gitbaton/chains/list"
 	"gitbaton/gitops"
 	"gitbaton/gitops/ignore"
 	"gitbaton/hooks/review/policy"
@@ -44,13 +45,7 @@ type Change struct {
 }
 
 // PathsKey returns the [Change.PathsKey] of a change to these paths.
-func PathsKey(paths []gitops.Change) string {
-	names := make([]string, len(paths))
-	for i, p := range paths {
-		names[i] = p.Path
-	}
-	return store.Digest(names...)
-}
+func PathsKey(paths []gitops.Change) string { return store.Digest(list.Paths(paths)...) }
 
 // Reader reads the changes of one repository.
 type Reader struct {

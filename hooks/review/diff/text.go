@@ -79,16 +79,8 @@ func readVersion(repo *gitops.Repo, entry gitops.Entry, wasText bool) (version, 
 
 // withoutPadding puts one NUL in the place of each run of them, and counts those.
 func withoutPadding(content []byte) (text []byte, nuls int) {
-	for i, b := range content {
-		if b == 0 && i > 0 && content[i-1] == 0 {
-			continue
-		}
-		text = append(text, b)
-		if b == 0 {
-			nuls++
-		}
-	}
-	return text, nuls
+	text = slices.CompactFunc(slices.Clone(content), func(a, b byte) bool { return a == 0 && b == 0 })
+	return text, bytes.Count(text, []byte{0})
 }
 
 // looksBinary needs more evidence than git, to which one NUL in a comment is enough.

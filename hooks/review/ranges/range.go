@@ -263,7 +263,7 @@ func (r Range) Messages(limit int) (quoted string) {
 	}
 	for i, commit := range r.Commits {
 		text := strings.TrimSpace(commit.Message)
-		if commit.Trailers().Get(trail.RunTrailer) != "" || len(quoted)+len(text) > limit {
+		if trail.RunOf(commit) != "" || len(quoted)+len(text) > limit {
 			text = trail.Title(text)
 		}
 		if len(quoted) > limit {
