@@ -1,6 +1,7 @@
 package chains
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -116,9 +117,7 @@ func newOutline() *outline {
 
 // add takes in a value, and fails on a key that it has twice. The schema may be nil.
 func (o *outline) add(value gjson.Result, schema *jsonschema.Schema) (err error) {
-	if schema == nil {
-		schema = &jsonschema.Schema{}
-	}
+	schema = cmp.Or(schema, &jsonschema.Schema{})
 	if value.IsArray() {
 		value.ForEach(func(_, item gjson.Result) bool {
 			err = o.add(item, schema.Items)

@@ -14,16 +14,14 @@ import (
 type googleRequest struct {
 	Contents []googleContent `json:"contents"`
 	Config   struct {
-		MaxTokens int            `json:"maxOutputTokens,omitempty"`
-		Thinking  googleThinking `json:"thinkingConfig,omitzero"`
+		MaxTokens int `json:"maxOutputTokens,omitempty"`
+		Thinking  struct {
+			Budget *int   `json:"thinkingBudget,omitempty"`
+			Level  string `json:"thinkingLevel,omitempty"`
+		} `json:"thinkingConfig,omitzero"`
 	} `json:"generationConfig"`
 	System *googleContent `json:"systemInstruction,omitempty"`
 	Tools  []googleTools  `json:"tools,omitempty"`
-}
-
-type googleThinking struct {
-	Budget *int   `json:"thinkingBudget,omitempty"`
-	Level  string `json:"thinkingLevel,omitempty"`
 }
 
 type googleTools struct {

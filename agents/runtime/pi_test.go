@@ -80,7 +80,7 @@ func TestPiDefaultToolsIncludeThoseOfExtensions(t *testing.T) {
 	must(t, err)
 	f.Agent, err = agents.Load(config).Get("prober")
 	must(t, err)
-	f.Workspace = tools.Open(tools.Config{Root: f.Dir, Mask: f.Registry.Mask})
+	f.Workspace = tools.Open(tools.Config{Root: f.Dir, Secrets: f.Registry.Secrets()})
 	defer f.Workspace.Close()
 	f.Tools = f.Workspace.Tools([]string{"read", "write"})
 	f.script(reply{Calls: []modeltest.Call{

@@ -231,21 +231,6 @@ func (s setting) patterns(to *[]string) error {
 	return nil
 }
 
-// repositoryPatterns reads gitignore lines, none of which may lead out of the repository.
-func (s setting) repositoryPatterns(to *[]string) error {
-	var patterns []string
-	if err := s.patterns(&patterns); err != nil {
-		return err
-	}
-	for _, pattern := range patterns {
-		if err := checkInRepository(strings.TrimPrefix(strings.TrimPrefix(pattern, "!"), "/")); err != nil {
-			return err
-		}
-	}
-	*to = patterns
-	return nil
-}
-
 func checkInRepository(path string) error {
 	first, _, _ := strings.Cut(filepath.Clean(path), "/")
 	if !filepath.IsLocal(path) || first == "~" || first == "." || strings.EqualFold(first, ".git") {
@@ -279,12 +264,22 @@ func (s setting) folders(to *[]string, places Places) error {
 	return err
 }
 
+// setKeep reads gitignore lines, none of which may lead out of the repository.
 func (l *loader) setKeep(s setting) error {
-	err := s.repositoryPatterns(&l.settings.Worktree.Keep)
-	if l.inProject() {
-		l.settings.projectKeep = slices.DeleteFunc(slices.Clone(l.settings.Worktree.Keep), needsNoApproval)
+	var patterns []string
+	if err := s.patterns(&patterns); err != nil {
+		return err
 	}
-	return err
+	for _, pattern := range patterns {
+		if err := checkInRepository(strings.TrimPrefix(strings.TrimPrefix(pattern, "!"), "/")); err != nil {
+			return err
+		}
+	}
+	l.settings.Worktree.Keep = patterns
+	if l.inProject() {
+		l.settings.projectKeep = slices.DeleteFunc(slices.Clone(patterns), needsNoApproval)
+	}
+	return nil
 }
 
 // needsNoApproval reports whether a project's pattern leaves a folder out, or

@@ -66,7 +66,7 @@ func (w *Workspace) Transcribe(ctx context.Context, script string) (Outcome, err
 	out := &output{keep: true}
 	outcome, err := w.execute(ctx, script, 0, out)
 	if outcome.Whole, outcome.Overflowed = outcome.Output, out.total > MaxWhole; err == nil && !outcome.Overflowed {
-		outcome.Whole = strings.ToValidUTF8(w.config.Mask(string(out.whole)), "\uFFFD")
+		outcome.Whole = strings.ToValidUTF8(w.mask(string(out.whole)), "\uFFFD")
 	}
 	return outcome, err
 }
@@ -90,7 +90,7 @@ func (w *Workspace) execute(ctx context.Context, script string, timeout time.Dur
 	if err != nil {
 		return Outcome{}, Halt{fmt.Errorf("cannot run a command in %s: %w", dir, err)}
 	}
-	outcome := Outcome{Output: out.finish(w.config.Mask), ExitCode: status.ExitStatus()}
+	outcome := Outcome{Output: out.finish(w.mask), ExitCode: status.ExitStatus()}
 	if status.Signaled() {
 		outcome.ExitCode = 128 + int(status.Signal())
 		if ctx.Err() == nil && limited.Err() != nil {

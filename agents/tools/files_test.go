@@ -8,6 +8,7 @@ import (
 
 	"gitbaton/agents/sandbox"
 	"gitbaton/agents/sandbox/sandboxtest"
+	"gitbaton/agents/secrets"
 	"gitbaton/gitops/gittest"
 )
 
@@ -26,11 +27,13 @@ func newStep(t *testing.T, files map[string]string, adjust ...func(*Config)) ste
 	user.Git("worktree", "add", "-q", "-b", "step", root)
 	gittest.At(t, home).Write(map[string]string{".ssh/id": "private", "notes": "plain"})
 	repo := user.Open()
+	masker := &secrets.Masker{}
+	masker.AddKey(testKey)
 	config := Config{
 		Root: root, Git: repo.Linked(root, filepath.Join(repo.CommonDir, "worktrees", "1")),
 		RunDir: ".pi/runs/r", Handoffs: []string{"plan.md", "context.md"},
 		Env:         []string{"CHECKOUT=" + user.Dir},
-		Mask:        func(s string) string { return strings.ReplaceAll(s, testKey, "[masked]") },
+		Secrets:     masker,
 		Credentials: []string{home + "/.ssh"}, Sandbox: sandboxtest.Host(t, sandbox.Config{Checkout: user.Dir, Hidden: []string{"TEST_API_KEY"}}),
 	}
 	for _, f := range adjust {

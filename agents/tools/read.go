@@ -57,7 +57,7 @@ func (w *Workspace) read(ctx context.Context, args readArgs) (string, error) {
 			continue
 		}
 		if len(line) > maxResult/2 {
-			line = w.config.Mask(line)
+			line = w.mask(line)
 		}
 		if !lines.add(clip(textfile.Visible(line), maxResult-1024)) {
 			return lines.result("lines", fmt.Sprintf("continue with offset=%d", n)), nil

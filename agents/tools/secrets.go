@@ -21,7 +21,7 @@ const maxMaskedFile = 4 << 20
 // middle of a private key would not be recognised alone.
 func (w *Workspace) maskedFile(p location, text io.Reader) io.Reader {
 	start, err := io.ReadAll(io.LimitReader(text, maxMaskedFile))
-	if err != nil || len(start) == maxMaskedFile || w.config.Secrets == nil {
+	if err != nil || len(start) == maxMaskedFile {
 		return io.MultiReader(bytes.NewReader(start), text) // a failure shows again
 	}
 	return strings.NewReader(w.config.Secrets.MaskFile(p.rel, string(start)))
@@ -36,14 +36,14 @@ func (w *Workspace) grepMasker(p location) func(gitops.GrepLine) string {
 	return func(line gitops.GrepLine) string {
 		if line.Path != p.rel && slices.ContainsFunc(strings.Fields(line.Text), func(word string) bool { return len(word) >= keyLine }) {
 			p.rel, lines = line.Path, nil
-			if text := startOf(p, maxMaskedFile); w.config.Secrets != nil && strings.Contains(text, "PRIVATE KEY") {
+			if text := startOf(p, maxMaskedFile); strings.Contains(text, "PRIVATE KEY") {
 				lines = strings.Split(w.config.Secrets.MaskFile(p.rel, text), "\n")
 			}
 		}
 		if line.Path == p.rel && line.Number <= len(lines) {
 			line.Text = lines[line.Number-1]
 		}
-		return w.config.Mask(line.Text)
+		return w.mask(line.Text)
 	}
 }
 
@@ -63,9 +63,6 @@ func (w *Workspace) isCode(p location) bool {
 // The note, for the end of the tool's result, tells of secrets that the model itself wrote.
 func (w *Workspace) unmask(ctx context.Context, name string, texts ...*string) (note string, err error) {
 	masker := w.config.Secrets
-	if masker == nil {
-		return "", nil
-	}
 	var joined strings.Builder
 	for _, text := range texts {
 		joined.WriteString(*text + "\n")

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -48,11 +49,9 @@ type Config struct {
 	Env, Shown []string
 	// Refused, if set, is told what the sandbox kept from a command.
 	Refused func(text string)
-	// Mask hides keys in every result.
-	Mask func(string) string
-	// Learn, if set, is told what MCP servers are given, so that Mask can hide it.
+	// Learn, if set, is told what MCP servers are given, so that Secrets can hide it.
 	Learn func(name, value string)
-	// Secrets knows what Mask hid, so that files get it back.
+	// Secrets masks every result, and gives files back what it hid.
 	Secrets *secrets.Masker
 	Web     web.Provider
 }
@@ -84,16 +83,16 @@ var errClosed = errors.New("the step has ended")
 // Open makes a workspace. It does no I/O: a step that runs no command pays
 // for no sandbox.
 func Open(config Config) *Workspace {
-	if config.Mask == nil {
-		config.Mask = func(text string) string { return text }
-	}
+	config.Secrets = cmp.Or(config.Secrets, &secrets.Masker{})
 	return &Workspace{config: config}
 }
 
 // Root returns the worktree.
 func (w *Workspace) Root() string { return w.config.Root }
 
-// Masked passes a tool's results and errors through the workspace's Mask.
+func (w *Workspace) mask(text string) string { return w.config.Secrets.Mask(text) }
+
+// Masked masks a tool's results and errors.
 func (w *Workspace) Masked(tool Tool) Tool {
 	call := tool.Call
 	tool.Call = func(ctx context.Context, args json.RawMessage) (string, error) {
@@ -101,16 +100,16 @@ func (w *Workspace) Masked(tool Tool) Tool {
 		if err != nil {
 			return "", w.MaskError(err)
 		}
-		return w.config.Mask(text), nil
+		return w.mask(text), nil
 	}
 	return tool
 }
 
 // Fit masks a text and cuts it to the size of one result.
-func (w *Workspace) Fit(text string) string { return clip(w.config.Mask(text), maxResult) }
+func (w *Workspace) Fit(text string) string { return clip(w.mask(text), maxResult) }
 
 // MaskError wraps err in one whose message is masked.
-func (w *Workspace) MaskError(err error) error { return maskedError{w.config.Mask(err.Error()), err} }
+func (w *Workspace) MaskError(err error) error { return maskedError{w.mask(err.Error()), err} }
 
 type maskedError struct {
 	text  string

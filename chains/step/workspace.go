@@ -82,7 +82,7 @@ func (w *workspace) open(ctx context.Context, agent *agents.Agent, prompt agents
 		// A hook lets a step's own push by if it finds the run's lock held.
 		Shown:   []string{filepath.Join(r.Run.Local(), "lock")},
 		Refused: func(text string) { r.Report.Warn("the sandbox %s", w.files.clean(text)) },
-		Mask:    r.Models.Mask, Learn: r.Models.Learn, Secrets: r.Models.Secrets(), Web: web.Provider{SearXNG: r.Settings.Web.SearXNG},
+		Learn:   r.Models.Learn, Secrets: r.Models.Secrets(), Web: web.Provider{SearXNG: r.Settings.Web.SearXNG},
 	}
 	if len(r.Options.Scope) > 0 {
 		config.InScope = r.inScope

@@ -18,6 +18,7 @@ import (
 
 	"gitbaton/agents/sandbox"
 	"gitbaton/agents/sandbox/sandboxtest"
+	"gitbaton/agents/secrets"
 	"gitbaton/agents/tools"
 	"gitbaton/gitops/gittest"
 )
@@ -26,9 +27,11 @@ const testKey = "sk-test-0123456789"
 
 func newWorkspace(t *testing.T, files map[string]string) (w *tools.Workspace, dir string) {
 	dir = gittest.New(t, files).Dir
+	masker := &secrets.Masker{}
+	masker.AddKey(testKey)
 	w = tools.Open(tools.Config{
 		Root: dir, Checkout: dir, Sandbox: sandboxtest.Host(t, sandbox.Config{}),
-		Mask: func(s string) string { return strings.ReplaceAll(s, testKey, "[masked]") },
+		Secrets: masker,
 	})
 	t.Cleanup(func() {
 		if err := w.Close(); err != nil {
