@@ -106,8 +106,7 @@ func (env *Env) clarify(ctx context.Context, draft *app.Draft, background bool) 
 // watch shows a run's progress, and on a terminal asks its questions.
 func (env *Env) watch(run *trail.Run) (host engine.Host, done func()) {
 	surviveClosedOutput()
-	progress := env.UI.Progress(run)
-	return progress.Host(), progress.Close
+	return env.UI.Progress(run)
 }
 
 // surviveClosedOutput keeps a reader that goes away, as `| head` or a dying MCP

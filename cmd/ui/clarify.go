@@ -109,7 +109,7 @@ func (c *clarifyScreen) command(key string) tea.Cmd {
 		c.choose(modelField, c.draft.Models(), step.Model)
 	case "t":
 		var levels []string
-		for _, level := range []models.Thinking{models.Off, models.Minimal, models.Low, models.Medium, models.High, models.XHigh, models.Max} {
+		for _, level := range models.ThinkingLevels() {
 			levels = append(levels, string(level))
 		}
 		c.choose(thinkingField, levels, step.Thinking)

@@ -69,9 +69,7 @@ func withTitles(run *trail.Run, steps []audit.StepSummary) []audit.StepSummary {
 	return steps
 }
 
-func (p *liveProgress) Host() engine.Host { return p.ui.host(engine.Host{OnEvent: p.note, Ask: p.ask}) }
-
-func (p *liveProgress) Close() {
+func (p *liveProgress) close() {
 	p.stop()
 	p.frame.draw(p.takeNews()+joined(board(p.ui.Err, p.recorded(), p.ui.Err.room())), nil)
 }

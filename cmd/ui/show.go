@@ -22,7 +22,7 @@ func (s *Stream) Content(text string) error {
 
 // Patch prints a unified diff for a person to read.
 func (s *Stream) Patch(patch string) {
-	var b strings.Builder
+	var lines []Styled
 	inHeader := false
 	for line := range strings.Lines(patch) {
 		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
@@ -37,9 +37,9 @@ func (s *Stream) Patch(patch string) {
 		case strings.HasPrefix(line, "-"):
 			style = s.Red
 		}
-		b.WriteString(string(style(line)) + "\n")
+		lines = append(lines, style(line))
 	}
-	s.Printf("%s", Styled(b.String()))
+	s.Printf("%s", joined(lines))
 }
 
 // indented sets text apart from our own, so that it cannot pose as a heading.
