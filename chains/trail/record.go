@@ -13,8 +13,8 @@ import (
 	"gitbaton/gitops"
 )
 
-// Format is the version of run.json that this release writes.
-const Format = 1
+// Format is the newest version of run.json that this release reads and writes.
+const Format = 2
 
 // Record is run.json: the plan of a run, with nothing left to look up.
 type Record struct {
@@ -24,7 +24,8 @@ type Record struct {
 	Task    string    `json:"task"`
 	Created time.Time `json:"created"`
 	// Base is the commit that the run started from, and Snapshot the commit on
-	// top of it that holds the user's uncommitted work, if there was any.
+	// top of it that holds the user's uncommitted work, if there was any. A run
+	// with a parent has those of the line's first run.
 	Base     string `json:"base"`
 	Snapshot string `json:"snapshot,omitempty"`
 	// Branch is where the run lands. It is empty on a detached HEAD.
@@ -36,6 +37,18 @@ type Record struct {
 	Agents  map[string]RecordedAgent `json:"agents"`
 	// Inputs names the files of the folder's inputs/ that are variables.
 	Inputs []string `json:"inputs,omitempty"`
+	// Parent is the run that this one goes on from, and Earlier that run's own
+	// ancestors, oldest first.
+	Parent  *Parent  `json:"parent,omitempty"`
+	Earlier []Parent `json:"earlier,omitempty"`
+}
+
+// lowestFormat returns the oldest format whose readers land and resume the run rightly.
+func (r Record) lowestFormat() int {
+	if r.Parent != nil {
+		return 2
+	}
+	return 1
 }
 
 // Options are the choices that a run was started with.
@@ -121,6 +134,14 @@ func ReadRecord(repo *gitops.Repo, id ID, start gitops.Commit) (record Record, e
 	}
 	if err == nil && (record.Format < 1 || record.ID != id || record.Chain == nil) {
 		err = errors.New("it lacks its format, id or chain")
+	}
+	for _, ancestor := range record.Ancestors() {
+		if err == nil && (!ancestor.Run.Valid() || ancestor.Run == id || ancestor.Entries < 0) {
+			err = fmt.Errorf("%q cannot be its parent", ancestor.Run)
+		}
+	}
+	if err == nil && record.Parent != nil && record.Parent.Entries > len(record.Chain.Entries) {
+		err = errors.New("it inherits more entries than its chain has")
 	}
 	if err != nil {
 		return record, fmt.Errorf("the %s of run %s is damaged: %w; `git log %s` still shows its steps", RecordFile, id, err, id.Ref())

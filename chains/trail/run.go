@@ -1,6 +1,7 @@
 package trail
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,6 +25,11 @@ type Run struct {
 	// Trail and Repo are where the run is kept.
 	Trail *Trail
 	Repo  *gitops.Repo
+
+	// from is the ancestor under Start, as far as that commit. It and the
+	// steps inherited from it never change.
+	from      *Run
+	inherited map[chains.StepID]Step
 
 	mu    sync.Mutex
 	tip   gitops.Commit
@@ -83,8 +89,10 @@ func (t *Trail) Load(head Head) (*Run, error) {
 			r.steps[id] = step
 		}
 	}
-	r.Record, err = ReadRecord(t.Repo, head.ID, r.Start)
-	return r, err
+	if r.Record, err = ReadRecord(t.Repo, head.ID, r.Start); err != nil {
+		return r, err
+	}
+	return r, r.loadAncestors()
 }
 
 // Reload reads a run again from its refs.
@@ -139,15 +147,18 @@ func (r *Run) Tip() gitops.Commit {
 // Complete reports whether every entry of the chain has finished.
 func (r *Run) Complete() bool { return IsLast(r.Tip()) }
 
-// Step returns the newest commit of a step, in the tip or kept.
+// Step returns the newest commit of a step: in the tip, kept or inherited.
 func (r *Run) Step(id chains.StepID) (Step, bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	step, ok := r.steps[id]
+	if !ok {
+		step, ok = r.inherited[id]
+	}
 	return step, ok
 }
 
-// Steps returns every step that has a commit, in the chain's order.
+// Steps returns every step of the run's own that has a commit, in the chain's order.
 func (r *Run) Steps() []Step {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -193,7 +204,7 @@ func (r *Run) Usage() (sum models.Usage) {
 
 // StepText returns a file of a step's folder, or "" if it has none.
 func (r *Run) StepText(step Step, name string) (string, error) {
-	text, err := r.Repo.ReadFile(step.Commit.Tree, r.ID.StepFile(step.ID, name))
+	text, err := r.Repo.ReadFile(step.Commit.Tree, cmp.Or(RunOf(step.Commit), r.ID).StepFile(step.ID, name))
 	if errors.Is(err, gitops.ErrNotFound) {
 		return "", nil
 	} else if err != nil {
@@ -202,11 +213,14 @@ func (r *Run) StepText(step Step, name string) (string, error) {
 	return strings.TrimSuffix(string(text), "\n"), nil
 }
 
-// Code returns tree without the run's folder: what landing it would leave.
+// Code returns tree without the folders of the line's runs: what landing it would leave.
 func (r *Run) Code(tree gitops.Hash) (gitops.Hash, error) {
-	edits := gitops.Edits{r.ID.Dir(): {}}
+	edits := gitops.Edits{}
+	for _, folder := range r.Folders() {
+		edits[folder] = gitops.Entry{}
+	}
 	// Where the user has a link on the way to the folder, that comes back.
-	if before, err := r.Repo.ReadCommit(r.Start.Parents[0]); err == nil { // a shallow clone may lack it
+	if before, err := r.Repo.ReadCommit(r.First().Start.Parents[0]); err == nil { // a shallow clone may lack it
 		for _, dir := range []string{path.Dir(RunsDir), RunsDir} {
 			if entry, err := r.Repo.Lookup(before.Tree, dir); err != nil {
 				return tree, err
@@ -218,17 +232,22 @@ func (r *Run) Code(tree gitops.Hash) (gitops.Hash, error) {
 	return r.Repo.EditTree(tree, edits)
 }
 
-// Change returns the trees before and after the run, without its folder. The
-// user's uncommitted work is in both.
-func (r *Run) Change() (before, after gitops.Hash, err error) {
-	before, err = r.Code(r.Start.Tree)
+// Change returns the code before and after the run's whole line, whether or not
+// some of it has landed. The user's uncommitted work is in both.
+func (r *Run) Change() (before, after gitops.Hash, err error) { return r.changeSince(r.First().Start) }
+
+// OwnChange is Change for this run alone.
+func (r *Run) OwnChange() (before, after gitops.Hash, err error) { return r.changeSince(r.Start) }
+
+func (r *Run) changeSince(start gitops.Commit) (before, after gitops.Hash, err error) {
+	before, err = r.Code(start.Tree)
 	if err == nil {
 		after, err = r.Code(r.Tip().Tree)
 	}
 	return before, after, err
 }
 
-// DiffStat counts the lines of code and memory that the run changed.
+// DiffStat counts the lines of code and memory that the run's line changed.
 func (r *Run) DiffStat(ctx context.Context) ([]gitops.FileStat, error) {
 	before, after, err := r.Change()
 	if err != nil {

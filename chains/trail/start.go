@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gitbaton/agents"
+	"gitbaton/chains"
 	"gitbaton/gitops"
 )
 
@@ -22,13 +23,17 @@ type Origin struct {
 	Work gitops.Hash
 	// Inputs are texts for the run's variables, by name.
 	Inputs map[string]string
+	// Parent is the run that the record names as its parent. Base is then a commit of its line.
+	Parent *Run
+	// Handoffs are the user's texts for handoffs that the run inherits, by name.
+	Handoffs map[string]string
 }
 
 // InputFile returns the path of one of the run's inputs.
 func (id ID) InputFile(name string) string { return path.Join(id.Dir(), "inputs", name) }
 
 // Begin makes a run's first commits and its ref, and returns it locked. It
-// fills in the record's format, id, time, base, snapshot and inputs.
+// fills in the record's format, id, time, base, snapshot, inputs and earlier runs.
 func (t *Trail) Begin(record Record, origin Origin) (*Run, *Lock, error) {
 	for {
 		record.Created = time.Now().Truncate(time.Millisecond)
@@ -50,18 +55,16 @@ func (t *Trail) Begin(record Record, origin Origin) (*Run, *Lock, error) {
 }
 
 func writeStart(r *Run, origin Origin) error {
-	r.Format, r.Base, r.Inputs = Format, origin.Base.Hash.String(), slices.Sorted(maps.Keys(origin.Inputs))
-	parent, tree, edits := origin.Base.Hash, origin.Base.Tree, gitops.Edits{}
-	if !origin.Work.IsZero() {
-		var err error
-		if parent, err = writeSnapshot(r, origin); err != nil {
-			return err
-		}
-		tree = origin.Work
-		if err := addIgnoredMemory(r.Repo, edits, tree); err != nil {
-			return err
-		}
+	r.Format, r.Inputs = r.lowestFormat(), slices.Sorted(maps.Keys(origin.Inputs))
+	start := startAfresh
+	if origin.Parent != nil {
+		start = startOnParent
 	}
+	under, tree, err := start(r, origin)
+	if err != nil {
+		return err
+	}
+	edits := gitops.Edits{}
 	text, err := EncodeJSON(r.Record, "  ")
 	if err == nil {
 		err = r.Repo.Put(edits, path.Join(r.ID.Dir(), RecordFile), append(text, '\n'))
@@ -76,15 +79,71 @@ func writeStart(r *Run, origin Origin) error {
 		return err
 	}
 	subject := "Start " + r.Name
-	if title := Title(r.Task); title != "" {
+	if title := r.Title(); title != "" {
 		subject += ": " + title
 	}
-	r.Start = gitops.Commit{Tree: tree, Parents: []gitops.Hash{parent}, When: r.Created, Message: gitops.Message(subject, r.ID.Trailers())}
+	r.Start = gitops.Commit{Tree: tree, Parents: []gitops.Hash{under}, When: r.Created, Message: gitops.Message(subject, r.ID.Trailers())}
 	if r.Start.Hash, err = r.Repo.WriteCommit(r.Start); err != nil {
 		return err
 	}
 	r.tip = r.Start
-	return r.Repo.MoveRef(r.ID.Ref(), gitops.Hash{}, r.Start.Hash)
+	if err := r.loadAncestors(); err != nil {
+		return err
+	}
+	// The ref is made last, so that no kill leaves a run that lacks the user's handoffs.
+	if len(origin.Handoffs) > 0 {
+		title := "Replace " + ShortList(slices.Sorted(maps.Keys(origin.Handoffs)))
+		replaced, err := r.Commit(r.UserWork(chains.Position("").In(chains.Declared, r.Parent.Entries), title, origin.Handoffs))
+		if err != nil {
+			return err
+		}
+		replaced.InTip = true
+		r.tip, r.steps[replaced.ID] = replaced.Commit, replaced
+	}
+	return r.Repo.MoveRef(r.ID.Ref(), gitops.Hash{}, r.tip.Hash)
+}
+
+// startAfresh returns the commit that a run with no parent goes on from, and its files.
+func startAfresh(r *Run, origin Origin) (under, tree gitops.Hash, err error) {
+	r.Base = origin.Base.Hash.String()
+	if origin.Work.IsZero() {
+		return origin.Base.Hash, origin.Base.Tree, nil
+	}
+	if under, err = writeSnapshot(r, origin); err != nil {
+		return under, tree, err
+	}
+	edits := gitops.Edits{}
+	if err := addIgnoredMemory(r.Repo, edits, origin.Work); err != nil {
+		return under, tree, err
+	}
+	tree, err = r.Repo.EditTree(origin.Work, edits)
+	return under, tree, err
+}
+
+// startOnParent is startAfresh for a run with a parent, whose folder becomes
+// its own: the handoffs, and the folders of the steps that it inherits.
+func startOnParent(r *Run, origin Origin) (under, tree gitops.Hash, err error) {
+	r.Base, r.Snapshot, r.Earlier = origin.Parent.Base, origin.Parent.Snapshot, origin.Parent.Ancestors()
+	under, owner := origin.Base.Hash, RunOf(origin.Base)
+	folder, err := r.Repo.Lookup(origin.Base.Tree, owner.Dir())
+	if err != nil {
+		return under, tree, err
+	}
+	if tree, err = r.Repo.EditTree(origin.Base.Tree, gitops.Edits{owner.Dir(): {}, r.ID.Dir(): folder}); err != nil {
+		return under, tree, err
+	}
+	steps, err := stepFolders(r.Repo, r.ID, tree)
+	if err != nil {
+		return under, tree, err
+	}
+	edits := gitops.Edits{r.ID.InputFile(""): {}}
+	for _, step := range steps {
+		if !r.Inherits(step.Position()) {
+			edits[r.ID.StepFile(step, "")] = gitops.Entry{}
+		}
+	}
+	tree, err = r.Repo.EditTree(tree, edits)
+	return under, tree, err
 }
 
 // writeSnapshot commits the user's uncommitted work, if there is any, and returns

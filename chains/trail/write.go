@@ -45,7 +45,7 @@ func (r *Run) Commit(work Work) (Step, error) {
 		trailers.Add(ResultTrailer, string(Done))
 	}
 	step.Commit = gitops.Commit{Tree: tree, Parents: work.Parents, When: work.Started, Message: gitops.Message(string(step.ID)+": "+work.Title, trailers)}
-	if step.Agent != "" {
+	if step.Agent != "" && !step.ByUser() {
 		step.Commit.Author = gitops.Person{Name: step.Agent, Email: agentEmail}
 	}
 	step.Commit.Hash, err = r.Repo.WriteCommit(step.Commit)

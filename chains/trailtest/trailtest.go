@@ -83,7 +83,7 @@ func (c *Clone) Unfinished(branch string, edits ...Edit) *trail.Run {
 	run, lock := c.Begin(trail.Record{Branch: branch})
 	defer lock.Release()
 	for i, files := range edits {
-		c.OK(run.Advance(c.Step(run, run.Tip(), trail.Step{ID: chains.StepID(fmt.Sprintf("%d-worker", i+1)), Status: trail.Done, Decisions: []string{"Why? Because."}}, files)))
+		c.OK(run.Advance(c.Step(run, run.Tip(), trail.Step{ID: workerAt(i + 1), Status: trail.Done, Decisions: []string{"Why? Because."}}, files)))
 	}
 	return run
 }
@@ -95,6 +95,42 @@ func (c *Clone) Run(branch string, edits ...Edit) *trail.Run {
 	c.OK(run.Finish())
 	return run
 }
+
+// Continue makes a finished follow-up of parent, with a step for each edit.
+func (c *Clone) Continue(parent *trail.Run, edits ...Edit) *trail.Run {
+	c.T.Helper()
+	steps := parent.Steps()
+	last := steps[len(steps)-1].ID
+	link := trail.Parent{Kind: trail.Continued, Step: last, Entries: trail.EntryOf(last.Position()), Text: "Fix more"}
+	return c.child(parent, parent.Tip(), link, edits)
+}
+
+// Redo makes a finished run that keeps so many of parent's steps, and has a step for each edit.
+func (c *Clone) Redo(parent *trail.Run, keep int, edits ...Edit) *trail.Run {
+	c.T.Helper()
+	before, err := parent.Before(keep + 1)
+	c.OK(err)
+	return c.child(parent, before, trail.Parent{Kind: trail.Redone, Step: workerAt(keep + 1), Entries: keep}, edits)
+}
+
+func (c *Clone) child(parent *trail.Run, base gitops.Commit, link trail.Parent, edits []Edit) *trail.Run {
+	c.T.Helper()
+	link.Run, link.Tip = parent.ID, parent.Tip().Hash.String()
+	expression, err := chains.ParseExpression(chains.FormChain, "worker"+strings.Repeat(" -> worker", max(link.Entries+len(edits)-1, 0)))
+	c.OK(err)
+	record := trail.Record{Name: parent.Name, Task: parent.Task, Branch: parent.Branch, Chain: expression.Chain, Parent: &link}
+	run, lock, err := c.Runs.Begin(record, trail.Origin{Base: base, Parent: parent})
+	c.OK(err)
+	defer lock.Release()
+	c.OK(os.WriteFile(filepath.Join(run.Local(), trail.OptionsFile), []byte("{}"), 0o600))
+	for i, files := range edits {
+		c.OK(run.Advance(c.Step(run, run.Tip(), trail.Step{ID: workerAt(link.Entries + i + 1), Status: trail.Done}, files)))
+	}
+	c.OK(run.Finish())
+	return run
+}
+
+func workerAt(entry int) chains.StepID { return chains.StepID(fmt.Sprintf("%d-worker", entry)) }
 
 // State is all that a landing may change: files, index, HEAD and branches.
 func (c *Clone) State() string {

@@ -1,0 +1,41 @@
+package trail
+
+import (
+	"gitbaton/chains"
+	"gitbaton/gitops"
+)
+
+// userName stands in an agent's place for what the user did.
+const userName = "user"
+
+// userKind is the kind of such a step's position.
+const userKind chains.Kind = "u"
+
+// ByUser reports whether the step is the user's own: an approval, or handoffs that they replaced.
+func (s Step) ByUser() bool { return s.ID.Position().Last().Kind == userKind }
+
+// UserWork returns the step by which the user has their say after an entry, to
+// be committed on the tip. It replaces handoffs, by name.
+func (r *Run) UserWork(entry chains.Position, title string, handoffs map[string]string) Work {
+	tip := r.Tip()
+	return Work{
+		Step:  Step{ID: r.NextUserPosition(entry).Step(userName), Agent: userName, Status: Done},
+		Title: title, Parents: []gitops.Hash{tip.Hash}, Before: tip.Tree, Handoffs: handoffs,
+	}
+}
+
+// UserSteps returns what the user has done after an entry, in order.
+func (r *Run) UserSteps(entry chains.Position) (steps []Step) {
+	for {
+		step, done := r.Step(entry.In(userKind, len(steps)+1).Step(userName))
+		if !done {
+			return steps
+		}
+		steps = append(steps, step)
+	}
+}
+
+// NextUserPosition returns where the user's next step after an entry goes.
+func (r *Run) NextUserPosition(entry chains.Position) chains.Position {
+	return entry.In(userKind, len(r.UserSteps(entry))+1)
+}
