@@ -64,7 +64,7 @@ func askAnthropic(ctx context.Context, a *attempt) (Message, error) {
 	if strings.HasSuffix(strings.TrimSuffix(a.endpoint.address.Path, "/"), "/v1") {
 		path = "messages"
 	}
-	reply := anthropicReply{builder: partBuilder{received: a.received}, blocks: map[int]*partialPart{}}
+	reply := anthropicReply{builder: a.newBuilder(), blocks: map[int]*partialPart{}}
 	return reply.message(a.stream(ctx, a.endpoint.url(path), a.anthropicRequest(), nil, reply.add))
 }
 
@@ -118,6 +118,9 @@ func (a *attempt) anthropicTurns() []anthropicTurn {
 			turns = append(turns, anthropicTurn{role, a.anthropicBlocks(m)})
 		}
 	}
+	if len(turns) > 0 {
+		turns[0].Content = a.markSharedPrefix(turns[0].Content)
+	}
 	// The newest mark writes the cache. The one before finds the last request's
 	// entry even when more blocks lie between them than the provider searches.
 	for _, at := range []int{len(turns) - 1, len(turns) - 3} {
@@ -126,6 +129,22 @@ func (a *attempt) anthropicTurns() []anthropicTurn {
 		}
 	}
 	return turns
+}
+
+// markSharedPrefix splits the first message's blocks after the shared prefix,
+// since a cache entry can end only where a block does.
+func (a *attempt) markSharedPrefix(blocks []anthropicBlock) []anthropicBlock {
+	prefix := a.request.SharedPrefix
+	rest, found := strings.CutPrefix(blocks[0].Text, prefix)
+	if !found || strings.TrimSpace(prefix) == "" {
+		return blocks
+	}
+	if strings.TrimSpace(rest) == "" { // a blank block is refused
+		blocks[0].CacheControl = cacheMark()
+		return blocks
+	}
+	blocks[0].Text = rest
+	return slices.Insert(blocks, 0, anthropicBlock{Type: "text", Text: prefix, CacheControl: cacheMark()})
 }
 
 func (a *attempt) anthropicBlocks(m Message) []anthropicBlock {

@@ -24,6 +24,7 @@ type attempt struct {
 	header   http.Header
 	// progressed restarts the wait for a stall.
 	progressed func()
+	replying   bool
 }
 
 // protocol is what differs between the wire protocols.
@@ -115,9 +116,27 @@ func (a *attempt) setHeaders(ctx context.Context, keys *keyring) error {
 // servers send blank deltas to keep a connection open while nothing is written.
 func (a *attempt) received(piece string) {
 	if strings.ContainsFunc(piece, func(r rune) bool { return unicode.IsGraphic(r) && !unicode.IsSpace(r) }) {
-		a.progressed()
+		a.grew()
 	}
 }
+
+// grew notes that there is more of the reply.
+func (a *attempt) grew() {
+	a.progressed()
+	if !a.replying && a.request.OnReply != nil {
+		a.request.OnReply()
+	}
+	a.replying = true
+}
+
+// said is told of each piece of the reply's reasoning and text.
+func (a *attempt) said(piece string) {
+	if piece != "" && a.request.OnText != nil {
+		a.request.OnText(piece)
+	}
+}
+
+func (a *attempt) newBuilder() partBuilder { return partBuilder{received: a.received, said: a.said} }
 
 // newClient returns the client for all of a user's requests. As in Pi, the proxy
 // of their settings stands in for HTTP_PROXY and HTTPS_PROXY.

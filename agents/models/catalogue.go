@@ -115,17 +115,20 @@ func (b builtin) protocol(id string) API {
 }
 
 // entry describes a model as models.json would. One that is newer than the
-// catalogue is assumed to have the thinking levels of the provider's default, at an unknown price.
+// catalogue is assumed to have the thinking levels and the input of the provider's default, at an unknown price.
 func (b builtin) entry(id string) entry {
 	m, listed := b.find(id)
 	if !listed {
 		like, _ := b.find(b.listing().DefaultLargeModelID)
-		m = catwalk.Model{CanReason: like.CanReason, ReasoningLevels: like.ReasoningLevels, ContextWindow: min(like.ContextWindow, 200_000)}
+		m = catwalk.Model{CanReason: like.CanReason, ReasoningLevels: like.ReasoningLevels, SupportsImages: like.SupportsImages, ContextWindow: min(like.ContextWindow, 200_000)}
 	}
 	// Some servers count the reply's limit against the context, and gateways
 	// reserve credit for all of it.
 	limit := min(m.DefaultMaxTokens, 64_000, m.ContextWindow/4)
 	e := entry{Reasoning: m.CanReason, ContextWindow: int(m.ContextWindow), MaxTokens: int(limit)}
+	if m.SupportsImages {
+		e.Input = []string{"text", "image"}
+	}
 	if listed && (m.CostPer1MIn > 0 || m.CostPer1MOut > 0 || strings.HasSuffix(id, "free")) {
 		e.Cost = &tieredPrice{Price: listedPrice(m)}
 	}

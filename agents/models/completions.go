@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -62,7 +63,7 @@ func askCompletions(ctx context.Context, a *attempt) (Message, error) {
 		req.Tools = append(req.Tools, chatCall{Type: "function", Function: tool.function()})
 	}
 	fields := append(a.dialectFields(), a.openAIFields(field{"messages", a.chatMessages()})...)
-	reply := chatReply{builder: partBuilder{received: a.received}, calls: map[int64]*partialPart{}}
+	reply := chatReply{builder: a.newBuilder(), calls: map[int64]*partialPart{}}
 	err := a.stream(ctx, a.endpoint.url("chat/completions"), req, fields, reply.add)
 	if reply.finish == "" && (err != nil || *a.endpoint.entry.Compat.SupportsFinishReason) {
 		return Message{Usage: reply.usage}, cmp.Or(err, errCut)
@@ -97,13 +98,29 @@ func (a *attempt) chatMessages() []chatMessage {
 		}
 	}
 	if a.endpoint.entry.Compat.CacheControlFormat == "anthropic" && len(out) > 0 {
-		for _, m := range []*chatMessage{&out[0], &out[len(out)-1]} {
-			if text, ok := m.Content.(string); ok {
-				m.Content = []anthropicBlock{{Type: "text", Text: text, CacheControl: cacheMark()}}
-			}
-		}
+		a.markForCaching(out)
 	}
 	return out
+}
+
+// markForCaching sets Anthropic's marks, for a gateway that passes them on.
+func (a *attempt) markForCaching(messages []chatMessage) {
+	firstUser := slices.IndexFunc(messages, func(m chatMessage) bool { return m.Role == "user" })
+	for i, m := range messages {
+		text, isText := m.Content.(string)
+		atEnd, shared := i == 0 || i == len(messages)-1, i == firstUser && a.request.SharedPrefix != ""
+		if !isText || !atEnd && !shared {
+			continue
+		}
+		blocks := []anthropicBlock{{Type: "text", Text: text}}
+		if shared {
+			blocks = a.markSharedPrefix(blocks)
+		}
+		if atEnd {
+			blocks[len(blocks)-1].CacheControl = cacheMark()
+		}
+		messages[i].Content = blocks
+	}
 }
 
 // chatAssistant sends reasoning back in the field that it came in. As in Pi's

@@ -18,7 +18,9 @@ type entry struct {
 	Reasoning                bool
 	ContextWindow, MaxTokens int
 	Cost                     *tieredPrice
-	Headers                  map[string]setting
+	// Input holds "image" for a model that takes images.
+	Input   []string
+	Headers map[string]setting
 	// ThinkingLevelMap gives the provider's word for a level; null hides it.
 	ThinkingLevelMap map[Thinking]*string
 	SamplingParams   map[string]json.RawMessage

@@ -75,7 +75,7 @@ func askGoogle(ctx context.Context, a *attempt) (Message, error) {
 	address := a.endpoint.url(version, model+":streamGenerateContent")
 	address.RawQuery = "alt=sse"
 
-	reply := googleReply{builder: partBuilder{received: a.received}}
+	reply := googleReply{builder: a.newBuilder()}
 	return reply.message(a.stream(ctx, address, a.googleRequest(), nil, reply.add))
 }
 

@@ -15,12 +15,13 @@ type partialPart struct {
 // partBuilder collects a reply's parts in the order in which they begin.
 type partBuilder struct {
 	all []*partialPart
-	// received is told of each piece that they gain.
-	received func(piece string)
+	// received is told of each piece that they gain, and said of those that are prose.
+	received, said func(piece string)
 }
 
 func (b *partBuilder) begin(part Part) *partialPart {
 	b.received(part.Text + part.Signature)
+	b.said(part.Text)
 	if part.Call != nil {
 		b.received(part.Call.Name)
 	}
@@ -31,6 +32,9 @@ func (b *partBuilder) begin(part Part) *partialPart {
 
 func (b *partBuilder) write(part *partialPart, text string) {
 	b.received(text)
+	if part.Kind != ToolCall {
+		b.said(text)
+	}
 	part.text = append(part.text, text...)
 }
 

@@ -124,7 +124,7 @@ func TestEveryPieceOfAReplyIsProgress(t *testing.T) {
 	} {
 		progressed := false
 		a := &attempt{progressed: func() { progressed = true }}
-		r := chatReply{builder: partBuilder{received: a.received}, calls: map[int64]*partialPart{}}
+		r := chatReply{builder: a.newBuilder(), calls: map[int64]*partialPart{}}
 		r.add(`{"choices":[{"delta":` + delta + `}]}`)
 		if !progressed {
 			t.Errorf("%s is no progress", delta)

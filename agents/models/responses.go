@@ -114,8 +114,10 @@ func (r *responsesReply) add(data string) (last bool) {
 	event := decodeEvent[responsesEvent](data)
 	r.attempt.received(event.Delta)
 	switch event.Type {
+	case "response.output_text.delta", "response.reasoning_text.delta", "response.reasoning_summary_text.delta":
+		r.attempt.said(event.Delta)
 	case "response.output_item.done":
-		r.attempt.progressed() // Reasoning that stays hidden has no deltas.
+		r.attempt.grew() // Reasoning that stays hidden has no deltas.
 		r.items = append(r.items, event.Item)
 	case "response.completed", "response.incomplete", "response.failed":
 		r.end = &event

@@ -38,7 +38,7 @@ type Conversation struct {
 
 func newConversation(job *Job, transcript *session.Transcript) *Conversation {
 	job.System = job.Registry.Mask(withBudget(job.System, job.Agent))
-	job.Prompt = job.Registry.Mask(job.Prompt)
+	job.Prompt, job.SharedPrefix = job.Registry.Mask(job.Prompt), job.Registry.Mask(job.SharedPrefix)
 	budget := newBudget(job.Agent)
 	return &Conversation{
 		Job: job, Transcript: transcript, budget: budget,

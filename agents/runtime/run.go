@@ -109,6 +109,10 @@ type Job struct {
 	Workspace      *tools.Workspace // what its commands leave running ends with the job
 	Tools          []tools.Tool     // all that it is offered
 
+	// SharedPrefix is a start of Prompt that other jobs have too, and CacheKey a
+	// name that they share. With both, providers can serve it to all from one cache entry.
+	SharedPrefix, CacheKey string
+
 	Runtime    Runtime
 	Dir        string                      // where it works
 	ProjectDir string                      // what extension paths are relative to
@@ -149,6 +153,8 @@ type EventKind int
 // The kinds of Event.
 const (
 	Requesting  EventKind = iota // a request to Model starts
+	Replying                     // its reply has begun, so the provider has cached what it can
+	Streaming                    // Text is the latest line of the reply's thinking or text, masked
 	ToolStarted                  // Text sums up the call
 	SpentUsage                   // Usage is what one request to Model took
 	Notice                       // Text tells of a retry, a fallback or a compaction

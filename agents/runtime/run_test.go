@@ -34,9 +34,14 @@ func TestToolsThenAnswer(t *testing.T) {
 		var kinds []runtime.EventKind
 		var told models.Usage
 		for _, e := range f.events {
-			kinds, told = append(kinds, e.Kind), told.Plus(e.Usage)
+			if e.Kind != runtime.Streaming {
+				kinds, told = append(kinds, e.Kind), told.Plus(e.Usage)
+			}
 		}
-		if !slices.Equal(kinds, []runtime.EventKind{runtime.Requesting, runtime.SpentUsage, runtime.ToolStarted, runtime.ToolStarted, runtime.Requesting, runtime.SpentUsage}) {
+		if !slices.Equal(kinds, []runtime.EventKind{
+			runtime.Requesting, runtime.Replying, runtime.SpentUsage, runtime.ToolStarted, runtime.ToolStarted,
+			runtime.Requesting, runtime.Replying, runtime.SpentUsage,
+		}) {
 			t.Errorf("events: %+v", f.events)
 		}
 		if result.Model != "scripted/default" || told.Cost == 0 || told != result.Usage || told != session.Spent(f.Transcript) {

@@ -46,6 +46,7 @@ type bashArgs struct {
 }
 
 func (w *Workspace) bash(ctx context.Context, args bashArgs) (string, error) {
+	visit(ctx, filepath.Clean(w.config.Cwd))
 	seconds := min(args.Timeout, (24 * time.Hour).Seconds())
 	outcome, err := w.Shell(ctx, args.Command, time.Duration(seconds*float64(time.Second)))
 	if err == nil && outcome.ExitCode != 0 {

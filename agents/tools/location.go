@@ -59,6 +59,7 @@ func (w *Workspace) locate(ctx context.Context, name string, use access) (locati
 			}
 		}
 		if p.worktree {
+			visit(ctx, rel)
 			if dir, err = w.worktreeView(ctx, &p, dir, use); err != nil {
 				return location{}, err
 			}

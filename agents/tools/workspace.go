@@ -38,6 +38,10 @@ type Config struct {
 	InScope func(rel string) bool
 	// Writing, if set, is told of each file under Root that a tool is about to write.
 	Writing func(rel string) error
+	// Instructions, if set, is given each path under Root that a file tool uses, and
+	// the folder of each command. What it returns ends that call's result. Calls
+	// that run side by side ask it at once.
+	Instructions func(rel string, isDir bool) string
 	// Credentials are closed to file tools, even within Readable.
 	Credentials []string
 	// Sandbox confines commands, and Provide gives them the project's dependencies.
@@ -76,6 +80,8 @@ type Workspace struct {
 	shell   *shell // made by the first command
 	closers []func()
 	closed  bool
+	// instructions are those that results have carried.
+	instructions []string
 }
 
 var errClosed = errors.New("the step has ended")
@@ -212,7 +218,7 @@ func (w *Workspace) Tools(names []string) []Tool {
 	var tools []Tool
 	for _, tool := range w.builtin() {
 		if slices.Contains(names, tool.Name) {
-			tools = append(tools, w.Masked(tool))
+			tools = append(tools, w.Masked(w.instructed(tool)))
 		}
 	}
 	return tools

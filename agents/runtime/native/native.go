@@ -2,6 +2,7 @@
 package native
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -29,7 +30,9 @@ func (Runtime) HostsExtensions() bool { return false }
 // Advance adds one reply to the conversation.
 func (Runtime) Advance(ctx context.Context, c *runtime.Conversation, choice models.Choice) (done bool, err error) {
 	job, messages := c.Job, c.Transcript.Messages
-	req := models.Request{System: job.System, Messages: messages, CacheKey: c.Transcript.ID, Admit: c.Meter.Reserve}
+	req := models.Request{System: job.System, Messages: messages, Admit: c.Meter.Reserve}
+	req.CacheKey, req.SharedPrefix = cmp.Or(job.CacheKey, c.Transcript.ID), job.SharedPrefix
+	req.OnReply = func() { job.Emit(runtime.Event{Kind: runtime.Replying, Model: choice.String()}) }
 	for _, tool := range job.Tools {
 		req.Tools = append(req.Tools, tool.ToolSpec)
 	}
