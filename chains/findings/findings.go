@@ -28,9 +28,46 @@ type Finding struct {
 	Severity string `json:"severity"`
 	Path     string `json:"path"`
 	// Line is 0 if the finding is about the whole file.
-	Line   int    `json:"line"`
-	Title  string `json:"title"`
-	Detail string `json:"detail"`
+	Line int `json:"line"`
+	// EndLine is the last line, if the finding is about several.
+	EndLine int `json:"endLine,omitempty"`
+	// Quote is the code at fault. Once the finding is located, it is those lines whole.
+	Quote string `json:"quote,omitempty"`
+	// Removed means that the change removes that code: the lines are those of the base.
+	Removed  bool   `json:"removed,omitempty"`
+	Category string `json:"category,omitempty"`
+	Title    string `json:"title"`
+	Detail   string `json:"detail"`
+	// Patch is code that could replace the quoted lines.
+	Patch string `json:"patch,omitempty"`
+	// Distinct is the reviewer's word that this is another fault than the one dismissed on the same code.
+	Distinct bool `json:"distinct,omitempty"`
+	// Proof is what came of trying to show the fault with Test.
+	Proof Proof `json:"proof,omitempty"`
+	Test  Test  `json:"test,omitzero"`
+}
+
+// Proof says whether a test has shown a fault. It is empty if none was asked for.
+type Proof string
+
+// The outcomes of trying to prove a finding.
+const (
+	Proved    Proof = "proved"
+	Disproved Proof = "disproved"
+	Undecided Proof = "undecided"
+)
+
+// Test is a file that was written to show a fault, and the command that runs it.
+type Test struct {
+	Path    string `json:"path"`
+	Command string `json:"command"`
+	Text    string `json:"text,omitempty"`
+}
+
+// Dropped is a finding that did not hold. It never blocks.
+type Dropped struct {
+	Finding
+	Reason string `json:"reason"`
 }
 
 // SeverityRank orders severities, from low to critical. Any other word is below them.

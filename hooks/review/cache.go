@@ -8,6 +8,7 @@ import (
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
+	"gitbaton/chains/findings"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/hooks/review/diff"
@@ -36,6 +37,7 @@ const lookBack = 30
 // each time, since fail_on and the dismissals can change.
 type result struct {
 	Findings []Finding
+	Dropped  []findings.Dropped `json:",omitempty"`
 	Run      trail.ID
 	Models   []string
 
@@ -71,6 +73,7 @@ func (g *Gate) remember(r ranges.Range, whole diff.Change, start, rest result) (
 		return rest, err
 	}
 	rest.Findings = slices.Concat(carried, rest.Findings)
+	rest.Dropped = slices.Concat(start.Dropped, rest.Dropped)
 	return rest, errors.Join(pathSets.Put(g.repo, whole.PathsKey, true), verdicts.Put(g.repo, g.key(whole), rest))
 }
 
@@ -120,6 +123,7 @@ func (g *Gate) takePassed(ctx context.Context, known *coverage) (bool, error) {
 			continue
 		}
 		verdict.Findings = slices.Concat(known.result.Findings, verdict.Findings)
+		verdict.Dropped = slices.Concat(known.result.Dropped, verdict.Dropped)
 		known.result, known.rest = verdict, r.After(i)
 		known.restChange, err = g.changes.Read(ctx, r.Commits[i], r.Tip)
 		return true, err
