@@ -63,7 +63,18 @@ type GroupOptions struct {
 	Concurrency int
 	FailFast    bool
 	OnConflict  OnConflict
+	Pick        Pick
 }
+
+// Pick says who chooses the one member that a group keeps.
+type Pick string
+
+// MergeAll, the default, keeps every member.
+const (
+	MergeAll  Pick = ""
+	PickJudge Pick = "judge"
+	PickAsk   Pick = "ask"
+)
 
 // OnConflict says what happens when members change the same lines.
 type OnConflict string
@@ -113,6 +124,16 @@ func (c *Chain) Uses(variable string) bool {
 			if slices.Contains(step.variables(), variable) {
 				return true
 			}
+		}
+	}
+	return false
+}
+
+// NeedsFormat2 reports whether the chain has an option that a reader of format 1 would ignore.
+func (c *Chain) NeedsFormat2() bool {
+	for entry := range allEntries(c.Entries) {
+		if entry.Pick() != MergeAll || slices.ContainsFunc(entry.steps(), func(s *Step) bool { return s.Approve || s.Repair != "" }) {
+			return true
 		}
 	}
 	return false
@@ -182,6 +203,30 @@ func (e *Entry) options() *GroupOptions {
 	return nil
 }
 
+// Pick returns who chooses among the members of a group or fan-out.
+func (e *Entry) Pick() Pick {
+	if options := e.options(); options != nil {
+		return options.Pick
+	}
+	return MergeAll
+}
+
+// liftPick gives a group the pick that is written on a member, as in worker[count=3,pick=judge].
+func (e *Entry) liftPick(problems *source.Problems) {
+	for _, step := range e.steps() {
+		switch options := e.options(); {
+		case step.pick == MergeAll:
+		case options == nil:
+			problems.Errorf(step.Pos, "pick chooses among steps that run side by side; put it on a group, or give this step a count")
+		case options.Pick != MergeAll && options.Pick != step.pick:
+			problems.Errorf(step.Pos, "pick is %s here and %s elsewhere in the group; give it once", step.pick, options.Pick)
+		default:
+			options.Pick = step.pick
+		}
+		step.pick = MergeAll
+	}
+}
+
 // conditions returns the entry's when and until.
 func (e *Entry) conditions() []*Condition {
 	all := []*Condition{e.When}
@@ -201,6 +246,7 @@ func (c *Chain) finish(problems *source.Problems) {
 			step.As = ""
 			entry.Step, entry.Group.Steps = nil, []Step{*step}
 		}
+		entry.liftPick(problems)
 		weight := 0
 		for _, step := range entry.steps() {
 			weight += max(step.Count, 1)

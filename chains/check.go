@@ -100,8 +100,12 @@ func (k *checker) entries(entries []Entry) {
 		if f := entry.FanOut; f != nil {
 			k.fanOut(entry.Pos, f)
 		}
+		if entry.Pick() != MergeAll && entry.options().FailFast {
+			k.problems.Errorf(entry.Pos, "failFast would end the members that pick is to choose from; remove one of the two")
+		}
 		for _, step := range entry.steps() {
 			k.step(step, entry.FanOut)
+			k.repair(step, entry)
 		}
 		entry.outputs(func(name string, _ output) { k.ready[name] = true })
 	}
@@ -175,6 +179,21 @@ func (k *checker) step(step *Step, f *FanOut) {
 		if _, err := compileSchema(step.OutputSchema); err != nil {
 			k.problems.Errorf(step.Pos, "outputSchema is not a valid JSON Schema: %v", err)
 		}
+	}
+}
+
+func (k *checker) repair(step *Step, entry *Entry) {
+	switch {
+	case step.Repair == "" && step.MaxRepairs > 0:
+		k.problems.Errorf(step.Pos, "maxRepairs needs the agent that repairs, as in repair=worker")
+	case step.Repair == "":
+	case entry.Step == nil:
+		k.problems.Errorf(step.Pos, "repair cannot be on a step that runs beside others; put it on a step after the group")
+	case step.Sh != "" || step.OutputSchema != nil:
+		k.problems.Errorf(step.Pos, `repair follows a line "Verdict: not ready", which neither a command nor an answer in JSON gives`)
+	default:
+		_, err := k.get(step.Repair)
+		k.problems.Add(step.Pos, err)
 	}
 }
 

@@ -120,10 +120,12 @@ func looksLikeValue(key, text string, afterGap bool) bool {
 	case "reads":
 		names := *value{text: text, problems: new(source.Problems)}.names()
 		return len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return !isFile(name) })
-	case "count", "retries", "concurrency":
+	case "count", "retries", "maxRepairs", "concurrency":
 		_, err := strconv.Atoi(text)
 		return err == nil
-	case "progress", "failFast", "worktree":
+	case "pick":
+		return slices.Contains([]Pick{PickJudge, PickAsk}, Pick(strings.ToLower(text)))
+	case "approve", "progress", "failFast", "worktree":
 		return strings.EqualFold(text, "true")
 	}
 	return isWord(strings.ReplaceAll(text, ", ", ",")) && !strings.HasSuffix(text, ".") && !strings.Contains(text, "{")

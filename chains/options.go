@@ -75,6 +75,10 @@ func stepOptions(s *Step) fields {
 		},
 		"acceptance": func(v value) { s.Verify = append(s.Verify, readAcceptance(v)...) },
 		"verify":     func(v value) { s.Verify = append(s.Verify, readCommands(v)...) },
+		"approve":    func(v value) { s.Approve = v.bool() },
+		"pick":       func(v value) { s.pick = readPick(v) },
+		"repair":     func(v value) { s.Repair = v.optional() },
+		"maxRepairs": func(v value) { s.MaxRepairs = v.int(1, MaxRounds) },
 		"retries": func(v value) {
 			if s.Retries = new(0); !v.off() {
 				*s.Retries = v.int(0, maxRetries)
@@ -89,6 +93,7 @@ func groupOptions(g *GroupOptions) fields {
 		"as":          func(v value) { g.As = v.name() },
 		"concurrency": func(v value) { g.Concurrency = v.int(1, MaxItems) },
 		"failFast":    func(v value) { g.FailFast = v.bool() },
+		"pick":        func(v value) { g.Pick = readPick(v) },
 		"worktree":    func(v value) { v.bool() }, // every step has one
 		"onConflict": func(v value) {
 			if v.oneOf("resolve", string(Stop)) == string(Stop) {
@@ -96,6 +101,13 @@ func groupOptions(g *GroupOptions) fields {
 			}
 		},
 	}
+}
+
+func readPick(v value) Pick {
+	if v.off() {
+		return MergeAll
+	}
+	return Pick(v.oneOf(string(PickJudge), string(PickAsk)))
 }
 
 func readCwd(v value) string {
@@ -212,7 +224,7 @@ func qualify(file, pkg, name string) string {
 
 // restrictingKeys are the keys, ours and others', that narrow what a chain may do.
 func restrictingKeys() []string {
-	return strings.Fields(`toolBudget hard block verify acceptance when until maxRounds maxItems disjoint concurrency failFast onConflict
+	return strings.Fields(`toolBudget hard block verify acceptance when until maxRounds maxItems disjoint concurrency failFast onConflict approve
 		tools excludeTools disallowedTools allowedAgents permission permissionMode timeoutMs maxRuntimeMs toolTimeoutMs
 		turnBudget usageBudget maxOutput maxSubagentDepth modelScope agentScope machine launcher runner gate`)
 }

@@ -3,6 +3,7 @@ package chains
 import (
 	"cmp"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -18,9 +19,11 @@ type Kind string
 // The kinds of position.
 const (
 	Declared Kind = ""  // an entry, or a member of one
-	Round    Kind = "r" // a round of a loop
+	Round    Kind = "r" // a round of a loop, or of the repairs that a step asks for
 	Child    Kind = "c" // a step that another delegated
-	Merging  Kind = "m" // a resolver of a group's conflict or, with no number, the check of its merge
+	Merging  Kind = "m" // a group's judge, a resolver of its conflict or, with no number, the check of its merge
+	Fix      Kind = "f" // a repair after a failed --verify
+	User     Kind = "u" // what the user did after an entry
 )
 
 // PositionPart is one level of a position.
@@ -67,9 +70,10 @@ func (p Position) Delegated(parent Position) bool {
 }
 
 // Depth counts the groups and parents that p is inside. The steps of a loop
-// follow one another, so a loop does not count.
+// follow one another, so a loop does not count, nor does what follows an entry.
 func (p Position) Depth() int {
-	return max(0, strings.Count(string(p), ".")-2*strings.Count(string(p), "."+string(Round)))
+	count := func(kind Kind) int { return strings.Count(string(p), "."+string(kind)) }
+	return max(0, strings.Count(string(p), ".")-2*count(Round)-count(Fix)-count(User))
 }
 
 // StepID names a step of a run, as in "2.1-reviewer". It is safe as part of a
@@ -106,7 +110,8 @@ func (id StepID) GoesBy(name string) bool {
 }
 
 // Compare orders ids as the chain does. An entry's own commit, and a step that
-// has children, come after what they hold.
+// has children, come after what they hold. The repairs that a step asks for
+// come after it, and last of all what the user did.
 func (id StepID) Compare(other StepID) int {
 	ours, theirs := id.Position().Parts(), other.Position().Parts()
 	for i := range min(len(ours), len(theirs)) {
@@ -114,7 +119,18 @@ func (id StepID) Compare(other StepID) int {
 			return order
 		}
 	}
+	switch {
+	case len(ours) < len(theirs) && id.precedes(theirs[len(ours)].Kind):
+		return -1
+	case len(theirs) < len(ours) && other.precedes(ours[len(theirs)].Kind):
+		return 1
+	}
 	return cmp.Or(cmp.Compare(len(theirs), len(ours)), cmp.Compare(id, other))
+}
+
+// precedes reports whether the step comes before the positions of a kind that lie within its own.
+func (id StepID) precedes(kind Kind) bool {
+	return kind == User || kind == Round && id != id.Position().ID()
 }
 
 // What follows is the one place that says which position each part of a chain has.
@@ -171,38 +187,68 @@ func (e *Entry) Slots(position Position) (slots []Slot) {
 // descends from. It is nil for a whole group or loop, and for a group's
 // resolvers. Known is false if no run of the chain can have the position.
 func (c *Chain) At(position Position) (step *Step, known bool) {
-	return stepAt(c.Entries, position.Parts())
-}
-
-func stepAt(entries []Entry, parts []PositionPart) (step *Step, known bool) {
-	// take reads the next part, if it is of that kind and no greater than most.
-	take := func(kind Kind, most int) (index int, ok bool) {
-		if len(parts) == 0 || parts[0].Kind != kind || parts[0].Number < 1 || parts[0].Number > most {
-			return 0, false
-		}
-		index, parts = parts[0].Number-1, parts[1:]
-		return index, true
-	}
-	at, ok := take(Declared, len(entries))
-	if !ok {
+	rest := positionReader(position.Parts())
+	entry := rest.entry(c.Entries)
+	switch {
+	case entry == nil:
 		return nil, false
-	}
-	switch entry := &entries[at]; {
 	case entry.Step != nil:
 		step = entry.Step
+		if _, ok := rest.take(Round, step.Repairs()); ok {
+			n, ok := rest.take(Declared, 2)
+			if !ok {
+				return nil, false
+			}
+			if n == 0 {
+				step = c.Repairer(step)
+			}
+		}
 	case entry.Group != nil:
 		members := entry.Slots("")
-		if n, ok := take(Declared, len(members)); ok {
+		if n, ok := rest.take(Declared, len(members)); ok {
 			step = members[n].Step
 		}
 	case entry.FanOut != nil:
-		if _, ok := take(Declared, entry.FanOut.MaxItems); ok {
+		if _, ok := rest.take(Declared, entry.FanOut.MaxItems); ok {
 			step = &entry.FanOut.Step
 		}
-	default:
-		if _, ok := take(Round, entry.Loop.MaxRounds); ok {
-			return stepAt(entry.Loop.Entries, parts)
+	}
+	return step, len(rest) == 0 || slices.Contains([]Kind{Merging, Fix, User}, rest[0].Kind) || step != nil && rest[0].Kind == Child
+}
+
+// PickAt returns who chooses among the members of the group at a position.
+// It is MergeAll wherever there is no group that picks.
+func (c *Chain) PickAt(position Position) Pick {
+	rest := positionReader(position.Parts())
+	if entry := rest.entry(c.Entries); entry != nil && len(rest) == 0 {
+		return entry.Pick()
+	}
+	return MergeAll
+}
+
+// positionReader holds the parts of a position that are yet to be read.
+type positionReader []PositionPart
+
+// take reads the next part, if it is of that kind and no greater than most.
+func (r *positionReader) take(kind Kind, most int) (index int, ok bool) {
+	parts := *r
+	if len(parts) == 0 || parts[0].Kind != kind || parts[0].Number < 1 || parts[0].Number > most {
+		return 0, false
+	}
+	*r = parts[1:]
+	return parts[0].Number - 1, true
+}
+
+// entry reads up to the innermost entry, through the rounds of loops. It is nil if there is none.
+func (r *positionReader) entry(entries []Entry) *Entry {
+	at, ok := r.take(Declared, len(entries))
+	if !ok {
+		return nil
+	}
+	if loop := entries[at].Loop; loop != nil {
+		if _, ok := r.take(Round, loop.MaxRounds); ok {
+			return r.entry(loop.Entries)
 		}
 	}
-	return step, len(parts) == 0 || parts[0].Kind == Merging || step != nil && parts[0].Kind == Child
+	return &entries[at]
 }

@@ -203,6 +203,7 @@ func (e *Entry) settings() object {
 			o.add("failFast", true)
 		}
 		o.add("onConflict", g.OnConflict)
+		o.add("pick", g.Pick)
 	}
 	o.add("when", e.When)
 	return o
@@ -246,6 +247,11 @@ func (s *Step) settings() object {
 	o.add("verify", s.Verify)
 	if s.Retries != nil {
 		o = append(o, member{"retries", encode(*s.Retries)})
+	}
+	o.add("repair", s.Repair)
+	o.add("maxRepairs", s.MaxRepairs)
+	if s.Approve {
+		o.add("approve", true)
 	}
 	return o
 }

@@ -31,11 +31,18 @@ type Step struct {
 	SchemaFile string
 	Verify     []string
 	Retries    *int
+	// Approve pauses the run after the step, for the user to read its work.
+	Approve bool
+	// Repair is the agent that mends the work when this step finds it not ready.
+	// MaxRepairs bounds how often, and is 0 unless the chain sets it.
+	Repair     string
+	MaxRepairs int
 	// Count is the number of copies of a group's member; 0 is one.
 	Count int
 	Pos   source.Pos
 
 	groupAs string // the name of its group's output, by which Data finds the conditions on it
+	pick    Pick   // until parsing ends and its group takes it
 }
 
 // OutputMode says how later steps are given a step's output.
