@@ -24,7 +24,8 @@ type attempt struct {
 	header   http.Header
 	// progressed restarts the wait for a stall.
 	progressed func()
-	replying   bool
+	// begun, if set, is called once the reply has begun, and again as it grows.
+	begun func()
 }
 
 // protocol is what differs between the wire protocols.
@@ -123,10 +124,9 @@ func (a *attempt) received(piece string) {
 // grew notes that there is more of the reply.
 func (a *attempt) grew() {
 	a.progressed()
-	if !a.replying && a.request.OnReply != nil {
-		a.request.OnReply()
+	if a.begun != nil {
+		a.begun()
 	}
-	a.replying = true
 }
 
 // said is told of each piece of the reply's reasoning and text.

@@ -17,6 +17,14 @@ func (r *Registry) Complete(ctx context.Context, choice Choice, req Request) (Me
 	if err != nil {
 		return result, fmt.Errorf("%s: %w", choice.Model, &failure{remedy: fallBack, message: err.Error()})
 	}
+	release := func() {}
+	if req.SharedPrefix != "" {
+		req.CacheKey = req.prefixKey()
+		if release, err = state.awaitPrefix(ctx, req.CacheKey); err != nil {
+			return result, err
+		}
+		defer release()
+	}
 	whole := req.Messages
 	req.Messages = state.history(whole)
 	for retries := 0; ; {
@@ -27,8 +35,9 @@ func (r *Registry) Complete(ctx context.Context, choice Choice, req Request) (Me
 		if err != nil {
 			return result, err
 		}
-		a := attempt{endpoint: state.endpoint, request: req, level: level, client: r.client}
+		a := attempt{endpoint: state.endpoint, request: req, level: level, client: r.client, begun: release}
 		reply, f := a.run(ctx, &r.keys, r.retry.idle)
+		release()
 		result.Usage = result.Usage.Plus(reply.Usage)
 		if req.OnUsage != nil {
 			req.OnUsage(reply.Usage)

@@ -120,15 +120,13 @@ type Request struct {
 	// CacheKey names the conversation, for providers that route by it.
 	CacheKey string
 	// SharedPrefix is a start of the first message that other conversations have
-	// too, after the same tools and system prompt. It is marked for caching.
+	// too, after the same tools and system prompt. It is marked for caching, they
+	// share one key, and only one is sent until its reply begins.
 	SharedPrefix string
 	// Admit, if set, runs before every attempt. Its error is returned as it is.
 	Admit func(context.Context) error
 	// OnUsage, if set, is told what each attempt consumed, as soon as it ends.
 	OnUsage func(Usage)
-	// OnReply, if set, is called once an attempt's reply begins. The provider has
-	// read the request by then, and others can use what it cached.
-	OnReply func()
 	// OnText, if set, is given the reply's reasoning and text, piece by piece.
 	OnText func(piece string)
 	// OnRetry, if set, is told of each failed attempt that will be repeated.

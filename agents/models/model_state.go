@@ -19,6 +19,8 @@ type modelState struct {
 	refused map[Thinking]bool
 	// stale holds the first signature of each reply whose reasoning it now rejects.
 	stale map[string]bool
+	// prefixes holds, for each shared prefix, a channel that is closed once it may be cached.
+	prefixes map[string]chan struct{}
 }
 
 func (r *Registry) state(m Model) (*modelState, error) {
@@ -38,7 +40,7 @@ func (r *Registry) state(m Model) (*modelState, error) {
 	if e.model.Subscription {
 		return nil, errors.New("only Pi can serve it")
 	}
-	s := &modelState{endpoint: e, refused: map[Thinking]bool{}, stale: map[string]bool{}}
+	s := &modelState{endpoint: e, refused: map[Thinking]bool{}, stale: map[string]bool{}, prefixes: map[string]chan struct{}{}}
 	r.states[m.String()] = s
 	return s, nil
 }

@@ -109,9 +109,8 @@ type Job struct {
 	Workspace      *tools.Workspace // what its commands leave running ends with the job
 	Tools          []tools.Tool     // all that it is offered
 
-	// SharedPrefix is a start of Prompt that other jobs have too, and CacheKey a
-	// name that they share. With both, providers can serve it to all from one cache entry.
-	SharedPrefix, CacheKey string
+	// SharedPrefix is a start of Prompt that other jobs have too, for the provider to cache once.
+	SharedPrefix string
 
 	Runtime    Runtime
 	Dir        string                      // where it works
@@ -153,7 +152,6 @@ type EventKind int
 // The kinds of Event.
 const (
 	Requesting  EventKind = iota // a request to Model starts
-	Replying                     // its reply has begun, so the provider has cached what it can
 	Streaming                    // Text is the latest line of the reply's thinking or text, masked
 	ToolStarted                  // Text sums up the call
 	SpentUsage                   // Usage is what one request to Model took

@@ -39,8 +39,8 @@ func TestToolsThenAnswer(t *testing.T) {
 			}
 		}
 		if !slices.Equal(kinds, []runtime.EventKind{
-			runtime.Requesting, runtime.Replying, runtime.SpentUsage, runtime.ToolStarted, runtime.ToolStarted,
-			runtime.Requesting, runtime.Replying, runtime.SpentUsage,
+			runtime.Requesting, runtime.SpentUsage, runtime.ToolStarted, runtime.ToolStarted,
+			runtime.Requesting, runtime.SpentUsage,
 		}) {
 			t.Errorf("events: %+v", f.events)
 		}

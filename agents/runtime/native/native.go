@@ -2,7 +2,6 @@
 package native
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -30,9 +29,7 @@ func (Runtime) HostsExtensions() bool { return false }
 // Advance adds one reply to the conversation.
 func (Runtime) Advance(ctx context.Context, c *runtime.Conversation, choice models.Choice) (done bool, err error) {
 	job, messages := c.Job, c.Transcript.Messages
-	req := models.Request{System: job.System, Messages: messages, Admit: c.Meter.Reserve}
-	req.CacheKey, req.SharedPrefix = cmp.Or(job.CacheKey, c.Transcript.ID), job.SharedPrefix
-	req.OnReply = func() { job.Emit(runtime.Event{Kind: runtime.Replying, Model: choice.String()}) }
+	req := models.Request{System: job.System, Messages: messages, CacheKey: c.Transcript.ID, SharedPrefix: job.SharedPrefix, Admit: c.Meter.Reserve}
 	for _, tool := range job.Tools {
 		req.Tools = append(req.Tools, tool.ToolSpec)
 	}

@@ -132,8 +132,6 @@ func (b *bridge) answer(ctx context.Context, q question) (answer response, done 
 		answer = b.offer()
 	case "request":
 		err = b.admit(ctx)
-	case "replying":
-		b.job.Emit(runtime.Event{Kind: runtime.Replying, Model: b.choice.String()})
 	case "compact":
 		b.job.Notify("the context is nearly full; pi is summarising it")
 		err = b.admit(ctx)

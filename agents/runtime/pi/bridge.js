@@ -73,16 +73,6 @@ function keepArguments(pi, tool) {
 	return (message) => (message.role === "assistant" ? { ...message, content: message.content.map(restore) } : message);
 }
 
-// Tells git-baton of a reply as it comes, without holding the stream up.
-function reportReplies(pi, ask) {
-	let begun = false;
-	pi.on("context", () => void (begun = false));
-	pi.on("message_update", () => {
-		if (!begun) ask("replying");
-		begun = true;
-	});
-}
-
 export default async function (pi) {
 	const { ask, stop } = connect();
 	const { dir, tools = [], wanted = [], wantsAll, excluded, provider, baseUrl, answerTool, idleMs } = await ask("job");
@@ -143,7 +133,6 @@ export default async function (pi) {
 	pi.on("cache_warming_decision", () => ({ action: "stop" }));
 
 	if (idleMs) watchForStalls(pi, idleMs, () => ask("stalled"));
-	reportReplies(pi, ask);
 	const asWritten = keepArguments(pi, answerTool);
 
 	// The transcript already has the prompt and whatever else git-baton said.
