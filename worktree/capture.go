@@ -56,7 +56,7 @@ func (s *slot) capture(ctx context.Context) (Captured, error) {
 		}
 		c.remove = nil
 	}
-	fresh, err := s.newFiles(ctx, c, forced)
+	fresh, err := s.newFiles(ctx, c, forced, grantAccess)
 	if err != nil {
 		return Captured{}, err
 	}
@@ -138,7 +138,8 @@ func (s *slot) untouched(ctx context.Context, index *gitops.Index) func(gitops.I
 
 // newFiles lists the untracked files that belong in the tree, as staged ones do
 // even if ignored. The scan has ignored ones too, and a new folder as one name.
-func (s *slot) newFiles(ctx context.Context, c *changes, staged []string) ([]string, error) {
+// If git cannot read a folder, unlock is asked to change that.
+func (s *slot) newFiles(ctx context.Context, c *changes, staged []string, unlock func(root string) bool) ([]string, error) {
 	copied := setOf(s.Copied)
 	var forced, maybeIgnored, installed []string
 	for _, entry := range slices.Concat(c.status.Untracked, c.opened) {
@@ -159,7 +160,7 @@ func (s *slot) newFiles(ctx context.Context, c *changes, staged []string) ([]str
 		}
 	}
 	names, complete, err := s.index().Unignored(ctx, maybeIgnored)
-	if err == nil && !complete && grantAccess(s.git.Dir) {
+	if err == nil && !complete && unlock(s.git.Dir) {
 		names, _, err = s.index().Unignored(ctx, maybeIgnored)
 	}
 	if err != nil {

@@ -2,40 +2,50 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"gitbaton/chains"
+	"gitbaton/chains/trail"
 	"gitbaton/cmd/app"
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 func diffCommand(env *Env) *cli.Command {
 	return &cli.Command{
-		Name: "diff", Usage: "print what a run changed in code and memory", ArgsUsage: "[RUN]",
-		Description: example("RUN defaults to last. The run's folder and your own uncommitted work are left out.",
-			"git baton diff last --stat", "git baton diff last --step worker", "git baton diff last | git apply"),
+		Name: "diff", Usage: "print what a run changed in code and memory", ArgsUsage: "[RUN] [-- PATH...]",
+		Description: example("RUN defaults to last. It holds the runs that it follows, and a running step's work so far.\n"+
+			"The run's folder and your own uncommitted work are left out.",
+			"git baton diff last --stat", "git baton diff last --step worker", "git baton diff last -- src '*.md'", "git baton diff last | git apply"),
 		Flags: []cli.Flag{
-			&cli.StringFlag{Name: "step", Usage: "only what `STEP` changed, even if it failed"},
+			&cli.StringFlag{Name: "step", Usage: "only what `STEP` changed, even if it is running, failed or was not picked"},
+			switchFlag("own", "only what this run changed, without the runs that it follows"),
 			switchFlag("stat", "count the lines instead"), jsonFlag(),
 		},
-		Action: env.action(0, 1, diffRun),
+		Action: env.actionWithRest(1, diffRun),
 	}
 }
 
-func diffRun(c *cli.Context, env *Env, words []string) error {
-	request := app.DiffRequest{Run: cmp.Or(words...)}
+func diffRun(c *cli.Context, env *Env, words, paths []string) error {
+	paths, err := env.pathsFromRoot(paths)
+	if err != nil {
+		return err
+	}
+	request := app.DiffRequest{Run: cmp.Or(words...), Own: c.Bool("own"), Paths: paths}
 	if c.IsSet("step") {
 		request.Step = new(c.String("step"))
 	}
 	diff, err := env.App.Diff(c.Context, request)
-	if err != nil {
+	if errors.Is(err, trail.ErrNoRun) && len(words) == 1 && disk.Exists(words[0]) {
+		return fmt.Errorf("%w\nPaths go after \"--\": git baton diff -- %s", err, words[0])
+	} else if err != nil {
 		return err
 	}
-	for _, step := range diff.LeftOut {
-		env.UI.Warn(fmt.Sprintf("the run does not hold the work of %s; see it with --step %s", step, step))
-	}
+	env.warn(diff.Notes)
 	out := env.UI.Out
 	if !c.Bool("json") && !c.Bool("stat") && !out.Terminal {
 		return diff.Repo.BinaryPatch(c.Context, out, diff.Before, diff.After)
@@ -52,7 +62,9 @@ func diffRun(c *cli.Context, env *Env, words []string) error {
 		return out.JSON(struct {
 			Files []gitops.FileStat `json:"files"`
 			Patch string            `json:"patch,omitempty"`
-		}{append([]gitops.FileStat{}, stats...), patch.String()})
+			SoFar chains.StepID     `json:"soFar,omitempty"`
+		}{append([]gitops.FileStat{}, stats...), patch.String(), diff.SoFar})
+	case len(stats) == 0 && len(paths) > 0: // a note has said so
 	case len(stats) == 0:
 		env.UI.Err.Printf("No code or memory changed.\n")
 	case c.Bool("stat"):

@@ -34,6 +34,8 @@ type Command struct {
 	Dir       string
 	// Files become its descriptors, from 0 on. There are at least three.
 	Files []*os.File `json:"-"`
+	// Terminal makes the first of them its controlling terminal.
+	Terminal bool
 }
 
 // Wait waits for a command, and returns how it ended.
@@ -88,6 +90,7 @@ func (c *children) Start(ctx context.Context, command Command) (Wait, error) {
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Dir, cmd.Env, cmd.ExtraFiles = command.Dir, command.Env, command.Files[3:]
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = command.Files[0], command.Files[1], command.Files[2]
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setctty: command.Terminal}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	if err := c.tree.Start(cmd); err != nil {
 		return nil, err

@@ -175,7 +175,7 @@ func (b *boxInit) run(command Command, conn *net.UnixConn) (syscall.WaitStatus, 
 }
 
 func (b *boxInit) start(command Command) (pid int, ended chan syscall.WaitStatus, err error) {
-	attr := &syscall.ProcAttr{Dir: command.Dir, Env: command.Env, Sys: &syscall.SysProcAttr{Setsid: true}}
+	attr := &syscall.ProcAttr{Dir: command.Dir, Env: command.Env, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: command.Terminal}}
 	for _, file := range command.Files {
 		defer file.Close()
 		attr.Files = append(attr.Files, file.Fd())

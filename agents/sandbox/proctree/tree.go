@@ -59,14 +59,17 @@ func New(leftovers ...string) (*Tree, error) {
 }
 
 // Start starts cmd as a member of the tree. It leads a new
-// session, so it has no terminal to prompt on, and its pid names its group.
+// session, so it cannot prompt on our terminal, and its pid names its group.
 func (t *Tree) Start(cmd *exec.Cmd) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.closed {
 		return errors.New("the step has ended")
 	}
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	if cmd.SysProcAttr == nil {
+		cmd.SysProcAttr = &syscall.SysProcAttr{}
+	}
+	cmd.SysProcAttr.Setsid = true
 	if err := t.mark.start(cmd); err != nil {
 		return err
 	}

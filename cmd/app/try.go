@@ -1,0 +1,126 @@
+package app
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"gitbaton/agents/tools"
+	"gitbaton/chains"
+	"gitbaton/chains/engine"
+	"gitbaton/chains/trail"
+	"gitbaton/gitops"
+)
+
+// TryRequest asks to run a command, or a shell, in the result of a run.
+type TryRequest struct {
+	// Run is by default the last. Step, if set, gives the files as that step left them.
+	Run, Step string
+	// Cwd is the folder to start in, from the root, if the result has it.
+	Cwd string
+	// Unconfined runs it outside the sandbox.
+	Unconfined bool
+	// Attach, if set, returns what a person runs there. It is called once all is ready.
+	Attach func(trail.ID) tools.Attachment
+	// Script is run otherwise, as a model's command is, and its output returned.
+	Script string
+	// Warn is told what the sandbox refused, and what the result lacks.
+	Warn func(string)
+}
+
+// Tried is what came of trying a run, as --json prints it.
+type Tried struct {
+	Run      trail.ID      `json:"id"`
+	Step     chains.StepID `json:"step,omitempty"`
+	Commit   string        `json:"commit"`
+	ExitCode int           `json:"exitCode"`
+	// Edited is the files that were changed there, and Patch the file that keeps those edits.
+	Edited []gitops.FileStat `json:"edited"`
+	Patch  string            `json:"patch,omitempty"`
+	// Output is the Script's, masked and shortened.
+	Output string `json:"-"`
+}
+
+// Try runs a command in a worktree that holds a run's result and dependencies.
+// The run stays as it is, and edits made there are saved as a patch, also with an error.
+func (a *App) Try(ctx context.Context, request TryRequest, front Frontend) (Tried, error) {
+	e, err := a.Engine()
+	if err != nil {
+		return Tried{}, err
+	}
+	tryout, step, err := a.findTryout(ctx, request)
+	if err != nil {
+		return Tried{}, err
+	}
+	if err := front.approve(e.Settings, e.TryApprovals(tryout)); err != nil {
+		return Tried{}, err
+	}
+	tried := Tried{Run: tryout.Run.ID, Step: step, Commit: tryout.Commit.Hash.String(), Edited: []gitops.FileStat{}}
+	left, err := e.Try(ctx, tryout, func(w *tools.Workspace) (err error) {
+		if request.Attach != nil {
+			tried.ExitCode, err = w.Attach(ctx, request.Attach(tried.Run))
+			return err
+		}
+		outcome, err := w.Shell(ctx, request.Script, 0)
+		tried.ExitCode, tried.Output = outcome.ExitCode, outcome.Output
+		return err
+	})
+	if !left.IsZero() {
+		err = errors.Join(err, tried.saveEdits(context.WithoutCancel(ctx), tryout, left))
+	}
+	return tried, err
+}
+
+func (a *App) findTryout(ctx context.Context, request TryRequest) (tryout engine.Tryout, id chains.StepID, err error) {
+	run, details, err := a.Describe(ctx, request.Run)
+	if err != nil {
+		return tryout, "", err
+	}
+	tryout = engine.Tryout{Run: run, Commit: run.Tip(), Unconfined: request.Unconfined, Warn: request.Warn}
+	if request.Step != "" {
+		picked, err := details.Pick(request.Step)
+		if err != nil {
+			return tryout, "", err
+		}
+		step, committed := run.Step(picked.ID)
+		if !committed {
+			return tryout, "", fmt.Errorf("step %s is %s and has no commit", picked.ID, picked.Status)
+		}
+		id, tryout.Commit = step.ID, step.Commit
+	} else if !run.Complete() {
+		request.Warn(fmt.Sprintf("run %s is %s, so this is only what its finished steps left; --step gives another step's files", run.ID, details.Status))
+	}
+	folder, err := run.Repo.Lookup(tryout.Commit.Tree, cmp.Or(request.Cwd, "."))
+	if err == nil && folder.Mode == gitops.ModeDir {
+		tryout.Cwd = request.Cwd
+	}
+	return tryout, id, nil
+}
+
+// saveEdits writes to the run's local folder how left differs from what was tried.
+func (t *Tried) saveEdits(ctx context.Context, tryout engine.Tryout, left gitops.Hash) error {
+	run := tryout.Run
+	before, err := run.Code(tryout.Commit.Tree)
+	if err != nil {
+		return err
+	}
+	after, err := run.Code(left)
+	if err != nil || before == after {
+		return err
+	}
+	var patch bytes.Buffer
+	file := filepath.Join(run.Local(), fmt.Sprintf("try-%.10s.patch", after))
+	if err := run.Repo.BinaryPatch(ctx, &patch, before, after); err != nil {
+		return err
+	}
+	if err := errors.Join(os.MkdirAll(run.Local(), 0o700), trail.ReplaceLocal(file, patch.Bytes())); err != nil {
+		return fmt.Errorf("save the edits, which `git diff %s %s` still shows: %w", before, after, err)
+	}
+	t.Patch = file
+	t.Edited, err = run.Repo.DiffStat(ctx, before, after)
+	return err
+}

@@ -1,0 +1,51 @@
+package gitops
+
+import (
+	"path"
+	"strings"
+)
+
+// Only returns before with those of the changes on the way to after that paths
+// select. See [Selects].
+func (r *Repo) Only(before, after Hash, paths []string) (Hash, error) {
+	if len(paths) == 0 {
+		return after, nil
+	}
+	changes, err := r.Changes(before, after)
+	if err != nil {
+		return Hash{}, err
+	}
+	edits := Edits{}
+	for _, change := range changes {
+		if Selects(paths, change.Path) {
+			edits[change.Path] = change.New
+		}
+	}
+	return r.EditTree(before, edits)
+}
+
+// ExcludeMark starts a path that takes files out of a selection.
+const ExcludeMark = ":!"
+
+// Selects reports whether paths, from the root, take in the file name. As in
+// git, each is a file, a folder, or a glob whose * crosses folders, and one that
+// starts with ExcludeMark takes files out, of the others or else of all.
+func Selects(paths []string, name string) bool {
+	included, restricted := false, false
+	for _, pattern := range paths {
+		pattern, excludes := strings.CutPrefix(pattern, ExcludeMark)
+		matches := covers(pattern, name)
+		if excludes && matches {
+			return false
+		}
+		included, restricted = included || matches, restricted || !excludes
+	}
+	return included || !restricted
+}
+
+func covers(pattern, name string) bool {
+	pattern = path.Clean(pattern)
+	flat := strings.NewReplacer("/", "\x00")
+	matches, _ := path.Match(flat.Replace(pattern), flat.Replace(name)) // a bad glob is a plain name
+	return matches || pattern == "." || strings.HasPrefix(name+"/", pattern+"/")
+}
