@@ -30,6 +30,7 @@ type Settings struct {
 	Limits     Limits
 
 	Run      Run
+	Land     Land
 	Worktree Worktree
 	Sandbox  Sandbox
 	Web      Web
@@ -65,6 +66,11 @@ type Run struct {
 	MaxCost     float64 // in dollars; 0 if no file sets it: see RunCap
 }
 
+// Land says how runs land.
+type Land struct {
+	Squash bool
+}
+
 // Worktree says what a step's worktree holds besides its commit.
 type Worktree struct {
 	Keep, Copy  []string
@@ -92,12 +98,29 @@ type Hook struct {
 	Deadline               time.Duration
 	MaxCost                float64 // in dollars; 0 if no file sets it: see HookCap
 	Ignore                 []string
+	// Model replaces the reviewers' own.
+	Model string
+	// Branches are globs. If there are any, the hook reviews only the branches that match.
+	Branches []string
+	// Share sends the review notes and the landed runs along with a push.
+	Share bool
+	// Prove has the checker try to write a failing test for each finding.
+	Prove bool
+	// Checks are commands whose output reviewers are given.
+	Checks []string
+	// Depth is one of [Depths].
+	Depth string
+	// Risky lists, as a .gitignore does, the files that call for a deep review.
+	Risky []string
 }
+
+// Depths lists how closely a change can be reviewed. The first is the default.
+func Depths() []string { return []string{"auto", "quick", "deep"} }
 
 // Load reads the user's files and then the project's. An error is
 // source.Problems; the settings that come with it hold what could be read.
 func Load(places Places) (*Settings, error) {
-	gate := Hook{Chain: "review", FailOn: "high", OnError: "block", Deadline: 5 * time.Minute}
+	gate := Hook{Chain: "review", FailOn: "high", OnError: "block", Deadline: 5 * time.Minute, Depth: Depths()[0]}
 	l := loader{settings: &Settings{
 		Places:    places,
 		Subagents: Subagents{Overrides: map[string][]source.Field{}, ProviderOverrides: map[string]map[string][]source.Field{}},

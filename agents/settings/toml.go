@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bmatcuk/doublestar/v4"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
 
@@ -103,6 +104,7 @@ func (l *loader) setters() map[string]func(setting) error {
 	setters := map[string]func(setting) error{
 		"run.concurrency":       l.setConcurrency,
 		runCapKey:               func(s setting) error { return l.setCap(s, runCapKey, &l.settings.Run.MaxCost, DefaultRunCap) },
+		"land.squash":           func(s setting) error { return s.flag(&l.settings.Land.Squash) },
 		"worktree.keep":         l.setKeep,
 		"worktree.setup":        func(s setting) error { return s.text(&l.settings.Worktree.Setup) },
 		"worktree.setup_inputs": func(s setting) error { return s.repositoryPaths(&l.settings.Worktree.SetupInputs) },
@@ -110,7 +112,7 @@ func (l *loader) setters() map[string]func(setting) error {
 			l.settings.projectCopy = l.inProject()
 			return s.repositoryPaths(&l.settings.Worktree.Copy)
 		},
-		"sandbox.off":   func(s setting) error { return as(s, &l.settings.Sandbox.Off, "true or false") },
+		"sandbox.off":   func(s setting) error { return s.flag(&l.settings.Sandbox.Off) },
 		"sandbox.write": func(s setting) error { return s.folders(&l.settings.Sandbox.Write, l.settings.Places) },
 		"sandbox.read":  func(s setting) error { return s.folders(&l.settings.Sandbox.Read, l.settings.Places) },
 		"sandbox.env":   func(s setting) error { return s.list(&l.settings.Sandbox.Env) },
@@ -124,6 +126,13 @@ func (l *loader) setters() map[string]func(setting) error {
 			"on_error": func(s setting, h *Hook) error { return s.oneOf(&h.OnError, "block", "allow") },
 			"deadline": func(s setting, h *Hook) error { return s.duration(&h.Deadline) },
 			"ignore":   func(s setting, h *Hook) error { return s.patterns(&h.Ignore) },
+			"model":    func(s setting, h *Hook) error { return s.text(&h.Model) },
+			"branches": func(s setting, h *Hook) error { return s.globs(&h.Branches) },
+			"share":    func(s setting, h *Hook) error { return s.share(name, &h.Share) },
+			"prove":    func(s setting, h *Hook) error { return s.flag(&h.Prove) },
+			"checks":   func(s setting, h *Hook) error { return s.list(&h.Checks) },
+			"depth":    func(s setting, h *Hook) error { return s.oneOf(&h.Depth, Depths()...) },
+			"risky":    func(s setting, h *Hook) error { return s.patterns(&h.Risky) },
 			"max_cost": func(s setting, h *Hook) error { return l.setCap(s, hookCapKey(name), &h.MaxCost, DefaultHookCap) },
 		} {
 			setters["hooks."+name+"."+key] = func(s setting) error {
@@ -177,6 +186,18 @@ func (s setting) number() float64 {
 
 func (s setting) text(to *string) error { return as(s, to, "text in quotes") }
 
+func (s setting) flag(to *bool) error { return as(s, to, "true or false") }
+
+func (s setting) share(hook string, to *bool) error {
+	if err := s.flag(to); err != nil {
+		return err
+	}
+	if *to && hook != "pre-push" {
+		return errors.New("sends notes and runs along with a push; set it under [hooks.pre-push]")
+	}
+	return nil
+}
+
 func (s setting) oneOf(to *string, choices ...string) error {
 	text, _ := s.value.(string)
 	if text = strings.ToLower(strings.TrimSpace(text)); !slices.Contains(choices, text) {
@@ -227,6 +248,19 @@ func (s setting) patterns(to *[]string) error {
 	}
 	if _, err := ignore.Compile(*to); err != nil {
 		return fmt.Errorf("holds a pattern that is not valid: %w", err)
+	}
+	return nil
+}
+
+func (s setting) globs(to *[]string) error {
+	if err := s.list(to); err != nil {
+		return err
+	}
+	for i, glob := range *to {
+		if !doublestar.ValidatePattern(glob) || strings.HasPrefix(glob, "!") {
+			return fmt.Errorf(`holds %q; give a branch's name, or a pattern such as "release/*"`, glob)
+		}
+		(*to)[i] = strings.TrimPrefix(glob, "refs/heads/")
 	}
 	return nil
 }

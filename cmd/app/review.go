@@ -47,6 +47,13 @@ func (a *App) Review(ctx context.Context, request ReviewRequest, front Frontend)
 	if err != nil {
 		return review.Outcome{}, nil, err
 	}
+	if request.PolicyFrom != "" {
+		from, err := ranges.Resolve(e.Repo, request.PolicyFrom)
+		if err != nil {
+			return review.Outcome{}, nil, err
+		}
+		request.Options.PolicyTree = from.Tree
+	}
 	gate := review.NewGate(e, request.Hook, request.Options, review.Host{
 		OnReport: request.OnReport, Warn: request.Warn,
 		Begin: func(ctx context.Context, planned *plan.Plan) (*engine.Execution, error) {

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"gitbaton/agents/settings"
 	"gitbaton/chains"
 	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
@@ -25,6 +27,9 @@ func reviewCommand(env *Env) *cli.Command {
 		Flags: append([]cli.Flag{
 			switchFlag("staged", "review what is staged"),
 			&cli.StringFlag{Name: "format", Usage: "print as `FORMAT`: text, json, sarif or github"},
+			&cli.StringFlag{Name: "focus", Usage: "tell the reviewers to look at `TEXT`"},
+			&cli.StringFlag{Name: "depth", Usage: "review at `DEPTH`: auto, quick or deep"},
+			switchFlag("prove", "have the checker try to write a failing test for each finding"),
 			switchFlag("no-cache", "ignore remembered verdicts"),
 			&cli.StringFlag{Name: "policy-from", Usage: "take the chain, agents, settings and instructions from `REV`"},
 			switchFlag("fix", "run a worker on the findings, as a run to land"),
@@ -52,6 +57,8 @@ func reviewOrDismiss(c *cli.Context, env *Env, args []string) error {
 		return errors.New("give a range, or --from and --branch, not both")
 	case !slices.Contains([]string{"text", "json", "sarif", "github"}, format):
 		return fmt.Errorf("--format %q is not one of text, json, sarif and github", format)
+	case c.IsSet("depth") && !slices.Contains(settings.Depths(), c.String("depth")):
+		return fmt.Errorf("--depth %q is not one of %s", c.String("depth"), strings.Join(settings.Depths(), ", "))
 	case c.Bool("json") && format != "json":
 		return errors.New("give --json or --format, not both")
 	case c.Bool("staged") && text != "":
@@ -116,7 +123,10 @@ func runReview(c *cli.Context, env *Env, text string) error {
 	}
 	request := app.ReviewRequest{
 		Hook: hooks.PrePush, Ranges: make([]ranges.Range, 1), PolicyFrom: c.String("policy-from"), DryRun: fix.DryRun, Warn: env.UI.Warn,
-		Options: review.Options{Run: fix.Run.Options, Timeout: fix.Mode.Timeout, NoCache: c.Bool("no-cache")},
+		Options: review.Options{Run: fix.Run.Options, Timeout: fix.Mode.Timeout, NoCache: c.Bool("no-cache"), Depth: c.String("depth"), Focus: c.String("focus")},
+	}
+	if c.IsSet("prove") {
+		request.Options.Prove = new(c.Bool("prove"))
 	}
 	if c.Bool("staged") {
 		request.Hook = hooks.PreCommit

@@ -3,6 +3,7 @@
 package review
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,6 +32,13 @@ type Options struct {
 	Timeout time.Duration
 	// NoCache ignores the remembered verdicts.
 	NoCache bool
+	// Prove, if set, and Depth replace the policy's.
+	Prove *bool
+	Depth string
+	// Focus is what the user wants the reviewers to look at.
+	Focus string
+	// PolicyTree is the tree that the policy is taken from. It is zero for the checkout.
+	PolicyTree gitops.Hash
 }
 
 // Host is what the gate needs of the program that calls it.
@@ -66,6 +74,11 @@ func NewGate(e *engine.Engine, hook string, options Options, host Host) *Gate {
 	if options.Timeout > 0 {
 		rules.Deadline = options.Timeout
 	}
+	if options.Prove != nil {
+		rules.Prove = *options.Prove
+	}
+	rules.Depth = cmp.Or(options.Depth, rules.Depth)
+	options.Run.Model = cmp.Or(options.Run.Model, rules.Model)
 	options.Run = options.Run.ForReview()
 	options.Run.Scope, options.Run.Land = nil, false // a review changes no file
 	return &Gate{
@@ -168,6 +181,7 @@ func (g *Gate) review(ctx context.Context, report *Report) error {
 	if err != nil {
 		return err
 	}
+	report.change = whole
 	report.NotReviewed = append(report.NotReviewed, whole.Unread...)
 	report.PolicyChanged = append(report.PolicyChanged, whole.Policy...)
 	if len(whole.Files) == 0 {

@@ -39,6 +39,9 @@ type Report struct {
 	FailedCommand string `json:"failedCommand,omitempty"`
 	// Error is why there is no verdict.
 	Error *string `json:"error"`
+
+	// change is what was reviewed.
+	change diff.Change
 }
 
 // newReport returns a report with no verdict yet. A tag of a blob or a tree has no commit.

@@ -12,24 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"gitbaton/agents/settings"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/hooks/review/ranges"
 )
-
-// For returns a hook's settings. The verdict of post-commit is meant for the
-// push, so it borrows the chain and the ignored files that it does not set.
-func For(s *settings.Settings, hook string) settings.Hook {
-	own, push := s.Hooks[hook], s.Hooks["pre-push"]
-	if hook == "post-commit" && own.Chain == "review" {
-		own.Chain = push.Chain
-	}
-	if hook == "post-commit" && own.Ignore == nil {
-		own.Ignore = push.Ignore
-	}
-	return own
-}
 
 // places are the files and folders that a project's policy is read from.
 var places = []string{
