@@ -4,24 +4,16 @@ package findings
 
 import (
 	"cmp"
-	_ "embed"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
-
-// Schema is the form in which a review's steps give their findings.
-//
-//go:embed schema.json
-var Schema string
 
 // Finding is a fault that a review reported.
 type Finding struct {
@@ -57,6 +49,9 @@ const (
 	Undecided Proof = "undecided"
 )
 
+// longestTest bounds what a finding holds of its test.
+const longestTest = 32 << 10
+
 // Test is a file that was written to show a fault, and the command that runs it.
 type Test struct {
 	Path    string `json:"path"`
@@ -83,58 +78,90 @@ func (f Finding) Place() string {
 	return f.Path
 }
 
-// Read returns, worst first, what a run's finished [AnsweringSteps] found, and
-// what the commands of its chain's last entry printed. It is nil if none of
-// them gave a list. If an answer cannot be read, the error comes with the
-// findings of the others.
-func Read(run *trail.Run) (all []Finding, unreadable error) {
-	// A review is held to the schema. Any other run may give findings in a looser form.
-	var data chains.Data
-	if run.Options.Review {
-		data.Schema = []byte(Schema)
-	}
+// Read returns the findings of [ReadAnswer].
+func Read(run *trail.Run) ([]Finding, error) {
+	answer, err := ReadAnswer(run)
+	return answer.Findings, err
+}
+
+// ReadAnswer returns, worst first, what a run's [AnsweringSteps] found, and what
+// the commands of its chain's last entry printed. The findings are nil if none of
+// them gave a list. If an answer cannot be read, the error comes with the others.
+func ReadAnswer(run *trail.Run) (all Answer, unreadable error) {
 	for _, step := range stepsToRead(run) {
 		output, err := run.StepText(step, trail.OutputFile)
 		if err != nil {
-			return nil, err
+			return Answer{}, err
 		}
-		found, err := parse(&data, output)
+		answer, err := readStep(run, step, output)
 		switch {
-		case err == nil && all == nil:
-			all = found
+		case err == nil && all.Findings == nil:
+			all.Findings, all.Dropped = answer.Findings, append(all.Dropped, answer.Dropped...)
 		case err == nil:
-			all = append(all, found...)
+			all.Findings, all.Dropped = append(all.Findings, answer.Findings...), append(all.Dropped, answer.Dropped...)
 		case !step.IsCommand():
 			unreadable = fmt.Errorf("%s: %w", step.ID, err)
 		case strings.Contains(output, `"findings"`): // a command may print findings, and need not
 			unreadable = fmt.Errorf("%s printed findings that cannot be read: %w", step.ID, err)
 		}
 	}
-	slices.SortStableFunc(all, func(a, b Finding) int { return cmp.Compare(SeverityRank(b.Severity), SeverityRank(a.Severity)) })
+	slices.SortStableFunc(all.Findings, func(a, b Finding) int { return cmp.Compare(SeverityRank(b.Severity), SeverityRank(a.Severity)) })
 	return all, unreadable
 }
 
-func parse(data *chains.Data, output string) ([]Finding, error) {
+// readStep returns a step's answer. Of one that stopped during a correction, that is what it had said.
+func readStep(run *trail.Run, step trail.Step, output string) (Answer, error) {
+	if step.Status != trail.Done {
+		pending, err := Pending(run, step.ID)
+		return Answer{Findings: pending}, err
+	}
+	answer, err := parse(run, step, output)
+	if err != nil || !Checks(step.Agent) {
+		return answer, err
+	}
+	given, err := reviewed(run)
+	if err != nil {
+		return answer, err
+	}
+	for i := range answer.Findings {
+		if test := &answer.Findings[i].Test; test.Path != "" {
+			text, err := run.Repo.ReadFile(step.Commit.Tree, CleanPath(test.Path))
+			if err != nil && !errors.Is(err, gitops.ErrNotFound) {
+				return answer, fmt.Errorf("read the test %s: %w", test.Path, err)
+			}
+			test.Text = strings.ToValidUTF8(string(text[:min(len(text), longestTest)]), "")
+		}
+	}
+	return answer.check(given), nil
+}
+
+// reviewed returns all that the gate's own reviewers found, before any check.
+func reviewed(run *trail.Run) (all []Finding, err error) {
+	for _, step := range run.Steps() {
+		if step.Agent != Reviewer || step.Status != trail.Done {
+			continue
+		}
+		output, err := run.StepText(step, trail.OutputFile)
+		if err != nil {
+			return nil, err
+		}
+		answer, _ := parse(run, step, output) // a chain may have it answer in prose
+		all = append(all, answer.Findings...)
+	}
+	return all, nil
+}
+
+func parse(run *trail.Run, step trail.Step, output string) (Answer, error) {
+	// A review is held to the schema. Any other run may give findings in a looser form.
+	var data chains.Data
+	if run.Options.Review {
+		data.Schema = SchemaFor(step.Agent)
+	}
 	value, err := data.Parse(output)
 	if err != nil {
-		return nil, err
+		return Answer{}, err
 	}
-	// Unlike encoding/json, this cannot take "Findings" for the key that the schema checked.
-	list := gjson.GetBytes(value, "findings")
-	if !list.IsArray() {
-		return nil, errors.New("the answer has no list of findings")
-	}
-	found := []Finding{}
-	for _, f := range list.Array() {
-		if !f.IsObject() {
-			return nil, errors.New("a finding is not an object")
-		}
-		found = append(found, Finding{
-			Severity: f.Get("severity").Str, Path: f.Get("path").Str, Line: int(f.Get("line").Int()),
-			Title: f.Get("title").Str, Detail: f.Get("detail").Str,
-		})
-	}
-	return found, nil
+	return Decode(step.Agent, string(value))
 }
 
 // AnsweringSteps returns the steps that give a chain's findings: the agents'
@@ -155,18 +182,18 @@ func AnsweringSteps(entries []chains.Entry) (steps []*chains.Step, path []int) {
 	return nil, nil
 }
 
-// stepsToRead returns the finished steps whose output holds the findings.
+// stepsToRead returns the steps that hold the findings.
 func stepsToRead(run *trail.Run) []trail.Step {
 	_, answering := AnsweringSteps(run.Chain.Entries)
-	var agents, commands []trail.Step
+	var agents, unfinished, commands []trail.Step
 	var round chains.Position
 	for _, step := range run.Steps() {
 		position := step.ID.Position()
-		if step.Status != trail.Done || step.Agent == "" || position.Has(chains.Child) || position.Has(chains.Merging) {
+		if step.Agent == "" || position.Has(chains.Child) || position.Has(chains.Merging) {
 			continue
 		}
 		if step.IsCommand() {
-			if position.Parts()[0].Number == len(run.Chain.Entries) {
+			if step.Status == trail.Done && position.Parts()[0].Number == len(run.Chain.Entries) {
 				commands = append(commands, step)
 			}
 			continue
@@ -175,14 +202,18 @@ func stepsToRead(run *trail.Run) []trail.Step {
 			if !slices.Equal(pathOf(entry), answering) {
 				continue
 			}
-			if entry != round { // a loop's later round replaces the one before
+			if entry != round && step.Status == trail.Done { // a loop's later round replaces the one before
 				round, agents = entry, nil
 			}
-			agents = append(agents, step)
+			if step.Status == trail.Done {
+				agents = append(agents, step)
+			} else {
+				unfinished = append(unfinished, step)
+			}
 			break
 		}
 	}
-	return append(agents, commands...)
+	return slices.Concat(agents, unfinished, commands)
 }
 
 // pathOf returns a position's numbers without those of its rounds.

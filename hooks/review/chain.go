@@ -49,7 +49,7 @@ func loadChain(e *engine.Engine, name string, options trail.Options) (*reviewCha
 	}
 	answering, _ := findings.AnsweringSteps(chain.Entries)
 	for _, step := range answering {
-		step.OutputSchema = []byte(findings.Schema)
+		step.OutputSchema = findings.SchemaFor(step.Agent)
 	}
 	c := &reviewChain{chain: chain, taskLimit: math.MaxInt32, hasAgents: len(answering) > 0}
 	given := slices.ContainsFunc(slices.Collect(chain.Steps()), readsDiff)
