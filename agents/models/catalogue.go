@@ -23,6 +23,8 @@ type builtin struct {
 	// onlyByName marks a provider that is never chosen by default, since people
 	// set its variable for other purposes.
 	onlyByName bool
+	// served, if set, asks a server of the user's own for its models, which cost nothing.
+	served func() (catwalk.Provider, error)
 }
 
 // builtins is in order of preference for the default model.
@@ -80,6 +82,10 @@ func otherKeyVariables() []string {
 var catalogue = sync.OnceValue(embedded.GetAll)
 
 func (b builtin) listing() catwalk.Provider {
+	if b.served != nil {
+		listing, _ := b.served() // provider.notReady reports its error
+		return listing
+	}
 	if b.listed != "" {
 		for _, p := range catalogue() {
 			if string(p.ID) == b.listed {
@@ -129,7 +135,7 @@ func (b builtin) entry(id string) entry {
 	if m.SupportsImages {
 		e.Input = []string{"text", "image"}
 	}
-	if listed && (m.CostPer1MIn > 0 || m.CostPer1MOut > 0 || strings.HasSuffix(id, "free")) {
+	if b.served != nil || listed && (m.CostPer1MIn > 0 || m.CostPer1MOut > 0 || strings.HasSuffix(id, "free")) {
 		e.Cost = &tieredPrice{Price: listedPrice(m)}
 	}
 	if len(m.ReasoningLevels) == 0 {

@@ -48,6 +48,8 @@ type modelsFile[M, C any] struct {
 type credential struct {
 	Type string
 	Key  setting
+	// Env holds what else Pi's /login asked for, such as a server's address.
+	Env map[string]string
 }
 
 // readFile is source.ReadJSON for a file that may hold keys.

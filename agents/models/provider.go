@@ -39,11 +39,15 @@ func (p *provider) key() setting {
 	return setting("$" + p.builtin.variable)
 }
 
-// missingKey says why the provider cannot be asked, or is nil. It runs no command.
-func (p *provider) missingKey() error {
+// notReady says why the provider cannot be asked, or is nil. It runs no command.
+func (p *provider) notReady() error {
+	if p.builtin.served != nil {
+		_, err := p.builtin.served()
+		return err
+	}
 	key := p.key()
 	if unset := key.missingVariable(); unset != "" {
-		return fmt.Errorf("provider %s has no key: set %s", p.builtin.name, unset)
+		return fmt.Errorf("provider %s has no key: set %s, or run `git baton login %[1]s`", p.builtin.name, unset)
 	}
 	// A provider from models.json may need no key.
 	if key == "" && p.stored.Type == "" && p.pos.File == "" {
@@ -52,7 +56,15 @@ func (p *provider) missingKey() error {
 	return nil
 }
 
-func (p *provider) ready() bool { return p.missingKey() == nil }
+func (p *provider) hasCredential() bool { return p.stored.Type != "" || p.stored.Key != "" }
+
+// isSetUp reports whether the user has set the provider up, or has begun to.
+func (p *provider) isSetUp() bool {
+	err := p.notReady()
+	return err == nil || p.pos.File != "" || p.hasCredential() || p.builtin.served != nil && !errors.Is(err, errNoLocalServer)
+}
+
+func (p *provider) ready() bool { return p.notReady() == nil }
 
 func (p *provider) declares(id string) bool { return p.own[id] != nil }
 
@@ -143,7 +155,7 @@ func (p *provider) endpoint(id string) (*endpoint, error) {
 // movedURL lets the environment move a provider only for a key that is from the
 // environment too: the two were set for each other.
 func (p *provider) movedURL() string {
-	if p.stored != (credential{}) || p.file.APIKey != "" || p.file.BaseURL != "" {
+	if p.hasCredential() || p.file.APIKey != "" || p.file.BaseURL != "" {
 		return ""
 	}
 	return os.Getenv(p.builtin.urlVariable)

@@ -81,6 +81,7 @@ func Open(config Config) (*Registry, error) {
 	for _, name := range otherKeyVariables() {
 		r.keys.addVariable(name)
 	}
+	r.addLocalServer()
 	r.addServerSecrets()
 	return r, nil
 }
@@ -130,8 +131,8 @@ type Account struct {
 // It runs no command.
 func (r *Registry) Accounts() []Account {
 	var accounts []Account
-	for _, p := range r.where(func(p *provider) bool { return p.ready() || p.pos.File != "" || p.stored != credential{} }) {
-		account := Account{Provider: p.builtin.name, Source: p.keySource(), Err: p.missingKey()}
+	for _, p := range r.where((*provider).isSetUp) {
+		account := Account{Provider: p.builtin.name, Source: p.keySource(), Err: p.notReady()}
 		for _, id := range p.declared {
 			if account.Err == nil {
 				_, account.Err = p.endpoint(id)
@@ -149,7 +150,7 @@ func (p *provider) keySource() string {
 	}
 	_, isCommand := key.command()
 	switch variables := key.variables(); {
-	case key == "" && p.stored.Type != "":
+	case key == "" && p.stored.Type != "" && p.builtin.served == nil:
 		return "a login, which Pi holds"
 	case key == "":
 		return "needs no key"

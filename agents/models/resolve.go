@@ -33,7 +33,7 @@ func (r *Registry) Resolve(name string, thinking Thinking) (Choice, error) {
 	if err != nil {
 		return Choice{}, err
 	}
-	if err := p.missingKey(); err != nil {
+	if err := p.notReady(); err != nil {
 		return Choice{}, fmt.Errorf("model %s/%s: %w", p.builtin.name, id, err)
 	}
 	e, err := p.endpoint(id)
@@ -81,13 +81,16 @@ func (r *Registry) findDefault(name string) (*provider, string, error) {
 		if len(p.declared) > 0 {
 			return p, p.defaultID(), nil // Its missing key is the thing to report.
 		}
+		if p.builtin.served != nil && p.isSetUp() {
+			return nil, "", p.notReady()
+		}
 		if p.ready() && !p.builtin.onlyByName {
 			return nil, "", fmt.Errorf("provider %s has no default model: pass --model %[1]s/<id>, or set defaultProvider and defaultModel in %s",
 				p.builtin.name, filepath.Join(r.config.Dir, "settings.json"))
 		}
 	}
 	return nil, "", errors.New("no model is set up: set a provider's key, such as ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, " +
-		"DEEPSEEK_API_KEY or OPENROUTER_API_KEY, or describe a provider in " + filepath.Join(r.config.Dir, "models.json"))
+		"DEEPSEEK_API_KEY or OPENROUTER_API_KEY, or store one with `git baton login PROVIDER`; or set LLAMA_BASE_URL for a local server, or describe a provider in " + filepath.Join(r.config.Dir, "models.json"))
 }
 
 func (r *Registry) find(name string) (*provider, string, error) {
@@ -131,7 +134,7 @@ func (r *Registry) where(holds func(*provider) bool) []*provider {
 
 func (r *Registry) unknownModel(name string) error {
 	if holders := r.where(func(p *provider) bool { return p.has(name) }); len(holders) > 0 {
-		if err := holders[0].missingKey(); err != nil {
+		if err := holders[0].notReady(); err != nil {
 			return fmt.Errorf("model %s: %w", name, err)
 		}
 		return fmt.Errorf("model %q needs its provider's name: say %s/%[1]s", name, holders[0].builtin.name)
