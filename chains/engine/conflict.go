@@ -20,7 +20,7 @@ import (
 //go:embed prompts/*.md
 var promptFiles embed.FS
 
-// prompt fills in one of the resolver's tasks.
+// prompt fills in the task of a step that the engine adds.
 var prompt = agents.Texts(promptFiles)
 
 const resolverAgent = "baton.resolver"

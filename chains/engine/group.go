@@ -19,18 +19,37 @@ import (
 // fanOutConcurrency is how many of a fan-out's items run at once by default.
 const fanOutConcurrency = 4
 
-// A joiner is a way to make one result of a group's members, given their commits.
-// It sets the Title, After and Merged of the group's commit.
-type joiner func(ctx context.Context, group step.Spec, members []step.Spec, done []trail.Step) (trail.Work, error)
+// A joiner is a way to make one result of a group's members.
+type joiner interface {
+	// perform runs the members, and returns the commits of those that count.
+	perform(ctx context.Context, members []step.Spec, options chains.GroupOptions) ([]trail.Step, error)
+	// join returns the group's commit, with its Title, After and Merged.
+	join(ctx context.Context, group step.Spec, members []step.Spec, done []trail.Step) (trail.Work, error)
+}
 
-// mergeAll is the joiner that merges every member, and checks the result.
-func mergeAll(runner *step.Runner, policy chains.OnConflict) joiner {
-	return func(ctx context.Context, group step.Spec, members []step.Spec, done []trail.Step) (trail.Work, error) {
-		runner.Run.Repo.AwaitPruning()
-		resolve, check := resolver{runner, group, policy}.resolve, mergeChecker(runner, group, members)
-		tree, resolvers, err := merge.Members(ctx, runner.Run, group.Base.Tree, done, resolve, check)
-		return trail.Work{Title: fmt.Sprintf("Merge %d parallel steps", len(done)), After: tree, Merged: slices.Concat(done, resolvers)}, err
+func (f *flow) joiner(options chains.GroupOptions) joiner {
+	if options.Pick != chains.MergeAll {
+		return picker{runner: f.runner, who: options.Pick}
 	}
+	return merger{f.runner, options.OnConflict}
+}
+
+// merger is the joiner that merges every member, and checks the result.
+type merger struct {
+	runner *step.Runner
+	policy chains.OnConflict
+}
+
+func (m merger) perform(ctx context.Context, members []step.Spec, options chains.GroupOptions) ([]trail.Step, error) {
+	done, errs := performAll(ctx, m.runner, members, options)
+	return done, groupError(errs)
+}
+
+func (m merger) join(ctx context.Context, group step.Spec, members []step.Spec, done []trail.Step) (trail.Work, error) {
+	m.runner.Run.Repo.AwaitPruning()
+	resolve, check := resolver{m.runner, group, m.policy}.resolve, mergeChecker(m.runner, group, members)
+	tree, resolvers, err := merge.Members(ctx, m.runner.Run, group.Base.Tree, done, resolve, check)
+	return trail.Work{Title: fmt.Sprintf("Merge %d parallel steps", len(done)), After: tree, Merged: slices.Concat(done, resolvers)}, err
 }
 
 func (f *flow) group(ctx context.Context, position chains.Position, group *chains.Group, last bool) error {
@@ -39,7 +58,7 @@ func (f *flow) group(ctx context.Context, position chains.Position, group *chain
 	for i := range steps {
 		members[i] = f.spec(position.In(chains.Declared, i+1), &steps[i])
 	}
-	_, err := f.parallel(ctx, position, members, group.GroupOptions, mergeAll(f.runner, group.OnConflict), last)
+	_, err := f.parallel(ctx, position, members, group.GroupOptions, last)
 	return err
 }
 
@@ -58,7 +77,7 @@ func (f *flow) fanOut(ctx context.Context, position chains.Position, fanOut *cha
 	}
 	options := fanOut.GroupOptions
 	options.Concurrency = cmp.Or(options.Concurrency, fanOutConcurrency)
-	parts, err := f.parallel(ctx, position, members, options, mergeAll(f.runner, options.OnConflict), last)
+	parts, err := f.parallel(ctx, position, members, options, last)
 	if err != nil {
 		return err
 	}
@@ -68,9 +87,10 @@ func (f *flow) fanOut(ctx context.Context, position chains.Position, fanOut *cha
 		Agent  string          `json:"agent"`
 		Output string          `json:"output"`
 	}
-	list := make([]collected, len(items))
-	for i, item := range items {
-		list[i] = collected{item.Key, item.Value, fanOut.Step.Name(), parts[i].Text}
+	list := make([]collected, len(parts))
+	for i, part := range parts {
+		item := items[part.N-1]
+		list[i] = collected{item.Key, item.Value, fanOut.Step.Name(), part.Text}
 	}
 	text, err := trail.EncodeJSON(list, "")
 	f.name(fanOut.Collect, step.Output{Text: string(text), Values: []string{string(text)}})
@@ -78,41 +98,53 @@ func (f *flow) fanOut(ctx context.Context, position chains.Position, fanOut *cha
 	return err
 }
 
-// parallel runs members side by side, joins them on the run's tip, and returns the output of each.
-func (f *flow) parallel(
-	ctx context.Context, position chains.Position, members []step.Spec, options chains.GroupOptions, join joiner, last bool,
-) (parts []chains.Part, err error) {
-	done, errs := performAll(ctx, f.runner, members, options)
-	if err := groupError(errs); err != nil {
-		return nil, err
-	}
+// parallel runs members side by side, joins them on the run's tip, and returns the output of each that is kept.
+func (f *flow) parallel(ctx context.Context, position chains.Position, members []step.Spec, options chains.GroupOptions, last bool) ([]chains.Part, error) {
 	recorded, _ := f.run.Step(position.ID())
-	var work trail.Work
+	work, joiner := trail.Work{Step: recorded}, f.joiner(options)
 	// The members' checks see the variables that they had, so this comes before their outputs are named.
 	if !recorded.InTip {
-		if work, err = join(ctx, f.spec(position, nil), members, done); err != nil {
+		done, err := joiner.perform(ctx, members, options)
+		if err != nil {
+			return nil, err
+		}
+		if work, err = joiner.join(ctx, f.spec(position, nil), members, done); err != nil {
 			return nil, err
 		}
 	}
-	whole := step.Output{File: f.run.ID.StepFile(position.ID(), trail.OutputFile), Names: []string{options.As}}
+	parts, err := f.nameMembers(position, members, options.As, work.Pick.Winner)
+	if err != nil || recorded.InTip {
+		return parts, err
+	}
+	work.ID, work.Status, work.Last = position.ID(), trail.Done, last
+	work.Files = map[string]string{trail.OutputFile: f.outputs.Previous.Text, trail.ReasonFile: work.Pick.Reason}
+	return parts, f.commitOnTip(work)
+}
+
+// nameMembers hands on the outputs of a group's members, or only the winner's if it has one.
+func (f *flow) nameMembers(position chains.Position, members []step.Spec, as string, winner chains.StepID) (parts []chains.Part, err error) {
+	whole := step.Output{File: f.run.ID.StepFile(position.ID(), trail.OutputFile), Names: []string{as}}
 	for i, member := range members {
-		output, err := f.runner.OutputOf(member.Step, done[i])
+		if winner != "" && member.ID() != winner {
+			f.name(member.Step.As, step.Output{})
+			continue
+		}
+		done, _ := f.run.Step(member.ID())
+		output, err := f.runner.OutputOf(member.Step, done)
 		if err != nil {
 			return nil, err
 		}
 		f.name(member.Step.As, output)
-		parts = append(parts, chains.Part{N: i + 1, Agent: done[i].Agent, Text: output.Text})
+		parts = append(parts, chains.Part{N: i + 1, Agent: done.Agent, Text: output.Text})
 		whole.Values = append(whole.Values, output.Values...)
 	}
 	whole.Text = chains.JoinParallel(parts)
-	f.outputs.Previous = whole
-	f.name(options.As, whole)
-	if recorded.InTip {
-		return parts, nil
+	if winner != "" && len(parts) == 1 {
+		whole.Text = parts[0].Text
 	}
-	work.ID, work.Status, work.Last = position.ID(), trail.Done, last
-	work.Files = map[string]string{trail.OutputFile: whole.Text}
-	return parts, f.commitOnTip(work)
+	f.outputs.Previous = whole
+	f.name(as, whole)
+	return parts, nil
 }
 
 // performAll performs steps at once, and returns how each ended.

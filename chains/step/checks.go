@@ -15,6 +15,7 @@ import (
 	"gitbaton/chains"
 	"gitbaton/chains/list"
 	"gitbaton/chains/trail"
+	"gitbaton/chains/verdict"
 	"gitbaton/gitops"
 )
 
@@ -31,6 +32,8 @@ type answerCheck struct {
 	steer   func() []string
 	memory  *agents.SharedMemory
 
+	// last is the reply that is being checked.
+	last models.Message
 	// answer is the last answer, and output the step's output once that is accepted.
 	answer, output string
 	// beside is what else the model gave with the output.
@@ -40,7 +43,7 @@ type answerCheck struct {
 	// told is the left-out paths that the agent has heard of.
 	told map[string]bool
 
-	badAnswers, failedChecks, markersLeft int
+	badAnswers, unclearVerdicts, failedChecks, markersLeft int
 }
 
 // reply checks a reply that has no calls, or one that calls structured_output.
@@ -48,12 +51,12 @@ func (c *answerCheck) reply(ctx context.Context, reply models.Message) (string, 
 	if steered := c.steer(); len(steered) > 0 {
 		return strings.Join(steered, "\n\n"), nil
 	}
-	c.attempt.work.Unchanged = ""
+	c.last, c.attempt.work.Unchanged, c.attempt.work.Verdict = reply, "", verdict.None
 	if feedback, err := c.takeOutput(ctx, reply); feedback != "" || err != nil {
 		return feedback, err
 	}
 	// leftOut comes twice, since the verify commands can make such files too.
-	tests := []func(context.Context) (string, error){c.resolved, c.leftOut, c.changed, c.wellFormed, c.verified, c.leftOut}
+	tests := []func(context.Context) (string, error){c.resolved, c.leftOut, c.changed, c.wellFormed, c.findingsHold, c.judged, c.verified, c.leftOut}
 	for _, test := range tests {
 		if feedback, err := test(ctx); feedback != "" || err != nil {
 			return feedback, err
@@ -176,8 +179,13 @@ func (c *answerCheck) sendBack(err error) (string, error) {
 	if c.badAnswers > corrections {
 		return "", fmt.Errorf("its answer could not be used after %d corrections: %w", corrections, err)
 	}
+	return prompt("malformed.md", err.Error()), c.forgetFirstAnswer()
+}
+
+// forgetFirstAnswer lets a corrected answer take the place of one that drew a reminder.
+func (c *answerCheck) forgetFirstAnswer() error {
 	c.reminded = false
-	return prompt("malformed.md", err.Error()), os.RemoveAll(c.firstAnswerFile())
+	return os.RemoveAll(c.firstAnswerFile())
 }
 
 func (c *answerCheck) verified(ctx context.Context) (string, error) {

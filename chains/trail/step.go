@@ -10,6 +10,7 @@ import (
 	"gitbaton/agents/models"
 	"gitbaton/chains"
 	"gitbaton/chains/list"
+	"gitbaton/chains/verdict"
 	"gitbaton/gitops"
 )
 
@@ -53,6 +54,10 @@ const (
 	readTrailer      = "Baton-Read"
 	decisionTrailer  = "Baton-Decision"
 	unchangedTrailer = "Baton-Unchanged"
+	verdictTrailer   = "Baton-Verdict"
+	pickedTrailer    = "Baton-Picked"
+	pickedByTrailer  = "Baton-Picked-By"
+	reasonTrailer    = "Baton-Reason"
 	leftTrailer      = "Baton-Left-Out"
 	callTrailer      = "Baton-Call"
 	errorTrailer     = "Baton-Error"
@@ -85,6 +90,10 @@ type Step struct {
 	Decisions    []string
 	// Unchanged is the agent's reason for changing nothing.
 	Unchanged string
+	// Verdict is what its agent said of the code that it left.
+	Verdict verdict.Verdict
+	// Pick is set on the commit of a group that kept one member.
+	Pick Pick
 	// LeftOut names what the worktree held that could not be committed.
 	LeftOut []string
 	// Call tells which of its parent's tool calls started a child.
@@ -121,7 +130,7 @@ func (s Step) Finished() bool { return s.Status.Finished() }
 // IsCommand reports whether the step is an sh step.
 func (s Step) IsCommand() bool { return s.Agent == "sh" }
 
-// Auxiliary reports whether the step is a child or a resolver, whose failure
+// Auxiliary reports whether the step is a child, a resolver or a judge, whose failure
 // is its parent's or its group's to deal with.
 func (s Step) Auxiliary() bool {
 	return s.ID.Position().Has(chains.Child) || s.ID.Position().Has(chains.Merging)
@@ -153,6 +162,10 @@ func (s Step) trailers(run ID) gitops.Trailers {
 		ts.Add(decisionTrailer, Brief(decision, LongestTrailer))
 	}
 	ts.Add(unchangedTrailer, Brief(s.Unchanged, LongestTrailer))
+	ts.Add(verdictTrailer, string(s.Verdict))
+	ts.Add(pickedTrailer, string(s.Pick.Winner))
+	ts.Add(pickedByTrailer, string(s.Pick.By))
+	ts.Add(reasonTrailer, Brief(s.Pick.Reason, LongestTrailer))
 	ts.Add(leftTrailer, s.LeftOut...)
 	ts.Add(callTrailer, s.Call)
 	ts.Add(errorTrailer, Brief(s.Error, LongestTrailer))
@@ -166,7 +179,8 @@ func StepOf(commit gitops.Commit) Step {
 		ID: chains.StepID(ts.Get(StepTrailer)), Agent: ts.Get(AgentTrailer), Model: ts.Get(modelTrailer), Status: Status(ts.Get(statusTrailer)),
 		Read: handoffs(ts.All(readTrailer)), Wrote: handoffs(ts.All(WroteTrailer)),
 		Decisions: ts.All(decisionTrailer), Unchanged: ts.Get(unchangedTrailer), LeftOut: ts.All(leftTrailer),
-		Call: ts.Get(callTrailer), Error: ts.Get(errorTrailer), Commit: commit,
+		Call: ts.Get(callTrailer), Error: ts.Get(errorTrailer), Commit: commit, Verdict: verdict.Verdict(ts.Get(verdictTrailer)),
+		Pick: Pick{Winner: chains.StepID(ts.Get(pickedTrailer)), By: Chooser(ts.Get(pickedByTrailer)), Reason: ts.Get(reasonTrailer)},
 	}
 	// A merge has none of these, and they then stay zero.
 	_, _ = fmt.Sscanf(ts.Get(tokensTrailer), tokensFormat, &s.Usage.Input, &s.Usage.Output, &s.Usage.CacheRead)
