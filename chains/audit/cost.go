@@ -100,7 +100,10 @@ func CostsOf(runs []Summary, agent string) Costs {
 	}
 }
 
-func (s StepSummary) usedModel() bool { return s.Model != "" || s.Usage.InputTokens > 0 }
+// usedModel is false for a step that was kept from an earlier run, where it counts.
+func (s StepSummary) usedModel() bool {
+	return s.From == "" && (s.Model != "" || s.Usage.InputTokens > 0)
+}
 
 // totals is spending by key.
 type totals map[string]Spending

@@ -35,13 +35,13 @@ func SaveCosts(ctx context.Context, runs *trail.Trail, heads []trail.Head) error
 	for _, head := range heads {
 		listed := lister.read(ctx, head, true)
 		run := listed.Summary
-		kept := Summary{ID: run.ID, Status: run.Status, Branch: run.Branch, Created: run.Created, Usage: run.Usage}
+		kept := Summary{ID: run.ID, Status: run.Status, Branch: run.Branch, Created: run.Created, Usage: run.Usage, Line: run.Line}
 		for _, step := range run.Steps {
 			if step.usedModel() {
 				kept.Steps = append(kept.Steps, StepSummary{ID: step.ID, Agent: step.Agent, Model: step.Model, Usage: step.Usage})
 			}
 		}
-		if len(kept.Steps) == 0 {
+		if len(kept.Steps) == 0 && len(kept.Line) == 0 {
 			continue
 		}
 		if err := json.NewEncoder(lines).Encode(removedRun{Run: kept, Paths: listed.Paths}); err != nil {
@@ -101,8 +101,45 @@ func ListWithRemoved(ctx context.Context, runs *trail.Trail, filter Filter) ([]S
 	return all, err
 }
 
-// FindWithRemoved sums up the run that name stands for, though it may have been removed.
-func FindWithRemoved(ctx context.Context, runs *trail.Trail, name string) (Summary, error) {
+// LineWithRemoved sums up the run that name stands for and those that it follows,
+// each with the steps that a redo has replaced, though they may have been removed.
+// One that this clone knows nothing of is there as unreadable.
+func LineWithRemoved(ctx context.Context, runs *trail.Trail, name string) ([]Summary, error) {
+	newest, err := findWithRemoved(ctx, runs, name)
+	if err != nil {
+		return nil, err
+	}
+	line := []Summary{newest}
+	for _, id := range newest.Line {
+		earlier, err := findWithRemoved(ctx, runs, string(id))
+		if isAbsent(err) {
+			earlier, err = summarizeAsTaken(ctx, runs, newest.ID, id)
+		}
+		if isAbsent(err) {
+			earlier = Summary{ID: id, Error: new(fmt.Sprintf("this clone lacks run %s; `git baton fetch` brings it if it was shared", id))}
+		} else if err != nil {
+			return nil, err
+		}
+		line = append(line, earlier)
+	}
+	return line, nil
+}
+
+// summarizeAsTaken sums up an ancestor from the commits of its descendant.
+func summarizeAsTaken(ctx context.Context, runs *trail.Trail, descendant, ancestor trail.ID) (Summary, error) {
+	run, err := runs.Find(ctx, string(descendant))
+	if err != nil {
+		return Summary{}, err
+	}
+	for _, earlier := range run.Line() {
+		if earlier.ID == ancestor {
+			return Summarize(earlier, trail.Liveness{})
+		}
+	}
+	return Summary{}, trail.ErrNoRun
+}
+
+func findWithRemoved(ctx context.Context, runs *trail.Trail, name string) (Summary, error) {
 	_, summary, missing := lookUp(ctx, runs, name)
 	if squashed, ok := errors.AsType[*trail.SquashedError](missing); ok {
 		name = string(squashed.Squash.Run)

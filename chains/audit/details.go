@@ -20,8 +20,19 @@ type Details struct {
 	Base  string        `json:"base"`
 	Steps []StepDetails `json:"steps"`
 	// Merges are the commits that stand for a whole group or loop.
-	Merges  []StepDetails     `json:"merges"`
+	Merges []StepDetails `json:"merges"`
+	// Changed is what the whole line changed.
 	Changed []gitops.FileStat `json:"changed"`
+	// Earlier are the runs that it follows, oldest first, as far as it builds on them.
+	Earlier []EarlierRun `json:"earlier,omitempty"`
+}
+
+// EarlierRun is an ancestor with the steps that it did itself.
+type EarlierRun struct {
+	ID     trail.ID      `json:"id"`
+	Task   string        `json:"task"`
+	Parent *trail.Parent `json:"parent,omitempty"`
+	Steps  []StepDetails `json:"steps"`
 }
 
 // StepDetails is a step with the rest of its trailers.
@@ -43,22 +54,57 @@ func Describe(ctx context.Context, runs *trail.Trail, name string) (*trail.Run, 
 	if err != nil {
 		return nil, Details{}, err
 	}
+	line, err := lineOf(ctx, run)
+	if err != nil {
+		return nil, Details{}, err
+	}
+	writers := writersIn(line)
+	details, err := describeSteps(run, summary, writers)
+	if err != nil {
+		return nil, details, err
+	}
+	for _, ancestor := range line[:len(line)-1] {
+		earlier, err := describeEarlier(ancestor, writers)
+		if err != nil {
+			return nil, details, fmt.Errorf("read run %s: %w", ancestor.ID, err)
+		}
+		details.Earlier = append(details.Earlier, earlier)
+	}
+	stats, err := run.DiffStat(ctx)
+	details.Changed = append([]gitops.FileStat{}, stats...)
+	return run, details, err
+}
+
+func describeEarlier(run *trail.Run, writers writers) (EarlierRun, error) {
+	steps, _ := summarizeSteps(run, trail.Liveness{})
+	details, err := describeSteps(run, Summary{Steps: steps}, writers)
+	own := slices.DeleteFunc(details.InOrder(), func(step StepDetails) bool { return step.From != "" || step.Commit == "" })
+	return EarlierRun{ID: run.ID, Task: run.Task, Parent: run.Parent, Steps: append([]StepDetails{}, own...)}, err
+}
+
+// describeSteps adds to a run's summary the rest of its steps' trailers.
+func describeSteps(run *trail.Run, summary Summary, writers writers) (details Details, err error) {
 	steps, all := run.Steps(), slices.Clone(summary.Steps)
 	for _, step := range steps {
 		if step.Agent == "" {
 			all = append(all, summarizeStep(step))
 		}
 	}
-	details := Details{Summary: summary, Base: run.Base, Steps: []StepDetails{}, Merges: []StepDetails{}}
-	writers, starts := writersOf(steps), startTimes(run.Created, steps)
+	for _, step := range run.Inherited() {
+		if step.Agent == "" {
+			all = append(all, summarizeInherited(run, step))
+		}
+	}
+	details = Details{Summary: summary, Base: run.Base, Steps: []StepDetails{}, Merges: []StepDetails{}}
+	starts := startTimes(run.Created, steps)
 	for _, summary := range all {
 		d := StepDetails{StepSummary: summary}
 		if step, ok := run.Step(d.ID); ok && d.Commit != "" {
 			d.Started, d.Read, d.Wrote = starts[step.ID], writers.versions(step.Read), writers.versions(step.Wrote)
 			d.Decisions, d.Unchanged, d.LeftOut = step.Decisions, step.Unchanged, step.LeftOut
-			d.Changed, err = changedBy(run.Repo, run.ID, step)
+			d.Changed, err = changedBy(run.Repo, trail.RunOf(step.Commit), step)
 			if err != nil {
-				return nil, details, fmt.Errorf("read what step %s changed: %w", step.ID, err)
+				return details, fmt.Errorf("read what step %s changed: %w", step.ID, err)
 			}
 		}
 		if d.Agent == "" {
@@ -67,9 +113,7 @@ func Describe(ctx context.Context, runs *trail.Trail, name string) (*trail.Run, 
 			details.Steps = append(details.Steps, d)
 		}
 	}
-	stats, err := run.DiffStat(ctx)
-	details.Changed = append([]gitops.FileStat{}, stats...)
-	return run, details, err
+	return details, nil
 }
 
 // InOrder returns the steps and the merges together, in the chain's order.
@@ -83,9 +127,10 @@ func (d Details) InOrder() []StepDetails {
 var ErrNoStep = errors.New("no step")
 
 // Pick returns the step that name stands for: its id, its position, or its
-// agent if that has only one.
+// agent if that has only one. The run's own steps come before those that it keeps.
 func (d Details) Pick(name string) (found StepDetails, err error) {
 	var all, matches []string
+	inherited := true
 	for _, step := range d.InOrder() {
 		id := string(step.ID)
 		if id == name || string(step.ID.Position()) == name {
@@ -93,6 +138,9 @@ func (d Details) Pick(name string) (found StepDetails, err error) {
 		}
 		all = append(all, id)
 		if step.Agent == name && name != "" || strings.HasPrefix(id, name+".") {
+			if inherited && step.From == "" {
+				matches, inherited = nil, false
+			}
 			matches, found = append(matches, id), step
 		}
 	}

@@ -36,6 +36,9 @@ func writersOf(steps []trail.Step) writers {
 	return w
 }
 
+// writersIn is writersOf for all the steps of a line.
+func writersIn(line []*trail.Run) writers { return writersOf(stepsIn(line)) }
+
 func (w writers) versions(handoffs []trail.Handoff) (versions []Version) {
 	for _, h := range handoffs {
 		versions = append(versions, Version{Name: h.Name, Blob: h.Blob.String(), By: w[h]})
@@ -49,9 +52,9 @@ func (w writers) read(repo *gitops.Repo, h trail.Handoff) (Version, error) {
 	return Version{Name: h.Name, Blob: h.Blob.String(), By: w[h], Text: string(text)}, err
 }
 
-// Handoffs names the handoffs of a run, in the order they were first written.
+// Handoffs names the handoffs of a run's line, in the order they were first written.
 func Handoffs(run *trail.Run) (names []string) {
-	for _, step := range run.Steps() {
+	for _, step := range stepsIn(run.Line()) {
 		for _, handoff := range step.Wrote {
 			names = append(names, handoff.Name)
 		}
@@ -64,21 +67,26 @@ func inFolder(run trail.ID, name string) string {
 	return strings.TrimPrefix(path.Clean(name), run.Dir()+"/")
 }
 
+// inFolderOf returns the path of a file in the folder of a commit's own run.
+func inFolderOf(commit gitops.Commit, name string) string {
+	return trail.RunOf(commit).Dir() + "/" + name
+}
+
 // File returns a file of the run's folder as a step left it or, if step is "",
 // at its newest. It fails with gitops.ErrNotFound if there is none.
 func File(run *trail.Run, name string, step chains.StepID) (Version, error) {
 	name = inFolder(run.ID, name)
-	steps, trees := run.Steps(), []gitops.Hash{run.Tip().Tree}
+	steps, commits := stepsIn(run.Line()), []gitops.Commit{run.Tip()}
 	// What a failed step wrote is worth seeing, though the tip does not hold it.
 	for _, s := range slices.Backward(steps) {
-		trees = append(trees, s.Commit.Tree)
+		commits = append(commits, s.Commit)
 	}
 	if step != "" {
 		s, _ := run.Step(step)
-		trees = []gitops.Hash{s.Commit.Tree}
+		commits = []gitops.Commit{s.Commit}
 	}
-	for _, tree := range trees {
-		entry, err := run.Repo.Lookup(tree, run.ID.Dir()+"/"+name)
+	for _, commit := range commits {
+		entry, err := run.Repo.Lookup(commit.Tree, inFolderOf(commit, name))
 		if err != nil {
 			return Version{}, err
 		}
@@ -96,6 +104,7 @@ func noFile(run *trail.Run, name string) error {
 // Revision is one step's change to a handoff.
 type Revision struct {
 	Version
+	Run    trail.ID  `json:"run"`
 	Agent  string    `json:"agent,omitempty"`
 	Commit string    `json:"commit"`
 	When   time.Time `json:"when"`
@@ -104,19 +113,23 @@ type Revision struct {
 	ReadBy []string `json:"readBy"`
 }
 
-// Revisions returns the history of one handoff, oldest first. The merge that
-// joins the versions of parallel steps is a revision too.
+// Revisions returns the history of one handoff through a run's line, oldest first.
+// The merge that joins the versions of parallel steps is a revision too.
 func Revisions(ctx context.Context, run *trail.Run, name string) ([]Revision, error) {
 	name = inFolder(run.ID, name)
 	var revisions []Revision
+	line, err := lineOf(ctx, run)
+	if err != nil {
+		return nil, err
+	}
 	newest := map[gitops.Hash]int{}
-	for _, step := range run.Steps() {
+	for _, step := range stepsIn(line) {
 		for _, read := range step.Read {
 			if at, ok := newest[read.Blob]; ok && read.Name == name {
 				revisions[at].ReadBy = append(revisions[at].ReadBy, string(step.ID))
 			}
 		}
-		entry, err := run.Repo.Lookup(step.Commit.Tree, run.ID.Dir()+"/"+name)
+		entry, err := run.Repo.Lookup(step.Commit.Tree, inFolderOf(step.Commit, name))
 		if err != nil {
 			return nil, err
 		}
@@ -137,7 +150,7 @@ func Revisions(ctx context.Context, run *trail.Run, name string) ([]Revision, er
 }
 
 func readRevision(ctx context.Context, run *trail.Run, step trail.Step, handoff trail.Handoff) (Revision, error) {
-	revision := Revision{Agent: step.Agent, Commit: step.Commit.Hash.String(), When: step.Commit.When, ReadBy: []string{}}
+	revision := Revision{Run: trail.RunOf(step.Commit), Agent: step.Agent, Commit: step.Commit.Hash.String(), When: step.Commit.When, ReadBy: []string{}}
 	before, err := treeBefore(run.Repo, step)
 	if err == nil {
 		revision.Version, err = writers{handoff: step.ID}.read(run.Repo, handoff)
@@ -145,7 +158,7 @@ func readRevision(ctx context.Context, run *trail.Run, step trail.Step, handoff 
 	if err != nil {
 		return revision, err
 	}
-	old, err := run.Repo.Lookup(before, run.ID.Dir()+"/"+handoff.Name)
+	old, err := run.Repo.Lookup(before, inFolderOf(step.Commit, handoff.Name))
 	if err == nil && !old.IsFile() {
 		old.Hash, err = run.Repo.WriteBlob(nil)
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -52,7 +53,7 @@ func Log(ctx context.Context, runs *trail.Trail, filter Filter, limit int) (logg
 	return newLister(runs).list(ctx, filter, limit, true)
 }
 
-// Summaries is Log for the runs that have a ref, which spares a search of the history.
+// Summaries is Log for the runs that have a ref. It searches the history only if one of them has changes.
 func Summaries(ctx context.Context, runs *trail.Trail, limit int) ([]Summary, error) {
 	logged, _, err := newLister(runs).list(ctx, Filter{}, limit, false)
 	return summariesOf(logged), err
@@ -67,12 +68,14 @@ func summariesOf(logged []Logged) []Summary {
 }
 
 // listingCache holds a listing for each run that no process is working on.
-const listingCache = "runs.2"
+const listingCache = "runs.3"
 
 // listing is what a list needs of a run.
 type listing struct {
 	Head    trail.Head
 	Summary Summary
+	// Changes says that it is done, and that its line changed code or memory.
+	Changes bool
 	// Paths is what it changed, if HasPaths.
 	Paths    []string
 	HasPaths bool
@@ -91,17 +94,15 @@ func newLister(runs *trail.Trail) *lister { return &lister{runs: runs, began: ti
 
 func (l *lister) list(ctx context.Context, filter Filter, limit int, withLanded bool) (logged []Logged, more bool, err error) {
 	var heads []trail.Head
+	landings := sync.OnceValues(func() (map[trail.ID]trail.Landing, error) { return l.runs.Landings(ctx) })
 	var landed map[trail.ID]trail.Landing
 	var git errgroup.Group
 	git.Go(func() (err error) { heads, err = l.runs.Heads(ctx); return err })
 	if withLanded {
-		git.Go(func() (err error) { landed, err = l.runs.Landings(ctx); return err })
+		git.Go(func() (err error) { landed, err = landings(); return err })
 	}
 	if limit == 0 || filter != (Filter{}) {
-		l.cache = map[trail.ID]listing{}
-		for _, entry := range trail.ReadCache[[]listing](l.runs, listingCache) {
-			l.cache[entry.Head.ID] = entry
-		}
+		l.loadCache()
 	}
 	if err := git.Wait(); err != nil {
 		return nil, false, err
@@ -109,10 +110,14 @@ func (l *lister) list(ctx context.Context, filter Filter, limit int, withLanded 
 	heads = trail.WithLanded(heads, landed)
 	defer l.saveCache(heads)
 	logged = []Logged{}
+	followers := map[trail.ID][]trail.ID{}
 	for _, head := range heads {
 		entry := l.read(ctx, head, filter.Path != "")
 		if err := ctx.Err(); err != nil {
 			return nil, false, err
+		}
+		for _, ancestor := range entry.Summary.Line {
+			followers[ancestor] = append(followers[ancestor], head.ID)
 		}
 		if !filter.admits(entry.Summary, entry.Paths) {
 			continue
@@ -120,10 +125,22 @@ func (l *lister) list(ctx context.Context, filter Filter, limit int, withLanded 
 		if limit > 0 && len(logged) == limit {
 			return logged, true, nil
 		}
-		_, isLanded := landed[head.ID]
-		logged = append(logged, Logged{Summary: entry.Summary, Landed: isLanded})
+		summary := entry.Summary
+		summary.FollowedBy = followers[head.ID]
+		summary.Work, err = workOf(l.runs, summary, entry.Changes, landings)
+		if err != nil {
+			return nil, false, err
+		}
+		logged = append(logged, Logged{Summary: summary, Landed: summary.Work == Landed || landed[head.ID].Whole()})
 	}
 	return logged, false, nil
+}
+
+func (l *lister) loadCache() {
+	l.cache = map[trail.ID]listing{}
+	for _, entry := range trail.ReadCache[[]listing](l.runs, listingCache) {
+		l.cache[entry.Head.ID] = entry
+	}
 }
 
 func (l *lister) read(ctx context.Context, head trail.Head, paths bool) listing {
@@ -149,11 +166,14 @@ func (l *lister) read(ctx context.Context, head trail.Head, paths bool) listing 
 	if err == nil {
 		entry.Summary, err = Summarize(run, liveness)
 	}
+	if err == nil {
+		entry.Changes, err = hasChanges(run)
+	}
 	if err == nil && paths {
 		entry.Paths, err = changedPaths(run.Repo, run.ID, run.Start.Tree, run.Tip().Tree)
 	}
 	if squashed, ok := errors.AsType[*trail.SquashedError](err); ok {
-		entry.Summary, entry.HasPaths = summarizeSquash(head, squashed), true
+		entry.Summary, entry.Changes, entry.HasPaths = summarizeSquash(head, squashed), true, true
 		entry.Paths, err = changedBy(l.runs.Repo, head.ID, trail.Step{Commit: squashed.Commit})
 	}
 	if err != nil {

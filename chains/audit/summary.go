@@ -32,7 +32,18 @@ type Summary struct {
 	Task    string        `json:"task"`
 	Branch  string        `json:"branch,omitempty"`
 	Created time.Time     `json:"created"`
+	// Parent is the run that it goes on from, and Line all before it, oldest
+	// first. Usage is this run's alone, so that a sum counts nothing twice.
+	Parent *trail.Parent `json:"parent,omitempty"`
+	Line   []trail.ID    `json:"line,omitempty"`
+	// Work and FollowedBy depend on more than the run. Lists and [Locate] fill them in.
+	Work Work `json:"work,omitempty"`
+	// FollowedBy names the runs that go on from it, newest first.
+	FollowedBy []trail.ID `json:"followedBy,omitempty"`
 }
+
+// Title says in one line what the run was asked.
+func (s Summary) Title() string { return trail.Record{Task: s.Task, Parent: s.Parent}.Title() }
 
 // StepSummary is where a step stands.
 type StepSummary struct {
@@ -48,6 +59,8 @@ type StepSummary struct {
 	// Doing is the current tool call of a running step.
 	Doing string `json:"doing,omitempty"`
 	Error string `json:"error,omitempty"`
+	// From is the earlier run that did a step which this one keeps. Its usage is counted there.
+	From trail.ID `json:"from,omitempty"`
 }
 
 // Took returns how long the step ran.
@@ -89,7 +102,10 @@ func summarizeAfresh(runs *trail.Trail, id trail.ID, load func() (*trail.Run, er
 func Summarize(run *trail.Run, liveness trail.Liveness) (Summary, error) {
 	summary := Summary{
 		ID: run.ID, Ref: string(run.ID.Ref()), Commit: run.Tip().Hash.String(),
-		Name: run.Name, Task: run.Task, Branch: run.Branch, Created: run.Created,
+		Name: run.Name, Task: run.Task, Branch: run.Branch, Created: run.Created, Parent: run.Parent,
+	}
+	for _, ancestor := range run.Ancestors() {
+		summary.Line = append(summary.Line, ancestor.Run)
 	}
 	status, reason, err := statusOf(run, liveness)
 	if err != nil {
@@ -101,8 +117,8 @@ func Summarize(run *trail.Run, liveness trail.Liveness) (Summary, error) {
 	}
 	summary.Steps, summary.Usage = summarizeSteps(run, liveness)
 	// The output is that of the newest entry that the tip holds.
-	for _, step := range slices.Backward(run.Steps()) {
-		if step.InTip && step.Status == trail.Done {
+	for _, step := range slices.Backward(append(run.Inherited(), run.Steps()...)) {
+		if step.InTip && step.Status == trail.Done && !step.ByUser() {
 			summary.Output, err = run.StepText(step, trail.OutputFile)
 			break
 		}
@@ -149,11 +165,25 @@ func summarizeStep(step trail.Step) StepSummary {
 	}
 }
 
+func summarizeInherited(run *trail.Run, step trail.Step) StepSummary {
+	summary := summarizeStep(step)
+	summary.From, summary.Usage = trail.RunOf(step.Commit), UsageOf(models.Usage{})
+	if summary.From == run.ID { // only its folder is known
+		summary.From, summary.Commit, summary.Title = run.Parent.Run, "", ""
+	}
+	return summary
+}
+
 // summarizeSteps lists the steps that have run, are running or are yet to, and
 // sums what they have spent.
 func summarizeSteps(run *trail.Run, liveness trail.Liveness) ([]StepSummary, Usage) {
 	steps, usage := map[chains.StepID]StepSummary{}, run.Usage()
 	var reached chains.StepID
+	for _, step := range run.Inherited() {
+		if step.Agent != "" {
+			steps[step.ID] = summarizeInherited(run, step)
+		}
+	}
 	for _, step := range run.Steps() {
 		if step.Agent != "" {
 			steps[step.ID] = summarizeStep(step)
@@ -178,7 +208,7 @@ func summarizeSteps(run *trail.Run, liveness trail.Liveness) ([]StepSummary, Usa
 	complete := run.Complete()
 	for _, slot := range run.Chain.Slots() {
 		step := StepSummary{ID: slot.ID, Agent: slot.Step.Name(), Status: trail.Pending, Usage: UsageOf(models.Usage{})}
-		if complete || reached != "" && slot.ID.Compare(reached) < 0 {
+		if complete || run.Inherits(slot.ID.Position()) || reached != "" && slot.ID.Compare(reached) < 0 {
 			step.Status = trail.Skipped
 		}
 		if _, known := steps[slot.ID]; !known && !slot.Many {

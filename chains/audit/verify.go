@@ -24,10 +24,15 @@ type Verification struct {
 	Reads    int        `json:"reads"`
 	Writes   int        `json:"writes"`
 	Problems []Mismatch `json:"problems"`
+	// Line names the runs before it that were checked with it, oldest first, and
+	// Lacking one that this clone does not have.
+	Line    []trail.ID `json:"line,omitempty"`
+	Lacking trail.ID   `json:"lacking,omitempty"`
 }
 
 // Mismatch is one way in which a run contradicts itself.
 type Mismatch struct {
+	Run trail.ID `json:"run"`
 	// Step is empty where the run as a whole is at fault.
 	Step    chains.StepID `json:"step,omitempty"`
 	Commit  string        `json:"commit,omitempty"`
@@ -35,7 +40,8 @@ type Mismatch struct {
 }
 
 // Verify checks that a run's trailers agree with its blobs, and its steps with
-// run.json. If landing copied the commits, the copies are checked too.
+// run.json. So it does for the runs that it follows. If landing copied the commits,
+// the copies are checked too.
 func Verify(ctx context.Context, runs *trail.Trail, name string) (Verification, error) {
 	head, err := runs.FindHead(ctx, name)
 	if err != nil {
@@ -44,14 +50,14 @@ func Verify(ctx context.Context, runs *trail.Trail, name string) (Verification, 
 	if _, err := runs.Load(head); errors.As(err, new(*trail.SquashedError)) {
 		return Verification{}, err
 	}
-	result, err := verify(runs.Repo, head)
+	result, err := verifyLine(ctx, runs, head)
 	if err != nil {
 		return result, err
 	}
 	landed, err := runs.Landings(ctx)
 	if run := landed[head.ID]; err == nil && run.Complete && run.Tip != head.Tip {
 		var copied Verification
-		copied, err = verify(runs.Repo, trail.Head{ID: head.ID, Tip: run.Tip})
+		copied, err = verifyLine(ctx, runs, trail.Head{ID: head.ID, Tip: run.Tip})
 		for _, problem := range copied.Problems {
 			if !slices.Contains(result.Problems, problem) {
 				problem.Message = "as it landed, " + problem.Message
@@ -69,15 +75,18 @@ type verifier struct {
 	repo       *gitops.Repo
 	run        trail.ID
 	start, tip gitops.Commit
-	commits    []gitops.Commit
-	steps      map[chains.StepID]trail.Step
-	writers    writers
-	seen       map[gitops.Hash]bool
-	foreign    int
-	result     Verification
+	// record is zero if it cannot be read.
+	record  trail.Record
+	commits []gitops.Commit
+	steps   map[chains.StepID]trail.Step
+	writers writers
+	seen    map[gitops.Hash]bool
+	foreign int
+	result  Verification
 }
 
-func verify(repo *gitops.Repo, head trail.Head) (Verification, error) {
+// verify checks one run. With partly, the head is only where a child left it.
+func verify(repo *gitops.Repo, head trail.Head, partly bool) (*verifier, error) {
 	v := &verifier{
 		repo: repo, run: head.ID, steps: map[chains.StepID]trail.Step{}, seen: map[gitops.Hash]bool{},
 		result: Verification{ID: head.ID, Commit: head.Tip.String(), Problems: []Mismatch{}},
@@ -91,25 +100,25 @@ func verify(repo *gitops.Repo, head trail.Head) (Verification, error) {
 		err = cmp.Or(err, v.gather(hash, false))
 	}
 	if err != nil {
-		return v.result, err
+		return v, err
 	}
 	if v.start.Hash.IsZero() {
 		v.report("", v.tip, "the commit that starts the run is not among the ancestors of its tip")
-		return v.result, nil
+		return v, nil
 	}
 	steps := trail.SortSteps(v.steps)
 	v.writers = writersOf(steps)
 	for _, commit := range v.commits {
 		if err := v.check(commit); err != nil {
-			return v.result, fmt.Errorf("check commit %.10s: %w", commit.Hash, err)
+			return v, fmt.Errorf("check commit %.10s: %w", commit.Hash, err)
 		}
 	}
-	v.checkPlan(steps)
-	return v.result, nil
+	v.checkPlan(steps, partly)
+	return v, nil
 }
 
 func (v *verifier) report(step chains.StepID, commit gitops.Commit, format string, args ...any) {
-	v.result.Problems = append(v.result.Problems, Mismatch{Step: step, Commit: commit.Hash.String(), Message: fmt.Sprintf(format, args...)})
+	v.result.Problems = append(v.result.Problems, Mismatch{Run: v.run, Step: step, Commit: commit.Hash.String(), Message: fmt.Sprintf(format, args...)})
 }
 
 // gather collects commits back to the start, each after its parents.
@@ -164,6 +173,13 @@ func (v *verifier) check(commit gitops.Commit) error {
 	}
 	if ours && step.ID == "" && given != commit.Tree {
 		v.report("", commit, "%q changes files, but is no step", commit.Subject())
+	}
+	if step.ByUser() {
+		if code, err := changedPaths(v.repo, v.run, given, commit.Tree); err != nil {
+			return err
+		} else if len(code) > 0 {
+			v.report(step.ID, commit, "it is the user's say on handoffs, but changes %s", trail.ShortList(code))
+		}
 	}
 	if step.Agent != "" {
 		v.result.Steps++

@@ -6,17 +6,18 @@ import (
 )
 
 // checkPlan compares the steps that have commits with the chain in run.json.
-func (v *verifier) checkPlan(steps []trail.Step) {
+func (v *verifier) checkPlan(steps []trail.Step, partly bool) {
 	record, err := trail.ReadRecord(v.repo, v.run, v.start)
 	if err != nil {
 		v.report("", v.start, "%v", err)
 		return
 	}
+	v.record = record
 	reached := 0
 	for _, step := range steps {
 		position, agent := step.ID.Position(), ""
 		if step.InTip {
-			reached = max(reached, position.Parts()[0].Number)
+			reached = max(reached, lastEntryPassed(step, partly))
 		}
 		declared, known := record.Chain.At(position)
 		if declared != nil {
@@ -25,6 +26,16 @@ func (v *verifier) checkPlan(steps []trail.Step) {
 		switch {
 		case !known:
 			v.report(step.ID, step.Commit, "the chain in %s has no step %s", trail.RecordFile, step.ID.Position())
+		case step.ByUser():
+			if step.Agent != "" && step.Agent != "user" {
+				v.report(step.ID, step.Commit, "it has the place of the user's say, but is by %q", step.Agent)
+			}
+		case record.Inherits(position):
+			v.report(step.ID, step.Commit, "%s says that the run has this step from %s", trail.RecordFile, record.Parent.Run)
+		case position.Has(chains.Fix):
+			if _, planned := record.Agents[step.Agent]; !planned && step.Agent != "" && !step.IsCommand() && !step.Auxiliary() {
+				v.report(step.ID, step.Commit, "its agent is %q, which %s does not have", step.Agent, trail.RecordFile)
+			}
 		case step.Auxiliary() || step.Agent == "" && step.ID == position.ID() && (agent == "" || !step.InTip):
 			// A child is its parent's choice, and a commit about a whole entry has no agent.
 		case step.Agent != agent || step.ID != position.Step(agent):
@@ -35,8 +46,20 @@ func (v *verifier) checkPlan(steps []trail.Step) {
 		reached = len(record.Chain.Entries)
 	}
 	for position, entry := range chains.Walk("", record.Chain.Entries[:min(reached, len(record.Chain.Entries))]) {
-		v.checkPresent(position, entry)
+		if !record.Inherits(position) {
+			v.checkPresent(position, entry)
+		}
 	}
+}
+
+// lastEntryPassed returns the last entry that must be whole if the tip holds step.
+// A child may go on from the middle of an entry, and repairs come before their check.
+func lastEntryPassed(step trail.Step, partly bool) int {
+	position := step.ID.Position()
+	if partly || position.Has(chains.Fix) {
+		return trail.EntryOf(position) - 1
+	}
+	return trail.EntryOf(position)
 }
 
 // checkPresent requires the commits of an entry that the run has passed.

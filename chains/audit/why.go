@@ -19,7 +19,9 @@ type Reason struct {
 	Agent   string `json:"agent,omitempty"`
 	Model   string `json:"model,omitempty"`
 	RunTask string `json:"runTask,omitempty"`
-	Task    string `json:"task,omitempty"`
+	// Parent is set if the step's run went on from another.
+	Parent *trail.Parent `json:"parent,omitempty"`
+	Task   string        `json:"task,omitempty"`
 	// Read is the handoffs as the step saw them.
 	Read      []Version `json:"read,omitempty"`
 	Decisions []string  `json:"decisions,omitempty"`
@@ -69,10 +71,10 @@ func whyCommit(ctx context.Context, runs *trail.Trail, reason Reason, commit git
 	}
 	if err != nil {
 		// A step that was cherry-picked alone still carries its folder.
-		return explain(&trail.Run{Record: trail.Record{ID: reason.Run}, Repo: runs.Repo}, trail.StepOf(commit), reason)
+		return explain(ctx, &trail.Run{Record: trail.Record{ID: reason.Run}, Repo: runs.Repo}, trail.StepOf(commit), reason)
 	}
 	step, _ := run.Step(reason.Step)
-	return explain(run, step, reason)
+	return explain(ctx, run, step, reason)
 }
 
 func whySquashed(ctx context.Context, runs *trail.Trail, reason Reason, squash trail.Squash, blamed gitops.Blamed) (Reason, error) {
@@ -80,7 +82,7 @@ func whySquashed(ctx context.Context, runs *trail.Trail, reason Reason, squash t
 	reason.Run, reason.Step = squash.Run, step.ID
 	if run, err := runs.Reload(ctx, squash.Run); err == nil {
 		whole, _ := run.Step(step.ID)
-		return explain(run, whole, reason)
+		return explain(ctx, run, whole, reason)
 	}
 	reason.Squashed, reason.RunTask = true, squash.Task
 	reason.Agent, reason.Model, reason.Task, reason.Decisions = step.Agent, step.Model, step.Task, step.Decisions
@@ -91,7 +93,7 @@ func whySquashed(ctx context.Context, runs *trail.Trail, reason Reason, squash t
 }
 
 // explain fills in what the run knows of the reason's step.
-func explain(run *trail.Run, step trail.Step, reason Reason) (Reason, error) {
+func explain(ctx context.Context, run *trail.Run, step trail.Step, reason Reason) (Reason, error) {
 	texts, err := textsOf(run, step)
 	if err != nil {
 		return reason, err
@@ -101,7 +103,12 @@ func explain(run *trail.Run, step trail.Step, reason Reason) (Reason, error) {
 	if texts.Exchange != "" && slices.ContainsFunc(step.Decisions, func(d string) bool { return len(d) >= trail.LongestTrailer }) {
 		reason.Decisions = []string{texts.Exchange} // the trailers hold only the start
 	}
-	writers := writersOf(run.Steps())
+	line, err := lineOf(ctx, run)
+	if err != nil {
+		return reason, err
+	}
+	reason.Parent = run.Parent
+	writers := writersIn(line)
 	for _, handoff := range step.Read {
 		// A file of the user's uncommitted work never lands, so only its name is known.
 		version, err := writers.read(run.Repo, handoff)

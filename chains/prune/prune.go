@@ -1,4 +1,4 @@
-// Package prune removes old runs, and all but the newest reviews.
+// Package prune removes runs: one that is named, old ones, and all but the newest reviews.
 package prune
 
 import (
@@ -55,10 +55,13 @@ const (
 	SparedRunning  = "running"
 	SparedUnlanded = "unlanded"
 	SparedDamaged  = "unreadable"
+	// SparedFollowed is a run that a later one, which stays, goes on from.
+	SparedFollowed = "followed"
 )
 
 // Runs removes runs: their refs, their steps' branches and their transcripts.
-// What they cost is kept. It never removes one that is running.
+// What they cost is kept. It never removes one that is running, and a line of
+// runs goes only as a whole.
 func Runs(ctx context.Context, runs *trail.Trail, request Request) (Result, error) {
 	result := Result{Removed: []trail.ID{}, Spared: []Spared{}}
 	heads, err := runs.Heads(ctx)
@@ -73,12 +76,15 @@ func Runs(ctx context.Context, runs *trail.Trail, request Request) (Result, erro
 		}
 	}
 	var removable []trail.Head
+	// The newest come first, so a run's fate is known before that of its ancestors.
+	needed, replaced := map[trail.ID]bool{}, map[trail.ID]bool{}
 	for _, head := range heads {
 		if !surplus[head.ID] && request.Before.IsZero() {
 			continue
 		}
 		run, err := runs.Load(head)
 		var why string
+		var young bool
 		switch {
 		case err != nil && !head.ID.Day().AddDate(0, 0, 1).Before(request.Before):
 			continue
@@ -86,13 +92,22 @@ func Runs(ctx context.Context, runs *trail.Trail, request Request) (Result, erro
 			why = SparedDamaged
 		case err != nil:
 		case !surplus[head.ID] && !lastActive(run).Before(request.Before):
-			continue
+			young = true
+		case needed[head.ID]:
+			why = SparedFollowed
 		default:
-			if why, err = reasonToSpare(run, landings, request); err != nil {
+			if why, err = reasonToSpare(run, landings, replaced[head.ID], request); err != nil {
 				return result, fmt.Errorf("examine run %s: %w", head.ID, err)
 			}
 		}
+		if err == nil {
+			for _, ancestor := range run.Ancestors() {
+				needed[ancestor.Run] = needed[ancestor.Run] || young || why != ""
+				replaced[ancestor.Run] = replaced[ancestor.Run] || land.IsAmong(run, landings)
+			}
+		}
 		switch {
+		case young:
 		case why != "":
 			result.Spared = append(result.Spared, Spared{head.ID, why})
 		case request.DryRun:
@@ -136,12 +151,13 @@ func surplusReviews(runs *trail.Trail, heads []trail.Head) map[trail.ID]bool {
 }
 
 // reasonToSpare says why a run that is old enough must stay, or returns "".
-func reasonToSpare(run *trail.Run, landings map[trail.ID]trail.Landing, request Request) (string, error) {
+// Replaced says that a run which follows it has landed.
+func reasonToSpare(run *trail.Run, landings map[trail.ID]trail.Landing, replaced bool, request Request) (string, error) {
 	liveness, err := run.Trail.Liveness(run.ID)
 	switch {
 	case err != nil || liveness.Alive:
 		return SparedRunning, err
-	case request.Force || run.Options.Review || land.IsAmong(run, landings):
+	case request.Force || run.Options.Review || replaced || land.IsAmong(run, landings):
 		return "", nil
 	case liveness.Died && !request.Salvaged:
 		return SparedUnlanded, nil
@@ -206,7 +222,7 @@ func remove(ctx context.Context, runs *trail.Trail, heads []trail.Head, result *
 		err = runs.Repo.UpdateRefs(append(updates, branches...)...)
 	}
 	if err != nil {
-		return fmt.Errorf("delete the refs of old runs: %w", err)
+		return fmt.Errorf("delete the refs of runs: %w", err)
 	}
 	result.Removed = append(result.Removed, ids...)
 	for _, id := range ids {

@@ -36,24 +36,44 @@ type Sent struct {
 	Refs []gitops.Ref `json:"refs"`
 }
 
-// RunVariable tells the pre-push hook which run is being shared, so that it
-// lets that run's own refs through even with a snapshot.
+// RunVariable tells the pre-push hook which runs are being shared, so that it
+// lets their own refs through even with a snapshot. Spaces part the ids.
 const RunVariable = "BATON_SHARING"
 
-// Send pushes the run, its kept steps and the notes to a remote. It never
-// replaces what someone else has added there.
+// IsSending reports, in a pre-push hook, whether a ref is one of a run that
+// SendAll is sending, having made its own check for snapshots.
+func IsSending(ref string) bool {
+	return slices.ContainsFunc(strings.Fields(os.Getenv(RunVariable)), func(name string) bool {
+		id := trail.ID(name)
+		return id.Valid() && (ref == string(id.Ref()) || strings.HasPrefix(ref, string(id.StepRef(""))))
+	})
+}
+
+// Send is SendAll for one run.
 func Send(ctx context.Context, run *trail.Run, request Request) (Sent, error) {
-	if !request.WithSnapshot {
-		if private, err := run.HoldsUncommitted(ctx); err != nil {
+	sent, err := SendAll(ctx, run.Repo, []*trail.Run{run}, request)
+	sent.Run = run.ID
+	return sent, err
+}
+
+// SendAll sends runs, their kept steps, the runs that they follow and the notes
+// in one push, or none if the remote has it all. It never replaces what someone
+// else has added there.
+func SendAll(ctx context.Context, repo *gitops.Repo, runs []*trail.Run, request Request) (Sent, error) {
+	for _, run := range runs {
+		if err := checkPublic(ctx, run, request); err != nil {
 			return Sent{}, err
-		} else if private {
-			return Sent{}, &trail.Refusal{
-				Reason: fmt.Sprintf("run %s holds a snapshot of uncommitted work, untracked files included", run.ID),
-				Remedy: "Add --with-snapshot to send that too, or land the run and push the branch.",
-			}
 		}
 	}
-	remote, refs, err := download(ctx, run.Repo, request.Remote, string(run.ID))
+	all, err := withAncestors(ctx, runs)
+	if err != nil {
+		return Sent{}, err
+	}
+	ids := make([]string, len(all))
+	for i, run := range all {
+		ids[i] = string(run.ID)
+	}
+	remote, refs, err := download(ctx, repo, request.Remote, ids...)
 	if err != nil {
 		return Sent{}, err
 	}
@@ -61,16 +81,23 @@ func Send(ctx context.Context, run *trail.Run, request Request) (Sent, error) {
 	for _, ref := range refs {
 		there[ref.Ref] = ref.Hash
 	}
-	updates, err := advances(ctx, run.Repo, run.ID, there, refsOf(run), true)
-	if errors.Is(err, errDiverged) {
-		return Sent{}, &trail.Refusal{
-			Reason: fmt.Sprintf("run %s has gone another way in %s than here", run.ID, remote.Name),
-			Remedy: "Nothing was sent. Land one of the two, and push the branch.",
+	var updates []gitops.RefUpdate
+	byRun := map[trail.ID][]gitops.RefUpdate{}
+	for i, run := range all {
+		byRun[run.ID], err = advances(ctx, repo, run.ID, there, refsOf(run), true)
+		switch {
+		case errors.Is(err, errDiverged) && i >= len(runs): // its child's commits hold all that the child needs of it
+		case errors.Is(err, errDiverged):
+			return Sent{}, &trail.Refusal{
+				Reason: fmt.Sprintf("run %s has gone another way in %s than here", run.ID, remote.Name),
+				Remedy: "Nothing was sent. Land one of the two, and push the branch.",
+			}
+		case err != nil:
+			return Sent{}, err
 		}
-	} else if err != nil {
-		return Sent{}, err
+		updates = append(updates, byRun[run.ID]...)
 	}
-	_, notes, err := mergeNotes(ctx, run.Repo, there[trail.NotesRef])
+	_, notes, err := mergeNotes(ctx, repo, there[trail.NotesRef])
 	if err != nil {
 		return Sent{}, fmt.Errorf("merge the notes of %s: %w", remote.Name, err)
 	}
@@ -78,25 +105,72 @@ func Send(ctx context.Context, run *trail.Run, request Request) (Sent, error) {
 		updates = append(updates, gitops.RefUpdate{Ref: trail.NotesRef, From: there[trail.NotesRef], To: notes})
 	}
 	// BATON_NO_GATE is for the user's own hooks. The gate does not heed it, since anything could set it.
-	env := []string{"BATON_NO_GATE=1", RunVariable + "=" + string(run.ID)}
+	env := []string{"BATON_NO_GATE=1", RunVariable + "=" + strings.Join(ids, " ")}
 	if err := remote.Push(ctx, updates, env, request.HookOutput); err != nil {
 		return Sent{}, err
 	}
-	sent := Sent{Run: run.ID, Remote: remote.Name, Refs: []gitops.Ref{}}
+	sent := Sent{Remote: remote.Name, Refs: []gitops.Ref{}}
 	for _, update := range updates {
 		sent.Refs = append(sent.Refs, update.Ref)
 	}
-	return sent, noteExchanged(run.Repo, run.ID, updates)
+	for id, updates := range byRun {
+		if err := noteExchanged(repo, id, updates); err != nil {
+			return sent, err
+		}
+	}
+	return sent, nil
+}
+
+// checkPublic refuses a run that would publish uncommitted work unasked.
+func checkPublic(ctx context.Context, run *trail.Run, request Request) error {
+	if request.WithSnapshot {
+		return nil
+	}
+	private, err := run.HoldsUncommitted(ctx)
+	if err != nil || !private {
+		return err
+	}
+	return &trail.Refusal{
+		Reason: fmt.Sprintf("run %s holds a snapshot of uncommitted work, untracked files included", run.ID),
+		Remedy: "Add --with-snapshot to send that too, or land the run and push the branch.",
+	}
+}
+
+// withAncestors returns runs, and after them those of their ancestors that have a ref.
+func withAncestors(ctx context.Context, runs []*trail.Run) ([]*trail.Run, error) {
+	all := slices.Clone(runs)
+	for _, run := range runs {
+		for _, ancestor := range run.Ancestors() {
+			if slices.ContainsFunc(all, func(r *trail.Run) bool { return r.ID == ancestor.Run }) {
+				continue
+			}
+			earlier, err := run.Trail.Reload(ctx, ancestor.Run)
+			if errors.Is(err, gitops.ErrNotFound) {
+				continue
+			} else if err != nil {
+				return nil, err
+			}
+			// A record can name any run as its ancestor. One of the line has the same snapshot.
+			if earlier.Base == run.Base && earlier.Snapshot == run.Snapshot {
+				all = append(all, earlier)
+			}
+		}
+	}
+	return all, nil
 }
 
 // download finds a remote, lists its notes and the refs of the runs whose ids
-// match a glob, and fetches their commits. No ref here moves.
-func download(ctx context.Context, repo *gitops.Repo, name, ids string) (*gitops.Remote, []gitops.Pointer, error) {
+// match the globs, and fetches their commits. No ref here moves.
+func download(ctx context.Context, repo *gitops.Repo, name string, ids ...string) (*gitops.Remote, []gitops.Pointer, error) {
 	remote, err := repo.Remote(ctx, name)
 	if err != nil {
 		return nil, nil, err
 	}
-	refs, err := remote.Refs(ctx, trail.RunRefs+ids, trail.StepRefs+ids+"/*", string(trail.NotesRef))
+	patterns := []string{string(trail.NotesRef)}
+	for _, id := range ids {
+		patterns = append(patterns, trail.RunRefs+id, trail.StepRefs+id+"/*")
+	}
+	refs, err := remote.Refs(ctx, patterns...)
 	if err != nil {
 		return nil, nil, err
 	}

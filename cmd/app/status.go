@@ -45,6 +45,9 @@ func (a *App) Status(ctx context.Context, request StatusRequest) (RunState, erro
 
 func readState(ctx context.Context, runs *trail.Trail, id trail.ID) (RunState, error) {
 	run, summary, err := audit.Current(ctx, runs, id)
+	if err == nil {
+		summary, err = audit.Locate(ctx, run, summary)
+	}
 	return RunState{Run: run, Summary: summary}, err
 }
 

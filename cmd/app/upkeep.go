@@ -75,3 +75,32 @@ func (a *App) GC(ctx context.Context, request prune.Request, warn func(string)) 
 	swept.Worktrees += idle
 	return swept, err
 }
+
+// Drop discards one run. What a killed process left in its worktrees is
+// committed first, so that the refs that come back hold all of its work.
+func (a *App) Drop(ctx context.Context, name string, force bool, warn func(string)) (prune.Dropped, error) {
+	e, err := a.Engine()
+	if err != nil {
+		return prune.Dropped{}, err
+	}
+	if name == "last" {
+		run, err := e.Runs.FindOwn(ctx, name)
+		if err != nil {
+			return prune.Dropped{}, err
+		}
+		name = string(run.ID)
+	}
+	pool := e.Pool()
+	defer pool.Close()
+	salvage := func() {
+		if err := e.Recover(ctx, pool); err != nil {
+			warn(err.Error())
+		}
+	}
+	salvage()
+	dropped, err := prune.Drop(ctx, e.Runs, name, force)
+	if err == nil {
+		salvage() // frees its dependencies, and a worktree that it had left with a conflict
+	}
+	return dropped, err
+}

@@ -66,7 +66,7 @@ func explainLine(c *cli.Context, env *Env, runs *trail.Trail, words []string) er
 func costCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "cost", Usage: "sum what runs have cost, by run, agent, model and day", ArgsUsage: "[RUN]",
-		Description: example("Sums the steps' trailers, and what removed runs cost. A cost that is not known is\ncounted apart, never as 0.",
+		Description: example("Sums the steps' trailers, and what removed runs cost. A cost that is not known is\ncounted apart, never as 0. RUN includes the runs that it follows.",
 			"git baton cost --since 7d", "git baton cost --by model", "git baton cost last"),
 		Flags:  append(filterFlags(), &cli.StringFlag{Name: "by", Usage: "print one whole table, by `KEY`: run, agent, model or day"}, jsonFlag()),
 		Action: withRuns(env, 0, 1, sumCosts),
@@ -84,8 +84,7 @@ func sumCosts(c *cli.Context, env *Env, runs *trail.Trail, words []string) error
 	} else if filter != (audit.Filter{Agent: filter.Agent}) {
 		err = fmt.Errorf("filters choose among runs; leave them out when naming %s", words[0])
 	} else {
-		summed = make([]audit.Summary, 1)
-		summed[0], err = audit.FindWithRemoved(c.Context, runs, words[0])
+		summed, err = audit.LineWithRemoved(c.Context, runs, words[0])
 	}
 	if err != nil {
 		return err

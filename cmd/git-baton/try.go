@@ -18,7 +18,7 @@ func tryCommand(env *Env) *cli.Command {
 		Name: "try", Usage: "open a shell, or run a command, in the result of a run", ArgsUsage: "[RUN] [-- COMMAND...]",
 		Description: example("It runs in the sandbox, in a worktree with the run's dependencies, and exits as the\n"+
 			"command does. The run and your checkout stay as they are; edits are saved as a patch.",
-			"git baton try last", "git baton try last -- go test ./...", "git baton try last --step 2.2 -- 'make && ./demo'"),
+			"git baton try last", "git baton try last -- git log --stat", "git baton try last --step 2.2 -- 'ls | wc -l'"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "step", Usage: "take the files as `STEP` left them, even if it failed or was not picked"},
 			switchFlag("no-sandbox", "run the agents' code with all your rights, as a server for your browser needs"),

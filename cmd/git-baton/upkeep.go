@@ -17,7 +17,7 @@ func shareCommand(env *Env) *cli.Command {
 		Name: "share", ArgsUsage: "RUN [REMOTE]",
 		Usage: "send a run and the review notes to a remote",
 		Description: example("Others get it with `git baton fetch`, and can read, resume or land it. The commits that\n"+
-			"it started from go with it; transcripts never do.", "git baton share last", "git baton share 3fa9 upstream"),
+			"it started from, and the runs that it follows, go with it; transcripts never do.", "git baton share last", "git baton share 3fa9 upstream"),
 		Flags: []cli.Flag{switchFlag("with-snapshot", "also send the uncommitted work that the run started from"), jsonFlag()},
 		Action: env.action(1, 2, func(c *cli.Context, env *Env, args []string) error {
 			shared, err := env.App.Share(c.Context, args[0], share.Request{Remote: cmp.Or(args[1:]...), WithSnapshot: c.Bool("with-snapshot"), HookOutput: env.UI.Err})
@@ -70,4 +70,17 @@ func gc(c *cli.Context, env *Env, _ []string) error {
 	}
 	swept, err := env.App.GC(c.Context, request, env.UI.Warn)
 	return conclude(c, env, swept, err, env.UI.Out.Swept)
+}
+
+func dropCommand(env *Env) *cli.Command {
+	return &cli.Command{
+		Name: "drop", ArgsUsage: "RUN", Usage: "discard one run",
+		Description: example("Removes its refs and conversations, and prints how to get its commits back. What has\n"+
+			"landed stays. It refuses a run that is running.", "git baton drop last"),
+		Flags: []cli.Flag{switchFlag("force", "drop it though a later run follows it, or it is the only record of a squash"), jsonFlag()},
+		Action: env.action(1, 1, func(c *cli.Context, env *Env, args []string) error {
+			dropped, err := env.App.Drop(c.Context, args[0], c.Bool("force"), env.UI.Warn)
+			return conclude(c, env, dropped, err, env.UI.Out.Dropped)
+		}),
+	}
 }

@@ -3,6 +3,7 @@ package ui
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"gitbaton/chains/audit"
@@ -13,28 +14,54 @@ import (
 func (s *Stream) Log(runs []audit.Logged) {
 	var rows []Row
 	for _, run := range runs {
-		status, title := s.Status(run.Status), cmp.Or(trail.Title(run.Task), run.Name)
 		if run.Landed {
-			status = s.Green("landed")
+			run.Work = audit.Landed
 		}
+		status, title := s.standing(run.Summary), cmp.Or(runTitle(run.Summary), run.Name)
 		rows = append(rows, Row{s.Yellow(string(run.ID)), s.Faint(minute(run.Created)), status, Safe(run.Branch), Safe(Cost(run.Usage)), Safe(title)})
 	}
 	s.Table(rows)
 }
 
 func printHeading(s *Stream, a audit.Details) {
-	s.Printf("%s %s\n", s.Yellow("run "+string(a.ID)), s.Status(a.Status))
+	s.Printf("%s %s\n", s.Yellow("run "+string(a.ID)), s.standing(a.Summary))
 	from := strings.TrimSpace(a.Branch + " " + shortHash(a.Base))
 	s.Printf("%s\n", s.Faint(joinFacts(minute(a.Created), "from "+from, Count(len(a.Steps), "step"), Tokens(a.Usage), Cost(a.Usage))))
+	if a.Parent != nil {
+		s.Printf("%s\n", s.Faint(relation(a.Parent, string(a.Parent.Run))))
+	}
 }
 
-// Graph draws a run's steps in order, with what each read, wrote and cost.
+// Graph draws the steps of a run's line in order, with what each read, wrote and cost.
 func (s *Stream) Graph(a audit.Details) {
 	printHeading(s, a)
-	s.Printf("\n%s %s\n", s.Faint("○"), cmp.Or(trail.Title(a.Task), "Start"))
 	steps := a.InOrder()
+	for _, earlier := range a.Earlier {
+		printStart(s, earlier.ID, earlier.Task, earlier.Parent, true)
+		printSteps(s, earlier.Steps)
+	}
+	if len(a.Earlier) > 0 {
+		steps = slices.DeleteFunc(steps, func(step audit.StepDetails) bool { return step.From != "" })
+	}
+	printStart(s, a.ID, a.Task, a.Parent, len(a.Earlier) > 0)
+	printSteps(s, steps)
+	if len(a.Changed) > 0 {
+		s.Printf("\n")
+		s.DiffStat(a.Changed, mostFiles)
+	}
+}
+
+// printStart opens a run in a graph, with its id if it is one of several.
+func printStart(s *Stream, id trail.ID, task string, parent *trail.Parent, several bool) {
+	s.Printf("\n%s %s\n", s.Faint("○"), cmp.Or(trail.Record{Task: task, Parent: parent}.Title(), "Start"))
+	if several {
+		s.Printf("%s\n", s.Faint("│ "+joinFacts("run "+string(id), relation(parent, ""))))
+	}
+}
+
+func printSteps(s *Stream, steps []audit.StepDetails) {
 	for i, step := range steps {
-		gutter, mark := s.Faint("│"), s.Mark(step.Status)
+		gutter, mark := s.Faint("│"), s.StepMark(step.StepSummary)
 		if step.Agent == "" && step.Status == trail.Done {
 			mark = s.Green("◆")
 		}
@@ -50,10 +77,6 @@ func (s *Stream) Graph(a audit.Details) {
 			s.Printf("%s %s\n", gutter, line)
 		}
 	}
-	if len(a.Changed) > 0 {
-		s.Printf("\n")
-		s.DiffStat(a.Changed, mostFiles)
-	}
 }
 
 // trailerLines returns what a step's commit says of it.
@@ -65,7 +88,9 @@ func trailerLines(s *Stream, step audit.StepDetails) (lines []Styled) {
 	if step.DurationMs > 0 {
 		facts = append(facts, Duration(step.Took()))
 	}
-	if step.Model != "" {
+	if step.From != "" {
+		facts = append(facts, "kept from "+string(step.From))
+	} else if step.Model != "" {
 		facts = append(facts, Tokens(step.Usage), Cost(step.Usage))
 	}
 	if line := joinFacts(facts...); line != "" {
@@ -109,7 +134,11 @@ func (s *Stream) Revisions(revisions []audit.Revision) {
 		if i > 0 {
 			s.Printf("\n")
 		}
-		s.Printf("%s by %s  %s\n", s.Bold(r.Name), s.Yellow(string(r.By)), s.Faint(joinFacts(shortHash(r.Commit), minute(r.When))))
+		inRun := ""
+		if revisions[0].Run != revisions[len(revisions)-1].Run {
+			inRun = "run " + r.Run.Short()
+		}
+		s.Printf("%s by %s  %s\n", s.Bold(r.Name), s.Yellow(string(r.By)), s.Faint(joinFacts(shortHash(r.Commit), minute(r.When), inRun)))
 		if len(r.ReadBy) > 0 {
 			s.Printf("read by %s\n", trail.ShortList(r.ReadBy))
 		}

@@ -27,7 +27,7 @@ func Ending(s *Stream, run RunStatus) {
 	if len(run.Changes) > 0 {
 		s.DiffStat(run.Changes, mostFiles)
 	}
-	s.Printf("%s %s %s: %s, %s, %s\n", s.Mark(run.Status), run.ID, s.Status(run.Status), Count(len(run.Steps), "step"), Tokens(run.Usage), Cost(run.Usage))
+	s.Printf("%s %s %s: %s, %s, %s\n", s.RunMark(run.Summary), run.ID, s.standing(run.Summary), Count(len(run.Steps), "step"), Tokens(run.Usage), Cost(run.Usage))
 	if run.Error != nil {
 		s.Printf("%s\n", indented(s.wrap(*run.Error, 2)))
 	}
@@ -43,6 +43,8 @@ func printNext(s *Stream, run RunStatus) {
 	case run.Status == trail.Running:
 		suggest("status RUN --watch", "follow it")
 		suggest("stop RUN", "stop it, keeping its work")
+	case len(run.FollowedBy) > 0 && run.Work != audit.Landed:
+		suggest("status "+run.FollowedBy[0].Short(), "see the newest run that goes on from it")
 	case len(run.Questions) > 0:
 		suggest("reply RUN 'your answer'", "answer "+string(run.Questions[0].Step)+" and go on")
 	case run.Status == trail.Blocked:
@@ -53,6 +55,8 @@ func printNext(s *Stream, run RunStatus) {
 		suggest("resume RUN", "go on; no finished step runs again")
 	case len(run.Changes) > 0 && !run.Landed:
 		suggest("diff RUN", "read the change")
+		suggest("try RUN", "open a shell in the result")
+		suggest("continue RUN 'what to change'", "have more done")
 		suggest("land RUN", "bring it onto your branch")
 	default:
 		suggest("log RUN", "see what each step read and wrote")
@@ -65,8 +69,10 @@ func printNext(s *Stream, run RunStatus) {
 func Steps(s *Stream, run audit.Summary) {
 	rows := make([]Row, len(run.Steps))
 	for i, step := range run.Steps {
-		rows[i] = Row{Sprintf("%s %s", s.Mark(step.Status), step.ID), s.Status(step.Status)}
-		if step.Status != trail.Pending && step.Status != trail.Skipped {
+		rows[i] = Row{Sprintf("%s %s", s.StepMark(step), step.ID), cmp.Or(s.stepNote(step), s.Status(step.Status))}
+		if step.From != "" {
+			rows[i] = append(rows[i], "", "", "", Safe(step.Title))
+		} else if step.Status != trail.Pending && step.Status != trail.Skipped {
 			about := cmp.Or(step.Doing, step.Title)
 			rows[i] = append(rows[i], Safe(Duration(step.Took())), Safe(Tokens(step.Usage)), Safe(Cost(step.Usage)), Safe(about))
 		}
@@ -81,8 +87,8 @@ func runRows(s *Stream, runs []audit.Summary) []Row {
 	rows := make([]Row, len(runs))
 	for i, run := range runs {
 		rows[i] = Row{
-			Sprintf("%s %s", s.Mark(run.Status), run.ID), s.Status(run.Status), Sprintf("%d/%d", finished(run.Steps), len(run.Steps)),
-			Safe(Cost(run.Usage)), s.Faint(humanize.Time(run.Created)), Safe(trail.Title(run.Task)),
+			Sprintf("%s %s", s.RunMark(run), run.ID), s.standing(run), Sprintf("%d/%d", finished(run.Steps), len(run.Steps)),
+			Safe(Cost(run.Usage)), s.Faint(humanize.Time(run.Created)), Safe(runTitle(run)),
 		}
 	}
 	return rows

@@ -75,16 +75,27 @@ func excerpt(s *Stream, text, more string) string {
 func (s *Stream) Overview(a audit.Details, handoffs []string) {
 	printHeading(s, a)
 	s.passage("Task", a.Task)
+	for _, earlier := range a.Earlier {
+		s.followUp(earlier.Parent)
+	}
+	s.followUp(a.Parent)
 	s.Printf("\n%s\n", s.Bold("Steps"))
 	var rows []Row
 	for _, step := range a.Steps {
-		rows = append(rows, Row{"  " + s.Mark(step.Status) + " " + Safe(string(step.ID)), Safe(step.Title)})
+		rows = append(rows, Row{"  " + s.StepMark(step.StepSummary) + " " + Safe(string(step.ID)), Safe(step.Title), s.stepNote(step.StepSummary)})
 	}
 	s.Table(rows)
 	s.passage("Handoffs", strings.Join(handoffs, "\n"))
 	s.passage("Output", a.Output)
 	if a.Error != nil {
 		s.passage("Why it is not done", *a.Error)
+	}
+}
+
+// followUp prints what the user asked of a run that goes on from another.
+func (s *Stream) followUp(parent *trail.Parent) {
+	if parent != nil {
+		s.passage("Then asked", parent.Text)
 	}
 }
 
@@ -149,6 +160,9 @@ func (s *Stream) Reason(r audit.Reason) {
 	default:
 		s.Printf("Written by %s of run %s\n%s\n", s.Yellow(string(r.Step)), s.Yellow(string(r.Run)), commit)
 	}
+	if r.Parent != nil {
+		s.Printf("That run %s.\n", relation(r.Parent, string(r.Parent.Run)))
+	}
 	more := func(what string) string {
 		if r.Squashed {
 			return ": git show " + shortHash(r.Commit)
@@ -157,6 +171,9 @@ func (s *Stream) Reason(r audit.Reason) {
 	}
 	if r.RunTask != r.Task {
 		s.passage("The run's task", excerpt(s, r.RunTask, more("")))
+	}
+	if r.Parent != nil && !strings.Contains(r.Task, r.Parent.Text) {
+		s.followUp(r.Parent)
 	}
 	s.passage("Its task", excerpt(s, r.Task, more(string(r.Step))))
 	s.passage("Decisions it was given", strings.Join(r.Decisions, "\n"))
@@ -179,12 +196,23 @@ func (s *Stream) Reason(r audit.Reason) {
 // Verification prints each contradiction in a run, or that there is none.
 func (s *Stream) Verification(v audit.Verification) {
 	for _, problem := range v.Problems {
-		s.Printf("%s %s: %s %s\n", s.Mark(trail.Failed), s.Bold(string(cmp.Or(problem.Step, "the run"))), problem.Message, s.Faint("(commit "+shortHash(problem.Commit)+")"))
+		place := string(cmp.Or(problem.Step, "the run"))
+		if problem.Run != v.ID {
+			place = strings.TrimPrefix(string(problem.Step)+" of run "+string(problem.Run), " of ")
+		}
+		s.Printf("%s %s: %s %s\n", s.Mark(trail.Failed), s.Bold(place), problem.Message, s.Faint("(commit "+shortHash(problem.Commit)+")"))
+	}
+	if v.Lacking != "" {
+		s.Printf("What it has from run %s was not checked: this clone lacks that run. `git baton fetch` brings it if it was shared.\n", v.Lacking)
 	}
 	if !v.OK {
 		s.Printf("Run %s does not agree with its own record: %s.\n", v.ID, Count(len(v.Problems), "problem"))
 		return
 	}
-	s.Printf("%s Run %s is intact: %s, %s and %s agree with the blobs and run.json.\n",
-		s.Mark(trail.Done), v.ID, Count(v.Steps, "step"), Count(v.Reads, "read"), Count(v.Writes, "write"))
+	with := ""
+	if len(v.Line) > 0 {
+		with = ", with the " + Count(len(v.Line), "run") + " before it"
+	}
+	s.Printf("%s Run %s is intact%s: %s, %s and %s agree with the blobs and run.json.\n",
+		s.Mark(trail.Done), v.ID, with, Count(v.Steps, "step"), Count(v.Reads, "read"), Count(v.Writes, "write"))
 }

@@ -1,6 +1,9 @@
 package ui
 
 import (
+	"maps"
+	"slices"
+
 	"gitbaton/chains/prune"
 	"gitbaton/chains/share"
 	"gitbaton/chains/trail"
@@ -16,6 +19,7 @@ func (s *Stream) Swept(swept app.Swept) {
 	reasons := map[string]string{
 		prune.SparedRunning:  "it is running",
 		prune.SparedUnlanded: "its changes have not landed; --force removes it",
+		prune.SparedFollowed: "a later run that stays goes on from it",
 		prune.SparedDamaged:  "it cannot be read; --force removes it",
 	}
 	var rows []Row
@@ -27,6 +31,14 @@ func (s *Stream) Swept(swept app.Swept) {
 	}
 	s.Table(rows)
 	s.Printf("%s %s and %s.\n", verb, Count(swept.Worktrees, "idle worktree"), Count(len(swept.Removed), "run"))
+}
+
+// Dropped says that a run is gone, and how to get it back.
+func (s *Stream) Dropped(dropped prune.Dropped) {
+	s.Printf("Dropped %s. Until git prunes its commits, this brings them back:\n", dropped.ID)
+	for _, ref := range slices.Sorted(maps.Keys(dropped.Refs)) {
+		s.Printf("  %s\n", s.Cyan("git update-ref "+shellWord(string(ref))+" "+dropped.Refs[ref]))
+	}
 }
 
 // Shared says what was sent.

@@ -1,0 +1,112 @@
+package audit
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"gitbaton/chains/land"
+	"gitbaton/chains/trail"
+)
+
+// lineOf is [trail.Run.Line], with the ancestors that had landed before the run's
+// commits were copied onto them, where this clone has those.
+func lineOf(ctx context.Context, run *trail.Run) ([]*trail.Run, error) {
+	line := run.Line()
+	for line[0].Parent != nil {
+		parent, err := run.Trail.Find(ctx, string(line[0].Parent.Run))
+		if isAbsent(err) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		// Fetched records can name each other.
+		if len(parent.Ancestors()) >= len(line[0].Ancestors()) {
+			break
+		}
+		line = append(parent.Line(), line...)
+	}
+	return line, nil
+}
+
+// isAbsent reports whether err says that this clone lacks a run's record.
+func isAbsent(err error) bool {
+	return errors.Is(err, trail.ErrNoRun) || errors.As(err, new(*trail.SquashedError))
+}
+
+// stepsIn returns the steps of a line's runs, in the order in which they ran.
+func stepsIn(line []*trail.Run) (steps []trail.Step) {
+	for _, run := range line {
+		steps = append(steps, run.Steps()...)
+	}
+	return steps
+}
+
+// Work says where the changes of a run are. It is empty for a run that has none,
+// and for one that is not done and that nothing follows.
+type Work string
+
+// Where they can be.
+const (
+	Waiting Work = "waiting"
+	Landed  Work = "landed"
+	// Followed is work that a later run goes on from, and that lands with that one.
+	Followed Work = "followed"
+)
+
+func hasChanges(run *trail.Run) (bool, error) {
+	if !run.Complete() || run.Options.Review {
+		return false, nil
+	}
+	before, after, err := run.Change()
+	return before != after, err
+}
+
+func workOf(runs *trail.Trail, run Summary, changes bool, landings func() (map[trail.ID]trail.Landing, error)) (Work, error) {
+	followed := len(run.FollowedBy) > 0
+	if !changes && !followed {
+		return "", nil
+	}
+	landed, err := landings()
+	switch {
+	case land.IsAmong(&trail.Run{Record: trail.Record{ID: run.ID}, Repo: runs.Repo}, landed):
+		return Landed, err
+	case followed:
+		return Followed, err
+	}
+	return Waiting, err
+}
+
+// Locate returns the summary of a run with its Work and FollowedBy.
+func Locate(ctx context.Context, run *trail.Run, summary Summary) (Summary, error) {
+	changes, err := hasChanges(run)
+	if err != nil {
+		return summary, err
+	}
+	if summary.FollowedBy, err = Followers(ctx, run.Trail, run.ID); err != nil {
+		return summary, err
+	}
+	summary.Work, err = workOf(run.Trail, summary, changes, func() (map[trail.ID]trail.Landing, error) { return run.Trail.Landings(ctx) })
+	return summary, err
+}
+
+// Followers names the runs with a ref that go on from a run, newest first.
+func Followers(ctx context.Context, runs *trail.Trail, id trail.ID) (followers []trail.ID, err error) {
+	heads, err := runs.Heads(ctx)
+	if err != nil {
+		return nil, err
+	}
+	newer := slices.DeleteFunc(slices.Clone(heads), func(head trail.Head) bool { return head.ID.Compare(id) <= 0 })
+	lister := newLister(runs)
+	const quickerUncached = 20
+	if len(newer) > quickerUncached {
+		lister.loadCache()
+		defer lister.saveCache(heads)
+	}
+	for _, head := range newer {
+		if slices.Contains(lister.read(ctx, head, false).Summary.Line, id) {
+			followers = append(followers, head.ID)
+		}
+	}
+	return followers, ctx.Err()
+}

@@ -1,0 +1,69 @@
+package prune
+
+import (
+	"context"
+	"fmt"
+
+	"gitbaton/chains/audit"
+	"gitbaton/chains/trail"
+	"gitbaton/gitops"
+)
+
+// Dropped is the run that Drop removed, as --json prints it.
+type Dropped struct {
+	ID trail.ID `json:"id"`
+	// Refs are those that it had, with their commits.
+	Refs map[gitops.Ref]string `json:"refs"`
+}
+
+// Drop removes one run as Runs does, whether or not it has landed or can be
+// read. Without force it refuses one that something else still needs.
+func Drop(ctx context.Context, runs *trail.Trail, name string, force bool) (Dropped, error) {
+	head, err := runs.FindHead(ctx, name)
+	if err != nil {
+		return Dropped{}, err
+	}
+	tip, err := runs.Repo.ReadRef(head.ID.Ref())
+	if err != nil {
+		return Dropped{}, err
+	}
+	if tip.IsZero() {
+		return Dropped{}, &trail.Refusal{
+			Reason: fmt.Sprintf("run %s is only in the history of a branch, so there is nothing to drop", head.ID),
+			Remedy: "`git baton undo` takes back the last landing.",
+		}
+	}
+	if !force {
+		if err := checkUnneeded(ctx, runs, head.ID); err != nil {
+			return Dropped{}, err
+		}
+	}
+	var result Result
+	if err := remove(ctx, runs, []trail.Head{head}, &result); err != nil {
+		return Dropped{}, err
+	}
+	if len(result.Removed) == 0 {
+		return Dropped{}, &trail.Refusal{
+			Reason: fmt.Sprintf("run %s is running", head.ID), Remedy: fmt.Sprintf("Stop it first, with `git baton stop %s`.", head.ID.Short()),
+		}
+	}
+	dropped := Dropped{ID: head.ID, Refs: map[gitops.Ref]string{}}
+	for ref, hash := range head.Refs() {
+		dropped.Refs[ref] = hash.String()
+	}
+	return dropped, nil
+}
+
+func checkUnneeded(ctx context.Context, runs *trail.Trail, id trail.ID) error {
+	followers, err := audit.Followers(ctx, runs, id)
+	if err != nil {
+		return err
+	}
+	if len(followers) > 0 {
+		return &trail.Refusal{
+			Reason: fmt.Sprintf("run %s goes on from %s", followers[0], id),
+			Remedy: "Drop that one first. With --force it keeps its code and the steps that it builds on, but loses their conversations and any steps that it replaced.",
+		}
+	}
+	return nil
+}
