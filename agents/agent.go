@@ -66,6 +66,7 @@ type Agent struct {
 	DefaultReads           []string    `json:"defaultReads,omitempty"`
 	DefaultProgress        bool        `json:"defaultProgress"`
 	CompletionGuard        bool        `json:"completionGuard"`
+	ReadOnly               bool        `json:"readOnly,omitempty"` // its role is to look, whatever its tools could do
 	Extensions             []string    `json:"extensions,omitempty"`
 	SubagentOnlyExtensions []string    `json:"subagentOnlyExtensions,omitempty"`
 	Memory                 *Memory     `json:"memory,omitempty"`
@@ -109,9 +110,12 @@ func (a *Agent) Has(tool string) bool { return slices.Contains(a.Tools, tool) }
 // CanWrite tells whether the agent can change files.
 func (a *Agent) CanWrite() bool { return a.Has("edit") || a.Has("write") || a.Has("bash") }
 
+// Edits tells whether the agent may be told to change files.
+func (a *Agent) Edits() bool { return a.CanWrite() && !a.ReadOnly }
+
 // Guarded tells whether the agent must change something or say why not.
 func (a *Agent) Guarded() bool {
-	return a.CompletionGuard && a.CanWrite() && a.Output == "" && !strings.Contains(strings.ToLower(a.Name), "review")
+	return a.CompletionGuard && a.Edits() && a.Output == "" && !strings.Contains(strings.ToLower(a.Name), "review")
 }
 
 // NeedsPi tells whether the definition asks for what only Pi can do.

@@ -64,6 +64,7 @@ var fields = sync.OnceValue(func() []field {
 		{"permission", narrows, setPermissions},
 		{"permissionMode", narrows, setPermissionMode},
 		{"readonly", narrows, setReadOnly},
+		{"acceptanceRole", narrows, setRole},
 		{"allowedAgents", narrows, setAllowedAgents},
 		{"allowNestedSubagents", narrows, setNesting},
 		{"inheritGlobalContext", narrows, setGlobalContext},
@@ -93,9 +94,6 @@ var fieldNamed = sync.OnceValue(func() map[string]field {
 })
 
 func fieldHint(key string) string {
-	if source.SameKey(key, "acceptanceRole") {
-		return "" // it is pi-subagents' own, and no typo
-	}
 	var names []string
 	for _, f := range fields() {
 		if strings.EqualFold(f.name, "default"+key) {

@@ -130,6 +130,17 @@ func setReadOnly(d *definition, f source.Field) error {
 	return err
 }
 
+// setRole reads pi-subagents' acceptanceRole, which takes no tool away.
+func setRole(d *definition, f source.Field) error {
+	switch role, _ := f.Text(); {
+	case source.FoldKey(role) == "readonly":
+		d.ReadOnly = true
+	case source.FoldKey(role) != "writer" && !f.Off():
+		return f.Must("read-only or writer")
+	}
+	return nil
+}
+
 // denyChanges takes away the tools by which files change, a child's work too.
 func (d *definition) denyChanges(pos source.Pos) {
 	for _, tool := range []string{"edit", "write", "bash", "subagent"} {

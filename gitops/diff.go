@@ -20,6 +20,11 @@ func (r *Repo) Patch(ctx context.Context, w io.Writer, from, to Hash) error {
 	return r.run(ctx, call{args: diffArgs(from, to, "-p"), stdout: w})
 }
 
+// FunctionPatch is Patch with the whole function around each change.
+func (r *Repo) FunctionPatch(ctx context.Context, w io.Writer, from, to Hash) error {
+	return r.run(ctx, call{args: diffArgs(from, to, "-p", "--function-context"), stdout: w})
+}
+
 // FileStat is how much one file changed.
 type FileStat struct {
 	Path    string `json:"path"`

@@ -302,17 +302,23 @@ func parseConflicts(fields []string) (Merged, error) {
 // MarkUnmerged gives a checkout of a merge's tree the index that `git merge`
 // would have left, so that status and mergetool show the conflicts.
 func (c *Checkout) MarkUnmerged(ctx context.Context, merged Merged) error {
-	if len(merged.Unmerged) == 0 {
+	return c.OwnIndex().Rearrange(ctx, nil, merged)
+}
+
+// Rearrange drops the paths in remove, and enters the conflicts of merged as
+// unmerged. It touches no file.
+func (x *Index) Rearrange(ctx context.Context, remove []string, merged Merged) error {
+	if len(remove)+len(merged.Unmerged) == 0 {
 		return nil
 	}
 	var entries []string
-	for _, name := range merged.Conflicts {
+	for _, name := range slices.Concat(remove, merged.Conflicts) {
 		entries = append(entries, fmt.Sprintf("0 %s\t%s", Hash{}, name)) // removes stage 0
 	}
 	for _, e := range merged.Unmerged {
 		entries = append(entries, fmt.Sprintf("%o %s %d\t%s", uint32(e.Mode), e.Hash, e.Stage, e.Path))
 	}
-	return c.run(ctx, call{args: []string{"update-index", "-z", "--index-info"}, stdin: joinZ(entries)})
+	return x.run(ctx, call{args: []string{"update-index", "-z", "--index-info"}, stdin: joinZ(entries)})
 }
 
 // UnmergedPaths lists the conflicts in a checkout's index.

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"gitbaton/gitops/disk"
-	"gitbaton/gitops/ignore"
 	"gitbaton/worktree/deps"
 )
 
@@ -57,7 +56,7 @@ func (l *Lease) NoteProvided(paths []string) error {
 		s.Claim.Given = append(s.Claim.Given, paths...)
 		patterns := make([]string, len(paths))
 		for i, name := range paths {
-			patterns[i] = strings.TrimPrefix(ignore.Literal(name), ".") // git anchors with a bare slash
+			patterns[i] = excludePattern(name)
 		}
 		return errors.Join(s.excludeInPrivateGit(patterns), s.save())
 	})

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gitbaton/gitops/disk"
+	"gitbaton/gitops/ignore"
 	"gitbaton/worktree/deps"
 )
 
@@ -50,6 +51,9 @@ var installerFiles = []string{".package-lock.json", ".modules.yaml", ".yarn-inte
 var hiddenFromStatus = []string{"node_modules/", ".venv/"}
 
 const excludeFile = "info/exclude"
+
+// excludePattern returns the line of excludeFile that matches one path. Git anchors it with a bare slash.
+func excludePattern(name string) string { return strings.TrimPrefix(ignore.Literal(name), ".") }
 
 // excludeInPrivateGit has the step's own git commands ignore more patterns.
 func (s *slot) excludeInPrivateGit(patterns []string) error {

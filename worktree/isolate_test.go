@@ -8,7 +8,7 @@ import (
 
 func (s *step) isolate() PrivateGit {
 	s.f.t.Helper()
-	private, err := s.Isolate(s.f.t.Context())
+	private, err := s.Isolate(s.f.t.Context(), View{})
 	check(s.f.t, err)
 	return private
 }

@@ -30,7 +30,7 @@ func (t *attempt) runAgent(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	message, err := t.firstMessage()
+	message, err := t.firstMessage(ctx, system.Instructions)
 	if err != nil {
 		return err
 	}
@@ -42,7 +42,7 @@ func (t *attempt) runAgent(ctx context.Context) error {
 		Agent: agent, System: system.System, Prompt: message, Models: t.resolved.Models, Registry: r.Models,
 		Workspace: t.files.tools, Runtime: t.resolved.Runtime, Transcript: t.run.Transcript(t.id),
 		Dir: path.Join(t.files.lease.Dir(), t.spec.Step.Cwd), ProjectDir: r.Settings.Project, Ready: t.files.ready,
-		Check: check.reply, Steer: check.steer, Limit: r.Limit, OnEvent: t.observe,
+		Check: check.reply, Steer: check.steer, Limit: r.Limit, OnEvent: t.observe, SharedPrefix: t.sharedPrefix(message),
 	}
 	if job.Tools, err = t.tools(ctx); err != nil {
 		return err
@@ -84,6 +84,7 @@ func (t *attempt) data() *chains.Data {
 func (t *attempt) tools(ctx context.Context) ([]tools.Tool, error) {
 	r, agent := t.runner, t.resolved.Agent
 	offered := t.files.tools.Tools(agent.Tools)
+	offered = append(offered, t.reviewTools()...)
 	if refs := plan.MCPRefs(agent); len(refs) > 0 {
 		servers, err := r.Planner.MCP()
 		if err != nil {

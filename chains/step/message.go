@@ -2,6 +2,7 @@ package step
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -18,16 +19,25 @@ import (
 	"gitbaton/gitops"
 )
 
-// message is what prompts/message.md makes the first user message of.
+// message is what prompts/message.md makes the first user message of. What steps
+// share comes first there and the step's own task last, so that providers can cache the start.
 type message struct {
-	Task                            string
-	Files                           []loadedFile
-	Previous, Conversation, Commits string
-	Decisions, Scope, Schema        string
-	Verify                          []string
-	Progress, Output                string
-	Resumed                         bool
-	Data                            *chains.Data
+	RunTask, Conversation, Commits string
+	Files                          []loadedFile
+	Previous, PreviousFrom         string
+	Change                         *pendingChange
+	Code                           []*quotedFile
+	// Instructions are those of the folders whose files are shown.
+	Instructions string
+
+	// Quoted names the steps whose outputs Task holds.
+	Task, Quoted             string
+	Decisions, Scope, Schema string
+	Verify                   []string
+	RunCheck                 string
+	Progress, Commit, Output string
+	Resumed, Parallel        bool
+	Data                     *chains.Data
 }
 
 // taskOf returns the step's task with its variables filled in.
@@ -60,7 +70,11 @@ func (r *Runner) titleOf(step *chains.Step, lookup chains.Lookup) string {
 }
 
 func (t *attempt) systemPrompt() (agents.Prompt, error) {
-	input := agents.PromptInput{Cwd: t.spec.Step.Cwd}
+	facts, err := t.facts()
+	if err != nil {
+		return agents.Prompt{}, err
+	}
+	input := agents.PromptInput{Cwd: t.spec.Step.Cwd, Facts: facts, Tracked: t.tracks}
 	if file := t.resolved.Agent.MemoryFile(); file != "" {
 		memory, err := t.run.Repo.ReadFile(t.files.start, file)
 		if err != nil && !errors.Is(err, gitops.ErrNotFound) {
@@ -72,24 +86,47 @@ func (t *attempt) systemPrompt() (agents.Prompt, error) {
 	for _, warning := range append(system.Warnings, t.resolved.Warnings...) {
 		t.runner.Report.Warn("%s", warning)
 	}
+	system.System = t.runner.Models.Mask(system.System)
 	return system, err
 }
 
+// tracks reports whether the step starts with a file or folder under version control.
+func (t *attempt) tracks(name string) bool {
+	entry, err := t.run.Repo.Lookup(t.files.start, name)
+	return err == nil && entry.Exists()
+}
+
+// instructionsFor returns the folders' instructions that an agent has not had yet and that hold for a path.
+func (r *Runner) instructionsFor(instructions *agents.Instructions, name string) string {
+	if instructions == nil {
+		return ""
+	}
+	text, problems := instructions.For(name)
+	for _, problem := range problems {
+		r.Report.Warn("%v", problem)
+	}
+	return r.Models.Mask(text)
+}
+
+// room is the most that one part of the message may take which the agent could do without.
+func (t *attempt) room() int { return plan.TaskLimit(t.resolved.Models[0].Model) / 4 }
+
 // firstMessage assembles all that the agent is told at the start, each text once.
-func (t *attempt) firstMessage() (string, error) {
+func (t *attempt) firstMessage(ctx context.Context, instructions *agents.Instructions) (string, error) {
 	agent, spec, id := t.resolved.Agent, t.spec, t.run.ID
 	m := message{
 		Task:    spec.shorten(t.task, plan.TaskLimit(t.resolved.Models[0].Model), id.StepFile(t.id, trail.TaskFile)),
-		Resumed: t.prior.ID != "", Data: t.data(), Scope: t.runner.scope.String(),
+		RunTask: t.runTask(), Resumed: t.prior.ID != "", Parallel: inGroup(spec.Position), Data: t.data(), Scope: t.runner.scope.String(),
 	}
-	for _, command := range spec.Step.Verify {
-		m.Verify = append(m.Verify, t.workspace.display(command))
+	if err := t.addChecks(ctx, &m); err != nil {
+		return "", fmt.Errorf("read the run's check: %w", err)
 	}
 	if err := t.loadReads(&m); err != nil {
 		return "", err
 	}
-	if spec.Outputs != nil {
-		m.Previous = spec.shorten(t.previousOutput(&m), readsLimit, spec.Outputs.Previous.File)
+	t.addPrevious(&m)
+	if err := t.addCode(ctx, &m, instructions); err != nil {
+		return "", err
 	}
 	if agent.DefaultContext == agents.Fork {
 		if err := t.fork(&m); err != nil {
@@ -105,7 +142,7 @@ func (t *attempt) firstMessage() (string, error) {
 		}
 		m.Decisions = decided.Text
 	}
-	if agent.DefaultProgress && agent.CanWrite() {
+	if agent.DefaultProgress && agent.Edits() {
 		m.Progress = spec.fromCwd(path.Join(id.Dir(), progressFile))
 	}
 	if t.files.handoff != "" {
@@ -115,6 +152,57 @@ func (t *attempt) firstMessage() (string, error) {
 		m.Schema = string(m.Data.Schema)
 	}
 	return t.runner.Models.Mask(cmp.Or(prompt("message.md", m), t.work.Title)), nil
+}
+
+// addChecks adds the step's own checks, and the run's if the message lacks that.
+func (t *attempt) addChecks(ctx context.Context, m *message) error {
+	for _, command := range t.spec.Step.Verify {
+		m.Verify = append(m.Verify, t.workspace.display(command))
+	}
+	check, _, err := t.runner.variable(ctx, t.spec, "verify")
+	if !strings.Contains(m.Task, check) && !slices.Contains(m.Verify, check) {
+		m.RunCheck = check
+	}
+	return err
+}
+
+// addPrevious adds the previous output, and says whose outputs the task holds.
+func (t *attempt) addPrevious(m *message) {
+	if t.spec.Outputs == nil {
+		return
+	}
+	previous := t.spec.Outputs.Previous
+	m.PreviousFrom = authors(previous)
+	if t.spec.Step.Task == "{previous}" && m.Task != "" { // another step's answer is no task
+		m.Previous, m.Task = m.Task, prompt("go-on.md", nil)
+		return
+	}
+	m.Previous, m.Quoted = t.spec.shorten(t.previousOutput(m), readsLimit, previous.File), t.quotedAuthors()
+}
+
+// addCode adds the change so far and the cited code, with the instructions of the folders that it shows.
+func (t *attempt) addCode(ctx context.Context, m *message, instructions *agents.Instructions) (err error) {
+	if m.Change, err = t.pendingChange(ctx); err != nil {
+		return fmt.Errorf("describe the change so far: %w", err)
+	}
+	if err := t.quoteCited(m); err != nil {
+		return fmt.Errorf("quote the cited code: %w", err)
+	}
+	// A conversation that goes on is not sent this message, and must get them from its tools.
+	if t.hasTranscript() {
+		return nil
+	}
+	var shown []string
+	if m.Change != nil {
+		shown = slices.Clone(m.Change.paths)
+	}
+	for _, file := range m.Code {
+		shown = append(shown, file.path)
+	}
+	for _, name := range shown {
+		m.Instructions = strings.TrimSpace(m.Instructions + "\n\n" + t.runner.instructionsFor(instructions, name))
+	}
+	return nil
 }
 
 func (t *attempt) hasTranscript() bool {
@@ -141,7 +229,7 @@ func (t *attempt) resumeNotes() (notes []string) {
 	// Requests that no commit knows of were made in a worktree that nobody saved.
 	lost := t.prior.ID == "" || slices.Contains(t.prior.LeftOut, wholeWorktree) || used.InputTotal() > t.prior.Usage.InputTotal()
 	t.prior.Usage = used
-	if lost && t.resolved.Agent.CanWrite() {
+	if lost && t.resolved.Agent.Edits() {
 		t.runner.Report.Warn("the worktree of %s was lost, so its agent is asked to make its edits again", t.id)
 		notes = append(notes, prompt("lost.md", nil))
 	}

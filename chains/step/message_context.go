@@ -23,7 +23,11 @@ import (
 const readsLimit = 32 << 10
 
 // loadedFile is one of a step's reads: its Text, or Instead why not.
-type loadedFile struct{ Name, Text, Instead string }
+type loadedFile struct {
+	Name, Text, Instead string
+	// From is the step that wrote it, if it is one step's handoff.
+	From trail.Step
+}
 
 // loadReads loads the step's reads: each a handoff, or else a file of the repository.
 func (t *attempt) loadReads(m *message) error {
@@ -44,7 +48,8 @@ func (t *attempt) loadReads(m *message) error {
 		file := loadedFile{Name: t.spec.fromCwd(place), Instead: "not loaded here; read it yourself."}
 		if entry.IsFile() {
 			if strings.HasPrefix(place, t.run.ID.Dir()+"/") {
-				t.work.Read = append(t.work.Read, trail.Handoff{Name: name, Blob: entry.Hash})
+				handoff := trail.Handoff{Name: name, Blob: entry.Hash}
+				t.work.Read, file.From = append(t.work.Read, handoff), t.writerOf(handoff)
 			}
 			if room, err = file.load(t.run.Repo, entry.Hash, m.Task, room); err != nil {
 				return fmt.Errorf("read %s: %w", name, err)
@@ -76,7 +81,7 @@ func (f *loadedFile) load(repo *gitops.Repo, blob gitops.Hash, task string, room
 	case text == "":
 		f.Instead = "it is empty."
 	case repeats(task, text):
-		f.Instead = "its text is given above."
+		f.Instead = "its text is given below."
 	case len(content) <= room && !strings.ContainsRune(text, 0):
 		f.Text, room = text, room-len(content)
 	}

@@ -31,6 +31,8 @@ type Output struct {
 	File string
 	// Names are those under which Outputs.Named holds the same answers.
 	Names []string
+	// From are the steps that gave it, one for each of Values.
+	From []trail.Step
 }
 
 // pointerWords stand before the path in a file-only output.
@@ -40,6 +42,7 @@ const pointerWords = " left its output in "
 func (r *Runner) OutputOf(step *chains.Step, done trail.Step) (Output, error) {
 	text, err := r.Run.StepText(done, trail.OutputFile)
 	out := Output{Text: text, Values: []string{text}, File: r.Run.ID.StepFile(done.ID, trail.OutputFile), Names: []string{step.As}}
+	out.From = []trail.Step{done}
 	if step.OutputMode == chains.FileOnly {
 		name := r.handoffOf(step)
 		if slices.ContainsFunc(done.Wrote, func(h trail.Handoff) bool { return h.Name == name }) && r.hasOneWriter(name) {

@@ -32,6 +32,8 @@ type workspace struct {
 	files    *checkout
 	lookup   chains.Lookup
 	activity trail.Activity
+	// view is how git presents the files to commands. It is zero for a step that is no agent.
+	view worktree.View
 }
 
 // lease reserves a worktree that is to hold tree.
@@ -67,6 +69,11 @@ func (w *workspace) open(ctx context.Context, agent *agents.Agent, prompt agents
 			return fmt.Errorf("its cwd %q is not a folder of the repository", step.Cwd)
 		}
 	}
+	if agent != nil {
+		if err := w.showPending(); err != nil {
+			return err
+		}
+	}
 	handoffs := []string{progressFile}
 	for step := range r.Run.Chain.Steps() {
 		handoffs = append(handoffs, r.handoffOf(step))
@@ -84,6 +91,9 @@ func (w *workspace) open(ctx context.Context, agent *agents.Agent, prompt agents
 		Refused: func(text string) { r.Report.Warn("the sandbox %s", w.files.clean(text)) },
 		Learn:   r.Models.Learn, Secrets: r.Models.Secrets(), Web: web.Provider{SearXNG: r.Settings.Web.SearXNG},
 	}
+	if prompt.Instructions != nil {
+		config.Instructions = func(name string, _ bool) string { return r.instructionsFor(prompt.Instructions, name) }
+	}
 	if len(r.Options.Scope) > 0 {
 		config.InScope = r.inScope
 	}
@@ -95,6 +105,20 @@ func (w *workspace) open(ctx context.Context, agent *agents.Agent, prompt agents
 	return w.setUp(ctx, config)
 }
 
+// showPending has git show an agent the work so far as a change that is not
+// committed yet, as it would be in the user's own checkout.
+func (w *workspace) showPending() error {
+	base, err := w.runner.baseCommit()
+	if err != nil {
+		return fmt.Errorf("read the run's base commit: %w", err)
+	}
+	w.view = worktree.View{Head: base.Hash, Hidden: trail.RunsDir}
+	if w.spec.Conflict != nil {
+		w.view.Merge = w.spec.Conflict.Merged
+	}
+	return nil
+}
+
 // close ends the tools, if they were opened. It returns err, or else its own error.
 func (w *workspace) close(err error) error {
 	if w.files.tools == nil {
@@ -104,7 +128,7 @@ func (w *workspace) close(err error) error {
 }
 
 func (w *workspace) isolate(ctx context.Context) (tools.PrivateGit, error) {
-	git, err := w.files.lease.Isolate(ctx)
+	git, err := w.files.lease.Isolate(ctx, w.view)
 	return tools.PrivateGit{Dir: git.Dir, Objects: git.Objects, GlobalConfig: git.GlobalConfig, Common: w.runner.Run.Repo.CommonDir}, err
 }
 

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -123,8 +124,9 @@ func (s *Server) choose(req Request) Reply {
 	if i := slices.IndexFunc(req.Messages, func(m Message) bool { return m.Role == "user" }); i >= 0 {
 		first = req.Messages[i].Text
 	}
+	first = OwnText(first)
 	for _, r := range slices.Backward(rules) {
-		if len(r.replies) > 0 && (strings.Contains(req.System, r.match) || strings.Contains(first, r.match)) {
+		if len(r.replies) > 0 && (strings.Contains(OwnText(req.System), r.match) || strings.Contains(first, r.match)) {
 			return r.replies[min(req.Turn, len(r.replies)-1)]
 		}
 	}
@@ -133,6 +135,12 @@ func (s *Server) choose(req Request) Reply {
 	}
 	return Reply{Status: http.StatusBadRequest, Error: fmt.Sprintf("no scripted reply for %.200q", first)}
 }
+
+var background = regexp.MustCompile(`(?s)<run-task>.*?</run-task>|<environment>.*?</environment>| from="[^\n]*">|The earlier output in this task is from [^\n]*`)
+
+// OwnText returns a prompt less what it tells of the whole run and of other
+// steps' tasks, by which a rule for one step would match the others too.
+func OwnText(prompt string) string { return background.ReplaceAllString(prompt, "") }
 
 // recovered counts an attempt, and reports whether the reply's faults are over.
 func (s *Server) recovered(req Request, reply Reply) bool {
