@@ -109,6 +109,10 @@ func LineWithRemoved(ctx context.Context, runs *trail.Trail, name string) ([]Sum
 	if err != nil {
 		return nil, err
 	}
+	return withEarlier(ctx, runs, newest)
+}
+
+func withEarlier(ctx context.Context, runs *trail.Trail, newest Summary) ([]Summary, error) {
 	line := []Summary{newest}
 	for _, id := range newest.Line {
 		earlier, err := findWithRemoved(ctx, runs, string(id))

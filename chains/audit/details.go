@@ -42,8 +42,10 @@ type StepDetails struct {
 	Read      []Version `json:"read,omitempty"`
 	Wrote     []Version `json:"wrote,omitempty"`
 	Decisions []string  `json:"decisions,omitempty"`
-	Unchanged string    `json:"unchanged,omitempty"`
-	LeftOut   []string  `json:"leftOut,omitempty"`
+	// Pick is set for a group that kept one member.
+	Pick      *Pick    `json:"pick,omitempty"`
+	Unchanged string   `json:"unchanged,omitempty"`
+	LeftOut   []string `json:"leftOut,omitempty"`
 	// Changed names the code and memory that it changed.
 	Changed []string `json:"changed,omitempty"`
 }
@@ -102,6 +104,9 @@ func describeSteps(run *trail.Run, summary Summary, writers writers) (details De
 		if step, ok := run.Step(d.ID); ok && d.Commit != "" {
 			d.Started, d.Read, d.Wrote = starts[step.ID], writers.versions(step.Read), writers.versions(step.Wrote)
 			d.Decisions, d.Unchanged, d.LeftOut = step.Decisions, step.Unchanged, step.LeftOut
+			if step.Pick.Winner != "" {
+				d.Pick = new(Pick(step.Pick))
+			}
 			d.Changed, err = changedBy(run.Repo, trail.RunOf(step.Commit), step)
 			if err != nil {
 				return details, fmt.Errorf("read what step %s changed: %w", step.ID, err)
@@ -151,6 +156,24 @@ func (d Details) Pick(name string) (found StepDetails, err error) {
 		return found, nil
 	}
 	return found, fmt.Errorf("%q stands for %d steps; name one of %s", name, len(matches), trail.ShortList(matches))
+}
+
+// FindStep is Pick, with the run that has the step. A member that an earlier run
+// of the line did not pick is found among that run's refs.
+func FindStep(ctx context.Context, run *trail.Run, details Details, name string) (*trail.Run, StepDetails, error) {
+	step, err := details.Pick(name)
+	if err != nil || !step.NotPicked || step.Commit != "" || !run.Inherits(step.ID.Position()) {
+		return run, step, err
+	}
+	group, _ := run.Step(step.ID.Position().Parent().ID())
+	earlier, details, err := Describe(ctx, run.Trail, string(trail.RunOf(group.Commit)))
+	if isAbsent(err) {
+		return run, step, nil
+	} else if err != nil {
+		return nil, step, err
+	}
+	step, err = details.Pick(string(step.ID))
+	return earlier, step, err
 }
 
 // startTimes says when each step began. Git keeps whole seconds, but no step

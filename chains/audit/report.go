@@ -21,6 +21,8 @@ type StepTexts struct {
 	Exchange string `json:"exchange,omitempty"`
 	// Obstacle is why it is not done, in full.
 	Obstacle string `json:"obstacle,omitempty"`
+	// Reason is why a group picked its member, in full.
+	Reason string `json:"reason,omitempty"`
 }
 
 // Texts reads a step's folder. A step with no commit has none.
@@ -32,7 +34,7 @@ func Texts(run *trail.Run, id chains.StepID) (StepTexts, error) {
 func textsOf(run *trail.Run, step trail.Step) (texts StepTexts, err error) {
 	for name, text := range map[string]*string{
 		trail.TaskFile: &texts.Task, trail.OutputFile: &texts.Output, trail.AnswerFile: &texts.Answer,
-		trail.DecisionsFile: &texts.Exchange, trail.ErrorFile: &texts.Obstacle,
+		trail.DecisionsFile: &texts.Exchange, trail.ErrorFile: &texts.Obstacle, trail.ReasonFile: &texts.Reason,
 	} {
 		if *text, err = run.StepText(step, name); err != nil {
 			break
@@ -44,20 +46,34 @@ func textsOf(run *trail.Run, step trail.Step) (texts StepTexts, err error) {
 // Report is all that a report says of a run.
 type Report struct {
 	Details
-	Texts    map[chains.StepID]StepTexts `json:"texts"`
-	Handoffs []Version                   `json:"handoffs"`
+	// Description tells of the line's change as its landing would. It is nil if nothing changed.
+	Description *Description                `json:"description,omitempty"`
+	Texts       map[chains.StepID]StepTexts `json:"texts"`
+	Handoffs    []Version                   `json:"handoffs"`
 	// Findings is nil unless the run has given some, or has ended with none.
 	Findings []findings.Finding `json:"findings,omitzero"`
 	Patch    string             `json:"patch"`
-	Costs    Costs              `json:"costs"`
+	// Costs are those of the whole line.
+	Costs Costs `json:"costs"`
+}
+
+// Description is a change in words.
+type Description struct {
+	Subject string `json:"subject"`
+	Body    string `json:"body"`
 }
 
 // NewReport gathers the texts and the diff that go with a run's details.
 func NewReport(ctx context.Context, run *trail.Run, details Details) (report Report, err error) {
 	report = Report{
 		Details: details, Texts: map[chains.StepID]StepTexts{}, Handoffs: []Version{},
-		Findings: reportedFindings(run), Costs: CostsOf([]Summary{details.Summary}, ""),
+		Findings: reportedFindings(run),
 	}
+	line, err := withEarlier(ctx, run.Trail, details.Summary)
+	if err != nil {
+		return report, err
+	}
+	report.Costs = CostsOf(line, "")
 	for _, step := range details.Steps {
 		if report.Texts[step.ID], err = Texts(run, step.ID); err != nil {
 			return report, err

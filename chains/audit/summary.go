@@ -16,13 +16,21 @@ import (
 	"gitbaton/chains"
 	"gitbaton/chains/findings"
 	"gitbaton/chains/trail"
+	"gitbaton/chains/verdict"
 )
 
 // Summary is where a run and its steps stand.
 type Summary struct {
-	ID      trail.ID      `json:"id"`
-	Ref     string        `json:"ref"`
-	Status  trail.Status  `json:"status"`
+	ID     trail.ID     `json:"id"`
+	Ref    string       `json:"ref"`
+	Status trail.Status `json:"status"`
+	// Verdict is what was said of its final code, and VerdictStep who said it.
+	// HeldBack says that this keeps a change from landing.
+	Verdict     *verdict.Verdict `json:"verdict"`
+	VerdictStep chains.StepID    `json:"verdictStep,omitempty"`
+	HeldBack    bool             `json:"heldBack,omitempty"`
+	// Picks are the choices of its groups that keep one member.
+	Picks   []Pick        `json:"picks,omitempty"`
 	Commit  string        `json:"commit"`
 	Output  string        `json:"output"`
 	Error   *string       `json:"error"`
@@ -42,6 +50,16 @@ type Summary struct {
 	FollowedBy []trail.ID `json:"followedBy,omitempty"`
 }
 
+// Pick is a group's choice of one member.
+type Pick struct {
+	Winner chains.StepID `json:"winner"`
+	By     trail.Chooser `json:"by"`
+	Reason string        `json:"reason,omitempty"`
+}
+
+// NotReady reports whether the verdict on the run's code is against it.
+func (s Summary) NotReady() bool { return s.Verdict != nil && *s.Verdict == verdict.NotReady }
+
 // Title says in one line what the run was asked.
 func (s Summary) Title() string { return trail.Record{Task: s.Task, Parent: s.Parent}.Title() }
 
@@ -57,8 +75,11 @@ type StepSummary struct {
 	Usage      Usage         `json:"usage"`
 	DurationMs int64         `json:"durationMs"`
 	// Doing is the current tool call of a running step.
-	Doing string `json:"doing,omitempty"`
-	Error string `json:"error,omitempty"`
+	Doing   string          `json:"doing,omitempty"`
+	Error   string          `json:"error,omitempty"`
+	Verdict verdict.Verdict `json:"verdict,omitempty"`
+	// NotPicked is set for a member that its group went on without.
+	NotPicked bool `json:"notPicked,omitempty"`
 	// From is the earlier run that did a step which this one keeps. Its usage is counted there.
 	From trail.ID `json:"from,omitempty"`
 }
@@ -111,6 +132,18 @@ func Summarize(run *trail.Run, liveness trail.Liveness) (Summary, error) {
 	if err != nil {
 		return summary, err
 	}
+	judgement, err := run.Verdict()
+	if err != nil {
+		return summary, err
+	}
+	if judgement.Verdict != verdict.None {
+		summary.Verdict, summary.VerdictStep, summary.HeldBack = &judgement.Verdict, judgement.Step, judgement.Blocks
+	}
+	for _, step := range run.Steps() {
+		if step.Pick.Winner != "" {
+			summary.Picks = append(summary.Picks, Pick(step.Pick))
+		}
+	}
 	summary.Status = status
 	if reason != "" {
 		summary.Error = &reason
@@ -162,6 +195,7 @@ func summarizeStep(step trail.Step) StepSummary {
 	return StepSummary{
 		ID: step.ID, Agent: step.Agent, Status: step.Status, Commit: step.Commit.Hash.String(), Model: step.Model,
 		Title: step.Title(), Usage: UsageOf(step.Usage), DurationMs: step.Duration.Milliseconds(), Error: step.Error,
+		Verdict: step.Verdict,
 	}
 }
 
@@ -186,7 +220,9 @@ func summarizeSteps(run *trail.Run, liveness trail.Liveness) ([]StepSummary, Usa
 	}
 	for _, step := range run.Steps() {
 		if step.Agent != "" {
-			steps[step.ID] = summarizeStep(step)
+			summary := summarizeStep(step)
+			summary.NotPicked = !step.Auxiliary() && run.Out(step)
+			steps[step.ID] = summary
 		}
 		if step.InTip {
 			reached = step.ID
@@ -210,6 +246,11 @@ func summarizeSteps(run *trail.Run, liveness trail.Liveness) ([]StepSummary, Usa
 		step := StepSummary{ID: slot.ID, Agent: slot.Step.Name(), Status: trail.Pending, Usage: UsageOf(models.Usage{})}
 		if complete || run.Inherits(slot.ID.Position()) || reached != "" && slot.ID.Compare(reached) < 0 {
 			step.Status = trail.Skipped
+		}
+		// A line of runs, and landed history, hold only the member that was picked.
+		if step.Status == trail.Skipped && run.Chain.PickAt(slot.ID.Position().Parent()) != chains.MergeAll {
+			group, _ := run.Step(slot.ID.Position().Parent().ID())
+			step.NotPicked = group.Pick.Winner != ""
 		}
 		if _, known := steps[slot.ID]; !known && !slot.Many {
 			steps[slot.ID] = step

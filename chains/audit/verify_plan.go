@@ -71,6 +71,11 @@ func (v *verifier) checkPresent(position chains.Position, entry *chains.Entry) {
 	}
 	switch {
 	case v.steps[position.ID()].Status == trail.Skipped:
+	case entry.Pick() != chains.MergeAll:
+		require(position.ID())
+		if group := v.steps[position.ID()]; group.InTip {
+			v.checkPick(group)
+		}
 	case entry.Loop != nil:
 		// A round can end after any entry, so only the first is certain.
 		v.checkPresent(position.In(chains.Round, 1).In(chains.Declared, 1), &entry.Loop.Entries[0])
@@ -83,5 +88,20 @@ func (v *verifier) checkPresent(position chains.Position, entry *chains.Entry) {
 		if entry.Step == nil {
 			require(position.ID())
 		}
+	}
+}
+
+// checkPick requires that a group holds the code of the member that it names, and no other.
+func (v *verifier) checkPick(group trail.Step) {
+	winner := v.steps[group.Pick.Winner]
+	if !winner.InTip || !winner.Finished() || winner.ID.Position().Parent() != group.ID.Position() {
+		v.report(group.ID, group.Commit, "it says that it picked %q, which is no finished member that the run holds", group.Pick.Winner)
+		return
+	}
+	other, err := changedPaths(v.repo, v.run, winner.Commit.Tree, group.Commit.Tree)
+	if err != nil {
+		v.report(group.ID, group.Commit, "it cannot be compared with %s: %v", winner.ID, err)
+	} else if len(other) > 0 {
+		v.report(group.ID, group.Commit, "it says that it picked %s, but differs from it in %s", winner.ID, trail.ShortList(other))
 	}
 }

@@ -169,7 +169,9 @@ func reasonToSpare(run *trail.Run, landings map[trail.ID]trail.Landing, replaced
 	}
 	trees := []gitops.Hash{run.Tip().Tree}
 	for _, step := range run.Kept() {
-		trees = append(trees, step.Commit.Tree)
+		if !run.Out(step) {
+			trees = append(trees, step.Commit.Tree)
+		}
 	}
 	for _, tree := range trees {
 		if code, err := run.Code(tree); code != start || err != nil {

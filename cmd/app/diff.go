@@ -74,7 +74,7 @@ func (a *App) diffRun(ctx context.Context, diff *Diff, run *trail.Run, details a
 	}
 	var apart []chains.StepID
 	for _, step := range details.Steps {
-		if kept, _ := run.Step(step.ID); !kept.InTip && len(step.Changed) > 0 {
+		if kept, _ := run.Step(step.ID); !kept.InTip && !step.NotPicked && len(step.Changed) > 0 {
 			apart = append(apart, step.ID)
 		}
 	}
@@ -97,7 +97,7 @@ func (a *App) diffRun(ctx context.Context, diff *Diff, run *trail.Run, details a
 }
 
 func (a *App) diffStep(ctx context.Context, diff *Diff, run *trail.Run, details audit.Details, name string) error {
-	picked, err := details.Pick(name)
+	run, picked, err := audit.FindStep(ctx, run, details, name)
 	if err != nil {
 		return err
 	}
@@ -124,9 +124,16 @@ func (a *App) diffStep(ctx context.Context, diff *Diff, run *trail.Run, details 
 	case picked.Status == trail.Running:
 		diff.SoFar, diff.Before, diff.After = picked.ID, gitops.EmptyTree(), gitops.EmptyTree()
 	default:
-		err = fmt.Errorf("step %s is %s and has no commit", picked.ID, picked.Status)
+		err = noCommit(picked)
 	}
 	return err
+}
+
+func noCommit(step audit.StepDetails) error {
+	if step.NotPicked {
+		return fmt.Errorf("step %s was not picked, so it is only among the refs of the run that did it; `git baton fetch` brings them if they were shared", step.ID)
+	}
+	return fmt.Errorf("step %s is %s and has no commit", step.ID, step.Status)
 }
 
 // soFar is the code before a step and as its worktree holds it.

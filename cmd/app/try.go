@@ -11,6 +11,7 @@ import (
 
 	"gitbaton/agents/tools"
 	"gitbaton/chains"
+	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
@@ -82,15 +83,15 @@ func (a *App) findTryout(ctx context.Context, request TryRequest) (tryout engine
 	}
 	tryout = engine.Tryout{Run: run, Commit: run.Tip(), Unconfined: request.Unconfined, Warn: request.Warn}
 	if request.Step != "" {
-		picked, err := details.Pick(request.Step)
+		run, picked, err := audit.FindStep(ctx, run, details, request.Step)
 		if err != nil {
 			return tryout, "", err
 		}
 		step, committed := run.Step(picked.ID)
 		if !committed {
-			return tryout, "", fmt.Errorf("step %s is %s and has no commit", picked.ID, picked.Status)
+			return tryout, "", noCommit(picked)
 		}
-		id, tryout.Commit = step.ID, step.Commit
+		id, tryout.Run, tryout.Commit = step.ID, run, step.Commit
 	} else if !run.Complete() {
 		request.Warn(fmt.Sprintf("run %s is %s, so this is only what its finished steps left; --step gives another step's files", run.ID, details.Status))
 	}

@@ -89,7 +89,7 @@ func showPart(c *cli.Context, env *Env, run *trail.Run, details audit.Details, n
 }
 
 func showStep(c *cli.Context, env *Env, run *trail.Run, details audit.Details, name string) error {
-	step, err := details.Pick(name)
+	run, step, err := audit.FindStep(c.Context, run, details, name)
 	if err != nil {
 		return err
 	}

@@ -85,6 +85,9 @@ func trailerLines(s *Stream, step audit.StepDetails) (lines []Styled) {
 	if step.Status != trail.Done {
 		facts = append(facts, string(step.Status))
 	}
+	if step.NotPicked {
+		facts = append(facts, "not picked")
+	}
 	if step.DurationMs > 0 {
 		facts = append(facts, Duration(step.Took()))
 	}
@@ -109,6 +112,10 @@ func trailerLines(s *Stream, step audit.StepDetails) (lines []Styled) {
 	if step.Agent != "" {
 		add("changed", trail.ShortList(step.Changed))
 	}
+	if step.Pick != nil {
+		add("picked", joinSome(": ", pickWords(*step.Pick), step.Pick.Reason))
+	}
+	add("verdict", verdictWords(step.Verdict))
 	add("decision", step.Decisions...)
 	add("unchanged", step.Unchanged)
 	add("left out", trail.ShortList(step.LeftOut))

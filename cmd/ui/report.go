@@ -8,6 +8,7 @@ import (
 	"html/template"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 
 	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
+	"gitbaton/chains/verdict"
 )
 
 //go:embed report
@@ -32,6 +34,9 @@ func pageOf(d audit.Report) page {
 	const longestTitle = 120
 	line, _, _ := strings.Cut(strings.TrimSpace(d.Task), "\n")
 	p := page{Report: d, Title: cmp.Or(trail.Brief(line, longestTitle), d.Name)}
+	if d.Description != nil {
+		p.Title = d.Description.Subject
+	}
 	for _, step := range d.Steps {
 		if !step.Started.IsZero() {
 			p.Elapsed = max(p.Elapsed, step.Started.Add(step.Took()).Sub(d.Created))
@@ -46,10 +51,83 @@ func pageOf(d audit.Report) page {
 // Reviewed reports whether the run ended in a verdict, with findings or none.
 func (p page) Reviewed() bool { return p.Findings != nil }
 
+// Standing returns the run's state, with the verdict on it.
+func (p page) Standing() string {
+	if p.Verdict == nil {
+		return string(p.Status)
+	}
+	return string(p.Status) + ", " + verdictWords(*p.Verdict)
+}
+
+// Tone returns the state in whose colour the run is shown.
+func (p page) Tone() trail.Status {
+	if p.Status == trail.Done && p.NotReady() {
+		return trail.Paused
+	}
+	return p.Status
+}
+
+// Objection returns what the step said that finds the work not ready.
+func (p page) Objection() string {
+	if !p.NotReady() {
+		return ""
+	}
+	return p.Texts[p.VerdictStep].Output
+}
+
+// FollowUps returns what the user asked after the line's first run.
+func (p page) FollowUps() (texts []string) {
+	for _, run := range append(slices.Clone(p.Earlier), audit.EarlierRun{Parent: p.Parent, Task: p.Task}) {
+		if run.Parent != nil && run.Parent.Text != "" {
+			texts = append(texts, run.Parent.Text)
+		}
+	}
+	return texts
+}
+
+// LineSteps returns the steps of all the line's runs, each once.
+func (p page) LineSteps() (steps []audit.StepDetails) {
+	for _, run := range p.Earlier {
+		steps = append(steps, run.Steps...)
+	}
+	own := slices.DeleteFunc(p.InOrder(), func(step audit.StepDetails) bool {
+		return len(p.Earlier) > 0 && (step.From != "" || step.NotPicked && step.Commit == "")
+	})
+	return append(steps, own...)
+}
+
+// AgentSteps is LineSteps without the commits that stand for a group.
+func (p page) AgentSteps() []audit.StepDetails {
+	return slices.DeleteFunc(p.LineSteps(), func(step audit.StepDetails) bool { return step.Agent == "" })
+}
+
+// stepState returns what is to be said of a step beyond that it is done.
+func stepState(step audit.StepDetails) string {
+	switch {
+	case step.NotPicked && step.Status != trail.Failed:
+		return "not picked"
+	case step.Status != trail.Done:
+		return string(step.Status)
+	}
+	return verdictWords(step.Verdict)
+}
+
+// stepTone returns the state in whose colour a step is shown.
+func stepTone(step audit.StepDetails) trail.Status {
+	switch {
+	case step.NotPicked && step.Status != trail.Failed:
+		return trail.Skipped
+	case step.Status == trail.Done && step.Verdict == verdict.NotReady:
+		return trail.Paused
+	}
+	return step.Status
+}
+
 // reportFuncs are the functions of both templates.
 func reportFuncs() map[string]any {
 	return map[string]any{
 		"cost": Cost, "spent": Spent, "tokens": Tokens, "duration": Duration, "count": Count, "short": shortHash, "some": trail.ShortList,
+		"state": stepState, "tone": stepTone, "picked": pickWords, "relation": relation,
 		"utc":   func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
 		"names": func(versions []audit.Version) string { return trail.ShortList(versionNames(versions, "")) },
 	}

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"html"
+	"regexp"
 	"strings"
 	"text/template"
 
@@ -30,7 +31,7 @@ func ReportMarkdown(d audit.Report) ([]byte, error) {
 		return fenced(text)
 	}
 	t, err := template.New("request.md").Funcs(reportFuncs()).Funcs(template.FuncMap{
-		"quote": quote, "text": markdownText, "shown": func(i int) bool { return i < mostRows },
+		"quote": quote, "text": markdownText, "paragraphs": markdownParagraphs, "shown": func(i int) bool { return i < mostRows },
 		"rest": func(n int) int { return max(0, n-mostRows) },
 		"tag":  func(text string) string { return html.EscapeString(gitops.OneLine(text)) },
 	}).ParseFS(reportFiles, "report/request.md")
@@ -50,11 +51,50 @@ func fenced(text string) string {
 	return fence + "text\n" + text + "\n" + fence
 }
 
+// markdownParagraphs makes prose of a commit's body. Its lists and code spans
+// stay, and its lines are joined, since hosts show every break.
+func markdownParagraphs(body string) string {
+	item := regexp.MustCompile(`^([-*]|\d{1,3}\.) `)
+	var blocks []string
+	open := false
+	for line := range strings.Lines(body[:min(len(body), longestQuote)]) {
+		switch line = gitops.OneLine(strings.ToValidUTF8(line, "")); {
+		case line == "":
+			blocks, open = append(blocks, ""), false
+		case open && !item.MatchString(line):
+			blocks[len(blocks)-1] += " " + line
+		default:
+			blocks, open = append(blocks, line), true
+		}
+	}
+	for i, block := range blocks {
+		bullet := item.FindString(block)
+		blocks[i] = bullet + withCodeSpans(block[len(bullet):])
+	}
+	return strings.TrimSpace(strings.Join(blocks, "\n"))
+}
+
+// withCodeSpans is escaped for all of a line but its code spans, in which nothing has an effect.
+func withCodeSpans(line string) string {
+	var b strings.Builder
+	at := 0
+	for _, span := range regexp.MustCompile("(?:^|[ (])(`[^`]+`)").FindAllStringSubmatchIndex(line, -1) {
+		b.WriteString(escaped(line[at:span[2]]) + line[span[2]:span[3]])
+		at = span[3]
+	}
+	return b.String() + escaped(line[at:])
+}
+
 // markdownText makes one line that means only itself, in a table too.
 func markdownText(text string) string {
-	const longest, wordJoiner = 300, "\u2060"
+	const longest = 300
+	return escaped(trail.Brief(text, longest))
+}
+
+func escaped(line string) string {
+	const wordJoiner = "\u2060"
 	var b strings.Builder
-	for _, r := range trail.Brief(text, longest) {
+	for _, r := range line {
 		if strings.ContainsRune("\\`*_[]<>|~&$#!", r) {
 			b.WriteByte('\\')
 		}

@@ -45,7 +45,7 @@ func stagesOf(steps []audit.StepDetails) (stages [][]box) {
 			children++
 			continue
 		}
-		b := box{Step: string(step.ID), Name: string(step.ID), Title: cmp.Or(step.Title, string(step.Status)), Status: step.Status, Notes: boxNotes(step, children)}
+		b := box{Step: string(step.ID), Name: string(step.ID), Title: cmp.Or(step.Title, string(step.Status)), Status: stepTone(step), Notes: boxNotes(step, children)}
 		b.Name, b.Title, b.Notes = ansi.Truncate(b.Name, 18, "…"), ansi.Truncate(b.Title, 23, "…"), ansi.Truncate(b.Notes, 22, "…")
 		group := position
 		if step.ID.Position().Depth() > 0 && !position.Has(chains.Merging) {
@@ -74,8 +74,8 @@ func boxNotes(step audit.StepDetails, children int) string {
 	if children > 0 {
 		notes = slices.Insert(notes, 0, fmt.Sprintf("delegated %d", children))
 	}
-	if step.Status != trail.Done && step.Title != "" {
-		notes = slices.Insert(notes, 0, string(step.Status))
+	if state := stepState(step); state != "" && step.Title != "" {
+		notes = slices.Insert(notes, 0, state)
 	}
 	return joinFacts(notes...)
 }

@@ -80,6 +80,33 @@ func FuzzMarkdownReportStaysText(f *testing.F) {
 	})
 }
 
+func FuzzDescriptionIsOnlyProse(f *testing.F) {
+	for _, seed := range append(markupSeeds, "`a` `<b>`` <i> `", "\\`<b>`", "- `a\n- <b>`", "a\n===", "    <b>") {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var page bytes.Buffer
+		if err := goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(markdownParagraphs(text)), &page); err != nil {
+			t.Fatal(err)
+		}
+		for _, tag := range tagsOf(page.String()) {
+			if !slices.Contains([]string{"p", "code", "ul", "ol", "ol start", "li", "hr"}, tag) {
+				t.Errorf("<%s> in %s", tag, &page)
+			}
+		}
+		if strings.Contains(page.String(), "<!-- raw HTML") {
+			t.Errorf("HTML in %s", &page)
+		}
+	})
+}
+
+func TestDescriptionKeepsListsAndCode(t *testing.T) {
+	got := markdownParagraphs("Call `f(*x)` once,\nnot *twice*.\n\n- one\n  more\n- two\n")
+	if want := "Call `f(*x)` once, not \\*twice\\*.\n\n- one more\n- two"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestTerminalIsNotObeyed(t *testing.T) {
 	const line = "+a\x1b]0;title\x07\r\n"
 	for terminal, want := range map[bool]string{false: line, true: "+a\uFFFD]0;title\uFFFD\n"} {

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -26,6 +27,9 @@ func Ending(s *Stream, run RunStatus) {
 	s.Printf("\n")
 	if len(run.Changes) > 0 {
 		s.DiffStat(run.Changes, mostFiles)
+	}
+	for _, pick := range run.Picks {
+		s.Printf("%s\n", s.wrap(joinSome(": ", pickWords(pick), pick.Reason), 0))
 	}
 	s.Printf("%s %s %s: %s, %s, %s\n", s.RunMark(run.Summary), run.ID, s.standing(run.Summary), Count(len(run.Steps), "step"), Tokens(run.Usage), Cost(run.Usage))
 	if run.Error != nil {
@@ -53,8 +57,15 @@ func printNext(s *Stream, run RunStatus) {
 		suggest("resume RUN --max-cost "+engine.HigherCap(run.Summary), "go on under a higher cap")
 	case run.Status != trail.Done:
 		suggest("resume RUN", "go on; no finished step runs again")
+	case run.HeldBack && run.Work != audit.Landed:
+		suggest("show RUN "+string(run.VerdictStep), "read why it is not ready")
+		suggest("continue RUN 'what to change'", "have that mended, and reviewed again")
+		suggest("land RUN --force", "land it as it is")
 	case len(run.Changes) > 0 && !run.Landed:
 		suggest("diff RUN", "read the change")
+		if at := slices.IndexFunc(run.Steps, func(step audit.StepSummary) bool { return step.NotPicked && step.Commit != "" }); at >= 0 {
+			suggest("diff RUN --step "+string(run.Steps[at].ID.Position()), "read one that was not picked")
+		}
 		suggest("try RUN", "open a shell in the result")
 		suggest("continue RUN 'what to change'", "have more done")
 		suggest("land RUN", "bring it onto your branch")

@@ -2,37 +2,77 @@ package ui
 
 import (
 	"cmp"
+	"strings"
 
 	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
+	"gitbaton/chains/verdict"
 )
 
+// notReadyMark takes the place of the tick for work that was judged not ready.
+const notReadyMark = "!"
+
 // RunMark is Mark for a run.
-func (s *Stream) RunMark(run audit.Summary) Styled { return s.Mark(run.Status) }
+func (s *Stream) RunMark(run audit.Summary) Styled {
+	if run.Status == trail.Done && run.NotReady() {
+		return s.Yellow(notReadyMark)
+	}
+	return s.Mark(run.Status)
+}
 
 // StepMark is Mark for a step.
-func (s *Stream) StepMark(step audit.StepSummary) Styled { return s.Mark(step.Status) }
-
-// standing returns a run's state, and where its work is.
-func (s *Stream) standing(run audit.Summary) Styled {
-	text := s.Status(run.Status)
-	switch run.Work {
-	case audit.Landed:
-		text = s.Green("landed")
-	case audit.Waiting:
-		text += ", " + s.Yellow("waiting to land")
-	case audit.Followed:
-		text += ", " + s.Faint("followed by "+run.FollowedBy[0].Short())
+func (s *Stream) StepMark(step audit.StepSummary) Styled {
+	switch {
+	case step.NotPicked && step.Status != trail.Failed:
+		return s.Mark(trail.Skipped)
+	case step.Status == trail.Done && step.Verdict == verdict.NotReady:
+		return s.Yellow(notReadyMark)
 	}
-	return text
+	return s.Mark(step.Status)
+}
+
+// verdictWords returns a verdict as people read it.
+func verdictWords(v verdict.Verdict) string { return strings.ReplaceAll(string(v), "-", " ") }
+
+// pickWords says who kept a member.
+func pickWords(pick audit.Pick) string {
+	by := map[trail.Chooser]string{trail.ByJudge: "picked by the judge", trail.ByUser: "picked by the user"}
+	return string(pick.Winner) + " was " + cmp.Or(by[pick.By], "the only one left")
+}
+
+// standing returns a run's state, the verdict on it, and where its work is.
+func (s *Stream) standing(run audit.Summary) Styled {
+	state, colour := string(run.Status), func(text string) Styled { return s.inColourOf(run.Status, text) }
+	if run.Work == audit.Landed {
+		state, colour = "landed", s.Green
+	}
+	switch {
+	case run.Verdict == nil || run.Status == trail.Running:
+	case run.NotReady() && run.Status == trail.Done:
+		state, colour = state+", not ready", s.Yellow
+	default:
+		state += ", " + verdictWords(*run.Verdict)
+	}
+	switch {
+	case run.Work == audit.Waiting && !run.HeldBack:
+		return colour(state) + ", " + s.Cyan("waiting to land")
+	case run.Work == audit.Followed:
+		return colour(state) + ", " + s.Faint("followed by "+run.FollowedBy[0].Short())
+	}
+	return colour(state)
 }
 
 // stepNote returns what a step's state does not say, or nothing.
 func (s *Stream) stepNote(step audit.StepSummary) Styled {
-	if step.From != "" {
+	switch {
+	case step.NotPicked && step.Status != trail.Failed:
+		return s.Faint("not picked")
+	case step.From != "":
 		return s.Faint("kept from " + step.From.Short())
+	case step.Verdict == verdict.NotReady:
+		return s.Yellow(verdictWords(step.Verdict))
 	}
-	return ""
+	return s.Green(verdictWords(step.Verdict))
 }
 
 // runTitle returns what a run was asked, after a sign if it follows another.

@@ -105,6 +105,7 @@ func (s *Stream) Step(run trail.ID, step audit.StepDetails, texts audit.StepText
 	s.Printf("%s", joined(trailerLines(s, step)))
 	s.passage("Task", texts.Task)
 	s.passage("Questions and answers", texts.Exchange)
+	s.passage("Why it picked that member", texts.Reason)
 	s.passage("Output", texts.Output)
 	s.passage("Last words", texts.Answer)
 	s.passage("Why it is not done", texts.Obstacle)
