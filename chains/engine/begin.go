@@ -3,15 +3,11 @@ package engine
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
-	"gitbaton/agents"
-	"gitbaton/agents/settings"
 	"gitbaton/chains/plan"
 	"gitbaton/chains/redact"
 	"gitbaton/chains/step"
@@ -25,9 +21,9 @@ func (e *Engine) Begin(ctx context.Context, planned *plan.Plan) (*Execution, err
 	}
 	e.Repo.AwaitPruning()
 	checked := planned.Checked
-	origin := trail.Origin{Base: planned.Base, Inputs: map[string]string{}}
-	for name, text := range planned.Inputs {
-		origin.Inputs[name] = e.Models.Mask(text)
+	origin := trail.Origin{Base: planned.Base, Inputs: e.masked(planned.Inputs)}
+	if line := planned.Line; line != nil {
+		origin.Parent, origin.Handoffs = line.Run, e.masked(line.Handoffs)
 	}
 	if planned.FromCheckout() {
 		work, err := redact.Snapshot(ctx, e.Repo, e.Models.Secrets(), planned.Base)
@@ -51,10 +47,23 @@ func (e *Engine) Begin(ctx context.Context, planned *plan.Plan) (*Execution, err
 	return x, nil
 }
 
+// masked returns texts, by name, with their secrets masked.
+func (e *Engine) masked(texts map[string]string) map[string]string {
+	masked := make(map[string]string, len(texts))
+	for name, text := range texts {
+		masked[name] = e.Models.Mask(text)
+	}
+	return masked
+}
+
 func (e *Engine) record(planned *plan.Plan) trail.Record {
 	record := trail.Record{
 		Name: planned.Name(), Task: e.Models.Mask(planned.Task), Branch: planned.Target, Options: planned.Options,
 		Chain: planned.Chain.Clone(), Agents: map[string]trail.RecordedAgent{},
+	}
+	if line := planned.Line; line != nil {
+		record.Parent, record.FollowUp = new(line.Parent), line.FollowUp
+		record.Parent.Text = e.Models.Mask(line.Parent.Text)
 	}
 	if !planned.Since.IsZero() {
 		record.Since = planned.Since.String()
@@ -81,10 +90,17 @@ func (e *Engine) record(planned *plan.Plan) trail.Record {
 	return record
 }
 
-// Amendment is what a run may be given anew when it is resumed.
+// Amendment is what a run may be given anew when it is resumed or followed up.
 type Amendment struct {
 	Model, Thinking string
 	MaxCost         float64
+}
+
+// Apply returns options with the amendment's values in place of their own.
+func (a Amendment) Apply(options trail.Options) trail.Options {
+	options.Model, options.Thinking = cmp.Or(a.Model, options.Model), cmp.Or(a.Thinking, options.Thinking)
+	options.MaxCost = cmp.Or(a.MaxCost, options.MaxCost)
+	return options
 }
 
 // Resume takes a run that is not running, to go on with it. The caller must
@@ -102,46 +118,39 @@ func (e *Engine) Resume(ctx context.Context, run *trail.Run, amendment Amendment
 	if run, err = e.Runs.Reload(ctx, run.ID); err != nil {
 		return nil, err
 	}
-	var options trail.Options
-	saved, err := os.ReadFile(filepath.Join(run.Local(), trail.OptionsFile))
-	foreign := err != nil || json.Unmarshal(saved, &options) != nil
-	if foreign {
-		// Where it lands and what it may spend are for this user to say.
-		options = run.Options
-		options.Land, options.MaxCost = false, 0
-	}
-	options.Model, options.Thinking = cmp.Or(amendment.Model, options.Model), cmp.Or(amendment.Thinking, options.Thinking)
-	options.MaxCost = cmp.Or(amendment.MaxCost, options.MaxCost)
+	options, _ := run.LocalOptions()
+	options = amendment.Apply(options)
 	if run.Complete() {
 		options.Land = false // that was for the process that finished it
 		return e.execution(run, lock, plan.Checked{}, options), nil
 	}
-	checked, err := e.Planner.Check(run.Chain, options, func(name string) (*agents.Agent, error) { return e.recorded(run, name) })
+	checked, err := e.Planner.CheckRecorded(run, run.Chain, options)
 	if err != nil {
 		return nil, err
-	}
-	for name, agent := range checked.Agents {
-		if agent.Hash() != run.Agents[name].Hash {
-			checked.Warnings = append(checked.Warnings, fmt.Sprintf("your agent %s is not the one that this run started with", name))
-		}
-	}
-	if foreign {
-		what := fmt.Sprintf("run the agents and commands of %s, which was made in another clone (commit %s)", run.ID, run.Tip().Hash)
-		checked.Approvals = append(checked.Approvals, settings.NewApproval("run", what))
 	}
 	return e.execution(run, lock, checked, options), nil
 }
 
-// recorded returns an agent as the run resolved it. One of the user's own is
-// not in the record, and is looked up again.
-func (e *Engine) recorded(run *trail.Run, name string) (*agents.Agent, error) {
-	agent := run.Agents[name].Definition
-	if agent == nil {
-		return e.Agents.Get(name)
+// AtRest returns a run for another to go on from. It refuses one that is
+// running, and first commits the work that a killed process left.
+func (e *Engine) AtRest(ctx context.Context, run *trail.Run) (*trail.Run, error) {
+	if run.Complete() {
+		return run, nil
 	}
-	// A record can come from a stranger, who may not pose as the user's own file.
-	if !filepath.IsLocal(agent.Source) {
-		return nil, errors.New("run.json places the agent " + name + " outside the repository")
+	lock, err := run.Lock()
+	if err != nil {
+		return nil, err
 	}
-	return agent, nil
+	defer lock.Release()
+	if run, err = e.Runs.Reload(ctx, run.ID); err != nil {
+		return nil, err
+	}
+	return run, e.recoverOwn(ctx, run)
+}
+
+// recoverOwn commits what a killed process left of a run that the caller has locked.
+func (e *Engine) recoverOwn(ctx context.Context, run *trail.Run) error {
+	pool := e.Pool()
+	defer pool.Close()
+	return e.worktrees(pool).Recover(ctx, run, func(error) {}) // the next run warns of other runs' failures
 }

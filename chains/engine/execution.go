@@ -111,7 +111,10 @@ func (x *Execution) runChain(ctx context.Context, host Host) error {
 	if runner.Limit == nil {
 		runner.Limit = x.ownLimit() // only now, since Start may have recovered steps that spent
 	}
-	f := &flow{run: x.Trail, runner: runner, progress: progress, depth: x.engine.depth, outputs: step.Outputs{Named: map[string]step.Output{}}}
+	f := &flow{
+		run: x.Trail, runner: runner, progress: progress, depth: x.engine.depth, ask: host.Ask,
+		outputs: step.Outputs{Named: map[string]step.Output{}},
+	}
 	switch err := f.chain(ctx); {
 	case err == nil:
 		return x.Trail.Finish()
@@ -126,7 +129,7 @@ func (x *Execution) newRunner(worktrees *step.Worktrees, progress *progress, hos
 	e := x.engine
 	runner := &step.Runner{
 		Run: x.Trail, Options: x.options, Settings: e.Settings, Models: e.Models, Planner: e.Planner, Agents: e.Agents, Planned: x.agents,
-		Worktrees: worktrees, Limit: host.Limit, Report: progress, Steering: x.inbox.subscribe, Ask: oneAtATime(host.Ask),
+		Worktrees: worktrees, Limit: host.Limit, Report: progress, Steering: x.steering, Ask: oneAtATime(host.Ask),
 	}
 	runner.RunChildren = func(ctx context.Context, children []step.Spec) ([]trail.Step, []error) {
 		return performAll(ctx, runner, children, chains.GroupOptions{})

@@ -19,6 +19,8 @@ type flow struct {
 	progress *progress
 	depth    step.Depth
 	outputs  step.Outputs
+	// ask puts a question to the user. It is nil where there is nobody to answer.
+	ask func(context.Context, Question) (string, error)
 }
 
 // chain walks the whole chain.
@@ -34,7 +36,11 @@ func (f *flow) chain(ctx context.Context) error {
 // soon as until holds.
 func (f *flow) entries(ctx context.Context, within chains.Position, entries []chains.Entry, until *chains.Condition) (bool, error) {
 	for position, entry := range chains.Walk(within, entries) {
-		ran, err := f.entry(ctx, position, entry, within == "" && entry == &entries[len(entries)-1])
+		last := within == "" && entry == &entries[len(entries)-1] && !needsApproval(position, entry)
+		ran, err := f.entry(ctx, position, entry, last)
+		if err == nil {
+			err = f.hearUser(ctx, position, entry, ran)
+		}
 		met := false
 		if err == nil && until != nil && ran && slices.Contains(namesOf(entry), until.Output) {
 			met, err = f.holds(until, true)
@@ -57,9 +63,11 @@ func (f *flow) entry(ctx context.Context, position chains.Position, entry *chain
 			return false, f.skip(position, entry, last)
 		}
 	}
-	switch {
+	switch taken, isTaken := f.takenMember(position); {
+	case isTaken:
+		err = f.take(entry, taken)
 	case entry.Step != nil:
-		err = f.single(ctx, position, entry.Step, last)
+		err = f.reviewed(ctx, position, entry.Step, last)
 	case entry.Group != nil:
 		err = f.group(ctx, position, entry.Group, last)
 	case entry.FanOut != nil:
@@ -77,21 +85,36 @@ func (f *flow) spec(position chains.Position, declared *chains.Step) step.Spec {
 
 func (f *flow) single(ctx context.Context, position chains.Position, declared *chains.Step, last bool) error {
 	spec := f.spec(position, declared)
-	spec.Advance, spec.Last = true, last
-	done, err := f.runner.Perform(ctx, spec)
-	if err == nil && !done.InTip {
-		// It finished in an attempt that could not move the tip.
-		if done.Commit.Parents[0] != spec.Base.Hash {
-			return fmt.Errorf("%s was moved while %s ran; move it back to %s and resume", f.run.ID.Ref(), done.ID, done.Commit.Parents[0])
-		}
-		err = f.run.Advance(done)
+	spec.Last = last
+	if f.run.IsFollowUp(position) {
+		// It is told of the step that it follows up instead.
+		spec.Follows, spec.Outputs = f.run.FollowUp, &step.Outputs{Named: f.outputs.Named}
 	}
+	perform := f.advance
+	if trail.IsCheck(declared) {
+		perform = f.check
+	}
+	done, err := perform(ctx, spec)
 	if err != nil {
 		return err
 	}
 	f.outputs.Previous, err = f.runner.OutputOf(declared, done)
 	f.name(declared.As, f.outputs.Previous)
 	return err
+}
+
+// advance performs a step on the run's tip, and makes its commit the tip.
+func (f *flow) advance(ctx context.Context, spec step.Spec) (trail.Step, error) {
+	spec.Base, spec.Advance = f.run.Tip(), true
+	done, err := f.runner.Perform(ctx, spec)
+	if err != nil || done.InTip {
+		return done, err
+	}
+	// It finished in an attempt that could not move the tip.
+	if done.Commit.Parents[0] != spec.Base.Hash {
+		return done, fmt.Errorf("%s was moved while %s ran; move it back to %s and resume", f.run.ID.Ref(), done.ID, done.Commit.Parents[0])
+	}
+	return done, f.run.Advance(done)
 }
 
 func (f *flow) name(as string, out step.Output) {
@@ -160,7 +183,7 @@ func (f *flow) skip(position chains.Position, entry *chains.Entry, last bool) er
 	if entry.Step != nil {
 		skipped.ID, skipped.Agent = position.Step(entry.Step.Name()), entry.Step.Name()
 	}
-	if known, _ := f.run.Step(skipped.ID); known.InTip {
+	if known, _ := f.run.Step(skipped.ID); known.InTip || f.run.Inherits(position) {
 		return nil
 	}
 	title := "Skipped: it runs when " + entry.When.String()

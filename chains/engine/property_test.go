@@ -26,7 +26,7 @@ import (
 var seeds = flag.Uint64("seeds", 10, "how many random chains TestRandomChains runs")
 
 // A task says what its step is to do, so the model needs no state.
-var taskPattern = regexp.MustCompile(`^(own|clash|remember|delegate|list) (\S+)`)
+var taskPattern = regexp.MustCompile(`^(?s:.*\n)?(own|clash|remember|delegate|list) (\S+)`)
 
 // author makes random chains whose every step has its own name.
 type author struct {

@@ -17,6 +17,8 @@ import (
 type Question struct {
 	Step chains.StepID `json:"step"`
 	Text string        `json:"text"`
+	// Candidates are the members to choose from, where a group asks.
+	Candidates []Candidate `json:"-"`
 }
 
 // Questions returns the questions that a paused run waits on.
@@ -45,7 +47,11 @@ func (x *Execution) Reply(name, answer string) error {
 		return errors.New("the answer is empty")
 	}
 	for _, question := range questions {
-		if name == "" || question.Step.GoesBy(name) {
+		switch position := question.Step.Position(); {
+		case name != "" && !question.Step.GoesBy(name):
+		case x.Trail.Chain.PickAt(position) != chains.MergeAll:
+			return x.choose(position, answer)
+		default:
 			return step.Answer(x.Trail, question.Step, question.Text, x.engine.Models.Mask(answer))
 		}
 	}

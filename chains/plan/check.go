@@ -1,7 +1,9 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
+	"path/filepath"
 	"reflect"
 	"slices"
 
@@ -71,6 +73,39 @@ func (p *Planner) Check(chain *chains.Chain, options trail.Options, get func(str
 	checked.Warnings = list.Distinct(checked.Warnings)
 	checked.Approvals = slices.DeleteFunc(list.Distinct(checked.Approvals), p.settings.Approved)
 	return checked, problems.Err()
+}
+
+// CheckRecorded checks a chain with the agents that a run has on record. Those
+// of a run from another clone need the user's approval.
+func (p *Planner) CheckRecorded(run *trail.Run, chain *chains.Chain, options trail.Options) (Checked, error) {
+	checked, err := p.Check(chain, options, func(name string) (*agents.Agent, error) { return p.recorded(run, name) })
+	if err != nil {
+		return checked, err
+	}
+	for name, agent := range checked.Agents {
+		if recorded, known := run.Agents[name]; known && agent.Hash() != recorded.Hash {
+			checked.Warnings = append(checked.Warnings, fmt.Sprintf("your agent %s is not the one that this run started with", name))
+		}
+	}
+	if _, foreign := run.LocalOptions(); foreign {
+		what := fmt.Sprintf("run the agents and commands of %s, which was made in another clone (commit %s)", run.ID, run.Tip().Hash)
+		checked.Approvals = append(checked.Approvals, settings.NewApproval("run", what))
+	}
+	return checked, nil
+}
+
+// recorded returns an agent as a run resolved it. One of the user's own is
+// not in the record, and is looked up again.
+func (p *Planner) recorded(run *trail.Run, name string) (*agents.Agent, error) {
+	agent := run.Agents[name].Definition
+	if agent == nil {
+		return p.agents.Get(name)
+	}
+	// A record can come from a stranger, who may not pose as the user's own file.
+	if !filepath.IsLocal(agent.Source) {
+		return nil, errors.New("run.json places the agent " + name + " outside the repository")
+	}
+	return agent, nil
 }
 
 // CheckApproved fails unless the user has granted all of approvals.

@@ -32,9 +32,11 @@ type Request struct {
 	Chain   *chains.Chain
 	Task    string
 	Options trail.Options
-	// From starts the run at a revision, and Branch at a branch, which is also
-	// where it lands. Neither takes a snapshot of the checkout.
+	// From starts the run at a revision or at another run's result, and Branch at a
+	// branch, which is also where it lands. Neither takes a snapshot of the checkout.
 	From, Branch string
+	// Line is set for a run that has a parent.
+	Line *Line
 	// Since is where the change under work begins; by default the merge base
 	// with the default branch.
 	Since gitops.Hash
@@ -45,6 +47,10 @@ type Request struct {
 	// Verify is a command that checks the work: {verify} if the chain places
 	// that, and otherwise a last step.
 	Verify string
+	// Approve names steps after which the run pauses for the user.
+	Approve []string
+	// BestOf has several agents try the writing step: their number, or their models.
+	BestOf string
 	// Conversation is what agents that fork see.
 	Conversation []models.Message
 }
@@ -53,6 +59,8 @@ type Request struct {
 func (r Request) Name() string {
 	entries := r.Chain.Entries
 	switch {
+	case r.inherits():
+		return r.Line.Run.Name
 	case r.Chain.Name != "":
 		return r.Chain.Name
 	case len(entries) == 1 && entries[0].Step != nil:
@@ -64,7 +72,7 @@ func (r Request) Name() string {
 }
 
 // FromCheckout reports whether the run starts from the user's files.
-func (r Request) FromCheckout() bool { return r.From == "" && r.Branch == "" }
+func (r Request) FromCheckout() bool { return r.From == "" && r.Branch == "" && r.Line == nil }
 
 // placeVerify makes Verify an input, and a last step unless the chain places it.
 func (r *Request) placeVerify() error {
@@ -78,8 +86,9 @@ func (r *Request) placeVerify() error {
 		r.Chain = r.Chain.Clone()
 		r.Chain.Entries = append(r.Chain.Entries, chains.Entry{Step: &chains.Step{Sh: RunVerify}})
 	}
-	inputs := map[string]string{"verify": r.Verify}
+	inputs := map[string]string{}
 	maps.Copy(inputs, r.Inputs)
+	inputs["verify"] = r.Verify
 	r.Inputs, r.Verify = inputs, ""
 	return nil
 }
@@ -118,9 +127,19 @@ func New(repo *gitops.Repo, s *settings.Settings, set *agents.Set, registry *mod
 
 // Plan checks a request. Its error names all that is wrong.
 func (p *Planner) Plan(ctx context.Context, request Request) (*Plan, error) {
+	if err := p.placeFrom(ctx, &request); err != nil {
+		return nil, err
+	}
+	if err := request.placeApprove(); err != nil {
+		return nil, err
+	}
 	if err := request.placeVerify(); err != nil {
 		return nil, err
 	}
+	if err := p.placeBestOf(&request, request.BestOf); err != nil {
+		return nil, err
+	}
+	request.BestOf = "" // so that the plan's request can be planned again
 	plan := &Plan{Request: request}
 	var checks errgroup.Group
 	checks.Go(func() error {
@@ -133,7 +152,11 @@ func (p *Planner) Plan(ctx context.Context, request Request) (*Plan, error) {
 		return nil
 	})
 	var err error
-	plan.Checked, err = p.Check(request.Chain, request.Options, p.agents.Get)
+	if request.inherits() {
+		plan.Checked, err = p.CheckRecorded(request.Line.Run, request.Chain, request.Options)
+	} else {
+		plan.Checked, err = p.Check(request.Chain, request.Options, p.agents.Get)
+	}
 	if err := cmp.Or(checks.Wait(), err); err != nil {
 		return nil, err
 	}
@@ -170,6 +193,8 @@ func (p *Plan) findBase(ctx context.Context, repo *gitops.Repo) error {
 		if !tip.IsZero() && p.From == "" {
 			revision = tip.String()
 		}
+	case p.Line != nil:
+		p.Target = p.Line.Branch
 	case p.From == "":
 		current, err := repo.CurrentBranch(ctx)
 		if err != nil {
@@ -182,12 +207,14 @@ func (p *Plan) findBase(ctx context.Context, repo *gitops.Repo) error {
 			return fmt.Errorf("a %s is under way, so the run could not land; finish that first, or leave out --land", doing)
 		}
 	}
+	if p.Line != nil {
+		p.Base = p.Line.Base
+		return nil
+	}
 	hash, err := repo.Resolve(revision)
 	switch {
-	case errors.Is(err, gitops.ErrNotFound) && p.From == "":
-		return trail.ErrNoCommit
 	case errors.Is(err, gitops.ErrNotFound):
-		return fmt.Errorf("--from %q names no commit", p.From)
+		return trail.ErrNoCommit
 	case err == nil:
 		p.Base, err = repo.ReadCommit(hash)
 	}
@@ -211,7 +238,7 @@ func movableTip(ctx context.Context, repo *gitops.Repo, branch string) (tip gito
 
 // checkTask refuses a saved chain that would start with nothing to work on.
 func (p *Plan) checkTask() error {
-	if p.Task != "" || !p.Chain.Saved || !p.Chain.Uses("task") || p.Chain.Uses("diff") || p.Chain.Uses("changed_files") {
+	if p.Task != "" || p.inherits() || !p.Chain.Saved || !p.Chain.Uses("task") || p.Chain.Uses("diff") || p.Chain.Uses("changed_files") {
 		return nil
 	}
 	advice := fmt.Sprintf("the chain %s places {task}, and none was given; write it after the name: `git baton run-chain %[1]s -- TASK`",
@@ -251,10 +278,14 @@ func (p *Plan) findSince(ctx context.Context, repo *gitops.Repo) error {
 	if !needed || !p.Since.IsZero() {
 		return nil
 	}
+	base := p.Base.Hash
+	if p.Line != nil { // the change under work is the whole line's
+		base = gitops.ParseHash(p.Line.Run.Base)
+	}
 	trunk, err := repo.DefaultBranch()
 	if err == nil && !trunk.Hash.IsZero() {
-		p.Since, err = repo.MergeBase(ctx, trunk.Hash, p.Base.Hash)
+		p.Since, err = repo.MergeBase(ctx, trunk.Hash, base)
 	}
-	p.Since = cmp.Or(p.Since, p.Base.Hash)
+	p.Since = cmp.Or(p.Since, base)
 	return err
 }

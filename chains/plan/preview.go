@@ -2,8 +2,10 @@ package plan
 
 import (
 	"cmp"
+	"strings"
 
 	"gitbaton/chains"
+	"gitbaton/chains/trail"
 )
 
 // Preview is a plan as --dry-run prints it.
@@ -12,6 +14,7 @@ type Preview struct {
 	Task     string        `json:"task"`
 	Base     string        `json:"base"`
 	Branch   string        `json:"branch,omitempty"`
+	Parent   *trail.Parent `json:"parent,omitempty"`
 	Steps    []PreviewStep `json:"steps"`
 	Warnings []string      `json:"warnings,omitempty"`
 }
@@ -28,6 +31,7 @@ type PreviewStep struct {
 	Reads    []string      `json:"reads,omitempty"`
 	Output   string        `json:"output,omitempty"`
 	Task     string        `json:"task"`
+	Approve  bool          `json:"approve,omitempty"`
 
 	// Step is its place in the plan's chain, for changing it.
 	Step *chains.Step `json:"-"`
@@ -36,9 +40,20 @@ type PreviewStep struct {
 // Preview says what the plan would do.
 func (p *Plan) Preview() Preview {
 	preview := Preview{Name: p.Name(), Task: p.Task, Base: p.Base.Hash.String(), Branch: p.Target, Warnings: p.Warnings}
+	if p.Line != nil {
+		preview.Parent = &p.Line.Parent
+	}
 	for _, slot := range p.Chain.Slots() {
-		task := chains.Expand(cmp.Or(slot.Step.Sh, slot.Step.Task), func(name string) (string, bool) { return p.Task, name == "task" })
-		step := PreviewStep{ID: slot.ID, Agent: slot.Step.Name(), Task: task, Step: slot.Step}
+		if p.inheritsStep(slot.ID) {
+			continue
+		}
+		task := chains.Expand(cmp.Or(slot.Step.Sh, slot.Step.Task), func(name string) (string, bool) {
+			if strings.HasPrefix(name, followUpInput) {
+				return p.Inputs[name], true
+			}
+			return p.Task, name == "task"
+		})
+		step := PreviewStep{ID: slot.ID, Agent: slot.Step.Name(), Task: task, Approve: slot.Step.Approve, Step: slot.Step}
 		if resolved, ok := p.Resolved[slot.Step]; ok {
 			step.Model, step.Thinking, step.Runtime = resolved.Models[0].String(), string(resolved.Models[0].Thinking), resolved.Runtime.Name()
 			step.Tools, step.Reads, step.Output = resolved.Agent.Tools, resolved.Agent.DefaultReads, resolved.Agent.Output

@@ -51,6 +51,9 @@ func (p *Planner) ResolveStep(step *chains.Step, agent *agents.Agent, options tr
 		}
 	}
 	resolved.Agent.DefaultContext = cmp.Or(options.Context, resolved.Agent.DefaultContext)
+	if options.Review && agent.Private() {
+		resolved.Agent.InheritProjectContext = false // the gate gives its own agents the rules for the changed paths
+	}
 	resolved.Runtime = native.Runtime{}
 	if resolved.Agent.NeedsPi() || resolved.Models[0].Subscription {
 		resolved.Runtime, resolved.Approvals = pi.Runtime{}, resolved.Agent.Approvals(p.settings)

@@ -91,6 +91,10 @@ func (p *Planner) scopeToChange(ctx context.Context, plan *Plan) error {
 			return err
 		}
 		tree = work.Tree
+	} else if plan.Line != nil {
+		if tree, err = plan.Line.Run.Code(tree); err != nil {
+			return err
+		}
 	}
 	changes, err := p.repo.Changes(since.Tree, tree)
 	if err != nil {

@@ -30,7 +30,7 @@ func (t *attempt) runAgent(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	message, err := t.firstMessage(ctx, system.Instructions)
+	opening, err := t.opening(ctx, system.Instructions)
 	if err != nil {
 		return err
 	}
@@ -39,10 +39,10 @@ func (t *attempt) runAgent(ctx context.Context) error {
 	}
 	check := &answerCheck{attempt: t, files: t.files, agent: agent, data: t.data(), steer: t.laterMessages(), memory: system.Memory, told: map[string]bool{}}
 	job := runtime.Job{
-		Agent: agent, System: system.System, Prompt: message, Models: t.resolved.Models, Registry: r.Models,
+		Agent: agent, System: system.System, Prompt: opening.message, Models: t.resolved.Models, Registry: r.Models,
 		Workspace: t.files.tools, Runtime: t.resolved.Runtime, Transcript: t.run.Transcript(t.id),
 		Dir: path.Join(t.files.lease.Dir(), t.spec.Step.Cwd), ProjectDir: r.Settings.Project, Ready: t.files.ready,
-		Check: check.reply, Steer: check.steer, Limit: r.Limit, OnEvent: t.observe, SharedPrefix: t.sharedPrefix(message),
+		Check: check.reply, Steer: check.steer, Limit: r.Limit, OnEvent: t.observe, SharedPrefix: t.sharedPrefix(opening.message),
 	}
 	if job.Tools, err = t.tools(ctx); err != nil {
 		return err
@@ -51,6 +51,9 @@ func (t *attempt) runAgent(ctx context.Context) error {
 		job.Tools, job.AnswerTool = append(job.Tools, check.structuredOutput()), plan.StructuredTool
 	}
 	job.Tools = limitTools(agent, job.Tools)
+	if err := t.carryOn(opening); err != nil {
+		return err
+	}
 	result, err := runtime.Run(ctx, job)
 	t.work.Model = cmp.Or(result.Model, t.work.Model)
 	if err != nil {

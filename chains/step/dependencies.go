@@ -3,6 +3,7 @@ package step
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"gitbaton/agents/sandbox"
 	"gitbaton/agents/sandbox/confine"
@@ -70,18 +71,19 @@ func adoptLayers(store *deps.Store, id chains.StepID, others ...trail.Step) erro
 }
 
 // startingLayers returns the layers of all the steps that this one descends
-// from, and then its own, oldest first.
+// from, in its run and along its line, and then its own, oldest first.
 func (w *workspace) startingLayers() (layers []string, err error) {
+	run := w.runner.Run
 	starts := []gitops.Hash{w.spec.Base.Hash}
 	for _, side := range w.spec.Sides() {
 		starts = append(starts, side.Commit.Hash)
 	}
-	steps, err := appendAncestors(nil, w.runner.Run, starts, map[gitops.Hash]bool{})
+	steps, err := appendAncestors(nil, run, starts, map[gitops.Hash]bool{})
 	if err != nil {
 		return nil, fmt.Errorf("list the steps before %s: %w", w.files.id, err)
 	}
-	for _, step := range append(steps, w.files.id) {
-		added, err := w.runner.layers.Layers(string(step))
+	for _, step := range append(steps, installer{run.ID, w.files.id}) {
+		added, err := w.runner.layers.For(ownersOf(run, step.run)).Layers(string(step.id))
 		if err != nil {
 			return nil, err
 		}
@@ -90,9 +92,15 @@ func (w *workspace) startingLayers() (layers []string, err error) {
 	return list.Distinct(layers), nil
 }
 
-// appendAncestors adds the run's steps that commits are or descend from: each after
+// installer is a step that may have left layers.
+type installer struct {
+	run trail.ID
+	id  chains.StepID
+}
+
+// appendAncestors adds the line's steps that commits are or descend from: each after
 // those that it started from, and the members of a group in their declared order.
-func appendAncestors(steps []chains.StepID, run *trail.Run, commits []gitops.Hash, seen map[gitops.Hash]bool) ([]chains.StepID, error) {
+func appendAncestors(steps []installer, run *trail.Run, commits []gitops.Hash, seen map[gitops.Hash]bool) ([]installer, error) {
 	for _, hash := range commits {
 		if seen[hash] {
 			continue
@@ -102,7 +110,8 @@ func appendAncestors(steps []chains.StepID, run *trail.Run, commits []gitops.Has
 		if err != nil {
 			return nil, err
 		}
-		if trail.ID(commit.Trailers().Get(trail.RunTrailer)) != run.ID {
+		owner := trail.RunOf(commit)
+		if !slices.ContainsFunc(run.Line(), func(r *trail.Run) bool { return r.ID == owner }) {
 			continue
 		}
 		step, parents := trail.StepOf(commit), commit.Parents
@@ -113,7 +122,7 @@ func appendAncestors(steps []chains.StepID, run *trail.Run, commits []gitops.Has
 			return nil, err
 		}
 		if step.ID != "" {
-			steps = append(steps, step.ID)
+			steps = append(steps, installer{owner, step.ID})
 		}
 	}
 	return steps, nil

@@ -34,7 +34,13 @@ func SavePrivate(run *trail.Run, registry *models.Registry, planned *plan.Plan) 
 			return fmt.Errorf("save the conversation to fork: %w", err)
 		}
 	}
-	values := registry.Secrets().Placeholders(planned.Inputs["verify"])
+	values := map[string]string{}
+	if line := planned.Line; line != nil && line.Parent.Kind != trail.StartedFrom {
+		if err := inheritPrivate(run, line.Run, &values); err != nil {
+			return fmt.Errorf("take over the local files of run %s: %w", line.Run.ID, err)
+		}
+	}
+	maps.Copy(values, registry.Secrets().Placeholders(planned.Inputs["verify"]))
 	for step := range planned.Chain.Steps() {
 		for _, command := range append([]string{step.Sh}, step.Verify...) {
 			maps.Copy(values, registry.Secrets().Placeholders(command))
@@ -44,6 +50,21 @@ func SavePrivate(run *trail.Run, registry *models.Registry, planned *plan.Plan) 
 		return nil
 	}
 	return writeLocal(filepath.Join(run.Local(), commandSecretsFile), values)
+}
+
+// inheritPrivate gives a run its parent's conversation to fork, and reads the
+// secrets of its commands. Another clone has neither.
+func inheritPrivate(run, parent *trail.Run, secrets *map[string]string) error {
+	if err := readLocal(filepath.Join(parent.Local(), commandSecretsFile), secrets); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	conversation, err := os.ReadFile(filepath.Join(parent.Local(), forkFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return trail.ReplaceLocal(filepath.Join(run.Local(), forkFile), conversation)
 }
 
 // commandSecrets returns what puts the secrets back in a command of the record.

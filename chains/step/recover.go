@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"gitbaton/agents/models"
 	"gitbaton/agents/session"
@@ -15,7 +13,6 @@ import (
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/worktree"
-	"gitbaton/worktree/deps"
 )
 
 // Worktrees is a repository's pool of worktrees, with the dependency layers
@@ -125,7 +122,7 @@ func (w *Worktrees) commitAbandoned(ctx context.Context, run *trail.Run, who own
 	if err != nil {
 		return err
 	}
-	files := &checkout{run: run, id: who.Step, models: w.Models, layers: w.layers(run.ID), lease: lease, given: base.Tree, written: true}
+	files := &checkout{run: run, id: who.Step, models: w.Models, layers: w.layers(run), lease: lease, given: base.Tree, written: true}
 	_ = readLocal(run.LocalFile(who.Step, setUpSuffix), &files.setUp) // most setups change nothing, and leave no file
 	captured, err := files.finalCapture(ctx)
 	if err != nil {
@@ -152,36 +149,4 @@ func usageSoFar(run *trail.Run, id chains.StepID) models.Usage {
 		return spent
 	}
 	return prior.Usage
-}
-
-func (w *Worktrees) layersDir() string { return filepath.Join(w.Pool.Dir(), "layers") }
-
-// layers opens what the steps of a run have changed in their dependency folders.
-func (w *Worktrees) layers(run trail.ID) *deps.Store {
-	return deps.Open(filepath.Join(w.layersDir(), string(run)), &w.Repo.Checkout, w.Settings.Worktree.Keep)
-}
-
-// RemoveUnusedLayers removes the layers of the runs that are complete or gone.
-func (w *Worktrees) RemoveUnusedLayers() (err error) {
-	runs, _ := os.ReadDir(w.layersDir()) // there is none until a step has run a command
-	for _, item := range runs {
-		if run := trail.ID(item.Name()); run.Valid() {
-			err = errors.Join(err, w.removeLayersIfUnused(run))
-		}
-	}
-	return err
-}
-
-func (w *Worktrees) removeLayersIfUnused(run trail.ID) error {
-	tip, err := w.Repo.ReadRef(run.Ref())
-	if err != nil {
-		return err
-	}
-	if !tip.IsZero() {
-		commit, err := w.Repo.ReadCommit(tip)
-		if err != nil || commit.Trailers().Get(trail.ResultTrailer) != string(trail.Done) {
-			return err
-		}
-	}
-	return w.layers(run).Remove()
 }

@@ -76,7 +76,10 @@ func (r *Runner) Start(ctx context.Context) (err error) {
 	if r.scope, err = plan.NewScope(r.Options.Scope); err != nil {
 		return err
 	}
-	r.layers = r.Worktrees.layers(r.Run.ID)
+	r.layers = r.Worktrees.layers(r.Run)
+	if err := r.layers.Join(); err != nil {
+		return err
+	}
 	r.slots = semaphore.NewWeighted(int64(r.Settings.Run.Concurrency))
 	r.sandbox = sync.OnceValue(r.newSandbox)
 	r.branchLog = sync.OnceValues(func() (string, error) { return readBranchLog(ctx, r.Run) })

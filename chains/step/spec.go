@@ -28,6 +28,8 @@ type Spec struct {
 	FanOut *chains.FanOut
 	// Conflict is what a resolver is to resolve.
 	Conflict *merge.Conflict
+	// Follows is the earlier step whose work it takes up.
+	Follows *trail.FollowUp
 
 	// parent is the step that delegated it, and call tells by which tool call.
 	parent *attempt

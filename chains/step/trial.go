@@ -24,7 +24,7 @@ const trialTime = 3 * time.Second
 // that the run starts from. It comes before the first request. spec needs no Step.
 func (r *Runner) TryVerify(ctx context.Context, spec Spec) error {
 	hasAgent := slices.ContainsFunc(slices.Collect(r.Run.Chain.Steps()), func(step *chains.Step) bool { return step.Sh == "" })
-	if !hasAgent || len(r.Run.Steps()) > 0 || !slices.Contains(r.Run.Inputs, "verify") {
+	if !hasAgent || len(r.Run.Steps()) > 0 || r.Run.Inherits("1") || !slices.Contains(r.Run.Inputs, "verify") {
 		return nil
 	}
 	spec.Step = &chains.Step{Sh: plan.RunVerify}

@@ -14,7 +14,7 @@ import (
 // the files as it left them, without secrets. It takes the place of Start, and
 // needs no lock on the run, which it does not change.
 func (r *Runner) Try(ctx context.Context, spec Spec, use func(*tools.Workspace) error) (left gitops.Hash, err error) {
-	r.layers, r.sandbox = r.Worktrees.layers(r.Run.ID), sync.OnceValue(r.newSandbox)
+	r.layers, r.sandbox = r.Worktrees.layers(r.Run), sync.OnceValue(r.newSandbox)
 	scratch := &Scratch{Runner: r, Spec: spec}
 	err = scratch.use(ctx, spec, spec.given(), func(w *workspace) error {
 		useErr := use(w.files.tools)

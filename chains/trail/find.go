@@ -97,6 +97,11 @@ func (t *Trail) FindResumable(ctx context.Context, name string) (*Run, error) {
 	return t.findOwn(ctx, name, lastRule{fetchedByUser: true})
 }
 
+// FindParent is FindResumable for a run to go on from, so "last" passes over reviews.
+func (t *Trail) FindParent(ctx context.Context, name string) (*Run, error) {
+	return t.findOwn(ctx, name, lastRule{noReviews: true, fetchedByUser: true})
+}
+
 // lastRule says which runs "last" may stand for.
 type lastRule struct{ noReviews, fetchedByUser bool }
 

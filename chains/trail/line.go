@@ -41,6 +41,37 @@ type Parent struct {
 	Text string `json:"text,omitempty"`
 }
 
+// FollowUp is what an agent is told of the step whose work it takes up.
+type FollowUp struct {
+	// Run and Step name that step, by which a clone that has its conversation finds it.
+	Run  ID            `json:"run"`
+	Step chains.StepID `json:"step"`
+	// Agent, Task and Answer stand in for the conversation elsewhere.
+	Agent  string `json:"agent"`
+	Task   string `json:"task"`
+	Answer string `json:"answer,omitempty"`
+	// Later is what the steps after it said: reviews, and commands that failed.
+	Later []Remark `json:"later,omitempty"`
+}
+
+// Remark is what one step said.
+type Remark struct {
+	Step chains.StepID `json:"step"`
+	Text string        `json:"text"`
+}
+
+// Asked lists what the user has added to the task along the line, oldest first.
+func (r Record) Asked() (texts []string) {
+	for _, ancestor := range r.Ancestors() {
+		if ancestor.Kind == StartedFrom {
+			texts = nil // another task begins
+		} else if ancestor.Text != "" {
+			texts = append(texts, ancestor.Text)
+		}
+	}
+	return texts
+}
+
 // Ancestors lists the runs that this one goes on from, oldest first.
 func (r Record) Ancestors() []Parent {
 	if r.Parent == nil {
@@ -53,6 +84,14 @@ func (r Record) Ancestors() []Parent {
 func (r Record) Inherits(position chains.Position) bool {
 	return r.Parent != nil && EntryOf(position) <= r.Parent.Entries
 }
+
+// IsFollowUp reports whether the step at a position is the one that FollowUp is for.
+func (r Record) IsFollowUp(position chains.Position) bool {
+	return r.FollowUp != nil && r.Parent != nil && position == EntryAt(r.Parent.Entries+1)
+}
+
+// EntryAt returns the position of the chain's nth entry.
+func EntryAt(n int) chains.Position { return chains.Position("").In(chains.Declared, n) }
 
 // EntryOf returns the number of the chain's entry that holds a position.
 func EntryOf(position chains.Position) int { return position.Parts()[0].Number }

@@ -3,6 +3,7 @@ package trail
 import (
 	"bytes"
 	"encoding/gob"
+	"encoding/json"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -24,11 +25,31 @@ func (r *Run) Local() string { return r.Trail.Local(r.ID) }
 // LocalFile returns the path of a step's file there. A fetched commit can
 // claim any id, so the id is escaped.
 func (r *Run) LocalFile(step chains.StepID, suffix string) string {
-	return filepath.Join(r.Local(), url.PathEscape(string(step))+suffix)
+	return r.Trail.localFile(r.ID, step, suffix)
+}
+
+func (t *Trail) localFile(id ID, step chains.StepID, suffix string) string {
+	return filepath.Join(t.Local(id), url.PathEscape(string(step))+suffix)
 }
 
 // Transcript returns the path of a step's conversation.
-func (r *Run) Transcript(step chains.StepID) string { return r.LocalFile(step, ".jsonl") }
+func (r *Run) Transcript(step chains.StepID) string { return r.Trail.Transcript(r.ID, step) }
+
+// Transcript returns the path of the conversation of any run's step.
+func (t *Trail) Transcript(id ID, step chains.StepID) string { return t.localFile(id, step, ".jsonl") }
+
+// LocalOptions returns the run's options as this clone last ran it. For a run
+// from another clone it reports foreign, and leaves it to this user where the
+// run lands and what it may spend.
+func (r *Run) LocalOptions() (options Options, foreign bool) {
+	saved, err := os.ReadFile(filepath.Join(r.Local(), OptionsFile))
+	if err == nil && json.Unmarshal(saved, &options) == nil {
+		return options, false
+	}
+	options = r.Options
+	options.Land, options.MaxCost = false, 0
+	return options, true
+}
 
 // The caches hold only what the commits say, keyed by the commits, so they can
 // be deleted at any time and one that cannot be read or written is no error.

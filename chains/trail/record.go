@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"time"
 
 	"gitbaton/agents"
@@ -41,11 +42,16 @@ type Record struct {
 	// ancestors, oldest first.
 	Parent  *Parent  `json:"parent,omitempty"`
 	Earlier []Parent `json:"earlier,omitempty"`
+	// FollowUp is set where the run's first step takes up an earlier one's work.
+	FollowUp *FollowUp `json:"followUp,omitempty"`
 }
 
 // lowestFormat returns the oldest format whose readers land and resume the run rightly.
 func (r Record) lowestFormat() int {
-	if r.Parent != nil {
+	// A check's repairs are steps that the chain does not name.
+	steps := slices.Collect(r.Chain.Steps())
+	repairable := slices.ContainsFunc(steps, IsCheck) && slices.ContainsFunc(steps, func(s *chains.Step) bool { return s.Sh == "" })
+	if r.Parent != nil || repairable || r.Chain.NeedsFormat2() {
 		return 2
 	}
 	return 1
@@ -139,6 +145,9 @@ func ReadRecord(repo *gitops.Repo, id ID, start gitops.Commit) (record Record, e
 		if err == nil && (!ancestor.Run.Valid() || ancestor.Run == id || ancestor.Entries < 0) {
 			err = fmt.Errorf("%q cannot be its parent", ancestor.Run)
 		}
+	}
+	if err == nil && record.FollowUp != nil && !record.FollowUp.Run.Valid() {
+		err = fmt.Errorf("%q cannot be the run that it follows up", record.FollowUp.Run)
 	}
 	if err == nil && record.Parent != nil && record.Parent.Entries > len(record.Chain.Entries) {
 		err = errors.New("it inherits more entries than its chain has")

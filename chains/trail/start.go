@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"gitbaton/agents"
-	"gitbaton/chains"
 	"gitbaton/gitops"
 )
 
@@ -93,7 +92,7 @@ func writeStart(r *Run, origin Origin) error {
 	// The ref is made last, so that no kill leaves a run that lacks the user's handoffs.
 	if len(origin.Handoffs) > 0 {
 		title := "Replace " + ShortList(slices.Sorted(maps.Keys(origin.Handoffs)))
-		replaced, err := r.Commit(r.UserWork(chains.Position("").In(chains.Declared, r.Parent.Entries), title, origin.Handoffs))
+		replaced, err := r.Commit(r.UserWork(EntryAt(r.Parent.Entries), title, origin.Handoffs))
 		if err != nil {
 			return err
 		}

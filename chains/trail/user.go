@@ -8,11 +8,8 @@ import (
 // userName stands in an agent's place for what the user did.
 const userName = "user"
 
-// userKind is the kind of such a step's position.
-const userKind chains.Kind = "u"
-
 // ByUser reports whether the step is the user's own: an approval, or handoffs that they replaced.
-func (s Step) ByUser() bool { return s.ID.Position().Last().Kind == userKind }
+func (s Step) ByUser() bool { return s.ID.Position().Last().Kind == chains.User }
 
 // UserWork returns the step by which the user has their say after an entry, to
 // be committed on the tip. It replaces handoffs, by name.
@@ -27,7 +24,7 @@ func (r *Run) UserWork(entry chains.Position, title string, handoffs map[string]
 // UserSteps returns what the user has done after an entry, in order.
 func (r *Run) UserSteps(entry chains.Position) (steps []Step) {
 	for {
-		step, done := r.Step(entry.In(userKind, len(steps)+1).Step(userName))
+		step, done := r.Step(entry.In(chains.User, len(steps)+1).Step(userName))
 		if !done {
 			return steps
 		}
@@ -37,5 +34,5 @@ func (r *Run) UserSteps(entry chains.Position) (steps []Step) {
 
 // NextUserPosition returns where the user's next step after an entry goes.
 func (r *Run) NextUserPosition(entry chains.Position) chains.Position {
-	return entry.In(userKind, len(r.UserSteps(entry))+1)
+	return entry.In(chains.User, len(r.UserSteps(entry))+1)
 }

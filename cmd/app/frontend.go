@@ -21,6 +21,9 @@ type Frontend struct {
 	BeforeRun func(x *engine.Execution, background bool)
 	// Watch starts showing a run in the foreground, until done is called.
 	Watch func(*trail.Run) (host engine.Host, done func())
+	// Decide asks the user about a step that waits for approval. Without it, or
+	// with no decision, the run stays paused.
+	Decide func(context.Context, *trail.Run, engine.Approval) (Decision, error)
 	// AfterRun is given a run that has ended in the foreground, with the error
 	// that kept it from recording that. Its own error keeps the run from landing.
 	AfterRun func(state RunState, runErr error, willLand bool) error

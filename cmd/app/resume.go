@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"gitbaton/chains"
 	"gitbaton/chains/engine"
 )
 
@@ -15,9 +16,14 @@ type ResumeRequest struct {
 	Amendment engine.Amendment
 	Mode      Mode
 	// Message answers the open question, which Step picks where several ask.
-	// Without a question it steers the run, unless Reply insists on one.
+	// Without a question it corrects the unfinished steps, unless Reply insists on one.
 	Message, Step string
 	Reply         bool
+	// With holds the user's texts for handoffs, by name, where the run waits for approval.
+	With map[string]string
+
+	// approves, if set, is the only step whose approval the user has given.
+	approves chains.StepID
 }
 
 // Resume takes a run, has it approved, gives it the message, and carries it on.
@@ -37,17 +43,32 @@ func (a *App) Resume(ctx context.Context, request ResumeRequest, front Frontend)
 	}
 	err = front.approve(e.Settings, x.Approvals)
 	if err == nil {
-		err = request.deliver(x)
+		err = request.deliver(ctx, x)
 	}
 	if err != nil {
 		x.Release()
 		return Result{Refused: run.ID}, err
 	}
-	return drive(ctx, e, x, request.Mode, front)
+	return a.driveAndConsult(ctx, e, x, request.Mode, front)
 }
 
-func (r ResumeRequest) deliver(x *engine.Execution) error {
-	if r.Message == "" && !r.Reply {
+// deliver gives the run what the user has to say: an approval, an answer or a correction.
+func (r ResumeRequest) deliver(ctx context.Context, x *engine.Execution) error {
+	id := x.Trail.ID
+	awaited, waits, err := engine.Awaited(x.Trail)
+	switch {
+	case err != nil:
+		return err
+	case r.approves != "" && r.approves != awaited.Step:
+		return fmt.Errorf("run %s has gone on meanwhile; see `git baton status %s`", id, id.Short())
+	case waits && (r.Message != "" || r.Reply):
+		return fmt.Errorf("run %s waits for your approval of %s, and a text could mean yes or no\n"+
+			"Approve it with `git baton resume %[3]s`, or send it back with `git baton continue %[3]s --agent %[2]s TEXT`", id, awaited.Step, id.Short())
+	case waits:
+		return x.Approve(awaited, r.With)
+	case len(r.With) > 0:
+		return fmt.Errorf("run %s waits for no approval; to replace a handoff, use `git baton redo %s STEP --with NAME=FILE`", id, id.Short())
+	case r.Message == "" && !r.Reply:
 		return nil
 	}
 	questions, err := engine.Questions(x.Trail)
@@ -57,9 +78,14 @@ func (r ResumeRequest) deliver(x *engine.Execution) error {
 	case r.Reply || len(questions) > 0:
 		return x.Reply(r.Step, r.Message)
 	case x.Trail.Complete():
-		return fmt.Errorf("run %s is done and takes no more messages; start a new run", x.Trail.ID)
+		return fmt.Errorf("run %s is done and takes no more messages; follow it up with `git baton continue %s TEXT`", id, id.Short())
+	}
+	corrected, err := x.Correct(ctx, r.Step, r.Message)
+	switch {
+	case corrected || err != nil:
+		return err
 	case r.Mode.Background:
-		return errors.New("resume it without message, and then steer it")
+		return errors.New("no agent of the run is under way; resume it without a message, and then steer it")
 	}
 	x.Tell(r.Message)
 	return nil

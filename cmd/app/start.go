@@ -45,7 +45,7 @@ func (a *App) Start(ctx context.Context, request StartRequest, front Frontend) (
 	if err != nil {
 		return Result{}, err
 	}
-	return drive(ctx, e, x, request.Mode, front)
+	return a.driveAndConsult(ctx, e, x, request.Mode, front)
 }
 
 // begin asks for the plan's approvals and makes the run's first commit. The

@@ -23,7 +23,8 @@ func sections() []section {
 	return []section{
 		{"Start a run", []builder{runCommand, chainCommand, parallelCommand, runChainCommand, askCommand, reviewCommand}},
 		{"Control a run", []builder{statusCommand, stopCommand, steerCommand, replyCommand, resumeCommand}},
-		{"Take its results", []builder{diffCommand, tryCommand, landCommand, undoCommand, gcCommand}},
+		{"Go on from a run", []builder{continueCommand, redoCommand}},
+		{"Take its results", []builder{diffCommand, tryCommand, landCommand, undoCommand, dropCommand, gcCommand}},
 		{"Audit", []builder{logCommand, showCommand, whyCommand, verifyCommand, reportCommand, costCommand, shareCommand, fetchCommand}},
 		{"Definitions", []builder{agentsCommand, chainsCommand, memoryCommand, modelsCommand}},
 		{"Set-up", []builder{initCommand, trustCommand, hooksCommand, doctorCommand, demoCommand, mcpCommand, completionCommand, completeCommand, manualCommand}},

@@ -12,11 +12,21 @@ import (
 
 func resumeCommand(env *Env) *cli.Command {
 	return &cli.Command{
-		Name: "resume", ArgsUsage: "[RUN]", Usage: "go on with a run that failed, paused or was stopped", Flags: driveFlags(),
-		Description: example("No finished step runs again. An unfinished one goes on from its files and, in the\nclone where it ran, from its conversation.",
+		Name: "resume", ArgsUsage: "[RUN [TEXT]]", Usage: "go on with a run that failed, paused or was stopped",
+		Flags: append(driveFlags(), withFlag(), &cli.StringFlag{Name: "step", Usage: "give TEXT only to `STEP`"}),
+		Description: example("No finished step runs again. An unfinished one goes on from its files and, in the\n"+
+			"clone where it ran, from its conversation; TEXT corrects it. A step that waits for\napproval is approved.",
 			"git baton resume last --max-cost 20"),
-		Action: env.action(0, 1, func(c *cli.Context, env *Env, args []string) error {
-			return resume(c, env, app.ResumeRequest{Run: cmp.Or(args...)})
+		Action: env.action(0, anyNumber, func(c *cli.Context, env *Env, args []string) error {
+			with, err := readWith(c, env)
+			if err != nil {
+				return err
+			}
+			request := app.ResumeRequest{Step: c.String("step"), With: with}
+			if len(args) > 0 {
+				request.Run, request.Message = args[0], strings.Join(args[1:], " ")
+			}
+			return resume(c, env, request)
 		}),
 	}
 }

@@ -91,6 +91,9 @@ func frontend(c *cli.Context, env *Env) app.Frontend {
 	if c.Bool("clarify") {
 		front.Clarify = env.clarify
 	}
+	if env.UI.Interactive() && !c.Bool("json") {
+		front.Decide = env.decide
+	}
 	return front
 }
 

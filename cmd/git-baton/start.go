@@ -78,11 +78,13 @@ func startFlags() []cli.Flag {
 		switchFlag("fork", "let every agent see the parent conversation, or else the branch's commits"),
 		switchFlag("fresh", "let no agent see it"),
 		&cli.StringFlag{Name: "session", Usage: "the Pi session `FILE` to fork", EnvVars: []string{"PI_SESSION_FILE"}},
-		&cli.StringFlag{Name: "from", Usage: "start from the commit `REV`, not from your files"},
+		&cli.StringFlag{Name: "from", Usage: "start from `REV`, a commit or a run, and not from your files"},
 		&cli.StringFlag{Name: "branch", Usage: "start from the branch `NAME`, or make it, and land there"},
 		&cli.StringSliceFlag{Name: "scope", Usage: "change only files that match `GLOB`"},
 		switchFlag("changed", "change only the files that this branch has changed"),
 		&cli.StringFlag{Name: "verify", Usage: "check the work with `COMMAND`: where the chain places {verify}, else at its end"},
+		approveFlag(),
+		&cli.StringFlag{Name: "best-of", Usage: "try the step that changes code `N` times, or once on each of several models (a,b), and keep the best"},
 		switchFlag("land", "land the run when it is done"),
 		switchFlag("keep", "keep the steps' branches"),
 		switchFlag("clarify", "first show the chain, to change its models, thinking and tasks"),
@@ -112,6 +114,7 @@ func readStartFlags(c *cli.Context, env *Env, expression *chains.Expression) (re
 	run := plan.Request{
 		Chain: expression.Chain, Task: expression.Task,
 		From: c.String("from"), Branch: c.String("branch"), Changed: c.Bool("changed"), Verify: c.String("verify"),
+		Approve: c.StringSlice("approve"), BestOf: c.String("best-of"),
 		Options: trail.Options{
 			Model: amendment.Model, Thinking: amendment.Thinking, MaxCost: amendment.MaxCost,
 			Scope: c.StringSlice("scope"), Keep: c.Bool("keep"), Land: c.Bool("land") || c.IsSet("branch"),
@@ -125,12 +128,8 @@ func readStartFlags(c *cli.Context, env *Env, expression *chains.Expression) (re
 	case c.Bool("fresh"):
 		run.Options.Context = agents.Fresh
 	}
-	if c.IsSet("task-file") {
-		text, err := readTask(env, c.String("task-file"))
-		if err != nil {
-			return request, fmt.Errorf("--task-file: %w", err)
-		}
-		run.Task = strings.TrimSpace(run.Task + "\n\n" + text)
+	if run.Task, err = withTaskFile(c, env, run.Task); err != nil {
+		return request, err
 	}
 	if file := c.String("session"); file != "" && !c.Bool("fresh") {
 		run.Conversation, err = session.Read(file)
@@ -143,6 +142,18 @@ func readStartFlags(c *cli.Context, env *Env, expression *chains.Expression) (re
 	mode := readMode(c)
 	mode.Background = mode.Background || expression.Background
 	return app.StartRequest{Run: run, Mode: mode, Warnings: expression.Warnings, DryRun: c.Bool("dry-run")}, nil
+}
+
+// withTaskFile adds the text of --task-file to what the arguments gave.
+func withTaskFile(c *cli.Context, env *Env, task string) (string, error) {
+	if !c.IsSet("task-file") {
+		return task, nil
+	}
+	text, err := readTask(env, c.String("task-file"))
+	if err != nil {
+		return "", fmt.Errorf("--task-file: %w", err)
+	}
+	return strings.TrimSpace(task + "\n\n" + text), nil
 }
 
 func readTask(env *Env, name string) (string, error) {

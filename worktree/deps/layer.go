@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gofrs/flock"
+
 	"gitbaton/gitops/disk"
 )
 
@@ -138,8 +140,12 @@ func (s *Store) squashOlder(f folder, dirs stack) (stack, error) {
 	key := sha256.Sum256([]byte(strings.Join(older, "\x00")))
 	squashed := filepath.Join(s.dir, "squashed", fmt.Sprintf("%x", key[:8]))
 
-	s.squashing.Lock()
-	defer s.squashing.Unlock()
+	// The runs of a line may be in different processes.
+	squashing := flock.New(filepath.Join(s.dir, "squashing"))
+	if err := squashing.Lock(); err != nil {
+		return nil, fmt.Errorf("wait to combine layers: %w", err)
+	}
+	defer squashing.Close()
 	if !disk.IsDir(squashed) {
 		partial := squashed + ".new"
 		if err := disk.RemoveAll(partial); err != nil {

@@ -22,21 +22,21 @@ import (
 	"gitbaton/gitops/disk"
 )
 
-// Store holds the layers of one run. Its folder has
+// Store holds the layers of one run, and of those that go on from it. Its folder has
 //
-//	owners/<owner>   a record
-//	<layer>/         a layer
-//	squashed/<key>/  several layers of one folder, made into one
+//	owners/<owner>         a record
+//	owners/<run>/<owner>   one of a later run's
+//	<layer>/               a layer
+//	squashed/<key>/        several layers of one folder, made into one
 //
 // Different owners may use it at once.
 type Store struct {
 	dir      string
+	run      string // whose records these are; "" for the first run's
 	checkout *gitops.Checkout
 	keep     []string
 	// ignored lists what the checkout never commits, when a step first needs it.
 	ignored func() ([]string, error)
-
-	squashing sync.Mutex
 }
 
 // Open returns the store in dir, and does no I/O. The gitignore patterns in keep
@@ -49,6 +49,33 @@ func Open(dir string, checkout *gitops.Checkout, keep []string) *Store {
 	return &Store{dir: dir, checkout: checkout, keep: keep, ignored: ignored}
 }
 
+// For returns the store as a later run sees it: with the same layers, and owners
+// of its own. With "" it is the first run's again.
+func (s *Store) For(run string) *Store {
+	view := *s
+	view.run = run
+	return &view
+}
+
+// Join lists the run among Runs, if the store holds anything.
+func (s *Store) Join() error {
+	if !disk.IsDir(s.dir) {
+		return nil
+	}
+	return os.MkdirAll(filepath.Join(s.dir, "owners", s.run), 0o700)
+}
+
+// Runs lists the later runs that use the store.
+func (s *Store) Runs() (runs []string) {
+	owners, _ := os.ReadDir(filepath.Join(s.dir, "owners")) // there may be none yet
+	for _, owner := range owners {
+		if owner.IsDir() {
+			runs = append(runs, owner.Name())
+		}
+	}
+	return runs
+}
+
 // record is what an owner, usually a step, has added to the layers it began with.
 type record struct {
 	Layers []string // oldest first
@@ -56,7 +83,7 @@ type record struct {
 }
 
 func (s *Store) recordFile(owner string) string {
-	return filepath.Join(s.dir, "owners", url.PathEscape(owner)+".json")
+	return filepath.Join(s.dir, "owners", s.run, url.PathEscape(owner)+".json")
 }
 
 func (s *Store) record(owner string) (record, error) {
@@ -112,7 +139,7 @@ func (s *Store) Forget(owner string) error {
 	return os.RemoveAll(s.recordFile(owner))
 }
 
-// Remove deletes all the run's layers.
+// Remove deletes all the store's layers.
 func (s *Store) Remove() error {
 	if err := disk.RemoveAll(s.dir); err != nil {
 		return fmt.Errorf("remove the run's dependency folders: %w", err)

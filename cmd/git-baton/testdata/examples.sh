@@ -19,6 +19,7 @@ git init -q --template= --bare ../remote.git
 git remote add origin ../remote.git
 git remote add upstream ../remote.git
 echo '- Run the tests.' >.pi/agent-memory/worker/MEMORY.md
+echo 'Keep the old endpoint.' >my-plan.md
 seq 50 | tee auth/login.go pkg/fetch.go >price.sh
 git add -A
 git commit -qm First
