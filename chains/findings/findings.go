@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"gitbaton/agents/source"
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
@@ -230,6 +231,18 @@ func pathOf(position chains.Position) (path []int) {
 func VerdictLine(verdict, chain, failOn string, run trail.ID, models []string) string {
 	used := cmp.Or(strings.Join(models, " "), "none")
 	return fmt.Sprintf("Review %s: chain %s, fail_on %s, run %s, models %s", verdict, chain, failOn, run, used)
+}
+
+// verdictRun matches the run in a [VerdictLine].
+var verdictRun = source.Pattern(`(?m)^Review .*, run ([^,\s]+), models `)
+
+// NotedRuns returns the runs whose verdicts a commit's note records.
+func NotedRuns(repo *gitops.Repo, commit gitops.Hash) (ids []trail.ID, err error) {
+	note, err := repo.Note(trail.NotesRef, commit)
+	for _, match := range verdictRun().FindAllStringSubmatch(note, -1) {
+		ids = append(ids, trail.ID(match[1]))
+	}
+	return ids, err
 }
 
 // ReviewStatus says how a complete review ended. That depends on fail_on and

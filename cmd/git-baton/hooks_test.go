@@ -26,7 +26,7 @@ func gateCommands() scriptCommands {
 func scriptOrigin(ts *testscript.TestScript, _ bool, _ []string) {
 	ts.Check(ts.Exec("sh", "-ec", "git init -q --bare -b main ../origin.git; git remote add origin ../origin.git; git push -qu origin main"))
 	scriptServer(ts).Handle(func(request modeltest.Request) modeltest.Reply {
-		if text := request.Messages[0].Text; strings.Contains(text, "\n+BUG\n") || strings.Contains(text, `"title":"It breaks"`) {
+		if text := request.Messages[0].Text; strings.Contains(text, " +BUG\n") || strings.Contains(text, `"title":"It breaks"`) {
 			return modeltest.Reply{Text: `{"findings":[{"severity":"high","path":"bug.go","line":1,"title":"It breaks","detail":"On any input."}]}`}
 		}
 		return modeltest.Reply{Text: `{"findings":[]}`}

@@ -3,6 +3,7 @@ package review
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -30,6 +31,8 @@ func expire(repo *gitops.Repo) {
 	store.Expire(repo, 90*24*time.Hour, string(verdicts), string(pathSets), string(unfinished), string(blocks))
 }
 
+const resultFormat = 2
+
 // lookBack is how many of a range's newest commits may end a part that was reviewed before.
 const lookBack = 30
 
@@ -40,6 +43,8 @@ type result struct {
 	Dropped  []findings.Dropped `json:",omitempty"`
 	Run      trail.ID
 	Models   []string
+	// Format is 0 in what the first release stored.
+	Format int
 
 	// runBase is the commit that the run started from, if it has just run.
 	runBase gitops.Hash
@@ -56,7 +61,11 @@ type coverage struct {
 	open []Finding
 }
 
-func (g *Gate) key(c diff.Change) string { return g.chain.identity + c.ContentKey }
+// key stands for all that decides a verdict: the chain, the change, and the rules for its files.
+func (g *Gate) key(c diff.Change) string {
+	rules, _ := g.rules(c) // the problems are told when a review begins
+	return g.chain.identity + store.Digest(fmt.Sprintf("%q", rules)) + c.ContentKey
+}
 
 func (g *Gate) cached(c diff.Change) (result, bool) {
 	if g.options.NoCache {
@@ -73,7 +82,7 @@ func (g *Gate) remember(r ranges.Range, whole diff.Change, start, rest result) (
 		return rest, err
 	}
 	rest.Findings = slices.Concat(carried, rest.Findings)
-	rest.Dropped = slices.Concat(start.Dropped, rest.Dropped)
+	rest.Dropped, rest.Format = slices.Concat(start.Dropped, rest.Dropped), resultFormat
 	return rest, errors.Join(pathSets.Put(g.repo, whole.PathsKey, true), verdicts.Put(g.repo, g.key(whole), rest))
 }
 
@@ -84,6 +93,11 @@ func (g *Gate) lookUp(ctx context.Context, r ranges.Range, whole diff.Change) (k
 		verdict, found := g.cached(known.restChange)
 		if !found && len(known.restChange.Files) == 0 {
 			verdict, found = result{Run: known.result.Run, Models: known.result.Models}, true
+		}
+		if !found {
+			if verdict, found, err = g.format1Verdict(ctx, known.rest, known.restChange); err != nil {
+				return known, err
+			}
 		}
 		if found {
 			known.complete = true

@@ -9,6 +9,7 @@ import (
 
 	"gitbaton/agents"
 	"gitbaton/agents/models"
+	"gitbaton/agents/settings"
 	"gitbaton/chains"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/findings"
@@ -17,9 +18,6 @@ import (
 	"gitbaton/hooks/review/diff"
 	"gitbaton/hooks/store"
 )
-
-// checker is the builtin that tests findings. It needs no more of a diff than they name.
-const checker = "baton.review-checker"
 
 const diffVariable = "{diff}"
 
@@ -40,30 +38,59 @@ type reviewChain struct {
 	taskLimit int
 	// hasAgents is false for a chain of commands.
 	hasAgents bool
+	// builtin means that it is the gate's own, whose reviewers are chosen for each change.
+	builtin bool
+	// hasReviewer means that it uses the gate's own reviewer.
+	hasReviewer bool
+	// systems holds the system prompt of each agent's step.
+	systems []string
 }
 
-func loadChain(e *engine.Engine, name string, options trail.Options) (*reviewChain, error) {
-	chain, err := e.Chains().Get(name)
+// shapeChain returns the policy's chain with what the gate adds to it: the diff,
+// the form of the findings, the checks and the prover.
+func shapeChain(e *engine.Engine, policy settings.Hook) (*chains.Chain, error) {
+	chain, err := e.Chains().Get(policy.Chain)
 	if err != nil {
 		return nil, err
 	}
+	steps := slices.Collect(chain.Steps())
 	answering, _ := findings.AnsweringSteps(chain.Entries)
-	for _, step := range answering {
-		step.OutputSchema = findings.SchemaFor(step.Agent)
+	given := slices.ContainsFunc(steps, readsDiff)
+	for _, step := range steps {
+		if step.Sh == "" && !given {
+			step.Task = prompt("diff.md", nil) + "\n\n" + step.Task
+		}
+		if policy.Prove && step.Agent == findings.Checker {
+			step.Agent = findings.Prover
+		}
+		if slices.Contains(answering, step) || step.Agent == findings.Reviewer && step.OutputSchema != nil {
+			step.OutputSchema = findings.SchemaFor(step.Agent)
+		}
 	}
-	c := &reviewChain{chain: chain, taskLimit: math.MaxInt32, hasAgents: len(answering) > 0}
-	given := slices.ContainsFunc(slices.Collect(chain.Steps()), readsDiff)
+	if policy.Prove && !slices.ContainsFunc(answering, func(step *chains.Step) bool { return step.Agent == findings.Prover }) {
+		return nil, fmt.Errorf("findings are proved by the checker, and the chain %s has none; end it with a step of %s, or turn prove off",
+			policy.Chain, findings.Checker)
+	}
+	if len(policy.Checks) > 0 && len(answering) > 0 {
+		addChecks(chain, len(policy.Checks))
+	}
+	return chain, nil
+}
+
+func loadChain(e *engine.Engine, policy settings.Hook, options trail.Options) (*reviewChain, error) {
+	chain, err := shapeChain(e, policy)
+	if err != nil {
+		return nil, err
+	}
 	wording, err := promptFiles.ReadFile("prompts/task.md")
 	if err != nil {
 		return nil, err
 	}
-	identity := []string{string(wording), e.Settings.Worktree.Setup}
+	c := &reviewChain{chain: chain, taskLimit: math.MaxInt32, builtin: chain.Scope == agents.Builtin && chain.Name == "review"}
+	identity := []string{string(wording), e.Settings.Worktree.Setup, policy.Depth, store.Digest(policy.Risky...), store.Digest(policy.Checks...)}
 	for step := range chain.Steps() {
 		if step.Sh != "" {
 			continue
-		}
-		if !given {
-			step.Task = prompt("diff.md", nil) + "\n\n" + step.Task
 		}
 		agent, err := e.Agents.Get(step.Agent)
 		if err != nil {
@@ -77,6 +104,8 @@ func loadChain(e *engine.Engine, name string, options trail.Options) (*reviewCha
 		if err != nil {
 			return nil, err
 		}
+		c.hasReviewer = c.hasReviewer || step.Agent == findings.Reviewer
+		c.hasAgents, c.systems = true, append(c.systems, system.System)
 		// The project's folder differs between worktrees, and with each --policy-from.
 		identity = append(identity, resolved.Agent.Hash(), strings.ReplaceAll(system.System, e.Settings.Project, ""))
 		for _, choice := range resolved.Models {
@@ -87,6 +116,11 @@ func loadChain(e *engine.Engine, name string, options trail.Options) (*reviewCha
 	}
 	c.identity = store.Digest(append(identity, string(chain.JSON()))...)
 	return c, nil
+}
+
+// knows reports whether all of its agents have a text in their system prompts.
+func (c *reviewChain) knows(text string) bool {
+	return !slices.ContainsFunc(c.systems, func(system string) bool { return !strings.Contains(system, text) })
 }
 
 func readsDiff(step *chains.Step) bool { return strings.Contains(step.Task, diffVariable) }
@@ -105,9 +139,23 @@ func (c *reviewChain) room(task string) int {
 	return room
 }
 
-// inParts returns the chain with a copy, for each part, of each agent's step that reads the diff.
-func (c *reviewChain) inParts(parts int) (*chains.Chain, error) {
+// forChange returns the chain that reviews a change of so many parts. Its agents
+// are given those parts, which leaves {diff} a plain patch for its commands.
+func (c *reviewChain) forChange(policy settings.Hook, change diff.Change, parts int) (*chains.Chain, error) {
 	chain := c.chain.Clone()
+	if c.builtin {
+		labels, err := needless(policy, change)
+		if err != nil {
+			return nil, err
+		}
+		dropReviewers(chain, labels)
+	}
+	if parts == 1 {
+		for step := range chain.Steps() {
+			step.Task = strings.ReplaceAll(step.Task, diffVariable, "{"+partVariable(1)+"}")
+		}
+		return chain, nil
+	}
 	copies := map[string]string{}
 	if err := copyPerPart(chain.Entries, parts, copies); err != nil {
 		return nil, err
@@ -132,7 +180,7 @@ func copyPerPart(entries []chains.Entry, parts int, copies map[string]string) er
 			}
 		case entry.FanOut != nil && readsDiff(&entry.FanOut.Step):
 			return fmt.Errorf("the diff is too long for one request, and the fan-out at %s cannot be given it in parts; %s", entry.Pos, diff.TooLargeRemedy)
-		case step != nil && step.Agent == checker:
+		case step != nil && findings.Checks(step.Agent): // it needs no more of a diff than the findings name
 			step.Task = strings.ReplaceAll(step.Task, diffVariable, prompt("parts.md", "{chain_dir}/inputs/diff"))
 		case step != nil && readsDiff(step):
 			entry.Step, entry.Group = nil, &chains.Group{GroupOptions: chains.GroupOptions{As: step.As}}

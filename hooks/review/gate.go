@@ -105,7 +105,7 @@ func Check(e *engine.Engine, hook string) error { return NewGate(e, hook, Option
 
 func (g *Gate) load() (err error) {
 	if g.chain == nil {
-		g.chain, err = loadChain(g.engine, g.policy.Chain, g.options.Run)
+		g.chain, err = loadChain(g.engine, g.policy, g.options.Run)
 	}
 	return err
 }

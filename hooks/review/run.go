@@ -111,36 +111,31 @@ func (g *Gate) begin(ctx context.Context, known coverage) (*engine.Execution, er
 
 // plan returns the run that reviews a change, and reminds its reviewers of the open findings.
 func (g *Gate) plan(ctx context.Context, r ranges.Range, c diff.Change, open []Finding) (*plan.Plan, error) {
-	unread := make([]string, len(c.Unread))
-	for i, file := range c.Unread {
-		unread[i] = file.Path
-	}
+	task := g.task(r, c, open)
 	request := plan.Request{
-		Chain: g.chain.chain, From: r.Tip.Hash.String(), Since: r.Base.Hash, Options: g.options.Run,
-		Task: prompt("task.md", struct {
-			Name, Messages, Policy, Unread string
-			Open                           []Finding
-		}{r.Name, r.Messages(min(8<<10, g.chain.taskLimit/16)), gitops.OneLine(trail.ShortList(c.Policy)), gitops.OneLine(trail.ShortList(unread)), open}),
+		Chain: g.chain.chain, Task: task, From: r.Tip.Hash.String(), Since: r.Base.Hash, Options: g.options.Run,
+		Inputs: map[string]string{"diff": c.Unified(), "branch": r.Name},
+	}
+	if !g.chain.hasAgents {
+		return g.engine.Planner.Plan(ctx, request)
 	}
 	const leastRoom = 1 << 10
-	room := g.chain.room(request.Task)
+	room := g.chain.room(task)
 	if room < leastRoom {
 		return nil, errors.New("the model's context has no room for the diff; choose a model with a larger one")
 	}
-	parts := diff.Split(c.Files, room)
-	request.Inputs = map[string]string{"diff": strings.ToValidUTF8(strings.Join(parts, ""), "?"), "branch": r.Name}
-	if len(parts) > 1 && g.chain.hasAgents {
-		if len(parts) > mostParts {
-			return nil, fmt.Errorf("the diff would take %d parts of %d KiB, and the limit is %d; %s", len(parts), room>>10, mostParts, diff.TooLargeRemedy)
-		}
-		var err error
-		if request.Chain, err = g.chain.inParts(len(parts)); err != nil {
-			return nil, err
-		}
-		for i, part := range parts {
-			request.Inputs[partVariable(i+1)] = strings.ToValidUTF8(part, "?")
-		}
+	parts := c.Parts(room)
+	if len(parts) > mostParts {
+		return nil, fmt.Errorf("the diff would take %d parts of %d KiB, and the limit is %d; %s", len(parts), room>>10, mostParts, diff.TooLargeRemedy)
 	}
+	var err error
+	if request.Chain, err = g.chain.forChange(g.policy, c, len(parts)); err != nil {
+		return nil, err
+	}
+	for i, part := range parts {
+		request.Inputs[partVariable(i+1)] = part
+	}
+	addCheckInputs(request.Inputs, g.policy.Checks, c)
 	return g.engine.Planner.Plan(ctx, request)
 }
 
@@ -180,8 +175,21 @@ func (g *Gate) collect(run *trail.Run, verdict *result) error {
 		}
 		verdict.Models = list.Distinct(append(verdict.Models, step.Model))
 	}
-	all, unreadable := findings.Read(run)
-	for _, said := range all {
+	if err := g.warnOfChecks(run); err != nil {
+		return err
+	}
+	code, err := findings.CodeOf(run, g.engine.Models.Mask)
+	if err != nil {
+		return err
+	}
+	answer, unreadable := findings.ReadAnswer(run)
+	verdict.Dropped = answer.Dropped
+	for _, said := range answer.Findings {
+		// A command's findings are not yet located. One that has no place counts all the same.
+		said, _, err := code.Locate(said)
+		if err != nil {
+			return err
+		}
 		finding, err := g.anchor(said, run.Start.Tree)
 		if err != nil {
 			return err

@@ -36,12 +36,18 @@ type Unread struct {
 type Change struct {
 	Files  []*gitdiff.File
 	Unread []Unread
+	// Base is the tree before the change, and Paths names all that differs from it.
+	Base  gitops.Hash
+	Paths []string
 	// Policy names the changed files that define the gate itself.
 	Policy []string
 	// ContentKey is the same for the same edits, wherever in their files they lie.
 	ContentKey string
 	// PathsKey is the same for all changes to the same files.
 	PathsKey string
+
+	// newTexts holds the files after the change, by path.
+	newTexts map[string][]byte
 }
 
 // PathsKey returns the [Change.PathsKey] of a change to these paths.
@@ -72,6 +78,7 @@ func (r Reader) Read(ctx context.Context, base, tip gitops.Commit) (c Change, er
 	// Both trees are edited to hold only what is to be read, and then git compares them.
 	before, after := gitops.Edits{}, gitops.Edits{}
 	key, oldTexts, size := sha256.New(), map[string][]byte{}, 0
+	c.Base, c.Paths, c.newTexts = base.Tree, list.Paths(paths), map[string][]byte{}
 	for _, p := range paths {
 		old, now := version{unread: "ignored"}, version{unread: "ignored"}
 		isPolicy := policyFiles.AffectedBy(p.Path)
@@ -90,7 +97,7 @@ func (r Reader) Read(ctx context.Context, base, tip gitops.Commit) (c Change, er
 		if size > textLimit {
 			return c, fmt.Errorf("the changed files hold more than the limit of %d MiB of text; %s", textLimit>>20, TooLargeRemedy)
 		}
-		oldTexts[p.Path] = old.text
+		oldTexts[p.Path], c.newTexts[p.Path] = old.text, now.text
 		old.unread = cmp.Or(now.unread, old.unread)
 		if err := errors.Join(old.replace(r.Repo, before, p.Path, p.Old), now.replace(r.Repo, after, p.Path, p.New)); err != nil {
 			return c, fmt.Errorf("store the text of %s: %w", p.Path, err)

@@ -70,7 +70,7 @@ func (f Files) AffectedBy(name string) bool {
 		// Many file systems do not tell .PI from .pi.
 		return strings.HasPrefix(strings.ToLower(name)+"/", strings.ToLower(place)+"/")
 	}
-	return f[name].Exists() || name == ".pi" || within(".pi/agent-memory") || slices.ContainsFunc(places, within)
+	return f[name].Exists() || isRule(name) || name == ".pi" || within(".pi/agent-memory") || slices.ContainsFunc(places, within)
 }
 
 // Export writes the policy files of a revision into a temporary folder, which the caller removes even after an error.
