@@ -146,20 +146,29 @@ func (h *CommitHooks) PreCommit(ctx context.Context, tree Hash) (Hash, error) {
 	return h.index().WriteTree(ctx)
 }
 
-// Message returns message as the hooks leave it.
-func (h *CommitHooks) Message(ctx context.Context, message string) (string, error) {
-	if len(h.present) == 0 {
+// Message returns message as the hooks leave it. As in git, edit, unless it is
+// nil, comes between prepare-commit-msg and commit-msg.
+func (h *CommitHooks) Message(ctx context.Context, message string, edit func(string) (string, error)) (string, error) {
+	message, err := h.rewrite(ctx, message, "prepare-commit-msg", "message")
+	if err == nil && edit != nil {
+		message, err = edit(message)
+	}
+	if err != nil {
+		return "", err
+	}
+	return h.rewrite(ctx, message, "commit-msg")
+}
+
+// rewrite gives a hook the message in a file, and returns what that then holds.
+func (h *CommitHooks) rewrite(ctx context.Context, message, hook string, args ...string) (string, error) {
+	if !slices.Contains(h.present, hook) {
 		return message, nil
 	}
 	file := filepath.Join(h.scratch, "COMMIT_EDITMSG")
-	err := os.WriteFile(file, []byte(message), 0o666)
-	if err == nil {
-		err = h.run(ctx, "prepare-commit-msg", file, "message")
+	if err := os.WriteFile(file, []byte(message), 0o666); err != nil {
+		return "", err
 	}
-	if err == nil {
-		err = h.run(ctx, "commit-msg", file)
-	}
-	if err != nil {
+	if err := h.run(ctx, hook, append([]string{file}, args...)...); err != nil {
 		return "", err
 	}
 	edited, err := os.ReadFile(file)

@@ -2,11 +2,13 @@ package land
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"gitbaton/agents"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // Accepted is the memory that was taken from a run, as --json prints it.
@@ -39,6 +41,9 @@ func AcceptMemory(ctx context.Context, run *trail.Run) (Accepted, error) {
 func memoryChange(ctx context.Context, run *trail.Run) (start, end gitops.Hash, err error) {
 	learnt := run.Tip().Tree
 	for _, step := range run.Kept() {
+		if step.AtLanding() || run.Out(step) {
+			continue // it holds the branch's memory, or that of work that was not kept
+		}
 		fork, err := run.Repo.MergeBase(ctx, run.Tip().Hash, step.Commit.Hash)
 		if err != nil {
 			return start, end, err
@@ -70,18 +75,60 @@ func memoryChange(ctx context.Context, run *trail.Run) (start, end gitops.Hash, 
 
 // leaveUncommitted merges the run's net change into the checkout's files, and
 // returns trees that differ as the files now do.
-func (l *landing) leaveUncommitted(ctx context.Context, overlap []string) (before, after gitops.Hash, err error) {
+func (l *landing) leaveUncommitted(ctx context.Context, plan plan) (before, after gitops.Hash, err error) {
 	if !l.target.here {
 		return before, after, &trail.Refusal{
-			Reason: fmt.Sprintf("run %s builds on uncommitted changes that %s does not hold:", l.run.ID, l.target.ref.Short()), Paths: overlap,
+			Reason: fmt.Sprintf("run %s builds on uncommitted changes that %s does not hold:", l.run.ID, l.target.ref.Short()), Paths: plan.overlap,
 			Remedy: "Land it on the branch that is checked out with those changes, or commit them first.",
 		}
 	}
-	start, end, err := l.run.Change()
+	starts, err := l.startsInFiles(plan)
 	if err != nil {
 		return before, after, err
 	}
-	return applyToFiles(ctx, l.run, l.journal, &journalEntry{Run: l.run.ID, Applied: true}, start, end)
+	for _, start := range starts {
+		entry := &journalEntry{Run: l.run.ID, Applied: len(plan.left) == 0}
+		for _, id := range l.record(plan).Runs {
+			if id != l.run.ID && !disk.Exists(AppliedMark(l.repo, id)) {
+				entry.Earlier = append(entry.Earlier, id)
+			}
+		}
+		before, after, err = applyToFiles(ctx, l.run, l.journal, entry, start, plan.code)
+		if !errors.As(err, new(*trail.Refusal)) {
+			break
+		}
+	}
+	return before, after, err
+}
+
+// startsInFiles returns the trees that the user's files may have been changed
+// from, the safest first: the start of the work that is left to land, and the
+// result of an ancestor that was left in those files, unless the user has thrown it away.
+func (l *landing) startsInFiles(plan plan) ([]gitops.Hash, error) {
+	start := plan.known
+	if l.rest.After == "" { // the run's first commit adds the memory that the files have already
+		var err error
+		if start, err = trail.Transplant(l.repo, start, l.run.First().Start.Tree, agents.MemoryDir); err != nil {
+			return nil, err
+		}
+	}
+	trees := []gitops.Hash{start}
+	applied, err := l.run.Unlanded(func(id trail.ID) bool { return disk.Exists(AppliedMark(l.repo, id)) })
+	if err != nil {
+		return nil, err
+	}
+	if applied.After != "" {
+		trees = append(trees, applied.Code)
+	}
+	for i := range trees {
+		if len(plan.left) == 0 {
+			break
+		}
+		if trees[i], err = l.repo.Only(plan.code, trees[i], l.request.Paths); err != nil {
+			return nil, err
+		}
+	}
+	return trees, nil
 }
 
 // applyToFiles merges the change from start to end into the checkout's files,

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
@@ -53,7 +52,7 @@ func (l *landing) commit(ctx context.Context, plan plan) (gitops.Commit, error) 
 func (l *landing) planMove(ctx context.Context, tree gitops.Hash) (*checkoutMove, error) {
 	// The run started with the checkout's uncommitted memory, so that belongs in the
 	// merge base: otherwise a line that the run removed would come back.
-	known, err := mergeMemories(l.repo, l.origin.Tree, l.onto.Tree, l.run.Start.Tree)
+	known, err := mergeMemories(l.repo, l.rest.Origin.Tree, l.onto.Tree, l.rest.Runs[0].Start.Tree)
 	if err != nil {
 		return nil, err
 	}
@@ -72,10 +71,13 @@ func (l *landing) lastCommit(ctx context.Context, hooks *gitops.CommitHooks, mov
 	if err == nil && move != nil {
 		tree, err = move.adoptStaged(plan.tree, tree)
 	}
+	if err == nil && tree != plan.tree {
+		err = l.checkHooked(ctx, tree)
+	}
 	if err != nil {
 		return gitops.Commit{}, err
 	}
-	message, err := l.message(ctx, hooks, plan, tree)
+	message, err := l.message(ctx, hooks, plan)
 	if err != nil {
 		return gitops.Commit{}, err
 	}
@@ -94,78 +96,45 @@ func (l *landing) lastCommit(ctx context.Context, hooks *gitops.CommitHooks, mov
 	return last, err
 }
 
-// message returns the message of the landing's last commit, whose tree is
-// given, as the user's hooks leave it.
-func (l *landing) message(ctx context.Context, hooks *gitops.CommitHooks, plan plan, tree gitops.Hash) (string, error) {
-	subject, body, trailers := l.subject("Land"), "", l.trailers()
-	switch plan.method {
-	case Merge:
-		subject = l.subject("Merge")
-	case Squashed:
-		squash, err := l.squash(ctx, plan, tree)
-		if err != nil {
-			return "", fmt.Errorf("describe the squashed run: %w", err)
-		}
-		// A run whose steps each have their own task is named after the first.
-		if steps := l.run.Steps(); len(steps) > 0 {
-			subject = cmp.Or(steps[0].Title(), subject)
-		}
-		subject = cmp.Or(trail.Title(l.run.Task), subject)
-		body, trailers = "\n"+squash.Body(), append(l.run.ID.Trailers(), trailers...)
-	}
-	subject = cmp.Or(strings.TrimSpace(l.request.Message), gitops.OneLine(subject))
-	block := strings.TrimPrefix(gitops.Message("", trailers), "\n") // a blank line and the trailers
-	message, err := hooks.Message(ctx, subject+"\n"+body+block)
-	if err != nil || trailersOf(message).Get(trail.LandedTrailer) != "" {
-		return message, err
-	}
-	// A hook has dropped the trailers or added a paragraph, and git looks only in the last.
-	message = strings.Replace(message, block, "", 1)
-	if len(trailersOf(message)) > 0 {
-		block = strings.TrimPrefix(block, "\n")
-	}
-	return message + block, nil
-}
-
-func trailersOf(message string) gitops.Trailers {
-	return gitops.Commit{Message: message}.Trailers()
-}
-
-func (l *landing) subject(verb string) string {
-	return strings.TrimSuffix(verb+" "+l.run.Name+": "+trail.Title(l.run.Task), ": ")
-}
-
-func (l *landing) trailers() gitops.Trailers {
-	return gitops.Trailers{{Key: trail.LandedTrailer, Value: string(l.run.ID)}}
-}
-
 // commitWriter stores a commit, signed or not.
 type commitWriter func(gitops.Commit) (gitops.Hash, error)
 
 // parents writes whatever comes before the landing's last commit, and returns
 // that commit's parents. With rewrite, the run's commits are all written anew.
 func (l *landing) parents(ctx context.Context, plan plan, rewrite bool, write commitWriter) (_ []gitops.Hash, err error) {
-	tip := l.tip.Hash
-	if rewrite || plan.history == Replay {
-		tip, err = l.copyCommits(ctx, plan.history == Replay, write)
+	tip := l.run.Tip().Hash
+	if rewrite || plan.method == Replay {
+		if tip, err = l.copyCommits(ctx, plan.method == Replay, write); err != nil {
+			return nil, err
+		}
 	}
-	if err != nil || plan.history != Merge {
+	switch {
+	case plan.resolver.ID != "":
+		resolution := plan.resolver.Commit
+		resolution.Parents = []gitops.Hash{tip}
+		if plan.method == Merge {
+			resolution.Parents = []gitops.Hash{l.onto.Hash, tip}
+		}
+		tip, err = write(resolution)
 		return []gitops.Hash{tip}, err
+	case plan.method != Merge:
+		return []gitops.Hash{tip}, nil
 	}
 	// The run's folder is removed in a commit of its own: a later rebase drops
 	// the merge, and would bring the folder back.
-	removal, err := write(gitops.Commit{Tree: plan.code, Parents: []gitops.Hash{tip}, Message: gitops.Message(l.subject("Land"), l.trailers())})
+	subject := "Remove the handoffs of " + string(l.run.ID)
+	removal, err := write(gitops.Commit{Tree: plan.code, Parents: []gitops.Hash{tip}, Message: gitops.Message(subject, l.record(plan).Trailers())})
 	return []gitops.Hash{l.onto.Hash, removal}, err
 }
 
 // copyCommits writes the run's commits again, with their authors and messages,
 // and returns the new tip. With replay they are moved onto the branch.
 func (l *landing) copyCommits(ctx context.Context, replay bool, write commitWriter) (gitops.Hash, error) {
-	hashes, err := l.repo.Between(ctx, l.tip.Hash, 0, l.origin.Hash)
+	hashes, err := l.repo.Between(ctx, l.run.Tip().Hash, 0, l.rest.Origin.Hash)
 	if err != nil {
 		return gitops.Hash{}, fmt.Errorf("list the run's commits: %w", err)
 	}
-	root := l.origin.Hash
+	root := l.rest.Origin.Hash
 	if replay {
 		root = l.onto.Hash
 	}
@@ -178,7 +147,7 @@ func (l *landing) copyCommits(ctx context.Context, replay bool, write commitWrit
 		if replay {
 			// The run as a whole merges cleanly, so a change that conflicts here is one
 			// that a later step takes back or replaces. The copy goes without it.
-			tree, merged, err := mergeTrees(ctx, l.run, l.origin.Tree, l.onto.Tree, commit.Tree)
+			tree, merged, err := mergeTrees(ctx, l.run, l.rest.Code, l.onto.Tree, commit.Tree)
 			if err != nil {
 				return hash, fmt.Errorf("replay %q: %w", commit.Subject(), err)
 			}
@@ -192,5 +161,5 @@ func (l *landing) copyCommits(ctx context.Context, replay bool, write commitWrit
 			return hash, err
 		}
 	}
-	return copies[l.tip.Hash], nil
+	return copies[l.run.Tip().Hash], nil
 }

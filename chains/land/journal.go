@@ -43,6 +43,8 @@ type journalEntry struct {
 	// Here says that the checkout changed, and Applied that the whole run was
 	// left in it uncommitted.
 	Here, Applied bool
+	// Earlier are the runs of its line that were left in the checkout with it.
+	Earlier []trail.ID
 	// Complete is false from before the first change until after the last, and
 	// again while the landing is being undone.
 	Complete bool

@@ -8,12 +8,13 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 
+	"gitbaton/chains"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // Request holds the choices of a landing.
@@ -22,12 +23,25 @@ type Request struct {
 	Squash bool
 	// Branch replaces the branch that the run recorded.
 	Branch string
-	// Message replaces the last commit's subject.
+	// Step names a member of a pick to take in place of the one that was kept.
+	Step string
+	// Paths, from the root, limit the landing to those files and folders.
+	Paths []string
+	// Message replaces the last commit's subject and body, and Edit opens them in the user's editor.
 	Message string
-	// NoVerify passes over the pre-commit and commit-msg hooks.
-	NoVerify bool
+	Edit    bool
+	// Force lands work that a review found not ready.
+	Force bool
+	// NoVerify passes over the pre-commit and commit-msg hooks, and NoCheck over Check.
+	NoVerify, NoCheck bool
 	// HookOutput gets what the user's hooks print.
 	HookOutput io.Writer
+	// Check runs the run's checks on code that they have not passed on. It is nil if the run has none.
+	Check Checker
+	// AlwaysCheck says that the checks are an ancestor's, and have not seen the run's own code.
+	AlwaysCheck bool
+	// Resolve, if set, is given a merge that conflicts or fails its checks.
+	Resolve Resolver
 }
 
 // Method is how a run reached its branch.
@@ -51,6 +65,17 @@ const (
 type Result struct {
 	Run    trail.ID `json:"id"`
 	Method Method   `json:"method"`
+	// Runs are those of its line that landed with it, itself last.
+	Runs []trail.ID `json:"runs"`
+	// Step is the member of a pick that was taken, without the steps that followed the pick.
+	Step chains.StepID `json:"step,omitempty"`
+	// Left is the files whose changes a partial landing left for later.
+	Left  []string `json:"left,omitempty"`
+	Check Checked  `json:"check"`
+	// ResolvedBy is the step that merged the work with the branch.
+	ResolvedBy chains.StepID `json:"resolvedBy,omitempty"`
+	// Subject is that of the last commit.
+	Subject string `json:"subject,omitempty"`
 	// Branch is empty for a detached HEAD.
 	Branch string `json:"branch"`
 	// Previous is where the branch was, or "" if the landing made it.
@@ -68,38 +93,39 @@ type Result struct {
 
 // landing is one attempt to land a run.
 type landing struct {
-	run     *trail.Run
-	repo    *gitops.Repo
-	journal *journal
-	request Request
-	target  target
-	// The commits to land are those after origin, up to tip. Origin is the run's
-	// snapshot, which stands on base, or else base itself.
-	base, origin, tip gitops.Commit
+	// run reaches as far as what is to land, and whole to the run's own tip. They differ with Request.Step.
+	run, whole *trail.Run
+	step       chains.StepID
+	repo       *gitops.Repo
+	journal    *journal
+	request    Request
+	target     target
+	// The line began on snapshot, which stands on base or is base itself.
+	base, snapshot gitops.Commit
 	// onto is the branch's tip, or base if the branch is yet to be made.
 	onto gitops.Commit
+	// earlier are the landings that the branch has gained since base, and rest what they leave of the line.
+	earlier []trail.Landed
+	rest    trail.Unlanded
+	// passed holds the trees that the checks have passed on during the landing.
+	passed map[gitops.Hash]bool
 	// replayConflicts gathers the paths for Result.ReplayConflicts.
 	replayConflicts []string
 }
 
-// Run brings a finished run onto its branch, or onto HEAD if it has none. With
-// any error the branch and the checkout are as they were.
+// Run brings a finished run, with those it goes on from, onto its branch, or onto
+// HEAD if it has none. With any error the branch and the checkout are as they were.
 func Run(ctx context.Context, run *trail.Run, request Request) (Result, error) {
-	if run.Options.Review {
-		return Result{}, &trail.Refusal{Reason: fmt.Sprintf("run %s is a review, which has nothing to land", run.ID), Remedy: "`git baton status` lists the other runs."}
-	}
-	if !run.Complete() {
-		return Result{}, &trail.Refusal{
-			Reason: fmt.Sprintf("run %s has not finished", run.ID),
-			Remedy: fmt.Sprintf("See `git baton status %[1]s`; `git baton resume %[1]s` goes on with it.", run.ID.Short()),
-		}
+	l := &landing{run: run, whole: run, repo: run.Repo, request: request, passed: map[gitops.Hash]bool{}}
+	if err := l.choose(); err != nil {
+		return Result{}, err
 	}
 	journal, err := openJournal(ctx, run.Repo)
 	if err != nil {
 		return Result{}, err
 	}
 	defer journal.close()
-	l := &landing{run: run, repo: run.Repo, journal: journal, request: request, tip: run.Tip()}
+	l.journal = journal
 	if err := l.locate(ctx); err != nil {
 		return Result{}, err
 	}
@@ -111,14 +137,15 @@ func (l *landing) locate(ctx context.Context) (err error) {
 	if l.target, err = findTarget(ctx, l.repo, cmp.Or(l.request.Branch, l.run.Branch)); err != nil {
 		return err
 	}
-	if len(l.run.Start.Parents) != 1 {
-		return fmt.Errorf("the commit that run %s started from is not in this clone; fetch it with `git fetch --unshallow`", l.run.ID)
+	first := l.run.First()
+	if len(first.Start.Parents) != 1 {
+		return fmt.Errorf("the commit that run %s started from is not in this clone; fetch it with `git fetch --unshallow`", first.ID)
 	}
-	if l.origin, err = l.repo.ReadCommit(l.run.Start.Parents[0]); err != nil {
-		return fmt.Errorf("read the commit that run %s started from: %w", l.run.ID, err)
+	if l.snapshot, err = l.repo.ReadCommit(first.Start.Parents[0]); err != nil {
+		return fmt.Errorf("read the commit that run %s started from: %w", first.ID, err)
 	}
-	l.base = l.origin
-	if l.run.Snapshot != "" {
+	l.base = l.snapshot
+	if l.run.Base != l.base.Hash.String() {
 		if l.base, err = l.repo.ReadCommit(gitops.ParseHash(l.run.Base)); err != nil {
 			return fmt.Errorf("read the base of run %s: %w", l.run.ID, err)
 		}
@@ -141,51 +168,45 @@ func (l *landing) locate(ctx context.Context) (err error) {
 
 func (l *landing) land(ctx context.Context) (Result, error) {
 	result := Result{
-		Run: l.run.ID, Method: Already, Branch: branchName(l.target.ref), CheckedOut: l.target.here,
+		Run: l.run.ID, Method: Already, Runs: []trail.ID{}, Step: l.step, Check: Unchecked, Branch: branchName(l.target.ref), CheckedOut: l.target.here,
 		Previous: hashText(l.target.at), Commit: hashText(l.target.at), Files: []gitops.FileStat{},
 	}
-	if already, err := l.onBranch(ctx); already || err != nil {
+	if already, err := l.findRest(ctx); already || err != nil {
 		return result, err
+	}
+	if err := l.checkVerdict(); err != nil {
+		return Result{}, err
 	}
 	plan, err := l.plan(ctx)
 	if err != nil {
 		return Result{}, err
 	}
+	result.Left = plan.left
 	var before, after gitops.Hash
-	if plan.method == Uncommitted {
+	switch plan.method {
+	case Already:
+		return result, nil
+	case Uncommitted:
 		result.Overlap = plan.overlap
-		before, after, err = l.leaveUncommitted(ctx, plan.overlap)
-	} else {
+		before, after, err = l.leaveUncommitted(ctx, plan)
+	default:
 		var commit gitops.Commit
 		commit, err = l.commit(ctx, plan)
-		result.Commit, before, after = commit.Hash.String(), l.onto.Tree, commit.Tree
+		result.Commit, result.Subject, before, after = commit.Hash.String(), commit.Subject(), l.onto.Tree, commit.Tree
 	}
 	if err != nil || plan.method == Uncommitted && before == after {
 		return result, err
 	}
-	result.Method = plan.method
-	if plan.method == Replay {
+	result.Method, result.Runs, result.ResolvedBy = plan.method, l.record(plan).Runs, plan.resolver.ID
+	if plan.method == Replay && plan.resolver.ID == "" {
 		slices.Sort(l.replayConflicts)
 		result.ReplayConflicts = slices.Compact(l.replayConflicts)
 	}
 	// The landing has happened, so nothing may now make it look failed.
+	result.Check = l.checked(plan, after)
 	stats, _ := l.repo.DiffStat(context.WithoutCancel(ctx), before, after)
 	result.Files = append(result.Files, stats...)
 	return result, nil
-}
-
-// onBranch reports whether the run has already landed on the branch, or been
-// merged there by hand.
-func (l *landing) onBranch(ctx context.Context) (bool, error) {
-	if l.onto.Hash == l.base.Hash {
-		return false, nil
-	}
-	ids, err := l.repo.TrailerValues(ctx, trail.LandedTrailer, gitops.Search{From: l.onto.Hash, Not: l.base.Hash})
-	if found := slices.Contains(ids, string(l.run.ID)); found || err != nil {
-		return found, err
-	}
-	common, err := l.repo.MergeBase(ctx, l.onto.Hash, l.tip.Hash)
-	return common == l.tip.Hash, err
 }
 
 // HasLanded reports whether a run's work is on a branch, or was left in a
@@ -197,8 +218,12 @@ func HasLanded(ctx context.Context, run *trail.Run) (bool, error) {
 
 // IsAmong is HasLanded for a caller that has read the trail's landings.
 func IsAmong(run *trail.Run, landings map[trail.ID]trail.Landing) bool {
-	_, err := os.Stat(AppliedMark(run.Repo, run.ID))
-	return err == nil || landings[run.ID].Whole()
+	return IsLanded(run.Repo, run.ID, landings)
+}
+
+// IsLanded is HasLanded for a caller that has read the trail's landings, and need not have loaded the run.
+func IsLanded(repo *gitops.Repo, id trail.ID, landings map[trail.ID]trail.Landing) bool {
+	return landings[id].Whole() || disk.Exists(AppliedMark(repo, id))
 }
 
 // AppliedMark returns the file that is the only lasting sign of a landing that made no commit.

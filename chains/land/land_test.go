@@ -269,28 +269,18 @@ func TestLandFromALinkedWorktree(t *testing.T) {
 	s.Refuses("no landing to undo", s.undo)
 }
 
-func TestSquashTellsWhoWroteEachLine(t *testing.T) {
+func TestSquashIsOneShortCommit(t *testing.T) {
 	s := newSite(t)
-	second := lineChanged(tenLines, "5", "five\nand a half")
-	run := s.Run("main", edit{}, edit{"a": second}, edit{"a": lineChanged(second, "9", "nine"), "odd \"name\"\n": "x\n"})
+	run := s.Run("main", edit{}, edit{"a": lineChanged(tenLines, "5", "five")})
 	moved := s.Commit("Later", edit{"a": "0\n" + tenLines})
 	s.Hook("commit-msg", `printf '\nSigned-off-by: Test\n' >>"$1"`)
 	s.lands(run, Request{Squash: true}, Squashed)
-	s.Is("commit", s.Git("log", "-1", "--format=%P %s %(trailers:key=Baton-Run,valueonly)"), fmt.Sprint(moved, " Fix it ", run.ID))
-
-	commit, err := s.Runs.Repo.ReadCommit(s.Hash("HEAD"))
+	s.Is("commit", s.Git("log", "-1", "--format=%P %B"), fmt.Sprintf("%s Work\n\nSigned-off-by: Test\nBaton-Run: %s\nBaton-Landed: %[2]s", moved, run.ID))
+	landings, err := s.Runs.Landings(t.Context())
 	s.OK(err)
-	squash, _ := trail.ReadSquash(commit)
-	s.Is("run", fmt.Sprint(squash.Run, len(squash.Steps)), fmt.Sprint(run.ID, 3))
-	var writers []string
-	for line := 1; line <= 12; line++ {
-		step, _ := squash.Writer("a", line)
-		writers = append(writers, string(step.ID))
+	if !landings[run.ID].OnlySquashed() {
+		t.Errorf("the refs are not known to be the only record: %+v", landings[run.ID])
 	}
-	s.Is("writers", strings.Join(writers, ","), ",,,,,2-worker,2-worker,,,,3-worker,")
-	step, _ := squash.Writer("odd \"name\"\n", 1)
-	s.Is("step", fmt.Sprintln(step.Agent, step.Model, step.Task, step.Decisions), "worker scripted/model Task of 3-worker [Why? Because.]\n")
-	s.Is("plan", squash.Texts[step.Read[0]], "Plan of 2-worker\n\nBaton-Run: forged\nStep 9-x")
 }
 
 func TestUndoRefusesToLoseLaterWork(t *testing.T) {

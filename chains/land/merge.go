@@ -5,19 +5,18 @@ import (
 	"fmt"
 
 	"gitbaton/agents"
-	"gitbaton/chains/merge"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
 
 // mergeTrees carries the change from base to theirs over to ours. Git merges the
 // code, and where it cannot the tree keeps ours; memory never conflicts; the
-// run's folder is that of theirs.
+// folders of the line's runs are those of theirs.
 func mergeTrees(ctx context.Context, run *trail.Run, base, ours, theirs gitops.Hash) (gitops.Hash, gitops.Merged, error) {
 	if base == ours {
 		return theirs, gitops.Merged{}, nil
 	}
-	code, err := merge.WithNotesOf(run, theirs, base)
+	code, err := trail.Transplant(run.Repo, theirs, base, append(run.Folders(), agents.MemoryDir)...)
 	if err != nil {
 		return ours, gitops.Merged{}, err
 	}
@@ -27,7 +26,7 @@ func mergeTrees(ctx context.Context, run *trail.Run, base, ours, theirs gitops.H
 	}
 	tree, err := run.Repo.PreferOurs(ctx, merged, ours)
 	if err == nil {
-		tree, err = trail.Transplant(run.Repo, tree, theirs, run.ID.Dir())
+		tree, err = trail.Transplant(run.Repo, tree, theirs, run.Folders()...)
 	}
 	if err == nil {
 		tree, err = mergeMemories(run.Repo, base, tree, theirs)

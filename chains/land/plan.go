@@ -9,78 +9,75 @@ import (
 	"gitbaton/gitops"
 )
 
-// plan is what a landing will do. Making it changes nothing.
+// plan is what a landing will do. Making it changes nothing of the user's.
 type plan struct {
 	method Method
-	// history is the method by which the run's own commits are joined to the
-	// branch. A squash does that too, to learn who wrote which line.
-	history Method
-	// code is the run's last tree without its folder, and tree what the branch will hold.
-	code, tree gitops.Hash
-	overlap    []string
+	// known is the code against which the change counts, code what the run makes
+	// of it, and tree what the branch will hold. None has a run's folder.
+	known, code, tree gitops.Hash
+	// taken and left are the changed files within and outside the paths of a partial landing.
+	taken, left []string
+	overlap     []string
+	// resolver is the step that made tree, if git's merge would not do.
+	resolver trail.Step
 }
 
-// plan merges the run with the branch, and chooses the method.
+// plan merges the run with the branch, has the result checked, and chooses the method.
 func (l *landing) plan(ctx context.Context) (plan, error) {
-	code, err := l.run.Code(l.tip.Tree)
-	if err != nil {
-		return plan{}, err
+	p, err := l.selectChange()
+	if err != nil || p.method == Already {
+		return p, err
 	}
-	overlap, err := l.overlap(code)
-	if err != nil || len(overlap) > 0 {
-		return plan{method: Uncommitted, overlap: overlap}, err
+	if p.overlap, err = l.overlap(p); err != nil || len(p.overlap) > 0 {
+		p.method = Uncommitted
+		return p, err
 	}
-	tree, merged, err := mergeTrees(ctx, l.run, l.origin.Tree, l.onto.Tree, code)
-	if err != nil {
-		return plan{}, fmt.Errorf("merge run %s with %s: %w", l.run.ID, l.target.ref.Short(), err)
+	var merged gitops.Merged
+	if p.tree, merged, err = mergeTrees(ctx, l.run, p.known, l.onto.Tree, p.code); err != nil {
+		return p, fmt.Errorf("merge run %s with %s: %w", l.run.ID, l.target.ref.Short(), err)
+	}
+	if !merged.Clean() && l.onto.Hash == l.base.Hash { // so it is the snapshot that the run cannot do without
+		p.method, p.overlap = Uncommitted, merged.Conflicts
+		return p, nil
 	}
 	common, err := l.repo.MergeBase(ctx, l.base.Hash, l.onto.Hash)
 	if err != nil {
-		return plan{}, err
+		return p, err
 	}
 	rewritten := common != l.base.Hash
-	if !merged.Clean() {
-		if l.onto.Hash == l.base.Hash { // so it is the snapshot that the run cannot do without
-			return plan{method: Uncommitted, overlap: merged.Conflicts}, nil
-		}
-		byHand := "`git baton land %[1]s --branch run-%[1]s`, then `git merge run-%[1]s`."
-		if rewritten {
-			byHand = "`git baton land %[1]s --squash --branch run-%[1]s`, then `git cherry-pick run-%[1]s`."
-		}
-		return plan{}, &trail.Refusal{
-			Reason: fmt.Sprintf("run %s conflicts with what %s has gained since it started:", l.run.ID, l.target.ref.Short()),
-			Paths:  merged.Names(),
-			Remedy: fmt.Sprintf("Nothing was changed. To resolve it by hand: "+byHand, l.run.ID.Short()),
-		}
+	if err := l.settle(ctx, &p, merged, rewritten); err != nil {
+		return p, err
 	}
-	planned := plan{code: code, tree: tree, history: Merge}
 	switch {
-	case l.run.Snapshot != "" || rewritten:
-		// A merge would bring in the snapshot, or commits that the user dropped.
-		planned.history = Replay
-	case l.onto.Hash == l.origin.Hash:
-		planned.history = FastForward
+	case l.request.Squash || len(p.left) > 0:
+		p.method = Squashed
+	case l.run.Snapshot != "" || rewritten || l.rest.After != "":
+		// A merge would bring in the snapshot, commits that the user dropped, or a parent that was squashed.
+		p.method = Replay
+	case l.onto.Hash == l.rest.Origin.Hash:
+		p.method = FastForward
+	default:
+		p.method = Merge
 	}
-	planned.method = planned.history
-	if l.request.Squash {
-		planned.method = Squashed
-	}
-	return planned, nil
+	return p, nil
 }
 
 // overlap lists the files that both the snapshot and the run changed. It leaves
-// out those that the user has since committed as the snapshot has them.
-func (l *landing) overlap(code gitops.Hash) (paths []string, err error) {
-	others := []gitops.Hash{l.base.Tree, code, l.onto.Tree}
+// out those that the user has since committed as the run found them.
+func (l *landing) overlap(p plan) (paths []string, err error) {
+	pairs := [][2]gitops.Hash{{l.base.Tree, l.snapshot.Tree}, {p.known, p.code}, {p.known, l.onto.Tree}}
+	if l.run.Snapshot == "" {
+		return nil, nil
+	}
 	differences := map[string]int{}
-	for _, tree := range others {
-		changes, err := l.repo.Changes(l.origin.Tree, tree)
-		if err != nil || len(changes) == 0 {
+	for _, pair := range pairs {
+		changes, err := l.repo.Changes(pair[0], pair[1])
+		if err != nil {
 			return nil, err
 		}
 		for _, change := range changes {
 			differences[change.Path]++
-			if differences[change.Path] == len(others) {
+			if differences[change.Path] == len(pairs) {
 				paths = append(paths, change.Path)
 			}
 		}

@@ -1,10 +1,9 @@
 package land
 
 import (
+	"fmt"
 	"strings"
 	"testing"
-
-	"gitbaton/chains/audit"
 )
 
 // The run's result merges cleanly, but its first step does not.
@@ -29,8 +28,7 @@ func TestReplayPastAConflictThatALaterStepTakesBack(t *testing.T) {
 		t.Errorf("markers have landed:\n%s", patch)
 	}
 	for line, step := range map[int]string{2: "", 9: "1-worker"} {
-		reason, err := audit.Why(t.Context(), s.Runs, s.Hash("HEAD"), "a", line)
-		s.OK(err)
-		s.Is("writer", string(reason.Step), step)
+		commit, _, _ := strings.Cut(s.Git("blame", "--porcelain", fmt.Sprintf("-L%d,+1", line), "a"), " ")
+		s.Is("writer", s.Git("log", "-1", "--format=%(trailers:key=Baton-Step,valueonly,separator=)", commit), step)
 	}
 }

@@ -168,16 +168,20 @@ func (j *journal) stage(ctx context.Context, e *journalEntry, move *checkoutMove
 	return nil
 }
 
-// markApplied sets or clears the AppliedMark, if the entry left a whole run uncommitted.
-func (j *journal) markApplied(e *journalEntry, applied bool) error {
-	mark := AppliedMark(j.repo, e.Run)
-	switch {
-	case !e.Applied:
+// markApplied sets or clears the AppliedMark of the runs that the entry left uncommitted, whole.
+func (j *journal) markApplied(e *journalEntry, applied bool) (err error) {
+	if !e.Applied {
 		return nil
-	case !applied:
-		return os.RemoveAll(mark)
 	}
-	return errors.Join(os.MkdirAll(filepath.Dir(mark), 0o700), os.WriteFile(mark, nil, 0o600))
+	for _, id := range append([]trail.ID{e.Run}, e.Earlier...) {
+		mark := AppliedMark(j.repo, id)
+		if applied {
+			err = errors.Join(err, os.MkdirAll(filepath.Dir(mark), 0o700), os.WriteFile(mark, nil, 0o600))
+		} else {
+			err = errors.Join(err, os.RemoveAll(mark))
+		}
+	}
+	return err
 }
 
 // abandon puts the checkout back after cause stopped a landing, and returns

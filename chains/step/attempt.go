@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"gitbaton/chains"
+	"gitbaton/chains/commitmsg"
 	"gitbaton/chains/list"
 	"gitbaton/chains/plan"
 	"gitbaton/chains/redact"
@@ -32,6 +33,8 @@ type attempt struct {
 	reverted []string
 	// work is the commit, as far as it is known.
 	work trail.Work
+	// said is the commit message that its agent has given.
+	said commitmsg.Said
 
 	files     *checkout
 	workspace *workspace
@@ -230,6 +233,9 @@ func (t *attempt) commit(ctx context.Context, failure error) (trail.Step, error)
 	}
 	if t.spec.Conflict != nil && work.Finished() {
 		work.Parents, work.Merged = nil, t.spec.Sides()
+	}
+	if err := t.describe(&work, captured.Tree); err != nil {
+		return trail.Step{}, err
 	}
 	return t.files.commit(work, captured)
 }

@@ -18,13 +18,19 @@ type Landing struct {
 	// Tip is its last commit there, unless it is only there as Squash.
 	Tip, Squash gitops.Hash
 	Complete    bool
+	// Named says that a commit names it as landed, and Partial that one names some of its paths.
+	Named, Partial bool
 }
 
 // Whole reports whether all of the run's work is there.
-func (l Landing) Whole() bool { return l.Complete || !l.Squash.IsZero() }
+func (l Landing) Whole() bool { return l.Complete || l.Named || !l.Squash.IsZero() }
+
+// OnlySquashed reports whether the run's work is there without its record, which
+// only the run's refs then hold.
+func (l Landing) OnlySquashed() bool { return l.Whole() && l.Tip.IsZero() }
 
 // landedCache holds the history of the last search.
-const landedCache = "landed.1"
+const landedCache = "landed.2"
 
 // history is the runs that a set of branch tips reach.
 type history struct {
@@ -47,7 +53,7 @@ func (t *Trail) Landings(ctx context.Context) (map[ID]Landing, error) {
 	if usable && slices.Equal(known.Tips, tips) {
 		return known.Runs, nil
 	}
-	const mark = RunTrailer + ": "
+	const mark = "Baton-"
 	// An undo or a reset can take runs away, and git may have pruned the old tips.
 	if lost, err := t.Repo.Log(ctx, gitops.LogQuery{Tips: known.Tips, Not: tips, Text: mark}); err != nil || len(lost) > 0 || !usable {
 		known = history{}
@@ -68,13 +74,25 @@ func (t *Trail) Landings(ctx context.Context) (map[ID]Landing, error) {
 // note takes in a commit, after its parents. A step that was cherry-picked
 // without its run's first commit does not make a run.
 func (h *history) note(commit gitops.Commit) {
+	squash, _ := ReadSquash(commit)
+	for _, landed := range LandedIn(commit) {
+		for _, id := range landed.Runs {
+			run := h.Runs[id]
+			run.Named = run.Named || len(landed.Paths) == 0
+			run.Partial = !run.Whole()
+			if !squash.Partial && slices.Contains(squash.Runs, id) {
+				run.Squash = commit.Hash
+			}
+			h.Runs[id] = run
+		}
+	}
 	id := RunOf(commit)
 	if !id.Valid() {
 		return
 	}
 	run, complete := h.Runs[id], IsLast(commit)
-	switch squash, _ := ReadSquash(commit); {
-	case squash.Run == id:
+	switch {
+	case squash.Run == id && !squash.Partial:
 		run.Squash = commit.Hash
 	case run.Tip.IsZero() && IsStart(commit):
 		run.Tip = commit.Hash
@@ -93,7 +111,7 @@ type SquashedError struct {
 }
 
 func (e *SquashedError) Error() string {
-	return fmt.Sprintf("run %s landed squashed, and this clone lacks its steps; `git show %.10s` tells its story, and `git baton fetch` brings the rest if it was shared",
+	return fmt.Sprintf("run %s landed squashed, and this clone lacks its steps; `git show %.10s` has its message, and `git baton fetch` brings the rest if it was shared",
 		e.Squash.Run, e.Commit.Hash)
 }
 
@@ -130,8 +148,8 @@ func WithLanded(heads []Head, landed map[ID]Landing) []Head {
 		hasRef[head.ID] = true
 	}
 	for id, run := range landed {
-		if !hasRef[id] {
-			heads = append(heads, Head{ID: id, Tip: cmp.Or(run.Tip, run.Squash)})
+		if tip := cmp.Or(run.Tip, run.Squash); !hasRef[id] && !tip.IsZero() {
+			heads = append(heads, Head{ID: id, Tip: tip})
 		}
 	}
 	if len(heads) > len(hasRef) {

@@ -10,18 +10,92 @@ import (
 	"gitbaton/gitops"
 )
 
-// LandedTrailer names the run on the commit that lands it.
-const LandedTrailer = "Baton-Landed"
+// The trailers of the commit that lands a run.
+const (
+	// LandedTrailer names each run that it lands whole.
+	LandedTrailer = "Baton-Landed"
+	// landedPartTrailer names a run of which it lands only the paths of pathTrailer.
+	landedPartTrailer = "Baton-Landed-Part"
+	pathTrailer       = "Baton-Path"
+	landedStepTrailer = "Baton-Landed-Step"
+	resolvedTrailer   = "Baton-Resolved-By"
+)
 
-// Squash is what the message of a squashed landing keeps of its run, whose own
-// commits do not enter the branch.
+// Landed is what a commit says that it landed.
+type Landed struct {
+	// Runs are those of one line, oldest first.
+	Runs []ID
+	// Paths, if set, are the only files and folders that it took of the last run.
+	Paths []string
+	// Step is the member of a pick that it took in place of the last run's result.
+	Step chains.StepID
+	// ResolvedBy is the step that merged the work with the branch.
+	ResolvedBy chains.StepID
+}
+
+// Trailers returns the trailers that LandedIn reads.
+func (l Landed) Trailers() (trailers gitops.Trailers) {
+	key := LandedTrailer
+	if len(l.Paths) > 0 {
+		key = landedPartTrailer
+	}
+	for _, run := range l.Runs {
+		trailers.Add(key, string(run))
+	}
+	for _, name := range l.Paths {
+		trailers.Add(pathTrailer, strings.ReplaceAll(strconv.Quote(name), " ", `\x20`)) // a trailer's spaces are folded
+	}
+	trailers.Add(landedStepTrailer, string(l.Step))
+	trailers.Add(resolvedTrailer, string(l.ResolvedBy))
+	return trailers
+}
+
+// LandedIn returns the landings that a commit tells of. They need not be in its
+// last paragraph: a hook may have added another, and a host joins many messages in one.
+func LandedIn(commit gitops.Commit) (all []Landed) {
+	for paragraph := range strings.SplitSeq(strings.ReplaceAll(commit.Message, "\r", ""), "\n\n") {
+		trailers := gitops.Commit{Message: "\n\n" + paragraph}.Trailers()
+		landed := Landed{Step: chains.StepID(trailers.Get(landedStepTrailer)), ResolvedBy: chains.StepID(trailers.Get(resolvedTrailer))}
+		for _, quoted := range trailers.All(pathTrailer) {
+			if name, err := strconv.Unquote(quoted); err == nil {
+				landed.Paths = append(landed.Paths, name)
+			}
+		}
+		key := LandedTrailer
+		if len(landed.Paths) > 0 {
+			key = landedPartTrailer
+		}
+		for _, id := range trailers.All(key) {
+			if ID(id).Valid() {
+				landed.Runs = append(landed.Runs, ID(id))
+			}
+		}
+		if len(landed.Runs) > 0 {
+			all = append(all, landed)
+		}
+	}
+	return all
+}
+
+// Squash is a commit that stands in for a run's own, which do not enter the branch.
 type Squash struct {
-	Run   ID
-	Task  string
-	Steps []SquashedStep
+	Run ID
+	// Runs are the runs of its line that it holds, oldest first.
+	Runs []ID
+	// Partial says that it holds only some of their files.
+	Partial bool
+	// Step is the member of a pick that it holds in place of the run's result.
+	Step chains.StepID
+	// Task is the run's, or if the commit is Short its subject.
+	Task string
+	// Steps and Texts are the record that the first release put in the message.
 	// Texts holds the start of the handoffs that the writing steps read.
+	Steps []SquashedStep
 	Texts map[Handoff]string
 }
+
+// Short reports whether the commit holds no record, which is then only in the run's refs.
+func (s Squash) Short() bool { return len(s.Steps) == 0 }
 
 // SquashedStep is one step of a squashed run.
 type SquashedStep struct {
@@ -46,8 +120,7 @@ func (s Squash) Writer(path string, line int) (SquashedStep, bool) {
 	return SquashedStep{}, false
 }
 
-// A section starts at the margin and its text is indented, so that nothing an
-// agent wrote can pose as a section or a trailer.
+// A section of such a record starts at the margin, and its text is indented.
 const (
 	runHeading     = "Squashed run "
 	stepHeading    = "Step "
@@ -56,61 +129,23 @@ const (
 	quoteIndent    = "  |"
 )
 
-// Body returns the paragraphs of the commit message, which ReadSquash reads.
-func (s Squash) Body() string {
-	var b strings.Builder
-	field := func(key string, values ...string) {
-		for _, value := range values {
-			if value != "" {
-				b.WriteString(fieldIndent + key + ": " + value + "\n")
-			}
-		}
-	}
-	b.WriteString(runHeading + string(s.Run) + "\n")
-	field("Task", s.Task)
-	var quoted []Handoff
-	for _, step := range s.Steps {
-		b.WriteString("\n" + stepHeading + string(step.ID) + "\n")
-		field("Agent", step.Agent)
-		field("Model", step.Model)
-		field("Task", step.Task)
-		field("Decision", step.Decisions...)
-		for _, handoff := range step.Read {
-			field("Read", handoff.String())
-			if _, copied := s.Texts[handoff]; copied && !slices.Contains(quoted, handoff) {
-				quoted = append(quoted, handoff)
-			}
-		}
-		var files []string
-		for path, ranges := range step.Lines {
-			files = append(files, strconv.Quote(path)+" "+formatRanges(ranges))
-		}
-		slices.Sort(files)
-		field("Wrote", files...)
-	}
-	for _, handoff := range quoted {
-		b.WriteString("\n" + handoffHeading + handoff.String() + "\n")
-		for line := range strings.Lines(strings.ReplaceAll(s.Texts[handoff], "\x00", "")) {
-			b.WriteString(strings.TrimRight(quoteIndent+" "+line, " \t\r\n") + "\n")
-		}
-	}
-	return b.String()
-}
-
-func formatRanges(ranges []LineRange) string {
-	parts := make([]string, len(ranges))
-	for i, r := range ranges {
-		parts[i] = strconv.Itoa(r.First)
-		if r.Last != r.First {
-			parts[i] += "-" + strconv.Itoa(r.Last)
-		}
-	}
-	return strings.Join(parts, ",")
-}
-
 // ReadSquash reads the commit of a squashed landing, and reports whether it is
 // one. It passes over whatever a hook or a person has added to the message.
 func ReadSquash(commit gitops.Commit) (Squash, bool) {
+	if s, found := readRecord(commit); found {
+		return s, true
+	}
+	run := RunOf(commit)
+	for _, landed := range LandedIn(commit) {
+		if slices.Contains(landed.Runs, run) {
+			return Squash{Run: run, Runs: landed.Runs, Partial: len(landed.Paths) > 0, Step: landed.Step, Task: commit.Subject()}, true
+		}
+	}
+	return Squash{}, false
+}
+
+// readRecord reads the message of a squash made by the first release.
+func readRecord(commit gitops.Commit) (Squash, bool) {
 	s := Squash{Texts: map[Handoff]string{}}
 	var whole SquashedStep
 	var step *SquashedStep
@@ -139,7 +174,7 @@ func ReadSquash(commit gitops.Commit) (Squash, bool) {
 	for handoff, lines := range quotes {
 		s.Texts[handoff] = strings.Join(lines, "\n")
 	}
-	s.Task = whole.Task
+	s.Task, s.Runs = whole.Task, []ID{s.Run}
 	return s, s.Run != ""
 }
 

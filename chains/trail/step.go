@@ -121,9 +121,6 @@ func ParseHandoff(value string) Handoff {
 	return Handoff{Name: value[:max(at, 0)], Blob: gitops.ParseHash(value[at+1:])}
 }
 
-// Title returns what the step was about, from its commit's subject.
-func (s Step) Title() string { return strings.TrimPrefix(s.Commit.Subject(), string(s.ID)+": ") }
-
 // Finished reports whether the step never needs to run again.
 func (s Step) Finished() bool { return s.Status.Finished() }
 

@@ -14,9 +14,11 @@ import (
 // Work is what a step has to commit.
 type Work struct {
 	Step
-	Title   string
-	Started time.Time
-	Parents []gitops.Hash
+	Title string
+	// Description, if set, is the subject and body in place of the id and title. It must be Inert.
+	Description string
+	Started     time.Time
+	Parents     []gitops.Hash
 	// Merged are steps whose work After holds: members, resolvers or children.
 	// They become further parents.
 	Merged []Step
@@ -44,7 +46,7 @@ func (r *Run) Commit(work Work) (Step, error) {
 	if work.Last && step.Finished() {
 		trailers.Add(ResultTrailer, string(Done))
 	}
-	step.Commit = gitops.Commit{Tree: tree, Parents: work.Parents, When: work.Started, Message: gitops.Message(string(step.ID)+": "+work.Title, trailers)}
+	step.Commit = gitops.Commit{Tree: tree, Parents: work.Parents, When: work.Started, Message: r.message(work, trailers)}
 	if step.Agent != "" && !step.ByUser() {
 		step.Commit.Author = gitops.Person{Name: step.Agent, Email: agentEmail}
 	}

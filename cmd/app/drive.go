@@ -68,7 +68,7 @@ func drive(ctx context.Context, e *engine.Engine, x *engine.Execution, mode Mode
 	if err != nil || !willLand {
 		return result, err
 	}
-	landed, err := land.Run(ctx, x.Trail, land.Request{Squash: mode.Squash, HookOutput: front.HookOutput})
+	landed, err := landFinished(ctx, e, x, mode, front)
 	result.Landing = &landed
 	return result, err
 }

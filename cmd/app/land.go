@@ -2,7 +2,11 @@ package app
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"slices"
 
+	"gitbaton/chains/engine"
 	"gitbaton/chains/land"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
@@ -11,31 +15,160 @@ import (
 // LandRequest asks to bring a finished run onto its branch.
 type LandRequest struct {
 	// Run names it; by default this clone's newest that is not a review.
-	Run     string
-	Options land.Request
+	Run string
+	// Step names a member of a pick to take in place of the one that was kept.
+	Step string
+	// Paths, from the root, limit the landing to those files and folders.
+	Paths []string
+	// Squash makes one commit in place of the run's. If it is nil, land.squash decides.
+	Squash *bool
+	// Branch replaces the run's own, and Message the last commit's.
+	Branch, Message string
+	// Edit opens the message in the user's editor.
+	Edit bool
+	// Force lands work that is not ready.
+	Force bool
+	// Resolve gives a conflict, or a merge that fails its check, to the resolver.
+	// Amendment may give that a model, and the run a higher cap.
+	Resolve   bool
+	Amendment engine.Amendment
+	// NoCheck passes over the run's checks, and NoVerify over the user's hooks.
+	NoCheck, NoVerify bool
 	// Confirm, if set, asks the user first. Its error refuses the landing.
 	Confirm func(*trail.Run, []gitops.FileStat) error
 }
 
 // Land lands a run, with the user's hooks and signing. The id comes with an
 // error too, if the run was found.
-func (a *App) Land(ctx context.Context, request LandRequest) (trail.ID, land.Result, error) {
+func (a *App) Land(ctx context.Context, request LandRequest, front Frontend) (trail.ID, land.Result, error) {
 	_, run, err := a.find(ctx, request.Run, (*trail.Trail).FindLandable)
 	if err != nil {
 		return "", land.Result{}, err
 	}
 	// An unfinished run is refused by landing, and is not worth a question.
-	if request.Confirm != nil && run.Complete() {
+	if request.Confirm != nil && (run.Complete() || request.Step != "") {
 		changes, err := run.DiffStat(ctx)
 		if err == nil {
+			changes = slices.DeleteFunc(changes, func(file gitops.FileStat) bool { return !gitops.Selects(request.Paths, file.Path) })
 			err = request.Confirm(run, changes)
 		}
 		if err != nil {
 			return run.ID, land.Result{}, err
 		}
 	}
-	landed, err := land.Run(ctx, run, request.Options)
+	if request.Squash == nil {
+		s, err := a.Settings()
+		if err != nil {
+			return run.ID, land.Result{}, err
+		}
+		request.Squash = &s.Land.Squash
+	}
+	l := &lander{run: run, request: request, front: front, engine: a.Engine}
+	landed, err := l.land(ctx)
 	return run.ID, landed, err
+}
+
+// landFinished lands a run that this process has just finished, and still holds.
+func landFinished(ctx context.Context, e *engine.Engine, x *engine.Execution, mode Mode, front Frontend) (land.Result, error) {
+	request := LandRequest{Squash: new(mode.Squash || e.Settings.Land.Squash)}
+	l := &lander{run: x.Trail, request: request, front: front, held: x}
+	return l.land(ctx)
+}
+
+// lander joins a landing, which runs nothing, to the engine, which runs its
+// checks and its resolver. A landing that needs neither opens no engine.
+type lander struct {
+	run     *trail.Run
+	request LandRequest
+	front   Frontend
+	engine  func() (*engine.Engine, error)
+	// held is the run, if the caller has taken it.
+	held *engine.Execution
+	// open is set while the resolver works, whose checks share it.
+	open *engine.Landing
+}
+
+func (l *lander) land(ctx context.Context) (land.Result, error) {
+	asked := l.request
+	request := land.Request{
+		Squash: *asked.Squash, Branch: asked.Branch, Step: asked.Step, Paths: asked.Paths, Message: asked.Message, Edit: asked.Edit,
+		Force: asked.Force, NoVerify: asked.NoVerify, NoCheck: asked.NoCheck, HookOutput: l.front.HookOutput,
+	}
+	if owner := engine.ChecksOwner(l.run); owner != nil {
+		request.Check, request.AlwaysCheck = l.check, owner != l.run
+	}
+	if asked.Resolve {
+		request.Resolve = l.resolve
+	}
+	return land.Run(ctx, l.run, request)
+}
+
+func (l *lander) check(ctx context.Context, tree gitops.Hash) (failure, err error) {
+	err = l.withEngine(ctx, func(ctx context.Context, landing *engine.Landing) (err error) {
+		failure, err = landing.Check(ctx, tree)
+		return err
+	})
+	if errors.Is(err, engine.ErrNoCheckRan) {
+		return nil, land.ErrCannotCheck
+	}
+	return failure, err
+}
+
+func (l *lander) resolve(ctx context.Context, conflict land.Conflict) (resolver trail.Step, err error) {
+	err = l.withEngine(ctx, func(ctx context.Context, landing *engine.Landing) (err error) {
+		resolver, err = landing.Resolve(ctx, engine.LandingConflict(conflict))
+		return err
+	})
+	if resolver.ID == "" || resolver.Finished() || ctx.Err() != nil {
+		return resolver, err
+	}
+	return resolver, &trail.Refusal{
+		Reason: fmt.Sprintf("the resolver did not merge run %s with %s: %s", l.run.ID, conflict.Branch, resolver.Error),
+		Remedy: fmt.Sprintf("Nothing was changed. `git baton diff %s --step %s` shows how far it got; without --resolve, `land` says how to merge by hand.", l.run.ID.Short(), resolver.ID),
+	}
+}
+
+// withEngine takes the run, with the user's approval if it is another's, and shows its progress during use.
+func (l *lander) withEngine(ctx context.Context, use func(context.Context, *engine.Landing) error) error {
+	if l.open != nil {
+		return use(ctx, l.open)
+	}
+	x := l.held
+	if x == nil {
+		var err error
+		if x, err = l.take(ctx); err != nil {
+			return err
+		}
+		defer x.Release()
+	}
+	host, done := l.front.StartWatching(x.Trail)
+	defer done()
+	ctx, landing, err := x.OpenLanding(ctx, host)
+	if err != nil {
+		return err
+	}
+	defer landing.Close()
+	l.open = landing
+	defer func() { l.open = nil }()
+	return use(ctx, landing)
+}
+
+func (l *lander) take(ctx context.Context) (*engine.Execution, error) {
+	e, err := l.engine()
+	if err != nil {
+		return nil, err
+	}
+	approvals, err := engine.LandingApprovals(ctx, l.run)
+	if err == nil {
+		err = l.front.approve(e.Settings, approvals)
+	}
+	if err == nil {
+		err = e.Planner.CheckApproved(approvals)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return e.Resume(ctx, l.run, l.request.Amendment)
 }
 
 // Undo takes back the last landing made from this checkout.

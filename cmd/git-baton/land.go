@@ -2,37 +2,65 @@ package main
 
 import (
 	"cmp"
+	"errors"
+	"slices"
 
 	"github.com/urfave/cli/v2"
 
-	"gitbaton/chains/land"
 	"gitbaton/cmd/app"
 )
 
 func landCommand(env *Env) *cli.Command {
 	return &cli.Command{
-		Name: "land", ArgsUsage: "[RUN]",
+		Name: "land", ArgsUsage: "[RUN] [-- PATH...]",
 		Usage: "bring a finished run onto its branch",
-		Description: example("The branch gains the run's code and memory, and its history every handoff. If anything\n"+
-			"is in the way, nothing changes. Without RUN it is the newest run made in this clone\n"+
-			"that is not a review.",
-			"git baton land", "git baton land 3fa9 --squash -m 'Refactor login'"),
+		Description: example("The branch gains the code and memory of the run and of those it goes on from, and its history\n"+
+			"every handoff. If the branch has moved, the run's check runs on the merged result first. If\n"+
+			"anything is in the way, nothing changes. Without RUN it is the newest run made in this clone\n"+
+			"that is not a review. With paths, the rest can land later.",
+			"git baton land", "git baton land 3fa9 --squash --edit", "git baton land --resolve", "git baton land -- docs README.md"),
 		Flags: []cli.Flag{
-			switchFlag("squash", "make one commit in place of the run's"),
+			switchFlag("squash", "make one commit in place of the run's; --squash=false overrides land.squash"),
 			&cli.StringFlag{Name: "message", Aliases: []string{"m"}, Usage: "use `TEXT` as the last commit's message"},
+			&cli.BoolFlag{Name: "edit", Aliases: []string{"e"}, Usage: "open that message in your editor", DisableDefaultText: true},
 			&cli.StringFlag{Name: "branch", Usage: "land on the branch `NAME`, making it if need be"},
+			&cli.StringFlag{Name: "step", Usage: "take the member `STEP` of a pick in place of the one that was kept"},
+			switchFlag("force", "land work that a review found not ready"),
+			switchFlag("resolve", "have an agent resolve a conflict, or mend a merge that fails the check"),
+			&cli.StringFlag{Name: "model", Usage: "use `MODEL` for --resolve"},
+			&cli.StringFlag{Name: "max-cost", Usage: "let --resolve bring the run's cost up to `USD`", DefaultText: "the run's cap"},
+			switchFlag("no-check", "do not run the run's check on the merged result"),
 			switchFlag("no-verify", "do not run the pre-commit and commit-msg hooks"),
+			switchFlag("yes", "approve running the check of a run from another clone"),
 			jsonFlag(),
 		},
-		Action: env.action(0, 1, landRun),
+		Action: env.actionWithRest(1, landRun),
 	}
 }
 
-func landRun(c *cli.Context, env *Env, args []string) error {
-	_, landed, err := env.App.Land(c.Context, app.LandRequest{Run: cmp.Or(args...), Options: land.Request{
-		Squash: c.Bool("squash"), Branch: c.String("branch"), Message: c.String("message"),
-		NoVerify: c.Bool("no-verify"), HookOutput: env.UI.Err,
-	}})
+func landRun(c *cli.Context, env *Env, words, rest []string) error {
+	request := app.LandRequest{
+		Run: cmp.Or(words...), Step: c.String("step"), Branch: c.String("branch"), Message: c.String("message"), Edit: c.Bool("edit"),
+		Force: c.Bool("force"), Resolve: c.Bool("resolve"), NoCheck: c.Bool("no-check"), NoVerify: c.Bool("no-verify"),
+	}
+	if c.IsSet("squash") {
+		request.Squash = new(c.Bool("squash"))
+	}
+	// An unset variable in a script must not turn a part into the whole.
+	if c.IsSet("step") && request.Step == "" || len(rest) == 0 && slices.Contains(c.Args().Slice(), "--") {
+		return errors.New("give a step after --step and a path after --, or leave them out to land the whole run")
+	}
+	if !request.Resolve && (c.IsSet("model") || c.IsSet("max-cost")) {
+		return errors.New("--model and --max-cost are for the resolver; add --resolve")
+	}
+	var err error
+	if request.Amendment, err = amendmentOf(c); err != nil {
+		return err
+	}
+	if request.Paths, err = env.pathsFromRoot(rest); err != nil {
+		return err
+	}
+	_, landed, err := env.App.Land(c.Context, request, frontend(c, env))
 	return conclude(c, env, landed, err, env.UI.Out.Landed)
 }
 

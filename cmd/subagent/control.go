@@ -9,7 +9,6 @@ import (
 
 	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
-	"gitbaton/chains/land"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/app"
 )
@@ -107,10 +106,11 @@ func (c *call) diff(ctx context.Context) (string, error) {
 }
 
 func (c *call) land(ctx context.Context) (string, error) {
-	var hookOutput strings.Builder
-	id, landed, err := c.app.Land(ctx, app.LandRequest{
-		Run: c.args.ID, Confirm: c.supervisor.Confirm,
-		Options: land.Request{Squash: c.args.Squash, Message: c.args.Message, HookOutput: &hookOutput},
-	})
-	return c.describeLanding(id, landed, hookOutput.String(), err)
+	var output runOutput
+	request := app.LandRequest{Run: c.args.ID, Message: c.args.Message, Confirm: c.supervisor.Confirm}
+	if c.args.Squash {
+		request.Squash = new(true)
+	}
+	id, landed, err := c.app.Land(ctx, request, c.frontend(&output))
+	return c.describeLanding(id, landed, output.hooks.String(), err)
 }

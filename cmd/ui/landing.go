@@ -11,23 +11,36 @@ import (
 // Landed says what a landing did.
 func (s *Stream) Landed(l land.Result) {
 	branch := s.Bold(cmp.Or(l.Branch, "HEAD"))
+	what := string(l.Run)
+	if l.Step != "" {
+		what = string(l.Step) + " of " + what
+	}
+	if len(l.Left) > 0 {
+		what = "part of " + what
+	}
 	switch l.Method {
 	case land.Already:
+		if len(l.Left) > 0 {
+			s.Printf("Those paths of %s have already landed on %s; nothing changed. Still to land: %s\n", l.Run, branch, some(l.Left))
+			return
+		}
 		s.Printf("Run %s has already landed on %s; nothing changed.\n", l.Run, branch)
 		return
 	case land.Uncommitted:
-		s.Printf("%s Applied %s to your files and left it %s.\n", s.Mark(trail.Done), l.Run, s.Bold("uncommitted"))
+		s.Printf("%s Applied %s to your files and left it %s.\n", s.Mark(trail.Done), what, s.Bold("uncommitted"))
 		s.Printf("It builds on your own uncommitted changes to %s.\n", some(l.Overlap))
 	default:
 		how := string(l.Method)
 		if l.Previous == "" {
 			how = "new branch"
 		}
-		s.Printf("%s Landed %s on %s (%s, %.7s)\n", s.Mark(trail.Done), l.Run, branch, how, l.Commit)
+		s.Printf("%s Landed %s on %s (%s, %.7s)\n", s.Mark(trail.Done), what, branch, how, l.Commit)
+		s.Printf("  %s\n", l.Subject)
 	}
 	if len(l.Files) > 0 {
 		s.DiffStat(l.Files, mostFiles)
 	}
+	s.landingNotes(l)
 	if len(l.ReplayConflicts) > 0 {
 		s.Printf("A step's change to %s conflicts with %s, and a later step replaced it. The result is whole; that step's commit lacks the change.\n",
 			some(l.ReplayConflicts), branch)
@@ -36,6 +49,28 @@ func (s *Stream) Landed(l land.Result) {
 		s.Printf("This checkout is as it was. ")
 	}
 	s.Printf("To take it back: %s\n", s.Cyan("git baton undo"))
+}
+
+// landingNotes says what came with a landing, what did not, and whether it was checked.
+func (s *Stream) landingNotes(l land.Result) {
+	if len(l.Runs) > 1 {
+		s.Printf("It includes the %s that it goes on from.\n", Count(len(l.Runs)-1, "run"))
+	}
+	if l.Step != "" {
+		s.Printf("The steps after the pick, and any review among them, were about another member and did not land.\n")
+	}
+	if l.ResolvedBy != "" {
+		s.Printf("An agent made the merge. To read what it says: %s\n", s.Cyan("git baton show "+l.Run.Short()+" "+string(l.ResolvedBy)))
+	}
+	switch l.Check {
+	case land.Passed:
+		s.Printf("The run's check passed on what landed.\n")
+	case land.Skipped:
+		s.Printf("The run's check has %s been run on this result.\n", s.Bold("not"))
+	}
+	if len(l.Left) > 0 {
+		s.Printf("Still to land: %s\n", some(l.Left))
+	}
 }
 
 // Undone says what was taken back.
