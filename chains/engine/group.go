@@ -29,7 +29,7 @@ type joiner interface {
 
 func (f *flow) joiner(options chains.GroupOptions) joiner {
 	if options.Pick != chains.MergeAll {
-		return picker{runner: f.runner, who: options.Pick}
+		return picker{runner: f.runner, who: options.Pick, ask: f.ask}
 	}
 	return merger{f.runner, options.OnConflict}
 }
@@ -136,7 +136,7 @@ func (f *flow) nameMembers(position chains.Position, members []step.Spec, as str
 		}
 		f.name(member.Step.As, output)
 		parts = append(parts, chains.Part{N: i + 1, Agent: done.Agent, Text: output.Text})
-		whole.Values = append(whole.Values, output.Values...)
+		whole.Values, whole.From = append(whole.Values, output.Values...), append(whole.From, output.From...)
 	}
 	whole.Text = chains.JoinParallel(parts)
 	if winner != "" && len(parts) == 1 {

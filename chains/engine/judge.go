@@ -11,14 +11,18 @@ import (
 	"strings"
 
 	"gitbaton/chains"
+	"gitbaton/chains/plan"
 	"gitbaton/chains/step"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
 
-const judgeAgent = "baton.judge"
+const (
+	judgeAgent  = "baton.judge"
+	briefOutput = "brief"
+)
 
-// judgeRoom is how many bytes of the candidates' texts the judge's message holds, in equal shares.
+// judgeRoom is the most bytes of the candidates' texts that the judge's message holds, in equal shares.
 const judgeRoom = 96 << 10
 
 // judge has the private judge choose. It works on the code that the members started from.
@@ -31,7 +35,7 @@ func (p picker) judge(ctx context.Context, group step.Spec, candidates []Candida
 			// A member's model is known to work and to be allowed to see the code.
 			Model: candidates[0].Step.Model,
 			// As a variable's value, the candidates' text is not searched for variables.
-			Task: "{previous}",
+			Task: "{outputs." + briefOutput + "}",
 		},
 	}
 	done, _ := run.Step(spec.ID())
@@ -69,12 +73,21 @@ func choiceSchema(candidates []Candidate) json.RawMessage {
 
 func (p picker) performJudge(ctx context.Context, spec step.Spec, candidates []Candidate) (trail.Step, error) {
 	run := p.runner.Run
-	brief := judgeBrief{run: run, files: gitops.Edits{}}
+	agent, err := p.runner.Agents.Get(judgeAgent)
+	if err != nil {
+		return trail.Step{}, err
+	}
+	resolved, err := p.runner.Planner.ResolveStep(spec.Step, agent, p.runner.Options)
+	if err != nil {
+		return trail.Step{}, fmt.Errorf("%s: %w", spec.ID(), err)
+	}
+	// A task over the limit would lose its middle, and with that whole candidates.
+	brief := judgeBrief{run: run, room: min(judgeRoom, plan.TaskLimit(resolved.Models[0].Model)/2), files: gitops.Edits{}}
 	task, err := brief.write(candidates)
 	if err != nil {
 		return trail.Step{}, fmt.Errorf("describe the members to the judge: %w", err)
 	}
-	spec.Outputs = &step.Outputs{Previous: step.Output{Text: task}}
+	spec.Outputs = &step.Outputs{Named: map[string]step.Output{briefOutput: {Text: task}}}
 	if len(brief.files) > 0 {
 		tree, err := run.Repo.EditTree(spec.Base.Tree, brief.files)
 		if err == nil {
@@ -89,7 +102,8 @@ func (p picker) performJudge(ctx context.Context, spec step.Spec, candidates []C
 
 // judgeBrief writes the judge's task. It leaves out the candidates' models, whose names would sway it.
 type judgeBrief struct {
-	run *trail.Run
+	run  *trail.Run
+	room int
 	// files hold the texts that are too long for the task.
 	files gitops.Edits
 }
@@ -100,7 +114,7 @@ func (b judgeBrief) write(candidates []Candidate) (string, error) {
 		Task, Answer, Patch string
 		Checked             bool
 	}
-	all, share, sameTask := make([]shown, len(candidates)), judgeRoom/len(candidates), true
+	all, share, sameTask := make([]shown, len(candidates)), b.room/len(candidates), true
 	first := ""
 	for i, c := range candidates {
 		task, err := b.run.StepText(c.Step, trail.TaskFile)

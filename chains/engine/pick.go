@@ -94,7 +94,7 @@ func (p picker) choose(ctx context.Context, group step.Spec, members []step.Spec
 			return trail.Pick{}, fmt.Errorf("read the work of %s: %w", survivor.ID, err)
 		}
 	}
-	question := Question{Step: group.Position.ID(), Text: "Which one do you keep?"}
+	question := Question{Step: group.Position.ID(), Text: "Which one do you keep?", Candidates: candidates}
 	if p.who == chains.PickJudge {
 		pick, err := p.judge(ctx, group, candidates)
 		halted, ok := errors.AsType[step.Halted](err)
@@ -108,7 +108,7 @@ func (p picker) choose(ctx context.Context, group step.Spec, members []step.Spec
 		}
 		question.Text += " The judge could not say: " + trail.Brief(halted.Step.Error, trail.LongestTrailer)
 	}
-	return p.askUser(ctx, question, candidates, survivors)
+	return p.askUser(ctx, question, survivors)
 }
 
 func numberOf(member trail.Step) int { return member.ID.Position().Last().Number }

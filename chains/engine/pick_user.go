@@ -19,7 +19,7 @@ import (
 const choiceSuffix = ".choice"
 
 // askUser asks until the answer names a candidate. With no answer the run pauses, and keeps the question.
-func (p picker) askUser(ctx context.Context, question Question, candidates []Candidate, survivors []trail.Step) (trail.Pick, error) {
+func (p picker) askUser(ctx context.Context, question Question, survivors []trail.Step) (trail.Pick, error) {
 	for again := question; p.ask != nil; {
 		answer, err := p.ask(ctx, again)
 		if err != nil {
@@ -32,13 +32,13 @@ func (p picker) askUser(ctx context.Context, question Question, candidates []Can
 		if err == nil {
 			return pick, nil
 		}
-		again.Text = err.Error()
+		again.Text, again.Candidates = err.Error(), nil
 	}
 	text, run := question.Text, p.runner.Run.ID.Short()
-	for _, c := range candidates {
+	for _, c := range question.Candidates {
 		text += fmt.Sprintf("\n%d. %s (%s): %s", c.Number, c.Step.ID, c.facts(), trail.Brief(c.Answer, 160))
 	}
-	first := candidates[0]
+	first := question.Candidates[0]
 	text += fmt.Sprintf("\nRead one with `git baton diff %s --step %s`. Answer with its number and perhaps a reason, as in `git baton resume %[1]s %[3]d`.",
 		run, first.Step.ID.Position(), first.Number)
 	return trail.Pick{}, step.Pause(step.QuestionPrefix + text)

@@ -119,6 +119,9 @@ func (d *diagram) head(gutter, position, kind, text string, when *chains.Conditi
 	if g.FailFast {
 		notes = append(notes, "fails fast")
 	}
+	if g.Pick != chains.MergeAll {
+		notes = append(notes, "keeps one (pick="+string(g.Pick)+")")
+	}
 	if g.OnConflict == chains.Stop {
 		notes = append(notes, "stops on a conflict")
 	}
@@ -151,6 +154,12 @@ func (d *diagram) step(step *chains.Step, gutter, under, position string, when *
 	d.detail(under, "in", step.Cwd)
 	for _, command := range step.Verify {
 		d.detail(under, "verify", command)
+	}
+	if step.Repair != "" {
+		d.detail(under, "repair", fmt.Sprintf("by %s if not ready, at most %s", step.Repair, Count(step.Repairs(), "time")))
+	}
+	if step.Approve {
+		d.detail(under, "then", "waits for your approval")
 	}
 }
 

@@ -16,6 +16,9 @@ import (
 
 // questionText is what a step asks, set apart so that it cannot pose as our words.
 func questionText(s *Stream, q engine.Question) Styled {
+	if len(q.Candidates) > 0 {
+		return Sprintf("\n%s\n%s %s\n", candidatesText(s, q.Candidates), s.Yellow("?"), s.wrap(q.Text+" Type its number, and a reason if you like.", 2))
+	}
 	return Sprintf("\n%s %s asks:\n%s\n", s.Yellow("?"), s.Bold(string(q.Step)), indented(s.wrap(q.Text, 2)))
 }
 
