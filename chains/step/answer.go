@@ -23,7 +23,7 @@ func (c *answerCheck) takeOutput(ctx context.Context, reply models.Message) (fee
 		return "", err
 	}
 	wrote := strings.TrimSpace(file) != ""
-	c.answer = reply.Answer()
+	c.answer = c.attempt.takeCommitMessage(reply.Answer())
 	c.output = c.answer
 	if c.data == nil {
 		if wrote {
