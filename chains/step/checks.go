@@ -193,12 +193,13 @@ func (c *answerCheck) verified(ctx context.Context) (string, error) {
 }
 
 // retry gives the agent a check's failure to mend, while the step has tries left.
+// A read-only agent could not mend it.
 func (c *answerCheck) retry(failure, err error) (string, error) {
 	if failure == nil {
 		return "", err
 	}
 	c.failedChecks++
-	if c.failedChecks > c.attempt.spec.Step.Tries() {
+	if c.failedChecks > c.attempt.spec.Step.Tries() || c.agent.ReadOnly {
 		return "", failure
 	}
 	return prompt("unverified.md", failure.Error()), nil
