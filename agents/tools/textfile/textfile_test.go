@@ -3,9 +3,7 @@ package textfile
 import (
 	"math/rand/v2"
 	"strconv"
-	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"pgregory.net/rapid"
 )
@@ -16,21 +14,9 @@ func TestEditKeepsTheRest(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		before, after := around.Draw(t, "before"), around.Draw(t, "after")
 		end := rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "end")
-		got, err := replace(before+"X"+end+"Y"+after, []Edit{{"X\nY", new("1\n2\n3")}})
+		got, err := replaceOnce(before+"X"+end+"Y"+after, "X\nY", "1\n2\n3")
 		if want := before + "1" + end + "2" + end + "3" + after; got != want {
 			t.Fatalf("got %q, %v; want %q", got, err, want)
-		}
-	})
-}
-
-func FuzzReplace(f *testing.F) {
-	f.Add("a\r\nb\r\n", "a\nb", "c")
-	f.Add("\xff\xfea\x00", "a", "b")
-	f.Fuzz(func(t *testing.T, text, old, fresh string) {
-		got, err := Replace(text, []Edit{{old, &fresh}})
-		plain := !strings.Contains(text+old+fresh, "\r") && utf8.ValidString(text)
-		if want := strings.Replace(text, old, fresh, 1); err == nil && plain && got != want {
-			t.Errorf("got %q, want %q", got, want)
 		}
 	})
 }
@@ -66,7 +52,7 @@ func TestEditKeepsTheFilesForm(t *testing.T) {
 		"\xe9\r\na\nb":             "\xe9\r\nx\ny",
 		"\xff\xfea\x00\n\x00b\x00": "\xff\xfex\x00\n\x00y\x00",
 	} {
-		if got, err := Replace(before, []Edit{{"a\nb", &text}}); err != nil || got != after {
+		if got, err := replaceOnce(before, "a\nb", text); err != nil || got != after {
 			t.Errorf("%q became %q, %v", before, got, err)
 		}
 	}
