@@ -30,18 +30,26 @@ type effortConfig struct {
 
 // anthropicBlock is a piece of a message in Anthropic's protocol.
 type anthropicBlock struct {
-	Type         string          `json:"type"`
-	Text         string          `json:"text,omitempty"`
-	Thinking     *string         `json:"thinking,omitempty"`
-	Signature    *string         `json:"signature,omitempty"`
-	Data         string          `json:"data,omitempty"`
-	ID           string          `json:"id,omitempty"`
-	Name         string          `json:"name,omitempty"`
-	Input        json.RawMessage `json:"input,omitempty"`
-	ToolUseID    string          `json:"tool_use_id,omitempty"`
-	Content      string          `json:"content,omitempty"`
+	Type      string          `json:"type"`
+	Text      string          `json:"text,omitempty"`
+	Thinking  *string         `json:"thinking,omitempty"`
+	Signature *string         `json:"signature,omitempty"`
+	Data      string          `json:"data,omitempty"`
+	ID        string          `json:"id,omitempty"`
+	Name      string          `json:"name,omitempty"`
+	Input     json.RawMessage `json:"input,omitempty"`
+	ToolUseID string          `json:"tool_use_id,omitempty"`
+	Source    anthropicImage  `json:"source,omitzero"`
+	// Content is a result's text, or its blocks if it has images.
+	Content      any             `json:"content,omitempty"`
 	IsError      bool            `json:"is_error,omitempty"`
 	CacheControl json.RawMessage `json:"cache_control,omitempty"`
+}
+
+type anthropicImage struct {
+	Type      string `json:"type"`
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
 }
 
 type anthropicTurn struct {
@@ -149,7 +157,7 @@ func (a *attempt) markSharedPrefix(blocks []anthropicBlock) []anthropicBlock {
 
 func (a *attempt) anthropicBlocks(m Message) []anthropicBlock {
 	if m.Role == ToolResult {
-		return []anthropicBlock{{Type: "tool_result", ToolUseID: m.CallID, Content: m.Text(), IsError: m.IsError}}
+		return []anthropicBlock{{Type: "tool_result", ToolUseID: m.CallID, Content: anthropicResult(m), IsError: m.IsError}}
 	}
 	var blocks []anthropicBlock
 	for _, part := range m.Parts {
@@ -163,6 +171,17 @@ func (a *attempt) anthropicBlocks(m Message) []anthropicBlock {
 		case part.Signature != "" || a.endpoint.entry.Compat.AllowEmptySignature:
 			blocks = append(blocks, anthropicBlock{Type: "thinking", Thinking: &part.Text, Signature: &part.Signature})
 		}
+	}
+	return blocks
+}
+
+func anthropicResult(m Message) any {
+	if !hasImages(m) {
+		return m.Text()
+	}
+	blocks := []anthropicBlock{{Type: "text", Text: m.Text()}}
+	for _, image := range m.Images() {
+		blocks = append(blocks, anthropicBlock{Type: "image", Source: anthropicImage{"base64", image.MediaType, image.Data}})
 	}
 	return blocks
 }

@@ -50,6 +50,7 @@ func (r *Registry) Complete(ctx context.Context, choice Choice, req Request) (Me
 			return result, ctx.Err()
 		}
 
+		blamesImages := f.blamesImages()
 		// Providers quote keys in their errors.
 		f.message = choice.String() + ": " + oneLine(r.Mask(f.message))
 		var wait time.Duration
@@ -58,6 +59,9 @@ func (r *Registry) Complete(ctx context.Context, choice Choice, req Request) (Me
 			f.message += "; going on without a thinking level"
 		case f.remedy == dropReasoning && state.markStale(req.Messages):
 			f.message += "; going on without the earlier reasoning"
+			req.Messages = state.history(whole)
+		case blamesImages && state.refuseImages(req.Messages):
+			f.message += "; going on without images"
 			req.Messages = state.history(whole)
 		case f.remedy > backOff:
 			return result, f

@@ -30,11 +30,16 @@ type chatMessage struct {
 	ReasoningDetails json.RawMessage `json:"reasoning_details,omitempty"`
 }
 
-// chatChunk is a piece of content in Mistral's dialect.
+// chatChunk is a piece of content: text, an image, or reasoning in Mistral's dialect.
 type chatChunk struct {
 	Type     string      `json:"type"`
 	Text     string      `json:"text,omitempty"`
 	Thinking []chatChunk `json:"thinking,omitempty"`
+	Image    chatImage   `json:"image_url,omitzero"`
+}
+
+type chatImage struct {
+	URL string `json:"url"`
 }
 
 // thinkingChunk is the type of a chunk of reasoning.
@@ -90,17 +95,33 @@ func (a *attempt) chatMessages() []chatMessage {
 				result.Name = m.ToolName
 			}
 			out = append(out, result)
-		default:
-			if a.endpoint.entry.Compat.RequiresAssistantAfterToolResult && i > 0 && a.request.Messages[i-1].Role == ToolResult {
-				out = append(out, chatMessage{Role: "assistant", Content: "Noted."})
+			// A tool message holds only text, and nothing may come between those of one turn.
+			if images := imagesAfter(a.request.Messages, i); images != nil {
+				out = a.appendUser(out, chatImages(images))
 			}
-			out = append(out, chatMessage{Role: "user", Content: m.Text()})
+		default:
+			out = a.appendUser(out, m.Text())
 		}
 	}
 	if a.endpoint.entry.Compat.CacheControlFormat == "anthropic" && len(out) > 0 {
 		a.markForCaching(out)
 	}
 	return out
+}
+
+func (a *attempt) appendUser(out []chatMessage, content any) []chatMessage {
+	if a.endpoint.entry.Compat.RequiresAssistantAfterToolResult && len(out) > 0 && out[len(out)-1].Role == "tool" {
+		out = append(out, chatMessage{Role: "assistant", Content: "Noted."})
+	}
+	return append(out, chatMessage{Role: "user", Content: content})
+}
+
+func chatImages(images []Image) []chatChunk {
+	chunks := []chatChunk{{Type: "text", Text: imagesCaption}}
+	for _, image := range images {
+		chunks = append(chunks, chatChunk{Type: "image_url", Image: chatImage{image.dataURL()}})
+	}
+	return chunks
 }
 
 // markForCaching sets Anthropic's marks, for a gateway that passes them on.

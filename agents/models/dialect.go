@@ -39,7 +39,7 @@ func (c *compat) detect(provider, host, id string) {
 	openRouter, together := is("openrouter", "openrouter.ai"), is("together", "together.ai", "together.xyz")
 	zai := is("zai", "z.ai", "bigmodel.cn")
 	moonshot := is("moonshot", "moonshot.ai", "moonshot.cn")
-	noEffort := zai || together || is("xai", "a.ai") || moonshot || is("nvidia", "nvidia.com")
+	noEffort := zai || together || is("xai", "x.ai") || moonshot || is("nvidia", "nvidia.com")
 
 	format, tokens, cacheKey := "openai", "max_tokens", "disabled"
 	switch {

@@ -47,6 +47,13 @@ type failure struct {
 	retryAfter time.Duration
 }
 
+// blamesImages reports whether the provider's words are about an image. Its status
+// says nothing: for a model that takes none, servers answer 400, 404 or 500.
+func (f *failure) blamesImages() bool {
+	limited := f.remedy == compact || strings.HasPrefix(f.message, "HTTP 429")
+	return !limited && containsAny(strings.ToLower(f.message), "image", "multimodal", "multi-modal")
+}
+
 func (f *failure) Error() string { return f.message }
 
 func (f *failure) Is(target error) bool {

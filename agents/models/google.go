@@ -45,6 +45,12 @@ type googlePart struct {
 	Signature string          `json:"thoughtSignature,omitempty"`
 	Call      *googleFunction `json:"functionCall,omitempty"`
 	Response  *googleFunction `json:"functionResponse,omitempty"`
+	Inline    *googleBlob     `json:"inlineData,omitempty"`
+}
+
+type googleBlob struct {
+	MediaType string `json:"mimeType"`
+	Data      []byte `json:"data"`
 }
 
 type googleFunction struct {
@@ -52,6 +58,7 @@ type googleFunction struct {
 	Name     string            `json:"name"`
 	Args     json.RawMessage   `json:"args,omitempty"`
 	Response map[string]string `json:"response,omitempty"`
+	Parts    []googlePart      `json:"parts,omitempty"`
 }
 
 // unsignedCall is what Google documents for a call that Gemini did not make: it
@@ -106,16 +113,7 @@ func (a *attempt) googleContents() []googleContent {
 	var out []googleContent
 	for i, m := range a.request.Messages {
 		if m.Role == ToolResult {
-			field := "output"
-			if m.IsError {
-				field = "error"
-			}
-			// The results of one turn's calls go in one message.
-			if i == 0 || a.request.Messages[i-1].Role != ToolResult {
-				out = append(out, googleContent{Role: "user"})
-			}
-			last := &out[len(out)-1]
-			last.Parts = append(last.Parts, googlePart{Response: &googleFunction{ID: m.CallID, Name: m.ToolName, Response: map[string]string{field: m.Text()}}})
+			out = a.appendGoogleResult(out, i)
 			continue
 		}
 		c, first := googleContent{Role: "user"}, true
@@ -139,6 +137,34 @@ func (a *attempt) googleContents() []googleContent {
 		out = append(out, c)
 	}
 	return out
+}
+
+// appendGoogleResult adds the tool result at i. Those of one turn go in one
+// message, and before Gemini 3 their images go in another that follows it.
+func (a *attempt) appendGoogleResult(out []googleContent, i int) []googleContent {
+	m, field := a.request.Messages[i], "output"
+	if m.IsError {
+		field = "error"
+	}
+	if i == 0 || a.request.Messages[i-1].Role != ToolResult {
+		out = append(out, googleContent{Role: "user"})
+	}
+	response := &googleFunction{ID: m.CallID, Name: m.ToolName, Response: map[string]string{field: m.Text()}}
+	last := &out[len(out)-1]
+	last.Parts = append(last.Parts, googlePart{Response: response})
+	if !containsAny(a.endpoint.model.ID, "gemini-1", "gemini-2") {
+		response.Parts = googleImages(m.Images())
+	} else if images := imagesAfter(a.request.Messages, i); images != nil {
+		out = append(out, googleContent{Role: "user", Parts: append([]googlePart{{Text: new(imagesCaption)}}, googleImages(images)...)})
+	}
+	return out
+}
+
+func googleImages(images []Image) (parts []googlePart) {
+	for _, image := range images {
+		parts = append(parts, googlePart{Inline: &googleBlob{image.MediaType, image.Data}})
+	}
+	return parts
 }
 
 type googleEvent struct {

@@ -20,7 +20,8 @@ func historyFor(to Model, messages []Message, stale map[string]bool) []Message {
 				m.CallID = id
 			}
 			if strings.TrimSpace(m.Text()) == "" {
-				m.Parts = []Part{{Kind: Text, Text: "(no output)"}}
+				images := slices.DeleteFunc(slices.Clone(m.Parts), func(part Part) bool { return part.Kind != Picture })
+				m.Parts = append(images, Part{Kind: Text, Text: "(no output)"})
 			}
 			out = append(out, m)
 			continue

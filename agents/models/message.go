@@ -42,6 +42,8 @@ const (
 	Text      PartKind = "text"
 	Reasoning PartKind = "thinking"
 	ToolCall  PartKind = "toolCall"
+	// Picture occurs only in a tool result that is not an error.
+	Picture PartKind = "image"
 )
 
 // Message is one turn of a conversation, in no provider's format.
@@ -71,6 +73,7 @@ type Part struct {
 	// Redacted marks reasoning that exists only inside Signature.
 	Redacted bool
 	Call     *Call
+	Image    *Image
 }
 
 // Call is a model's request to run a tool.

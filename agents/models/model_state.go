@@ -3,6 +3,7 @@ package models
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 )
@@ -19,6 +20,8 @@ type modelState struct {
 	refused map[Thinking]bool
 	// stale holds the first signature of each reply whose reasoning it now rejects.
 	stale map[string]bool
+	// refusesImages is set once the provider has turned an image away.
+	refusesImages bool
 	// prefixes holds, for each shared prefix, a channel that is closed once it may be cached.
 	prefixes map[string]chan struct{}
 }
@@ -49,7 +52,13 @@ func (r *Registry) state(m Model) (*modelState, error) {
 func (s *modelState) history(messages []Message) []Message {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return historyFor(s.endpoint.model, messages, s.stale)
+	history := historyFor(s.endpoint.model, messages, s.stale)
+	if slices.Contains(s.endpoint.entry.Input, "image") && !s.refusesImages {
+		keepImages(history, MaxImages, "[The image is no longer shown; read it again if you need it]")
+	} else {
+		keepImages(history, 0, "[The image is not shown, since this model takes no images]")
+	}
+	return history
 }
 
 // markStale has the reasoning in messages left out from now on, and reports whether
@@ -64,6 +73,15 @@ func (s *modelState) markStale(messages []Message) (found bool) {
 			found = true
 		}
 	}
+	return found
+}
+
+// refuseImages has images left out from now on, and reports whether messages had any.
+func (s *modelState) refuseImages(messages []Message) (found bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	found = slices.ContainsFunc(messages, hasImages)
+	s.refusesImages = s.refusesImages || found
 	return found
 }
 

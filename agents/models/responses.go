@@ -30,7 +30,15 @@ type responsesItem struct {
 	CallID    string `json:"call_id,omitempty"`
 	Name      string `json:"name,omitempty"`
 	Arguments string `json:"arguments,omitempty"`
-	Output    string `json:"output,omitempty"`
+	// Output is a result's text, or its pieces if it has images.
+	Output any `json:"output,omitempty"`
+}
+
+type responsesPiece struct {
+	Type     string `json:"type"`
+	Text     string `json:"text,omitempty"`
+	ImageURL string `json:"image_url,omitempty"`
+	Detail   string `json:"detail,omitempty"`
 }
 
 type responsesTool struct {
@@ -65,7 +73,7 @@ func (a *attempt) responsesInput() []any {
 	}
 	for _, m := range a.request.Messages {
 		if m.Role == ToolResult {
-			out = append(out, responsesItem{Type: "function_call_output", CallID: m.CallID, Output: m.Text()})
+			out = append(out, responsesItem{Type: "function_call_output", CallID: m.CallID, Output: responsesOutput(m)})
 			continue
 		}
 		for _, part := range m.Parts {
@@ -82,6 +90,17 @@ func (a *attempt) responsesInput() []any {
 		}
 	}
 	return out
+}
+
+func responsesOutput(m Message) any {
+	if !hasImages(m) {
+		return m.Text()
+	}
+	pieces := []responsesPiece{{Type: "input_text", Text: m.Text()}}
+	for _, image := range m.Images() {
+		pieces = append(pieces, responsesPiece{Type: "input_image", ImageURL: image.dataURL(), Detail: "auto"})
+	}
+	return pieces
 }
 
 type responsesEvent struct {

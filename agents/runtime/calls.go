@@ -105,7 +105,7 @@ func (c *Calls) Begin(call models.Call) (refusal string, err error) {
 		return note("tools-hard.md", spent), nil
 	}
 	c.job.Emit(Event{Kind: ToolStarted, Text: c.summary(call)})
-	if tool, _ := c.tool(call.Name); tool.Repeatable {
+	if tool, _ := c.tool(call.Name); tool.Repeatable && (tool.OnlyOnce == nil || !tool.OnlyOnce(c.Arguments(call))) {
 		return "", nil
 	}
 	return "", c.transcript.MarkStarted(call.ID)
@@ -113,7 +113,15 @@ func (c *Calls) Begin(call models.Call) (refusal string, err error) {
 
 // summary describes a call in one line. It masks first, since a key that the summary has cut is not found.
 func (c *Calls) summary(call models.Call) string {
-	return tools.Summary(call.Name, c.job.Registry.Mask(call.Args))
+	return tools.Summary(call.Name, c.job.Registry.Mask(string(c.Arguments(call))))
+}
+
+// Arguments returns what a call's tool takes its arguments to mean.
+func (c *Calls) Arguments(call models.Call) json.RawMessage {
+	if tool, _ := c.tool(call.Name); tool.Repair != nil {
+		return tool.Repair(session.Arguments(call))
+	}
+	return session.Arguments(call)
 }
 
 // Execute runs a call. An error means that the job ends with it unanswered.
@@ -122,10 +130,15 @@ func (c *Calls) Execute(ctx context.Context, call models.Call) (*models.Message,
 	if !ok {
 		return nil, fmt.Errorf("agent %s has no tool %q", c.job.Agent.Name, call.Name)
 	}
-	text, err := tool.Call(ctx, session.Arguments(call))
+	exchange := tools.Exchange{Seen: append(c.transcript.Seen(), session.TextMessage(models.User, c.job.System))}
+	text, err := tool.Call(tools.WithExchange(ctx, &exchange), session.Arguments(call))
 	switch {
 	case err == nil:
-		return toolResult(call, text, false), nil
+		result := toolResult(call, text, false)
+		for _, image := range exchange.Images {
+			result.Parts = append(result.Parts, models.Part{Kind: models.Picture, Image: &image})
+		}
+		return result, nil
 	case halts(err):
 		return nil, errors.Join(err, c.transcript.MarkHalted(call.ID))
 	case ctx.Err() != nil:

@@ -13,6 +13,8 @@ const (
 	usualTokensPerByte = 0.25
 	// usualReplyTokens stands for the length of a reply that has yet to come.
 	usualReplyTokens = 1000
+	// imageSize is the bytes of text that take about as many tokens as an image.
+	imageSize = 8000
 )
 
 // A Meter estimates and counts what a job's requests consume, and holds them to its cost cap.
@@ -37,6 +39,9 @@ func (m *Meter) Size(messages []models.Message) int {
 			n += len(part.Text)
 			if part.Call != nil {
 				n += len(part.Call.Args)
+			}
+			if part.Image != nil {
+				n += imageSize
 			}
 		}
 	}

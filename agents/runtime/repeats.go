@@ -74,6 +74,9 @@ func (r *repeats) observe(m models.Message) {
 
 func (r *repeats) addCall(call models.Call, result models.Message) {
 	text := result.Text()
+	for _, image := range result.Images() {
+		text += fmt.Sprintf("%x", sha256.Sum256(image.Data))
+	}
 	if call.Name == "bash" {
 		text = withoutNoise(text)
 	}

@@ -44,6 +44,7 @@ type Host struct {
 	toolchains func() *toolchain.Set
 	registries func() []network.Rule
 	goProxies  func() []string
+	sources    func() confine.Policy
 }
 
 // NewHost does no I/O.
@@ -56,6 +57,7 @@ func NewHost(config Config) *Host {
 		return rules
 	})
 	h.goProxies = sync.OnceValue(func() []string { return h.toolchains().GoProxies() })
+	h.sources = sync.OnceValue(h.sourcePolicy)
 	return h
 }
 

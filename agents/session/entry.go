@@ -96,6 +96,9 @@ type Block struct {
 	Arguments        json.RawMessage `json:"arguments,omitempty"`
 	Malformed        string          `json:"malformedArguments,omitempty"` // ours
 	ThoughtSignature string          `json:"thoughtSignature,omitempty"`
+
+	Data     []byte `json:"data,omitempty"`
+	MimeType string `json:"mimeType,omitempty"`
 }
 
 // Usage is what a request consumed, as Pi writes it.
@@ -157,6 +160,8 @@ func encodePart(part models.Part, mask func(string) string) Block {
 	switch part.Kind {
 	case models.Reasoning:
 		return Block{Type: "thinking", Thinking: &text, ThinkingSignature: part.Signature, Redacted: part.Redacted}
+	case models.Picture:
+		return Block{Type: "image", Data: part.Image.Data, MimeType: part.Image.MediaType}
 	case models.ToolCall:
 		b := Block{Type: "toolCall", ID: part.Call.ID, Name: part.Call.Name, ThoughtSignature: part.Signature}
 		b.Arguments = json.RawMessage(mask(string(Arguments(*part.Call))))
@@ -168,12 +173,17 @@ func encodePart(part models.Part, mask func(string) string) Block {
 	return Block{Type: "text", Text: &text, TextSignature: part.Signature}
 }
 
+// Blocks returns the parts of a message that has been masked, as Pi takes them.
+func Blocks(m models.Message) []Block {
+	return encodeMessage(m, func(text string) string { return text }).Content
+}
+
 // Failed reports whether p is the reply to a request that failed.
 func (p *Message) Failed() bool { return p.StopReason == "error" || p.StopReason == "aborted" }
 
 // Decode returns p as a model sees it, and false if models are not shown it.
 func (p *Message) Decode() (models.Message, bool) {
-	m := models.Message{Role: models.User, Parts: p.Content.parts()}
+	m := models.Message{Role: models.User, Parts: p.Content.parts(p.Role == "toolResult" && (p.IsError == nil || !*p.IsError))}
 	switch p.Role {
 	case "user", "custom", "hookMessage":
 	case "bashExecution":
@@ -189,7 +199,8 @@ func (p *Message) Decode() (models.Message, bool) {
 	return m, !p.Failed()
 }
 
-func (c content) parts() []models.Part {
+// parts has a word in the place of each image, unless they are to be kept.
+func (c content) parts(withImages bool) []models.Part {
 	var parts []models.Part
 	for _, b := range c {
 		switch {
@@ -200,6 +211,8 @@ func (c content) parts() []models.Part {
 		case b.Type == "toolCall":
 			call := b.Call()
 			parts = append(parts, models.Part{Kind: models.ToolCall, Call: &call, Signature: b.ThoughtSignature})
+		case b.Type == "image" && withImages && len(b.Data) > 0:
+			parts = append(parts, models.Part{Kind: models.Picture, Image: &models.Image{MediaType: b.MimeType, Data: b.Data}})
 		case b.Type == "image":
 			parts = append(parts, models.Part{Kind: models.Text, Text: "[image]"})
 		}
@@ -218,7 +231,7 @@ func (e entry) message() (models.Message, bool) {
 	case e.Type == "message" && e.Message != nil:
 		return e.Message.Decode()
 	case e.Type == "custom_message":
-		return models.Message{Role: models.User, Parts: e.Content.parts()}, true
+		return models.Message{Role: models.User, Parts: e.Content.parts(false)}, true
 	case e.Type == "compaction", e.Type == "branch_summary":
 		return TextMessage(models.User, "[summary of earlier conversation]\n"+e.Summary), true
 	}

@@ -5,6 +5,7 @@ package session
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -155,7 +156,7 @@ func parseEntry(line []byte) (e entry, ok bool) {
 	// An extension's entry may use one of our field names for another type.
 	// The rest of it is still decoded, and its place in the tree matters.
 	err := json.Unmarshal(line, &e)
-	return e, (err == nil || errors.As(err, new(*json.UnmarshalTypeError))) && e.Type != ""
+	return e, (err == nil || errors.As(err, new(*json.UnmarshalTypeError)) || errors.As(err, new(base64.CorruptInputError))) && e.Type != ""
 }
 
 // currentContext returns the entries that count: those on the current branch,

@@ -185,6 +185,17 @@ func (t *Transcript) WasStarted(callID string) bool {
 	return t.started[callID]
 }
 
+// Seen returns what the model had before it when it last replied, and that reply.
+func (t *Transcript) Seen() []models.Message {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	seen := slices.Clone(t.Messages)
+	for len(seen) > 0 && seen[len(seen)-1].Role != models.Assistant {
+		seen = seen[:len(seen)-1]
+	}
+	return seen
+}
+
 // LastTurn returns the model's last reply, and its calls that have no result.
 func (t *Transcript) LastTurn() (reply models.Message, unanswered []models.Call) {
 	for i, m := range slices.Backward(t.Messages) {

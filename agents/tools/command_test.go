@@ -31,9 +31,9 @@ func TestCommands(t *testing.T) {
 		{"bash", `{"command":"#` + strings.Repeat("x", 3<<20) + `\necho long"}`, "long\n"},
 	})
 	flood := s.sh("echo first; yes | head -c 100000000; echo last").Output
-	saved := regexp.MustCompile(`the first 64 MiB in (\S+)\]`).FindStringSubmatch(flood)
+	saved := regexp.MustCompile(`the first 64 MiB are in (\S+), where`).FindStringSubmatch(flood)
 	if len(flood) > maxResult || !strings.HasPrefix(flood, "first\n") || !strings.HasSuffix(flood, "last\n") || saved == nil {
 		t.Fatalf("a flood gave %d bytes, pointing at %q", len(flood), saved)
 	}
-	s.expect([][3]string{{"read", `{"path":"` + saved[1] + `","limit":1}`, "first\n[Cut after 1 lines; continue with offset=2]"}})
+	s.expect([][3]string{{"read", `{"path":"` + saved[1] + `","limit":1}`, "1│first\n[Lines 1-1 of 33554430]"}})
 }

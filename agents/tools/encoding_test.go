@@ -26,7 +26,12 @@ func changeFile(t *testing.T, before, tool, args string) (string, error) {
 }
 
 func TestChangesKeepTheFilesForm(t *testing.T) {
-	write := func(content string) [2]string { return [2]string{"write", `{"path":"f","content":"` + content + `"}`} }
+	write := func(content string) [2]string {
+		return [2]string{"write", `{"path":"f","overwrite":true,"content":"` + content + `"}`}
+	}
+	add := func(content string) [2]string {
+		return [2]string{"write", `{"path":"f","append":true,"content":"` + content + `"}`}
+	}
 	edit := func(edit string) [2]string { return [2]string{"edit", `{"path":"f","edits":[` + edit + `]}`} }
 	for name, c := range map[string]struct {
 		before        string
@@ -42,6 +47,8 @@ func TestChangesKeepTheFilesForm(t *testing.T) {
 		"BOM given":          {"\ufeffa\n", write(`\ufeffb\n`), "\ufeffb\n", ""},
 		"UTF-16LE":           {"\xff\xfea\x00\r\x00\n\x00", write(`é\n`), "\xff\xfe\xe9\x00\r\x00\n\x00", ""},
 		"UTF-16BE":           {"\xfe\xff\x00a", write(`b`), "\xfe\xff\x00b", ""},
+		"append":             {"caf\xe9\r\nb", add(`c\n`), "caf\xe9\r\nb\r\nc\r\n", ""},
+		"append in UTF-16":   {"\xff\xfea\x00\n\x00", add(`b`), "\xff\xfea\x00\n\x00b\x00", ""},
 		"edit in Latin-1":    {"caf\xe9 1\r\n", edit(`{"oldText":"1","newText":"2\n3"}`), "caf\xe9 2\r\n3\r\n", ""},
 
 		"a changed unreadable line": {"caf\xe9 1\n", write(`caf\ufffd 2\n`), "", "use edit"},
@@ -52,8 +59,8 @@ func TestChangesKeepTheFilesForm(t *testing.T) {
 		"UTF-32":                    {"\xff\xfe\x00\x00a\x00\x00\x00", write(`b`), "", "with a command"},
 		"half a surrogate":          {"\xff\xfea\x00\x00\xd8", edit(`{"oldText":"a","newText":"b"}`), "", "with a command"},
 
-		"unknown argument":   {"a", [2]string{"write", `{"path":"f","content":"b","append":true}`}, "", `no argument "append"`},
-		"unknown, nested":    {"a", edit(`{"oldText":"a","newText":"b","replaceAll":true}`), "", `no argument "replaceAll"`},
+		"unknown argument":   {"a", [2]string{"write", `{"path":"f","content":"b","mode":"a"}`}, "", `no argument "mode"`},
+		"unknown, nested":    {"a", edit(`{"oldText":"a","newText":"b","regex":true}`), "", `no argument "regex"`},
 		"unknown in command": {"a", [2]string{"bash", `{"command":"rm f","workdir":"sub"}`}, "", `no argument "workdir"`},
 		"an argument twice":  {"a", [2]string{"write", `{"path":"f","content":"b","content":"c"}`}, "", "twice"},
 	} {

@@ -10,13 +10,10 @@ import (
 	"strings"
 )
 
-// visitsKey finds, in the context of a call, the list of paths that it has used.
-type visitsKey struct{}
-
 // visit notes that the call in ctx uses a path under the worktree's root.
 func visit(ctx context.Context, rel string) {
-	if visited, ok := ctx.Value(visitsKey{}).(*[]string); ok && !slices.Contains(*visited, rel) {
-		*visited = append(*visited, rel)
+	if e := exchangeOf(ctx); !slices.Contains(e.visited, rel) {
+		e.visited = append(e.visited, rel)
 	}
 }
 
@@ -27,12 +24,11 @@ func (w *Workspace) instructed(tool Tool) Tool {
 	}
 	call := tool.Call
 	tool.Call = func(ctx context.Context, args json.RawMessage) (string, error) {
-		var visited []string
-		text, err := call(context.WithValue(ctx, visitsKey{}, &visited), args)
+		text, err := call(ctx, args)
 		if errors.As(err, new(Halt)) {
 			return text, err
 		}
-		instructions := w.instructionsFor(visited)
+		instructions := w.instructionsFor(exchangeOf(ctx).visited)
 		switch {
 		case instructions == "":
 			return text, err

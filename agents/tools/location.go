@@ -28,9 +28,11 @@ const (
 // going through root then keeps a link swapped in since from leading out.
 type location struct {
 	root     *os.Root
+	dir      string // root, by the name that commands have for it
 	rel      string // below root
 	worktree bool   // root is the worktree
-	mounted  bool   // and is seen through the sandbox
+	source   bool   // root holds dependencies or a toolchain
+	mounted  bool   // root is seen through the sandbox
 	name     string // as the model gave it
 }
 
@@ -49,7 +51,7 @@ func (w *Workspace) locate(ctx context.Context, name string, use access) (locati
 		if !inside {
 			continue
 		}
-		p := location{rel: rel, worktree: i == 0, name: name}
+		p := location{dir: dir, rel: rel, worktree: i == 0, name: name}
 		if err := w.checkAccess(p, path, use); err != nil {
 			return location{}, err
 		}
@@ -67,7 +69,38 @@ func (w *Workspace) locate(ctx context.Context, name string, use access) (locati
 		p.root, err = w.openRoot(dir)
 		return p, err
 	}
-	return location{}, fmt.Errorf("%s is outside your worktree, or links out of it; use a path relative to your working folder", name)
+	if use == forReading && w.config.Sandbox != nil {
+		return w.locateSource(name, path)
+	}
+	return location{}, outside(name)
+}
+
+func outside(name string) error {
+	return fmt.Errorf("%s is outside your worktree, or links out of it; use a path relative to your working folder", name)
+}
+
+// locateSource checks a path outside the step's folders, which may be read if it
+// belongs to a dependency or a toolchain.
+func (w *Workspace) locateSource(name, path string) (p location, err error) {
+	p = location{dir: w.config.Sandbox.SourceDir(path), source: true, name: name}
+	opened := p.dir
+	// What a command has downloaded lies only in the sandbox's own copy of a cache.
+	if box := w.sandbox(); box != nil && box.Substitutes(path) && !disk.Exists(path) {
+		p.dir, p.source, p.mounted, opened = "/", false, true, box.Commands.View("/")
+	}
+	if p.dir == "" {
+		err = outside(name)
+		if dirs := w.config.Sandbox.SourceHints(); len(dirs) > 0 {
+			err = fmt.Errorf("%w, or one of a dependency or toolchain, as in %s", err, strings.Join(dirs, ", "))
+		}
+		return p, err
+	}
+	p.rel, _ = disk.Below(p.dir, path)
+	if err := w.checkAccess(p, path, forReading); err != nil {
+		return p, err
+	}
+	p.root, err = os.OpenRoot(opened)
+	return p, p.explain(err)
 }
 
 // worktreeView returns the folder through which to use a location in the worktree.
@@ -134,7 +167,7 @@ func (w *Workspace) checkAccess(p location, path string, use access) error {
 		return fmt.Errorf("%s is git's own; file tools stay out of .git", p.name)
 	}
 	if !p.worktree {
-		if disk.Within(path, disk.ResolveAll(c.Credentials)...) {
+		if disk.Within(path, disk.ResolveAll(c.Credentials)...) || p.source && !c.Sandbox.IsSource(path) {
 			return fmt.Errorf("%s holds credentials, which agents cannot use", p.name)
 		}
 		return nil
@@ -202,7 +235,7 @@ func (w *Workspace) display(p location, rel string) string {
 			return short
 		}
 	}
-	return filepath.Join(p.root.Name(), rel)
+	return filepath.Join(p.dir, rel)
 }
 
 func expandHome(path string) string {

@@ -72,14 +72,15 @@ func (o *output) finish(mask func(string) string) string {
 	if o.head == nil {
 		return strings.ToValidUTF8(mask(string(o.tail)), "\uFFFD")
 	}
-	note := "Cut: " + humanize.IBytes(uint64(o.total)) + " of output"
+	note := fmt.Sprintf("Cut here: of %s of output, only the first %d KiB and the last %d KiB are shown", humanize.IBytes(uint64(o.total)), keptHead>>10, keptTail>>10)
 	if o.spill != nil {
 		o.spill.Close()
-		part := "all of it"
+		part := "all of it is"
 		if o.saved < o.total {
-			part = "the first " + humanize.IBytes(uint64(o.saved))
+			part = "the first " + humanize.IBytes(uint64(o.saved)) + " are"
 		}
-		note += fmt.Sprintf("; read %s in %s", part, filepath.Join(o.temp.Name(), filepath.Base(o.spill.Name())))
+		line := bytes.Count(o.head[:keptHead], []byte("\n")) + 1
+		note += fmt.Sprintf("; %s in %s, where this is near line %d", part, filepath.Join(o.temp.Name(), filepath.Base(o.spill.Name())), line)
 	}
 	head, tail := mask(string(o.head)), mask(string(o.tail[len(o.tail)-keptTail-margin:]))
 	head, tail = head[:max(len(head)-margin, 0)], tail[min(margin, len(tail)):]

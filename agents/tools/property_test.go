@@ -55,11 +55,12 @@ func TestFileToolsStayInside(t *testing.T) {
 		}
 	}
 	tools := Open(Config{Root: root}).Tools([]string{"read", "write"})
+	more := map[string]string{"write": `,"content":"x","overwrite":true`}
 	names := rapid.SampledFrom([]string{"..", ".", "d", "up", "abs", "back", "loop", "git", ".git", "dangling", "root", "out", "f"})
 	rapid.Check(t, func(t *rapid.T) {
 		path := strings.Join(rapid.SliceOfN(names, 1, 3).Draw(t, "path"), "/") + rapid.SampledFrom([]string{"", "/f"}).Draw(t, "end")
 		for _, tool := range tools {
-			if got, _ := tool.Call(t.Context(), []byte(`{"path":"`+path+`","content":"x"}`)); strings.Contains(got, "guarded") {
+			if got, _ := tool.Call(t.Context(), []byte(`{"path":"`+path+`"`+more[tool.Name]+`}`)); strings.Contains(got, "guarded") {
 				t.Fatalf("%s read %q", path, got)
 			}
 		}

@@ -2,30 +2,127 @@ package tools
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
+	"math"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize/english"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"gitbaton/agents/models"
+	"gitbaton/agents/source"
+	"gitbaton/agents/tools/picture"
 	"gitbaton/agents/tools/textfile"
 )
 
-const maxReadLines = 2000
+const (
+	maxReadLines = 2000
+	// maxReadFiles bounds the notes on files for which there was no room.
+	maxReadFiles = 50
+	toTheEnd     = math.MaxInt32
+)
 
 type readArgs struct {
-	Path   string `json:"path"`
-	Offset int    `json:"offset"`
-	Limit  int    `json:"limit"`
+	Path   string   `json:"path"`
+	Offset int      `json:"offset"`
+	Limit  int      `json:"limit"`
+	Paths  []string `json:"paths"`
+}
+
+// reading is one call of read. All its files share the bounds of one result.
+type reading struct {
+	lines, bytes int // that there is still room for
+	// usual is what is read of a file whose name has no ranges.
+	usual textfile.Lines
 }
 
 func (w *Workspace) read(ctx context.Context, args readArgs) (string, error) {
-	p, err := w.locate(ctx, args.Path, forReading)
+	names := args.Paths
+	if args.Path != "" && !slices.Contains(names, args.Path) {
+		names = append([]string{args.Path}, names...)
+	}
+	first := min(max(args.Offset, 1), toTheEnd)
+	r := &reading{lines: max(args.Limit, maxReadLines), bytes: maxResult, usual: textfile.Lines{First: first, Last: toTheEnd}}
+	if args.Limit > 0 {
+		r.usual.Last = first + min(args.Limit, toTheEnd) - 1
+	}
+	switch {
+	case len(names) == 0:
+		return "", errors.New(`the argument "path" is missing; call read again with path or paths`)
+	case len(names) == 1:
+		return w.readFile(ctx, names[0], r)
+	case len(names) > maxReadFiles:
+		return "", fmt.Errorf("read takes at most %d paths at once", maxReadFiles)
+	}
+	var parts []string
+	failed := 0
+	for _, name := range names {
+		text, err := w.readFile(ctx, name, r)
+		if errors.As(err, new(Halt)) || ctx.Err() != nil {
+			return "", cmp.Or(err, context.Cause(ctx))
+		}
+		if err != nil {
+			text = "[" + err.Error() + "]"
+			failed++
+		}
+		parts = append(parts, "==> "+name+" <==\n"+text)
+	}
+	if failed == len(names) {
+		return "", errors.New(strings.Join(parts, "\n"))
+	}
+	return strings.Join(parts, "\n"), nil
+}
+
+var rangesInName = source.Pattern(`^(.+):(\d{1,9}(?:-\d{1,9})?(?:, ?\d{1,9}(?:-\d{1,9})?)*)$`)
+
+// cutRanges splits a name such as a.go:10-40,90-99. A line by itself is read
+// with what surrounds it, as that is how messages and handoffs cite code.
+func cutRanges(name string) (file string, ranges []textfile.Lines) {
+	const before, after = 10, 40
+	match := rangesInName().FindStringSubmatch(name)
+	if match == nil {
+		return name, nil
+	}
+	for written := range strings.SplitSeq(match[2], ",") {
+		from, to, isRange := strings.Cut(strings.TrimSpace(written), "-")
+		first, _ := strconv.Atoi(from) // the pattern has checked both
+		last, _ := strconv.Atoi(to)
+		if !isRange {
+			first, last = first-before, first+after
+		}
+		ranges = append(ranges, textfile.Lines{First: max(min(first, last), 1), Last: max(first, last, 1)})
+	}
+	return match[1], joinRanges(ranges)
+}
+
+// joinRanges sorts ranges, and makes one of those that touch.
+func joinRanges(ranges []textfile.Lines) (joined []textfile.Lines) {
+	slices.SortFunc(ranges, func(a, b textfile.Lines) int { return a.First - b.First })
+	for _, r := range ranges {
+		if n := len(joined); n > 0 && r.First <= joined[n-1].Last+1 {
+			joined[n-1].Last = max(joined[n-1].Last, r.Last)
+		} else {
+			joined = append(joined, r)
+		}
+	}
+	return joined
+}
+
+func (w *Workspace) readFile(ctx context.Context, name string, r *reading) (string, error) {
+	plain, ranges := cutRanges(name)
+	if ranges == nil || w.exists(ctx, name) {
+		plain, ranges = name, []textfile.Lines{r.usual}
+	}
+	p, err := w.locate(ctx, plain, forReading)
 	if err != nil {
 		return "", err
 	}
@@ -35,35 +132,120 @@ func (w *Workspace) read(ctx context.Context, args readArgs) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	text := bufio.NewReaderSize(w.maskedFile(p, transform.NewReader(file, unicode.BOMOverride(transform.Nop))), maxResult)
+	raw := bufio.NewReader(file)
+	if start, _ := raw.Peek(picture.Probe); picture.Is(start) {
+		return showImage(ctx, p.name, raw)
+	}
+	text := bufio.NewReaderSize(w.maskedFile(p, transform.NewReader(raw, unicode.BOMOverride(transform.Nop))), maxResult)
 	// A command's saved output is worth reading even with a NUL in it.
 	if start, _ := text.Peek(textfile.BinaryProbe); textfile.IsBinary(string(start)) && !strings.HasPrefix(p.rel, spillPrefix) {
-		return "", fmt.Errorf("%s is a binary file", args.Path)
+		return "", fmt.Errorf("%s is a binary file", p.name)
 	}
+	e, err := w.excerpt(ctx, text, ranges, r)
+	switch {
+	case err != nil:
+		return "", p.explain(err)
+	case e.total == 0:
+		return "(empty file)", nil
+	case ranges[0].First > e.total:
+		return "", fmt.Errorf("line %d is past the end of %s, which has %d lines", ranges[0].First, p.name, e.total)
+	}
+	return e.text.String() + e.footer(), nil
+}
 
-	lines, first := newListing(args.Limit, maxReadLines), max(args.Offset, 1)
-	for n := 1; ctx.Err() == nil; n++ {
+func (w *Workspace) exists(ctx context.Context, name string) bool {
+	p, err := w.locate(ctx, name, forReading)
+	if err != nil {
+		return false
+	}
+	defer p.root.Close()
+	_, err = p.root.Lstat(p.rel)
+	return err == nil
+}
+
+func showImage(ctx context.Context, name string, file io.Reader) (string, error) {
+	exchange := exchangeOf(ctx)
+	if len(exchange.Images) == models.MaxImages {
+		return "", fmt.Errorf("%s is left out, since one call shows at most %d images", name, models.MaxImages)
+	}
+	image, about, err := picture.Fit(file)
+	if err != nil {
+		return "", fmt.Errorf("%s cannot be shown: %w", name, err)
+	}
+	exchange.Images = append(exchange.Images, image)
+	return "[" + about + "]", nil
+}
+
+// excerpt is the numbered lines that are shown of a file.
+type excerpt struct {
+	text  strings.Builder
+	shown []textfile.Lines
+	total int
+	// cutAt is the first line for which there was no room, if any.
+	cutAt int
+}
+
+func (w *Workspace) excerpt(ctx context.Context, text *bufio.Reader, ranges []textfile.Lines, r *reading) (*excerpt, error) {
+	e := &excerpt{}
+	for len(ranges) > 0 && e.cutAt == 0 && ctx.Err() == nil {
 		line, err := nextLine(text)
-		switch {
-		case errors.Is(err, io.EOF) && n == 1:
-			return "(empty file)", nil
-		case errors.Is(err, io.EOF) && n <= first:
-			return "", fmt.Errorf("offset %d is past the end of %s, which has %d lines", first, args.Path, n-1)
-		case errors.Is(err, io.EOF):
-			return lines.text.String(), nil
-		case err != nil:
-			return "", p.explain(err)
-		case n < first:
-			continue
+		if errors.Is(err, io.EOF) {
+			return e, nil
+		} else if err != nil {
+			return nil, err
 		}
-		if len(line) > maxResult/2 {
-			line = w.mask(line)
+		e.total++
+		if e.total >= ranges[0].First {
+			e.add(w.showLine(e.total, line, maxResult-1024), r)
 		}
-		if !lines.add(clip(textfile.Visible(line), maxResult-1024)) {
-			return lines.result("lines", fmt.Sprintf("continue with offset=%d", n)), nil
+		if e.total == ranges[0].Last {
+			ranges = ranges[1:]
 		}
 	}
-	return "", context.Cause(ctx)
+	rest, err := countLines(ctx, text)
+	e.total += rest
+	return e, err
+}
+
+// showLine numbers a line, and cuts it to about size bytes.
+func (w *Workspace) showLine(number int, line string, size int) string {
+	if len(line) > size/2 {
+		line = w.mask(line)
+	}
+	return textfile.Numbered(number, clip(textfile.Visible(line), size)) + "\n"
+}
+
+// add shows the line that was last read, if there is room.
+func (e *excerpt) add(line string, r *reading) {
+	if r.lines == 0 || len(line) > r.bytes {
+		e.cutAt = e.total
+		return
+	}
+	r.lines, r.bytes = r.lines-1, r.bytes-len(line)
+	e.text.WriteString(line)
+	if n := len(e.shown); n > 0 && e.shown[n-1].Last == e.total-1 {
+		e.shown[n-1].Last = e.total
+	} else {
+		e.shown = append(e.shown, textfile.Lines{First: e.total, Last: e.total})
+	}
+}
+
+func (e *excerpt) footer() string {
+	switch {
+	case len(e.shown) == 0:
+		return "[No room is left; read it in another call]"
+	case e.shown[0] == textfile.Lines{First: 1, Last: e.total}:
+		return fmt.Sprintf("[%s in all]", english.Plural(e.total, "line", ""))
+	}
+	var ranges []string
+	for _, r := range e.shown {
+		ranges = append(ranges, fmt.Sprintf("%d-%d", r.First, r.Last))
+	}
+	note := fmt.Sprintf("Lines %s of %d", strings.Join(ranges, ", "), e.total)
+	if e.cutAt > 0 {
+		note += fmt.Sprintf("; the result is full, so continue with offset=%d", e.cutAt)
+	}
+	return "[" + note + "]"
 }
 
 // nextLine returns a line without its end, dropping what exceeds r's buffer.
@@ -76,35 +258,20 @@ func nextLine(r *bufio.Reader) (string, error) {
 	return line, err
 }
 
-type lsArgs struct {
-	Path  string `json:"path"`
-	Limit int    `json:"limit"`
-}
-
-func (w *Workspace) ls(ctx context.Context, args lsArgs) (string, error) {
-	p, err := w.locate(ctx, args.Path, forReading)
-	if err != nil {
-		return "", err
-	}
-	defer p.root.Close()
-	if info, err := p.root.Stat(p.rel); err != nil {
-		return "", p.explain(err)
-	} else if !info.IsDir() {
-		return args.Path, nil
-	}
-	entries, err := fs.ReadDir(p.root.FS(), p.rel)
-	if err != nil {
-		return "", p.explain(err)
-	}
-	names := newListing(args.Limit, 500)
-	for _, entry := range entries {
-		name := entry.Name()
-		if entry.IsDir() {
-			name += "/"
+// countLines counts the lines that are left in r, a last one with no end included.
+func countLines(ctx context.Context, r io.Reader) (count int, err error) {
+	block, open := make([]byte, 32<<10), 0
+	for ctx.Err() == nil {
+		n, err := r.Read(block)
+		if n > 0 {
+			count += bytes.Count(block[:n], []byte("\n"))
+			open = 1 - bytes.Count(block[n-1:n], []byte("\n"))
 		}
-		if !isGitDir(entry.Name()) && !names.add(name) {
-			break
+		if errors.Is(err, io.EOF) {
+			return count + open, nil
+		} else if err != nil {
+			return 0, err
 		}
 	}
-	return names.result("entries", "raise limit or use find"), nil
+	return 0, context.Cause(ctx)
 }

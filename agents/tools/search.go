@@ -35,6 +35,9 @@ func (w *Workspace) grep(ctx context.Context, args grepArgs) (string, error) {
 		return "", err
 	}
 	defer s.at.root.Close()
+	if s.at.mounted && !s.at.worktree {
+		return "", fmt.Errorf("%s exists only in the sandbox; search it with a command", s.at.name)
+	}
 	query := gitops.Grep{
 		Pattern: args.Pattern, Root: s.at.root.Name(), Path: s.at.rel, Ignored: !s.folder || !s.at.worktree,
 		IgnoreCase: args.IgnoreCase, Literal: args.Literal, Context: args.Context,
@@ -76,7 +79,7 @@ func (w *Workspace) grep(ctx context.Context, args grepArgs) (string, error) {
 // could call any text binary.
 func (w *Workspace) searchable(p location, rel string) bool {
 	p.rel = rel
-	if w.checkAccess(p, path.Join(p.root.Name(), rel), forReading) != nil {
+	if w.checkAccess(p, path.Join(p.dir, rel), forReading) != nil {
 		return false
 	}
 	start, err := p.head(textfile.BinaryProbe)
@@ -106,7 +109,7 @@ func (w *Workspace) find(ctx context.Context, args findArgs) (string, error) {
 	}
 	found := newListing(args.Limit, 1000)
 	for _, file := range s.expand(ctx, files) {
-		if !s.wants(file) {
+		if !s.wants(file) || s.at.source && !w.config.Sandbox.IsSource(path.Join(s.at.dir, file)) {
 			continue
 		}
 		// The index still lists a file that the step has deleted.
@@ -123,6 +126,7 @@ type search struct {
 	folder bool
 	glob   string
 	negate bool
+	hidden []string // folders
 }
 
 func (w *Workspace) startSearch(ctx context.Context, name, glob string) (search, error) {
@@ -146,13 +150,16 @@ func (w *Workspace) startSearch(ctx context.Context, name, glob string) (search,
 		s.at.root.Close()
 		return s, s.at.explain(err)
 	}
-	s.folder = info.IsDir()
+	s.folder, s.hidden = info.IsDir(), w.runsToHide(s.at, glob)
 	return s, nil
 }
 
 // wants matches the glob against the end of a path, so that it may be written
 // from the root, from the folder searched, or as a bare name.
 func (s search) wants(file string) bool {
+	if disk.Within(file, s.hidden...) {
+		return false
+	}
 	return s.glob == "" || doublestar.MatchUnvalidated(s.glob, file) != s.negate
 }
 
@@ -183,4 +190,62 @@ func (s search) expand(ctx context.Context, names []string) []string {
 	}
 	slices.Sort(files)
 	return slices.Compact(files)
+}
+
+type lsArgs struct {
+	Path  string `json:"path"`
+	Limit int    `json:"limit"`
+}
+
+func (w *Workspace) ls(ctx context.Context, args lsArgs) (string, error) {
+	p, err := w.locate(ctx, args.Path, forReading)
+	if err != nil {
+		return "", err
+	}
+	defer p.root.Close()
+	if info, err := p.root.Stat(p.rel); err != nil {
+		return "", p.explain(err)
+	} else if !info.IsDir() {
+		return args.Path, nil
+	}
+	entries, err := fs.ReadDir(p.root.FS(), p.rel)
+	if err != nil {
+		return "", p.explain(err)
+	}
+	names := newListing(args.Limit, 500)
+	for _, entry := range entries {
+		name := entry.Name()
+		if entry.IsDir() {
+			name += "/"
+		}
+		hidden := isGitDir(entry.Name()) || w.holdsOnlyRuns(p, path.Join(p.rel, entry.Name()))
+		if !hidden && !names.add(name) {
+			break
+		}
+	}
+	return names.result("entries", "raise limit or use find"), nil
+}
+
+// runsToHide returns the folder of the runs' own files, unless a search at p
+// asks for it. They repeat the task, so they would match most searches.
+func (w *Workspace) runsToHide(p location, glob string) []string {
+	runs := path.Dir(w.config.RunDir)
+	if w.config.RunDir == "" || !p.worktree || disk.Within(p.rel, runs) || strings.Contains(glob, runs) {
+		return nil
+	}
+	return []string{runs}
+}
+
+// holdsOnlyRuns reports whether an entry of the folder at p is there only for the runs' files.
+func (w *Workspace) holdsOnlyRuns(p location, rel string) bool {
+	for _, runs := range w.runsToHide(p, "") {
+		if rel == path.Dir(runs) {
+			entries, _ := fs.ReadDir(p.root.FS(), rel) // what cannot be read is shown
+			return len(entries) == 1 && entries[0].Name() == path.Base(runs)
+		}
+		if rel == runs {
+			return true
+		}
+	}
+	return false
 }

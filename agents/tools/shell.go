@@ -131,16 +131,20 @@ func (w *Workspace) temp() *os.Root {
 	return w.shell.temp
 }
 
+// sandbox is that of the commands, or nil while none is open.
+func (w *Workspace) sandbox() *sandbox.Sandbox {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.shell == nil {
+		return nil
+	}
+	return w.shell.box
+}
+
 // view returns the folder that holds the worktree as commands see it, if that
 // differs at rel: dependencies are mounted only in the sandbox.
 func (w *Workspace) view(ctx context.Context, rel string) (string, error) {
-	c := w.config
-	w.mu.Lock()
-	var box *sandbox.Sandbox
-	if w.shell != nil {
-		box = w.shell.box
-	}
-	w.mu.Unlock()
+	c, box := w.config, w.sandbox()
 	if box == nil && c.Provide != nil && w.onlyInCheckout(rel) {
 		var err error
 		if box, err = w.openSandbox(ctx); err != nil {

@@ -24,8 +24,12 @@ type Tool struct {
 	models.ToolSpec
 	// Concurrent says that it only reads, so calls may run side by side.
 	Concurrent bool
-	// Repeatable says that it is safe to run again after a crash.
+	// Repeatable says that it is safe to run again after a crash, but for the
+	// calls that OnlyOnce, if set, picks out.
 	Repeatable bool
+	OnlyOnce   func(args json.RawMessage) bool
+	// Repair, if set, returns the arguments that Call takes these to mean.
+	Repair func(args json.RawMessage) json.RawMessage
 	// Ref is "mcp:server/tool" for the tool of an MCP server.
 	Ref string
 	// Call runs the tool. An error other than a Halt is a result for the model.
@@ -102,10 +106,6 @@ var jsonTypes = map[reflect.Kind]string{
 // ReadOnly marks t as a tool that changes nothing.
 func ReadOnly(t Tool) Tool {
 	t.Concurrent = true
-	return repeatable(t)
-}
-
-func repeatable(t Tool) Tool {
 	t.Repeatable = true
 	return t
 }
@@ -122,7 +122,7 @@ func (h Halt) Unwrap() error { return h.Err }
 // Summary describes a call in one line that is safe for a terminal, such as
 // "read auth.go".
 func Summary(name, args string) string {
-	subjects := gjson.GetMany(args, "command", "pattern", "path", "query", "url", "agent", "reason")
+	subjects := gjson.GetMany(args, "command", "pattern", "path", "paths.0", "query", "url", "agent", "reason")
 	if i := slices.IndexFunc(subjects, func(r gjson.Result) bool { return r.Str != "" }); i >= 0 {
 		name += " " + subjects[i].Str
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"gitbaton/agents/tools/syntax"
 	"gitbaton/agents/tools/textfile"
 )
 
@@ -15,59 +16,78 @@ import (
 const maxEditSize = 32 << 20
 
 type writeArgs struct {
-	Path    string `json:"path"`
-	Content string `json:"content"`
+	Path      string `json:"path"`
+	Content   string `json:"content"`
+	Append    bool   `json:"append"`
+	Overwrite bool   `json:"overwrite"`
 }
 
 func (w *Workspace) write(ctx context.Context, args writeArgs) (string, error) {
-	note, err := w.unmask(ctx, args.Path, &args.Content)
+	texts, verb := []*string{&args.Content}, "Wrote "
+	if args.Append {
+		texts, verb = []*string{new(""), &args.Content}, "Appended to "
+	}
+	note, err := w.unmask(ctx, args.Path, texts...)
 	if err != nil {
 		return "", err
 	}
-	result := "Wrote " + args.Path
-	content := func(p location) (string, error) {
-		return args.Content, p.explain(p.root.MkdirAll(filepath.Dir(p.rel), 0o777))
-	}
-	store := func(p location, text string) error {
-		old, err := p.load()
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+	result := verb + args.Path
+	var old string
+	content := func(p location) (text string, err error) {
+		if old, err = p.load(); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return "", err
 		}
-		data, err := textfile.Rewrite(old, text)
-		if err != nil {
-			return fmt.Errorf("%s is unchanged: %w", p.name, err)
+		held, err := textfile.Text(old)
+		if err == nil && !args.Append && !args.Overwrite {
+			err = w.checkSeen(ctx, p, held)
+		}
+		text, unnumbered := textfile.Unnumber(args.Content, held)
+		if unnumbered {
+			note += unnumberedNote
+		}
+		if err == nil && args.Append {
+			text, err = textfile.Append(old, text)
+		}
+		return text, p.unchanged(err)
+	}
+	store := func(p location, text string) (err error) {
+		data := text
+		if !args.Append {
+			if data, err = textfile.Rewrite(old, text); err != nil {
+				return p.unchanged(err)
+			}
 		}
 		if data != text {
 			result += ", in the encoding and line ends that it had; only a command converts those"
 		}
+		if err := p.root.MkdirAll(filepath.Dir(p.rel), 0o777); err != nil {
+			return p.explain(err)
+		}
+		note += syntaxNote(p, old, data)
 		return p.store(data)
 	}
-	err = w.change(ctx, args.Path, true, content, store)
+	err = w.change(ctx, args.Path, !args.Append, content, store)
 	return result + note, err
 }
 
-type editArgs struct {
-	Path  string          `json:"path"`
-	Edits []textfile.Edit `json:"edits"`
+const unnumberedNote = "\n[The line numbers that you copied were left out]"
+
+// unchanged words the reason for which a file is left as it was, if there is one.
+func (p location) unchanged(reason error) error {
+	if reason == nil {
+		return nil
+	}
+	return fmt.Errorf("%s is unchanged: %w", p.name, reason)
 }
 
-func (w *Workspace) edit(ctx context.Context, args editArgs) (string, error) {
-	note, err := w.unmask(ctx, args.Path, args.texts()...)
-	if err != nil {
-		return "", err
+// syntaxNote points out a change to a file's bytes after which it no longer parses.
+func syntaxNote(p location, old, data string) string {
+	before, _ := textfile.Text(old) // both have been decoded before
+	after, _ := textfile.Text(data)
+	if err := syntax.Broken(p.rel, before, after); err != nil {
+		return fmt.Sprintf("\n[The change is made, but now %s does not parse: %v]", p.name, err)
 	}
-	content := func(p location) (string, error) {
-		old, err := p.load()
-		if err != nil {
-			return "", err
-		}
-		text, err := textfile.Replace(old, args.Edits)
-		if err != nil {
-			return "", fmt.Errorf("%s is unchanged: %w", p.name, err)
-		}
-		return text, nil
-	}
-	return "Edited " + args.Path + note, w.change(ctx, args.Path, false, content, location.store)
+	return ""
 }
 
 // load returns the bytes of a file that is to be changed.
@@ -90,7 +110,7 @@ func (w *Workspace) change(ctx context.Context, name string, rewrite bool, conte
 	w.writing.Lock()
 	defer w.writing.Unlock()
 	w.touched.Store(true)
-	if memory := w.config.Memory; memory.Is(filepath.Join(p.root.Name(), p.rel)) {
+	if memory := w.config.Memory; memory.Is(filepath.Join(p.dir, p.rel)) {
 		return memory.Change(ctx, rewrite, func() (string, error) { return content(p) }, func(text string) error { return store(p, text) })
 	}
 	text, err := content(p)

@@ -116,6 +116,10 @@ func scriptModel(ts *testscript.TestScript, _ bool, args []string) {
 		}
 		if call, ok := strings.CutPrefix(text, "@"); ok {
 			name, arguments, _ := strings.Cut(call, " ")
+			// Most scripts only want a file changed, and would gain nothing by reading it first.
+			if name == "write" && !strings.Contains(arguments, `"overwrite"`) {
+				arguments = strings.Replace(arguments, "{", `{"overwrite":true,`, 1)
+			}
 			reply.Calls = []modeltest.Call{{Name: name, Args: arguments}}
 		} else if status, ok := strings.CutPrefix(text, "!"); ok {
 			reply.Status, err = strconv.Atoi(status)

@@ -35,6 +35,10 @@ type response struct {
 	Wanted   []string   `json:"wanted,omitempty"`
 	WantsAll bool       `json:"wantsAll,omitempty"`
 
+	// Content is a tool's result, and Repaired holds the arguments of each call of a reply.
+	Content  []session.Block   `json:"content,omitempty"`
+	Repaired []json.RawMessage `json:"repaired,omitempty"`
+
 	Excluded   string `json:"excluded,omitempty"`
 	AnswerTool string `json:"answerTool,omitempty"`
 	IdleMs     int64  `json:"idleMs,omitempty"`
@@ -106,7 +110,7 @@ func (b *bridge) serve(ctx context.Context) (done bool, err error) {
 					end(err)
 					return
 				}
-				b.respond(q, response{Text: result.Text(), IsError: result.IsError})
+				b.respond(q, response{Content: session.Blocks(*result), IsError: result.IsError})
 			})
 			continue
 		}
@@ -140,7 +144,7 @@ func (b *bridge) answer(ctx context.Context, q question) (answer response, done 
 	case "stalled":
 		err = b.unavailable(fmt.Sprintf("stalled: nothing arrived for %s, keep-alives aside", b.job.Registry.IdleLimit()))
 	case "message":
-		err = b.record(q.Message)
+		answer.Repaired, err = b.repaired(q.Message), b.record(q.Message)
 	case "call":
 		answer.Text, err = b.conversation.Calls.Begin(q.Call.Call())
 	case "turn":
@@ -191,6 +195,19 @@ func (b *bridge) record(p *session.Message) error {
 		return b.conversation.AddReply(m)
 	}
 	return b.conversation.Transcript.Add(m)
+}
+
+// repaired mends a reply's calls before Pi holds them to their schemas. Null stands for one that is not JSON.
+func (b *bridge) repaired(p *session.Message) (all []json.RawMessage) {
+	m, _ := p.Decode()
+	for _, call := range m.Calls() {
+		args := b.conversation.Calls.Arguments(call)
+		if !json.Valid(args) {
+			args = nil
+		}
+		all = append(all, args)
+	}
+	return all
 }
 
 // priced tells a cost that is unknown from one that is nothing: Pi gives 0 for both.

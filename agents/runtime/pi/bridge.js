@@ -92,6 +92,15 @@ export default async function (pi) {
 		});
 	});
 
+	// Pi checks arguments against the schema with no chance to wait, so git-baton mends them when it gets the reply.
+	const repairs = new Map();
+	const repairKey = (name, args) => JSON.stringify([name, args]);
+	const noteRepairs = (reply, repaired = []) => {
+		repairs.clear();
+		const calls = reply.content.filter(({ type }) => type === "toolCall");
+		calls.forEach((call, i) => call.name !== answerTool && repairs.set(repairKey(call.name, call.arguments), repaired[i]));
+	};
+
 	// Registered at load, a name that another extension also has would be an error.
 	pi.on("session_start", () => {
 		for (const { name, description, parameters, concurrent } of tools) {
@@ -101,10 +110,11 @@ export default async function (pi) {
 				description,
 				parameters,
 				executionMode: concurrent ? "parallel" : "sequential",
+				prepareArguments: (args) => repairs.get(repairKey(name, args)) ?? args,
 				async execute(id, args) {
-					const { text = "", isError } = await ask("execute", { call: { id, name, arguments: args } });
-					if (isError) throw new Error(text);
-					return { content: [{ type: "text", text }], details: {} };
+					const { content, text, isError } = await ask("execute", { call: { id, name, arguments: args } });
+					if (isError) throw new Error(text ?? content[0].text);
+					return { content, details: {} };
 				},
 			});
 		}
@@ -139,7 +149,10 @@ export default async function (pi) {
 	let prompted = false;
 	pi.on("message_end", async ({ message }) => {
 		if (message.role === "user" && !prompted) prompted = true;
-		else if (message.role !== "system" && message.customType !== OURS) await ask("message", { message: asWritten(message) });
+		else if (message.role !== "system" && message.customType !== OURS) {
+			const { repaired } = await ask("message", { message: asWritten(message) });
+			if (message.role === "assistant") noteRepairs(message, repaired);
+		}
 	});
 
 	pi.on("turn_end", async () => {

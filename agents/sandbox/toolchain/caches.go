@@ -19,7 +19,7 @@ func (s *Set) findCaches() {
 	goPath := append(filepath.SplitList(s.lookups.Get("GOPATH")), filepath.Join(home, "go"))[0]
 	modules := s.at("GOMODCACHE", goPath, "pkg/mod")
 	add("go", Cache{Path: s.at("GOCACHE", shared, "go-build"), Variables: []string{"GOCACHE"}})
-	add("go", Cache{Path: modules, Variables: []string{"GOMODCACHE"}})
+	add("go", Cache{Path: modules, Variables: []string{"GOMODCACHE"}, HoldsSource: true})
 	if downloads := filepath.Join(modules, "cache/download"); exists(downloads) {
 		s.GoDownloads = downloads
 	}
@@ -37,7 +37,7 @@ func (s *Set) findCaches() {
 
 	cargo, gradle := s.cargoHome(), s.gradleHome()
 	s.Homes["CARGO_HOME"], s.Homes["GRADLE_USER_HOME"] = cargo, gradle
-	add("cargo", Cache{Path: filepath.Join(cargo, "registry"), SeedFor: "Cargo.toml"})
+	add("cargo", Cache{Path: filepath.Join(cargo, "registry"), SeedFor: "Cargo.toml", HoldsSource: true})
 	add("", Cache{Path: filepath.Join(cargo, "git"), SeedFor: "Cargo.toml"})
 	add("mvn", Cache{Path: cmp.Or(s.setting("localRepository"), filepath.Join(home, ".m2/repository")), SeedFor: "pom.xml"})
 	add("", Cache{Path: filepath.Join(home, ".m2/wrapper"), SeedFor: "mvnw"})

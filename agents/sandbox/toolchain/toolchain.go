@@ -54,6 +54,8 @@ type Cache struct {
 	// SeedFor names a file. In a project that has it, a cache that takes this
 	// one's place starts with its content, so that nothing is downloaded twice.
 	SeedFor string
+	// HoldsSource says that dependencies lie in it unpacked, for agents to read.
+	HoldsSource bool
 }
 
 // Find reads the user's variables and files. It runs no program.

@@ -21,7 +21,7 @@ var (
 	// otherNumber is as cat -n, grep -n and other agents' tools write it.
 	otherNumber = source.Pattern(`(?m)^ *(\d+)(?:\t|→|[:|] ?)`)
 	// footer is the note with which read ends.
-	footer = source.Pattern(`(?m)^\[(Lines \d+-\d+ of \d+.*|\d+ lines? in all)\]\n?\z`)
+	footer = source.Pattern(`(?m)^\[(Lines [\d, -]+ of \d+.*|\d+ lines? in all)\]\n?\z`)
 )
 
 // Unnumber returns text that is meant for a file without the line numbers that
