@@ -48,7 +48,7 @@ type bashArgs struct {
 func (w *Workspace) bash(ctx context.Context, args bashArgs) (string, error) {
 	visit(ctx, filepath.Clean(w.config.Cwd))
 	seconds := min(args.Timeout, (24 * time.Hour).Seconds())
-	outcome, err := w.Shell(ctx, args.Command, time.Duration(seconds*float64(time.Second)))
+	outcome, err := w.Shell(ctx, w.sparingRunFolder(args.Command), time.Duration(seconds*float64(time.Second)))
 	if err == nil && outcome.ExitCode != 0 {
 		err = errors.New(withNote(outcome.Output, fmt.Sprintf("Exit code %d", outcome.ExitCode)))
 	}

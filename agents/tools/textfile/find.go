@@ -206,9 +206,10 @@ func (f *finder) notFound(old, fresh string) *Mismatch {
 }
 
 // nearest finds the run of lines that shares the most triples of bytes with
-// old, by Dice's coefficient, in one pass.
+// old, in one pass. What a run has besides counts
+// for little, since old may be a part of a line.
 func (index lineIndex) nearest(old string) (best Lines, found bool) {
-	const leastLikeness = 0.3
+	const leastLikeness, extraWeight = 0.3, 0.2
 	lines := strings.Split(strings.TrimSpace(old), "\n")
 	// lacking counts how often the run lacks each triple of old; it is negative where the run has more.
 	lacking, wanted := map[string]int{}, 0
@@ -233,7 +234,7 @@ func (index lineIndex) nearest(old string) (best Lines, found bool) {
 		if i >= len(lines) {
 			count(index.lines[i-len(lines)], -1)
 		}
-		if score := 2 * float64(shared) / float64(wanted+size); score > likeness {
+		if score := float64(shared) / (float64(wanted) + extraWeight*float64(size-shared)); score > likeness {
 			best, likeness, found = Lines{max(i+2-len(lines), 1), i + 1}, score, true
 		}
 	}
