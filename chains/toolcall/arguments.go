@@ -43,6 +43,8 @@ type Arguments struct {
 	Concurrency int            `json:"concurrency"`
 	From        string         `json:"from"`
 	Verify      string         `json:"verify"`
+	BestOf BestOf `json:"bestOf"`
+	Approve []string `json:"approve"`
 	Async       bool           `json:"async"`
 	Clarify     *bool          `json:"clarify"`
 	Edits       []Edit         `json:"edits"`
@@ -57,6 +59,12 @@ type Arguments struct {
 	Message string `json:"message"`
 	Wait    bool   `json:"wait"`
 	Squash  bool   `json:"squash"`
+	Resolve bool `json:"resolve"`
+	Force bool `json:"force"`
+	Paths []string `json:"paths"`
+	Command string `json:"command"`
+	// With holds new texts for handoffs, by name.
+	With map[string]string `json:"with"`
 	// AgentScope says in whose settings an agent is disabled.
 	AgentScope agents.Scope `json:"agentScope"`
 
@@ -64,6 +72,21 @@ type Arguments struct {
 	Options map[string]json.RawMessage `json:"-"`
 	// Given names the arguments that say something.
 	Given []string `json:"-"`
+}
+
+// BestOf is a number of attempts, or their models, as --best-of takes them.
+type BestOf string
+
+// UnmarshalJSON takes a number too, as models give one whatever the schema says.
+func (b *BestOf) UnmarshalJSON(data []byte) error {
+	switch value := gjson.ParseBytes(data); {
+	case value.Type == gjson.Null || value.Raw == "0":
+	case value.Type == gjson.String || value.Type == gjson.Number:
+		*b = BestOf(value.String())
+	default:
+		return errors.New(`bestOf is a number of attempts, or models as in "modelA,modelB"`)
+	}
+	return nil
 }
 
 // Edit changes one step of a plan.
@@ -78,7 +101,7 @@ type Edit struct {
 // entryOptions may stand beside agent or tasks. The chain's parser reads them.
 func entryOptions() []string {
 	return []string{
-		"acceptance", "cwd", "failFast", "label", "output", "outputMode", "outputSchema", "progress", "reads", "skill", "skills", "toolBudget",
+		"acceptance", "cwd", "failFast", "label", "output", "outputMode", "outputSchema", "pick", "progress", "reads", "skill", "skills", "toolBudget",
 	}
 }
 

@@ -63,20 +63,28 @@ func (a *App) Runs(ctx context.Context, limit int) ([]audit.Summary, error) {
 // Pending is what a run has left for the user to answer or to land.
 type Pending struct {
 	Questions []engine.Question
+	// Approval is nil unless the run waits for one.
+	Approval *engine.Approval
 	Changes   []gitops.FileStat
 }
 
-// Pending reads the run's open questions and its diffstat.
+// Pending reads the run's open questions, the approval that it waits for, and its diffstat.
 func (s RunState) Pending(ctx context.Context) (Pending, error) {
 	questions, err := engine.Questions(s.Run)
 	if err != nil {
 		return Pending{}, fmt.Errorf("read the questions of run %s: %w", s.Run.ID, err)
 	}
-	changes, err := s.Run.DiffStat(ctx)
+	pending := Pending{Questions: questions}
+	if approval, waits, err := engine.Awaited(s.Run); err != nil {
+		return pending, err
+	} else if waits && s.Summary.Status != trail.Running {
+		pending.Approval = &approval
+	}
+	pending.Changes, err = s.Run.DiffStat(ctx)
 	if err != nil {
 		err = fmt.Errorf("count the changes of run %s: %w", s.Run.ID, err)
 	}
-	return Pending{Questions: questions, Changes: changes}, err
+	return pending, err
 }
 
 // Landed reports whether the run is done and has changes that are on its branch.

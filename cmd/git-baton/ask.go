@@ -37,6 +37,12 @@ func ask(c *cli.Context, env *Env, words []string) error {
 	if !c.Bool("yes") && !c.Bool("land") {
 		supervisor.Confirm = env.confirmLanding
 	}
+	if !c.Bool("yes") {
+		supervisor.ConfirmDrop = func(name string) error { return env.confirm("Drop run "+name+"?", "drop "+name) }
+	}
+	supervisor.ConfirmForce = func(run *trail.Run) error {
+		return env.confirm("Run "+string(run.ID)+" is not ready. Land it all the same?", "land --force "+run.ID.Short())
+	}
 	if c.Bool("clarify") && !env.UI.Interactive() {
 		return ui.ErrClarifyNeedsTerminal
 	}
@@ -61,6 +67,14 @@ func (env *Env) confirmLanding(run *trail.Run, changes []gitops.FileStat) error 
 		}
 	}
 	return errors.New("the user has not confirmed the landing, so nothing changed. Do not try again; they can run `git baton land " + run.ID.Short() + "`")
+}
+
+// confirm fails unless a person at the terminal says yes.
+func (env *Env) confirm(question, command string) error {
+	if env.UI.Interactive() && env.UI.Confirm(question) {
+		return nil
+	}
+	return errors.New("the user has not confirmed that, so nothing changed. Do not try again; they can run `git baton " + command + "`")
 }
 
 // printOutcome prints the model's answer, and then how its runs really stand.
@@ -109,7 +123,8 @@ func exitForOutcome(ctx context.Context, outcome subagent.Outcome, err error) er
 		return exitError{exitFailed, errors.New("nothing was landed; `git baton land` does that, or says what is in the way")}
 	}
 	for _, run := range outcome.Runs {
-		if run.Status != trail.Done && run.Status != trail.Running {
+		followed := slices.ContainsFunc(outcome.Runs, func(later audit.Summary) bool { return slices.Contains(later.Line, run.ID) })
+		if run.Status != trail.Done && run.Status != trail.Running && !followed {
 			return exitFor(ctx, run.Status)
 		}
 	}

@@ -17,6 +17,7 @@ func mcpCommand(env *Env) *cli.Command {
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "default-model", Usage: "use `MODEL` for agents that name none"},
 			&cli.StringFlag{Name: "session", Usage: "the Pi session `FILE` that agents fork, read at each run"},
+			switchFlag("allow-force", "let a call land work that is not ready, for a host that asks you before each"),
 		},
 		Action: env.action(0, 0, serveMCP),
 	}
@@ -27,6 +28,9 @@ func serveMCP(c *cli.Context, env *Env, _ []string) error {
 	supervisor.Defaults.Run.Options.DefaultModel = c.String("default-model")
 	if file := c.String("session"); file != "" {
 		supervisor.Conversation = func() ([]models.Message, error) { return session.Read(file) }
+	}
+	if c.Bool("allow-force") {
+		supervisor.ConfirmForce = func(*trail.Run) error { return nil }
 	}
 	surviveClosedOutput()
 	return mcp.Serve(c.Context, supervisor, version(), env.UI.In, env.UI.Out)

@@ -88,7 +88,7 @@ func printStatus(c *cli.Context, env *Env, state app.RunState) error {
 
 func readRunStatus(ctx context.Context, state app.RunState) (ui.RunStatus, error) {
 	pending, err := state.Pending(ctx)
-	shown := ui.RunStatus{Summary: state.Summary, Changes: pending.Changes, Questions: pending.Questions}
+	shown := ui.RunStatus{Summary: state.Summary, Changes: pending.Changes, Questions: pending.Questions, Approval: pending.Approval}
 	if err == nil {
 		shown.Landed, err = state.Landed(ctx, pending)
 	}

@@ -1,7 +1,7 @@
 // Written by `git baton init --pi`, which replaces this file while this line stands.
 //
-// It gives Pi /run, /chain, /parallel, /run-chain and the subagent tool. Each
-// is a call to `git-baton mcp`; here is only what shows them in Pi.
+// It gives Pi /run, /chain, /parallel, /run-chain, /continue, /redo and the
+// subagent tool. Each is a call to `git-baton mcp`; here is only what shows them.
 import { spawn } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -15,7 +15,16 @@ const COMMANDS = {
 	chain: 'Run agents in order: /chain scout "scan" -> planner -> worker',
 	parallel: 'Run agents side by side: /parallel reviewer "security" -> reviewer "speed"',
 	"run-chain": "Run a saved chain: /run-chain implement -- the task",
+	continue: "Have more done on the last run: /continue also handle an empty name",
+	redo: "Run the last run anew from a step: /redo planner keep the old API",
 };
+
+// argumentsOf returns the call that a typed command stands for.
+function argumentsOf(name, words) {
+	if (name === "continue") return { action: name, message: words };
+	const [, step, message] = /^\s*(\S*)\s*(.*)$/s.exec(words);
+	return name === "redo" ? { action: name, step, message } : { expression: `/${name} ${words}` };
+}
 
 // plain replaces what a terminal would obey in the words of agents and files.
 const plain = (text) => text.replaceAll("\r\n", "\n").replace(/[^\P{Cc}\n\t]|\p{Bidi_Control}/gu, "\ufffd");
@@ -65,6 +74,9 @@ async function call(args, ctx, { signal, show } = {}) {
 		writeFileSync(session, entries.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
 		const flags = [`--session=${session}`];
 		if (ctx.model) flags.push(`--default-model=${ctx.model.provider}/${ctx.model.id}`);
+		if (args.force && ctx.hasUI && (await ctx.ui.confirm("Land work that is not ready?", plain(`Run ${args.id ?? "last"}`), { signal }))) {
+			flags.push("--allow-force");
+		}
 		const latest = new Map();
 		const onProgress = (line) => show?.([...latest.set(line.split(": ")[0], line).values()].slice(-8));
 		const result = await request("tools/call", { name: "subagent", arguments: args }, { cwd: ctx.cwd, flags, signal, onProgress });
@@ -92,6 +104,29 @@ async function clarified(args, ctx, options) {
 		const replanned = await call({ ...args, edits: changed }, ctx, options);
 		if (replanned.isError) ctx.ui.notify(replanned.text, "error");
 		else [edits, result] = [changed, replanned];
+	}
+	return result;
+}
+
+// decided has the user approve, edit or send back each step that waits for them.
+async function decided(result, ctx, options) {
+	while (result.approval && ctx.hasUI) {
+		options.hide?.();
+		const { step, handoff, text } = result.approval;
+		const choices = ["Approve", ...(handoff ? [`Edit ${handoff}`] : []), "Send it back", "Decide later"];
+		const choice = await ctx.ui.select(plain(`${text}\n\nApprove ${handoff ?? "the answer"} of ${step}?`), choices, options);
+		if (!choice || choice === "Decide later") break;
+		let args = { action: "resume" };
+		if (choice === "Send it back") {
+			const message = await ctx.ui.input(`A note for ${step}`, undefined, options);
+			if (!message?.trim()) continue;
+			args = { action: "continue", step, message };
+		} else if (choice !== "Approve") {
+			const edited = await ctx.ui.editor(plain(handoff), plain(text));
+			if (!edited?.trim()) continue;
+			args.with = { [handoff]: edited };
+		}
+		result = await call({ ...args, id: result.run.id }, ctx, options);
 	}
 	return result;
 }
@@ -126,18 +161,22 @@ export default function (pi) {
 				ctx.ui.setWidget(OURS, [...lines, "Esc stops it and keeps its work"]);
 			},
 		};
-		const watched = (running) =>
-			running.catch(failure).finally(() => {
-				deafen?.();
-				deafen = undefined;
-				if (!session.aborted) ctx.ui.setWidget(OURS, undefined);
-			});
-		let result = await watched(clarified({ expression: `/${name} ${words}` }, ctx, shown));
+		shown.hide = () => {
+			deafen?.();
+			deafen = undefined;
+			if (!session.aborted) ctx.ui.setWidget(OURS, undefined);
+		};
+		const carryOn = (args) =>
+			clarified(args, ctx, shown)
+				.then((result) => decided(result, ctx, shown))
+				.catch(failure)
+				.finally(shown.hide);
+		let result = await carryOn(argumentsOf(name, words));
 		while (result.questions && ctx.hasUI) {
 			const [{ step, text }] = result.questions;
 			const message = await ctx.ui.input(`${step} asks: ${plain(text)}`);
 			if (!message?.trim()) break;
-			result = await watched(call({ action: "reply", id: result.run.id, step, message }, ctx, shown));
+			result = await carryOn({ action: "reply", id: result.run.id, step, message });
 		}
 		if (session.aborted) return; // there is no conversation left to tell
 		if (result.isError && !result.run && ctx.hasUI) return ctx.ui.notify(result.text, "error");
@@ -151,7 +190,7 @@ export default function (pi) {
 	async function complete(name, typed) {
 		const place = name.startsWith("run") ? /^(\s*)([\w.-]*)$/ : /^(\s*|(?:[^"']|"[^"]*"|'[^']*')*(?:->|[|(])\s*)([\w.-]*)$/;
 		const [, before, word] = place.exec(typed) ?? [];
-		if (before === undefined || !here) return null;
+		if (before === undefined || !here || !argumentsOf(name, "").expression) return null;
 		if (!offers) {
 			offers = request("tools/call", { name: "subagent", arguments: { action: "list" } }, { cwd: here.cwd }).catch(() => ({}));
 			setTimeout(() => (offers = undefined), 5000).unref();
@@ -185,7 +224,7 @@ export default function (pi) {
 			parameters: spec.inputSchema,
 			async execute(_id, args, signal, onUpdate, ctx) {
 				const show = (lines) => onUpdate?.({ content: [{ type: "text", text: lines.join("\n") }], details: {} });
-				const result = await clarified(args, ctx, { signal, show });
+				const result = await decided(await clarified(args, ctx, { signal, show }), ctx, { signal, show });
 				if (result.isError) throw new Error(result.text);
 				if (args.action !== "status") follow(result, ctx, { triggerTurn: true, deliverAs: "followUp" });
 				return { content: [{ type: "text", text: result.text }], details: { run: result.run?.id } };

@@ -71,6 +71,8 @@ type supervision struct {
 	allotted map[trail.ID]spend.Amount
 	// waiting says that the last result needs the user.
 	waiting bool
+	// unapproved says that one of its runs has paused for approval since the user last spoke.
+	unapproved bool
 }
 
 // Ask has a model supervise until the task is done or needs the user. Agents
@@ -135,13 +137,15 @@ func (s *Supervisor) Ask(ctx context.Context, a *app.App, request AskRequest) (O
 // pause, where a context's deadline would stop them.
 func (r *supervision) tool(noDeadline context.Context) tools.Tool {
 	r.supervisor.OnDetails = func(details Details) {
-		r.waiting = len(details.Questions) > 0 || details.Plan != nil && !r.supervisor.Defaults.DryRun
+		r.waiting = len(details.Questions) > 0 || details.Approval != nil || details.Plan != nil && !r.supervisor.Defaults.DryRun
 		if details.triedLanding {
 			r.outcome.Refused = !details.landed
 		}
+		r.outcome.Runs = slices.DeleteFunc(r.outcome.Runs, func(old audit.Summary) bool { return old.ID == details.dropped })
 		same := func(old audit.Summary) bool { return old.ID == details.Run.ID }
 		if run := details.Run; run != nil && (details.ran || slices.ContainsFunc(r.outcome.Runs, same)) {
 			r.outcome.Runs = append(slices.DeleteFunc(r.outcome.Runs, same), *run)
+			r.unapproved = r.unapproved || details.Approval != nil
 		}
 	}
 	r.supervisor.Frontend.BeforeRun = r.allot
@@ -150,6 +154,10 @@ func (r *supervision) tool(noDeadline context.Context) tools.Tool {
 	tool.Call = func(ctx context.Context, arguments json.RawMessage) (string, error) {
 		if err := r.checkLimits(ctx); err != nil {
 			return "", tools.Halt{Err: err}
+		}
+		if r.unapproved && goesOn(gjson.GetBytes(arguments, "action").Str) {
+			r.waiting = true
+			return "", errors.New("a run waits for the user's approval, and they have not answered. End your turn with what they are to approve")
 		}
 		if !r.deadline.IsZero() {
 			r.supervisor.Defaults.Mode.Timeout = max(time.Until(r.deadline).Round(time.Millisecond), time.Millisecond)
@@ -183,7 +191,10 @@ func (r *supervision) allot(x *engine.Execution, background bool) {
 func (r *supervision) reclaim(ctx context.Context) error {
 	for id, allotted := range r.allotted {
 		state, err := r.app.Status(context.WithoutCancel(ctx), app.StatusRequest{Run: string(id)})
-		if err != nil {
+		if errors.Is(err, trail.ErrNoRun) { // it was dropped, and all its share stays counted
+			delete(r.allotted, id)
+			continue
+		} else if err != nil {
 			return fmt.Errorf("read what run %s has cost: %w", id, err)
 		}
 		if state.Summary.Status != trail.Running {
@@ -217,5 +228,7 @@ func (r *supervision) consult(ctx context.Context, reply models.Message) (string
 		return "", nil
 	}
 	words, err := r.request.Consult(ctx, reply.Answer())
-	return strings.TrimSpace(words), err
+	words = strings.TrimSpace(words)
+	r.unapproved = r.unapproved && words == ""
+	return words, err
 }

@@ -27,13 +27,13 @@ const (
 // describeResult says what came of starting or resuming a run. A run that
 // failed is an error, with the same text.
 func (c *call) describeResult(ctx context.Context, result app.Result, output *runOutput, err error) (string, error) {
-	if errors.As(err, new(unapprovedError)) {
-		command := "trust"
-		if result.Refused != "" {
-			command = "resume " + string(result.Refused)
-		}
-		err = fmt.Errorf("%w\nThat is theirs alone to give, with `git baton %s` in their own terminal", err, command)
+	command := "trust"
+	if result.Refused != "" {
+		command = "resume " + string(result.Refused)
+	} else if goesOn(c.args.Action) {
+		command = c.args.Action
 	}
+	err = theirsToApprove(err, command)
 	if result.Run == nil {
 		return "", err
 	}
@@ -48,6 +48,14 @@ func (c *call) describeResult(ctx context.Context, result app.Result, output *ru
 		return "", errors.Join(errors.New(strings.TrimSpace(text)), err, readErr)
 	}
 	return text, nil
+}
+
+// theirsToApprove adds to the error of a missing approval the command that gives it.
+func theirsToApprove(err error, command string) error {
+	if !errors.As(err, new(unapprovedError)) {
+		return err
+	}
+	return fmt.Errorf("%w\nThat is theirs alone to give, with `git baton %s` in their own terminal", err, command)
 }
 
 // describeLanding says how a run landed, or adds to err what the user's hooks printed.
@@ -66,7 +74,11 @@ func (c *call) describeLanding(id trail.ID, landed land.Result, hookOutput strin
 		return fmt.Sprintf("Applied %s to the user's files and left it uncommitted: it builds on their uncommitted changes to %s. %s",
 			id, trail.ShortList(landed.Overlap), undo), nil
 	}
-	return fmt.Sprintf("Landed %s on %s (%s, %.7s). %s", id, branch, landed.Method, landed.Commit, undo), nil
+	var left string
+	if len(landed.Left) > 0 {
+		left = "Not landed: " + trail.ShortList(landed.Left) + ". "
+	}
+	return fmt.Sprintf("Landed %s on %s (%s, %.7s). %s%s", id, branch, landed.Method, landed.Commit, left, undo), nil
 }
 
 // describeRun gives a run's answer, its id, its diffstat and the next call.
@@ -77,7 +89,7 @@ func (c *call) describeRun(ctx context.Context, state app.RunState) (string, err
 	if summary.Status == trail.Running {
 		questions = nil // it can take no answer before it has paused
 	}
-	c.details.Run, c.details.Questions = &summary, questions
+	c.details.Run, c.details.Questions, c.details.Approval = &summary, questions, pending.Approval
 	var text strings.Builder
 	if summary.Status == trail.Done && summary.Output != "" {
 		fmt.Fprintf(&text, "%s\n\n", cut(summary.Output, longestAnswer, "git baton show "+string(run.ID)))
@@ -86,11 +98,15 @@ func (c *call) describeRun(ctx context.Context, state app.RunState) (string, err
 	if summary.Usage.Cost != nil {
 		cost = fmt.Sprintf("$%.4f", *summary.Usage.Cost)
 	}
-	fmt.Fprintf(&text, "Run %s: %s, %s\n%s", run.ID, summary.Status, cost, stepLines(summary))
+	fmt.Fprintf(&text, "Run %s: %s, %s\n%s%s", run.ID, summary.Status, cost, stepLines(summary), judgementLines(summary))
+	if approval := pending.Approval; approval != nil {
+		whole := fmt.Sprintf("git baton show %s %s", run.ID, approval.Step)
+		fmt.Fprintf(&text, "The user is to approve %s of %s:\n%s\n", cmp.Or(approval.Handoff, "the answer"), approval.Step, cut(approval.Text, longestText, whole))
+	}
 	for _, question := range questions {
 		fmt.Fprintf(&text, "%s asks: %s\n", question.Step, cut(strings.TrimSpace(question.Text), longestAnswer, "git baton status "+string(run.ID)))
 	}
-	if summary.Error != nil && len(questions) == 0 {
+	if summary.Error != nil && len(questions) == 0 && pending.Approval == nil {
 		fmt.Fprintf(&text, "%s\n", *summary.Error)
 	}
 	landed, landedErr := state.Landed(ctx, pending)
@@ -101,14 +117,21 @@ func (c *call) describeRun(ctx context.Context, state app.RunState) (string, err
 	switch {
 	case summary.Status == trail.Running:
 		text.WriteString("Next: action status with wait, steer or stop.\n")
+	case summary.Work == audit.Followed:
+		fmt.Fprintf(&text, "Run %s goes on from it; act on that one.\n", summary.FollowedBy[0])
+	case pending.Approval != nil:
+		fmt.Fprintf(&text, "Next: show the user this, and wait. If they approve: action resume, and any text of theirs in with. "+
+			"If they want it done again: action continue, with step %q and their message.\n", pending.Approval.Step)
 	case len(questions) > 0:
 		fmt.Fprintf(&text, `Next: {"action":"reply","id":%q,"step":%q,"message":"…"}`+"\n", run.ID, questions[0].Step)
 	case engine.HigherCap(summary) != "":
 		text.WriteString("Next: tell the user. A higher cap is theirs alone to give, with that command in their own terminal.\n")
 	case summary.Status != trail.Done:
-		text.WriteString("Next: action resume; no finished step runs again.\n")
+		text.WriteString("Next: action resume; no finished step runs again. A message corrects the step that stopped.\n")
+	case summary.HeldBack && !landed:
+		text.WriteString("It cannot land as it is. Next: tell the user, or action continue with what to mend.\n")
 	case len(changes) > 0 && !landed:
-		text.WriteString("The user's files do not have this yet. Next: action diff, or land if they ask.\n")
+		text.WriteString("The user's files do not have this yet. Next: action diff, continue, or land if they ask.\n")
 	}
 	return text.String(), errors.Join(err, landedErr)
 }
@@ -118,9 +141,12 @@ func (c *call) describeRun(ctx context.Context, state app.RunState) (string, err
 func stepLines(run audit.Summary) string {
 	var done, others []string
 	for _, step := range run.Steps {
-		if step.Status == trail.Done {
+		switch {
+		case step.NotPicked:
+			others = append(others, string(step.ID)+": not picked; diff, redo and land take it as step")
+		case step.Status == trail.Done:
 			done = append(done, string(step.ID))
-		} else {
+		default:
 			others = append(others, strings.TrimSpace(fmt.Sprintf("%s: %s %s", step.ID, step.Status, step.Doing)))
 		}
 	}
@@ -128,6 +154,21 @@ func stepLines(run audit.Summary) string {
 		others = append([]string{"Done: " + strings.Join(shorten(done), ", ")}, others...)
 	}
 	return lines(shorten(others))
+}
+
+// judgementLines gives a run's parent, its picks and the verdict on it.
+func judgementLines(run audit.Summary) string {
+	var list []string
+	if run.Parent != nil {
+		list = append(list, fmt.Sprintf("It goes on from %s; diff and land cover both.", run.Parent.Run))
+	}
+	for _, pick := range run.Picks {
+		list = append(list, fmt.Sprintf("Picked %s (by %s): %s", pick.Winner, pick.By, pick.Reason))
+	}
+	if run.Verdict != nil {
+		list = append(list, fmt.Sprintf("Verdict of %s: %s", run.VerdictStep, *run.Verdict))
+	}
+	return lines(list)
 }
 
 func changeLines(changes []gitops.FileStat) string {

@@ -21,6 +21,9 @@ func (c *call) checkLimits(ctx context.Context) error {
 			return fmt.Errorf("%s is for starting a run, and the action %s does not take it", key, c.args.Action)
 		}
 	}
+	if err := c.checkOwnArguments(); err != nil {
+		return err
+	}
 	if c.args.Action == "" && c.args.AgentScope != "" && c.args.AgentScope != "both" {
 		return errors.New(`agentScope cannot choose where a run's agents come from; leave it out ({"action": "get"} shows an agent's source)`)
 	}
@@ -32,11 +35,14 @@ func (c *call) checkLimits(ctx context.Context) error {
 		return err
 	}
 	used := append(slices.Sorted(maps.Keys(c.args.Options)), c.args.Action)
-	if c.args.Verify != "" {
+	if c.args.Verify != "" || c.args.Action == "try" {
 		used = append(used, "verify")
 	}
 	if c.args.Action == "resume" && c.args.Message != "" {
 		used = append(used, "steer")
+	}
+	if c.args.Action == "continue" || c.args.Action == "redo" {
+		used = append(used, "resume") // pi-subagents follows a run up by resuming it
 	}
 	for _, name := range used {
 		if rule, refused := s.Limits.Refused[name]; refused {
@@ -44,10 +50,39 @@ func (c *call) checkLimits(ctx context.Context) error {
 		}
 	}
 	background := c.mode().Background || slices.Contains(strings.Fields(c.args.Expression), "--bg")
-	if !background || !slices.Contains([]string{"", "resume", "reply"}, c.args.Action) {
+	if !background || c.args.Action != "" && !goesOn(c.args.Action) {
 		return nil
 	}
 	return c.checkBackground(ctx, s.Limits)
+}
+
+// goesOn reports whether an action has agents carry on from where a run is.
+func goesOn(action string) bool {
+	return slices.Contains([]string{"resume", "reply", "continue", "redo"}, action)
+}
+
+// checkOwnArguments refuses an argument that the call's action would pass over.
+func (c *call) checkOwnArguments() error {
+	args := c.args
+	for _, rule := range []struct {
+		name    string
+		given   bool
+		actions []string
+	}{
+		{"bestOf", args.BestOf != "", []string{""}},
+		{"approve", len(args.Approve) > 0, []string{"", "continue", "redo"}},
+		{"with", len(args.With) > 0, []string{"resume", "redo"}},
+		{"paths", len(args.Paths) > 0, []string{"diff", "land"}},
+		{"command", args.Command != "", []string{"try"}},
+		{"resolve", args.Resolve, []string{"land"}},
+		{"force", args.Force, []string{"land"}},
+	} {
+		if rule.given && !slices.Contains(rule.actions, args.Action) {
+			uses := append([]string{cmp.Or(rule.actions[0], "starting a run")}, rule.actions[1:]...)
+			return fmt.Errorf("%s is only for %s", rule.name, strings.Join(uses, ", "))
+		}
+	}
+	return nil
 }
 
 // checkBackground counts the repository's running runs as the session's.

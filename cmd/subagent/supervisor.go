@@ -44,6 +44,10 @@ type Supervisor struct {
 	// Confirm asks the user before a landing, which its error refuses. Without
 	// it, the host is trusted to have asked before it made the call.
 	Confirm func(*trail.Run, []gitops.FileStat) error
+	// ConfirmDrop does the same before a run is discarded.
+	ConfirmDrop func(name string) error
+	// ConfirmForce asks before work that is not ready is landed. Without it, that is refused.
+	ConfirmForce func(*trail.Run) error
 	// OnDetails is given the facts behind each result.
 	OnDetails func(Details)
 }
@@ -52,6 +56,7 @@ type Supervisor struct {
 type Details struct {
 	Run       *audit.Summary    `json:"run,omitempty"`
 	Questions []engine.Question `json:"questions,omitempty"`
+	Approval *engine.Approval `json:"approval,omitempty"`
 	Plan      *plan.Preview     `json:"plan,omitempty"`
 	Agents    []Offer           `json:"agents,omitempty"`
 	Chains    []Offer           `json:"chains,omitempty"`
@@ -60,6 +65,8 @@ type Details struct {
 	ran bool
 	// triedLanding says that it tried to land a run, and landed that it did.
 	triedLanding, landed bool
+	// dropped is the run that it discarded.
+	dropped trail.ID
 }
 
 // Tool returns the tool. Calls may overlap. Each opens the repository and reads
@@ -78,7 +85,7 @@ type call struct {
 
 type action struct {
 	do func(*call, context.Context) (string, error)
-	// changes says that it acts on a run, the checkout or the settings.
+	// changes says that it runs something, or acts on a run, the checkout or the settings.
 	changes bool
 }
 
@@ -94,6 +101,10 @@ func actions() map[string]action {
 		"steer":   {(*call).steer, true},
 		"stop":    {(*call).stop, true},
 		"resume":  {(*call).resume, true},
+		"continue": {(*call).continueRun, true},
+		"redo": {(*call).redo, true},
+		"try": {(*call).try, true},
+		"drop": {(*call).drop, true},
 		"land":    {(*call).land, true},
 		"disable": {(*call).disable, true},
 		"enable":  {(*call).enable, true},

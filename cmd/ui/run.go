@@ -18,6 +18,7 @@ type RunStatus struct {
 	audit.Summary
 	Changes   []gitops.FileStat
 	Questions []engine.Question
+	Approval *engine.Approval
 	// Landed says that there is nothing left to land.
 	Landed bool
 }
@@ -49,6 +50,14 @@ func printNext(s *Stream, run RunStatus) {
 		suggest("stop RUN", "stop it, keeping its work")
 	case len(run.FollowedBy) > 0 && run.Work != audit.Landed:
 		suggest("status "+run.FollowedBy[0].Short(), "see the newest run that goes on from it")
+	case run.Approval != nil:
+		step := string(run.Approval.Step)
+		suggest("show RUN "+cmp.Or(run.Approval.Handoff, step), "read it")
+		suggest("resume RUN", "approve it and go on")
+		if name := run.Approval.Handoff; name != "" {
+			suggest("resume RUN --with "+name+"=FILE", "go on with your own text")
+		}
+		suggest("continue RUN --agent "+step+" 'a note'", "send it back")
 	case len(run.Questions) > 0:
 		suggest("reply RUN 'your answer'", "answer "+string(run.Questions[0].Step)+" and go on")
 	case run.Status == trail.Blocked:
@@ -57,6 +66,9 @@ func printNext(s *Stream, run RunStatus) {
 		suggest("resume RUN --max-cost "+engine.HigherCap(run.Summary), "go on under a higher cap")
 	case run.Status != trail.Done:
 		suggest("resume RUN", "go on; no finished step runs again")
+		if run.Status == trail.Failed {
+			suggest("continue RUN 'what to change'", "go on with a correction")
+		}
 	case run.HeldBack && run.Work != audit.Landed:
 		suggest("show RUN "+string(run.VerdictStep), "read why it is not ready")
 		suggest("continue RUN 'what to change'", "have that mended, and reviewed again")
