@@ -50,6 +50,8 @@ type Work string
 const (
 	Waiting Work = "waiting"
 	Landed  Work = "landed"
+	// PartlyLanded is work of which only some paths have landed.
+	PartlyLanded Work = "partly-landed"
 	// Followed is work that a later run goes on from, and that lands with that one.
 	Followed Work = "followed"
 )
@@ -69,10 +71,12 @@ func workOf(runs *trail.Trail, run Summary, changes bool, landings func() (map[t
 	}
 	landed, err := landings()
 	switch {
-	case land.IsAmong(&trail.Run{Record: trail.Record{ID: run.ID}, Repo: runs.Repo}, landed):
+	case land.IsLanded(runs.Repo, run.ID, landed):
 		return Landed, err
 	case followed:
 		return Followed, err
+	case landed[run.ID].Partial:
+		return PartlyLanded, err
 	}
 	return Waiting, err
 }

@@ -62,7 +62,11 @@ func MemoryLog(ctx context.Context, repo *gitops.Repo, tip gitops.Hash, file str
 				continue
 			}
 			if i, known := at[text]; !known || log[i].Removed != nil {
-				at[text], log = len(log), append(log, MemoryEntry{Text: text, Added: now.sourceOf(commit, file, text)})
+				added, err := now.sourceOf(ctx, repo, commit, file, text)
+				if err != nil {
+					return nil, err
+				}
+				at[text], log = len(log), append(log, MemoryEntry{Text: text, Added: added})
 			}
 		}
 		for _, parent := range parents {
@@ -90,14 +94,25 @@ type memoryState struct {
 }
 
 // sourceOf credits an entry to its step even where a squash hides the step's commit.
-func (m memoryState) sourceOf(commit gitops.Commit, file, entry string) Source {
+func (m memoryState) sourceOf(ctx context.Context, repo *gitops.Repo, commit gitops.Commit, file, entry string) (Source, error) {
 	source := sourceOf(commit)
-	if squash, ok := trail.ReadSquash(commit); ok {
-		before, _, _ := strings.Cut("\n"+m.text+"\n", "\n"+entry+"\n")
-		step, _ := squash.Writer(file, strings.Count(before, "\n")+1)
-		source.Step = step.ID
+	squash, ok := trail.ReadSquash(commit)
+	if !ok {
+		return source, nil
 	}
-	return source
+	before, _, found := strings.Cut("\n"+m.text+"\n", "\n"+entry+"\n")
+	line := strings.Count(before, "\n") + 1
+	if !squash.Short() {
+		step, _ := squash.Writer(file, line)
+		source.Step = step.ID
+		return source, nil
+	}
+	if !found { // its lines differ from the entry in their spaces
+		return source, nil
+	}
+	origin, _, err := behindSquash(ctx, trail.Open(repo), commit, squash, gitops.Blamed{Path: file, Line: line})
+	source.Run, source.Step = cmp.Or(trail.RunOf(origin), source.Run), trail.StepIn(origin)
+	return source, err
 }
 
 // memoryReader reads one file in many commits, and keeps its first error.

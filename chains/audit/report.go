@@ -74,6 +74,13 @@ func NewReport(ctx context.Context, run *trail.Run, details Details) (report Rep
 		return report, err
 	}
 	report.Costs = CostsOf(line, "")
+	if len(details.Changed) > 0 && !run.Options.Review {
+		message, err := commitmsg.OfRun(run)
+		if err != nil {
+			return report, fmt.Errorf("describe the change of run %s: %w", run.ID, err)
+		}
+		report.Description = &Description{Subject: message.Subject, Body: message.Body}
+	}
 	for _, step := range details.Steps {
 		if report.Texts[step.ID], err = Texts(run, step.ID); err != nil {
 			return report, err

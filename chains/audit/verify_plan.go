@@ -15,6 +15,9 @@ func (v *verifier) checkPlan(steps []trail.Step, partly bool) {
 	v.record = record
 	reached := 0
 	for _, step := range steps {
+		if step.AtLanding() && !step.InTip {
+			continue
+		}
 		position, agent := step.ID.Position(), ""
 		if step.InTip {
 			reached = max(reached, lastEntryPassed(step, partly))

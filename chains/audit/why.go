@@ -26,9 +26,11 @@ type Reason struct {
 	Read      []Version `json:"read,omitempty"`
 	Decisions []string  `json:"decisions,omitempty"`
 	Output    string    `json:"output,omitempty"`
-	// Squashed means that all this comes from a squash commit's message, in
-	// which long texts are cut.
+	// Squashed means that all this comes from the long message of an early
+	// release's squash commit, in which long texts are cut.
 	Squashed bool `json:"squashed,omitempty"`
+	// Lacking means that the line is from a squash of Run, whose record this clone does not have.
+	Lacking bool `json:"lacking,omitempty"`
 	// MaybeBy is set if the line comes from a host's squash merge, and this clone
 	// lacks these runs of it. One of them may have written the line, or a person.
 	MaybeBy []Contributor `json:"maybeBy,omitempty"`
@@ -58,7 +60,9 @@ func Why(ctx context.Context, runs *trail.Trail, at gitops.Hash, path string, li
 
 // whyCommit explains a line by the commit that git blames for it.
 func whyCommit(ctx context.Context, runs *trail.Trail, reason Reason, commit gitops.Commit, blamed gitops.Blamed) (Reason, error) {
-	if squash, ok := trail.ReadSquash(commit); ok {
+	if squash, ok := trail.ReadSquash(commit); ok && squash.Short() {
+		return whyShortSquash(ctx, runs, reason, commit, squash, blamed)
+	} else if ok {
 		return whySquashed(ctx, runs, reason, squash, blamed)
 	}
 	if reason.Step == "" {
@@ -75,6 +79,55 @@ func whyCommit(ctx context.Context, runs *trail.Trail, reason Reason, commit git
 	}
 	step, _ := run.Step(reason.Step)
 	return explain(ctx, run, step, reason)
+}
+
+func whyShortSquash(ctx context.Context, runs *trail.Trail, reason Reason, commit gitops.Commit, squash trail.Squash, blamed gitops.Blamed) (Reason, error) {
+	origin, lacking, err := behindSquash(ctx, runs, commit, squash, blamed)
+	reason.Run, reason.Lacking = squash.Run, lacking
+	if err != nil || trail.StepIn(origin) == "" {
+		return reason, err
+	}
+	reason.Run, reason.Step = trail.RunOf(origin), trail.StepIn(origin)
+	return whyCommit(ctx, runs, reason, origin, blamed)
+}
+
+// behindSquash follows a line of a squash commit into the refs of its runs. The
+// commit is zero if no step has the line, and lacking then says that a run is not here.
+func behindSquash(ctx context.Context, runs *trail.Trail, commit gitops.Commit, squash trail.Squash, blamed gitops.Blamed) (origin gitops.Commit, lacking bool, err error) {
+	for _, id := range slices.Backward(squash.Runs) {
+		run, err := runs.Reload(ctx, id)
+		if errors.Is(err, gitops.ErrNotFound) {
+			lacking = true
+			continue
+		} else if err != nil {
+			return origin, false, err
+		}
+		landedFrom := run.Tip()
+		for _, landed := range trail.LandedIn(commit) {
+			if step, ok := run.Step(cmp.Or(landed.ResolvedBy, landed.Step)); ok {
+				landedFrom = step.Commit
+			}
+		}
+		origin, _, err = blameThrough(ctx, runs.Repo, commit, []gitops.Hash{landedFrom.Hash}, blamed)
+		if err != nil || trail.StepIn(origin) != "" && slices.Contains(squash.Runs, trail.RunOf(origin)) {
+			return origin, false, err
+		}
+		break // its commits hold those of the runs before it
+	}
+	return gitops.Commit{}, lacking, nil
+}
+
+// blameThrough blames a line of a squash commit as if the commits that it stands for were its parents.
+func blameThrough(ctx context.Context, repo *gitops.Repo, squash gitops.Commit, parents []gitops.Hash, line gitops.Blamed) (gitops.Commit, gitops.Blamed, error) {
+	joined, err := repo.WriteCommit(gitops.Commit{Tree: squash.Tree, Parents: parents, When: squash.When, Message: "A squash, with the runs that it holds\n"})
+	if err != nil {
+		return gitops.Commit{}, line, err
+	}
+	if line, err = repo.BlameLine(ctx, joined, line.Path, line.Line); err != nil {
+		return gitops.Commit{}, line, err
+	}
+	origin, err := repo.ReadCommit(line.Commit)
+	return origin, line, err
 }
 
 func whySquashed(ctx context.Context, runs *trail.Trail, reason Reason, squash trail.Squash, blamed gitops.Blamed) (Reason, error) {

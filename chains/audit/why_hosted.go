@@ -16,7 +16,7 @@ import (
 type Contributor struct {
 	Run  trail.ID `json:"run"`
 	Task string   `json:"task,omitempty"`
-	// Steps are the subjects of its steps' commits.
+	// Steps are the ids of its steps, with the subjects of their commits.
 	Steps []string `json:"steps,omitempty"`
 }
 
@@ -56,6 +56,9 @@ func contributorsOf(commit gitops.Commit) (runs []Contributor) {
 	for _, part := range parts {
 		for line := range strings.Lines(part.Message) {
 			name, ok := strings.CutPrefix(strings.TrimSpace(line), trail.RunTrailer+": ")
+			if !ok { // a squashed line names its earlier runs only so
+				name, ok = strings.CutPrefix(strings.TrimSpace(line), trail.LandedTrailer+": ")
+			}
 			if !ok || !trail.ID(name).Valid() {
 				continue
 			}
@@ -73,14 +76,17 @@ func contributorsOf(commit gitops.Commit) (runs []Contributor) {
 // note takes in the message of one of the run's commits.
 func (c *Contributor) note(commit gitops.Commit) {
 	if squash, ok := trail.ReadSquash(commit); ok {
-		c.Task = squash.Task
+		c.Task, c.Steps = squash.Task, nil
 		for _, step := range squash.Steps {
 			c.Steps = append(c.Steps, string(step.ID)+": "+trail.Title(step.Task))
 		}
-	} else if strings.HasPrefix(commit.Message, "Start ") {
+	} else if _, rest, isStep := strings.Cut(commit.Message, "\n"+trail.StepTrailer+": "); isStep {
+		id, _, _ := strings.Cut(rest, "\n")
+		if strings.Contains(rest, "\n"+trail.AgentTrailer+": ") {
+			c.Steps = append(c.Steps, id+": "+strings.TrimPrefix(commit.Subject(), id+": "))
+		}
+	} else if strings.HasPrefix(commit.Message, "Start ") && !strings.Contains(commit.Message, trail.LandedTrailer) {
 		_, c.Task, _ = strings.Cut(commit.Subject(), ": ")
-	} else if strings.Contains(commit.Message, "\n"+trail.AgentTrailer+": ") {
-		c.Steps = append(c.Steps, commit.Subject())
 	}
 }
 
@@ -90,7 +96,7 @@ func (c *Contributor) note(commit gitops.Commit) {
 // none of them has it.
 func whyHosted(ctx context.Context, runs *trail.Trail, reason Reason, squash gitops.Commit, blamed gitops.Blamed, contributors []Contributor) (Reason, error) {
 	reason.Run, reason.Step = "", ""
-	joined := gitops.Commit{Tree: squash.Tree, When: squash.When, Message: "A squash, with the runs that it holds\n"}
+	var tips []gitops.Hash
 	var missing []Contributor
 	for _, run := range contributors {
 		head, err := runs.FindHead(ctx, string(run.Run))
@@ -99,18 +105,11 @@ func whyHosted(ctx context.Context, runs *trail.Trail, reason Reason, squash git
 		} else if err != nil {
 			return reason, fmt.Errorf("find run %s: %w", run.Run, err)
 		} else {
-			joined.Parents = append(joined.Parents, head.Tip)
+			tips = append(tips, head.Tip)
 		}
 	}
-	if len(joined.Parents) > 0 {
-		hash, err := runs.Repo.WriteCommit(joined)
-		if err != nil {
-			return reason, err
-		}
-		if blamed, err = runs.Repo.BlameLine(ctx, hash, blamed.Path, blamed.Line); err != nil {
-			return reason, err
-		}
-		origin, err := runs.Repo.ReadCommit(blamed.Commit)
+	if len(tips) > 0 {
+		origin, blamed, err := blameThrough(ctx, runs.Repo, squash, tips, blamed)
 		if err != nil {
 			return reason, err
 		}

@@ -65,5 +65,12 @@ func checkUnneeded(ctx context.Context, runs *trail.Trail, id trail.ID) error {
 			Remedy: "Drop that one first. With --force it keeps its code and the steps that it builds on, but loses their conversations and any steps that it replaced.",
 		}
 	}
-	return nil
+	landings, err := runs.Landings(ctx)
+	if err == nil && landings[id].OnlySquashed() {
+		return &trail.Refusal{
+			Reason: fmt.Sprintf("run %s landed squashed, so its refs are the only record of how that commit came about", id),
+			Remedy: fmt.Sprintf("`git baton share %s` keeps a copy in a remote. Add --force to drop it here.", id.Short()),
+		}
+	}
+	return err
 }

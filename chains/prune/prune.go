@@ -55,6 +55,8 @@ const (
 	SparedRunning  = "running"
 	SparedUnlanded = "unlanded"
 	SparedDamaged  = "unreadable"
+	// SparedSquashed is a run whose refs are the only record of a squashed landing.
+	SparedSquashed = "squashed"
 	// SparedFollowed is a run that a later one, which stays, goes on from.
 	SparedFollowed = "followed"
 )
@@ -103,7 +105,7 @@ func Runs(ctx context.Context, runs *trail.Trail, request Request) (Result, erro
 		if err == nil {
 			for _, ancestor := range run.Ancestors() {
 				needed[ancestor.Run] = needed[ancestor.Run] || young || why != ""
-				replaced[ancestor.Run] = replaced[ancestor.Run] || land.IsAmong(run, landings)
+				replaced[ancestor.Run] = replaced[ancestor.Run] || land.IsLanded(run.Repo, run.ID, landings)
 			}
 		}
 		switch {
@@ -157,7 +159,9 @@ func reasonToSpare(run *trail.Run, landings map[trail.ID]trail.Landing, replaced
 	switch {
 	case err != nil || liveness.Alive:
 		return SparedRunning, err
-	case request.Force || run.Options.Review || replaced || land.IsAmong(run, landings):
+	case !request.Force && landings[run.ID].OnlySquashed():
+		return SparedSquashed, nil
+	case request.Force || run.Options.Review || replaced || land.IsLanded(run.Repo, run.ID, landings):
 		return "", nil
 	case liveness.Died && !request.Salvaged:
 		return SparedUnlanded, nil

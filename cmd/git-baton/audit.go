@@ -35,7 +35,7 @@ func verifyRun(c *cli.Context, env *Env, runs *trail.Trail, words []string) erro
 func whyCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "why", Usage: "trace a line to the step that wrote it", ArgsUsage: "FILE:LINE",
-		Description: example("Prints the step, its task, the handoffs it read and the decisions it was given. Landed history is all it needs.",
+		Description: example("Prints the step, its task, the handoffs it read and the decisions it was given. Landed history is all it needs,\nexcept after a squash, where it needs the run's refs.",
 			"git baton why auth/login.go:42", "git baton why auth/login.go:42 --at origin/refactor"),
 		Flags:  []cli.Flag{&cli.StringFlag{Name: "at", Usage: "read the file in `REV`, not in the checkout"}, jsonFlag()},
 		Action: withRuns(env, 1, 1, explainLine),

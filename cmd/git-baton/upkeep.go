@@ -45,12 +45,12 @@ func gcCommand(env *Env) *cli.Command {
 		Name:  "gc",
 		Usage: "remove idle worktrees and old runs",
 		Description: example("Removes idle worktrees, also those of deleted repositories, and all but the newest reviews.\n"+
-			"With an age it also removes the runs older than that, but for those that are running or\n"+
-			"have changes that did not land.",
+			"With an age it also removes the runs older than that, but for those that are running, have\n"+
+			"changes that did not land, landed squashed, or are followed by a run that stays.",
 			"git baton gc", "git baton gc --older-than 30d --dry-run"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "older-than", Usage: "remove runs that have been idle for `AGE`, such as 12h, 30d or 8w, or since a day"},
-			switchFlag("force", "remove old runs whose changes did not land too"),
+			switchFlag("force", "remove old runs that did not land, or landed squashed, too"),
 			switchFlag("dry-run", "only say what would go"),
 			jsonFlag(),
 		},

@@ -28,12 +28,12 @@ func (c *call) status(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	step, err := details.Pick(c.args.Step)
+	run, step, err := audit.FindStep(ctx, run, details, c.args.Step)
 	if err != nil {
 		return "", err
 	}
 	texts, err := audit.Texts(run, step.ID)
-	text := cut(cmp.Or(texts.Obstacle, texts.Output, step.Doing), longestText, fmt.Sprintf("git baton show %s %s", run.ID, step.ID))
+	text := cut(cmp.Or(texts.Obstacle, texts.Reason, texts.Output, step.Doing), longestText, fmt.Sprintf("git baton show %s %s", run.ID, step.ID))
 	return fmt.Sprintf("%s: %s\n\n%s", step.ID, step.Status, text), err
 }
 
@@ -42,9 +42,20 @@ func (c *call) listRuns(ctx context.Context) (string, error) {
 	summaries, err := c.app.Runs(ctx, mostRuns)
 	var text strings.Builder
 	for _, run := range summaries {
-		fmt.Fprintf(&text, "%s %s: %s\n", run.ID, run.Status, trail.Title(run.Task))
+		fmt.Fprintf(&text, "%s %s: %s\n", run.ID, standing(run), run.Title())
 	}
 	return cmp.Or(text.String(), "No runs yet."), err
+}
+
+func standing(run audit.Summary) string {
+	text := string(run.Status)
+	if run.Verdict != nil {
+		text += ", " + string(*run.Verdict)
+	}
+	if run.Work != "" {
+		text += ", " + string(run.Work)
+	}
+	return text
 }
 
 func (c *call) stop(ctx context.Context) (string, error) {
@@ -64,13 +75,12 @@ func (c *call) steer(ctx context.Context) (string, error) {
 }
 
 // resume goes on with a run. As in pi-subagents it may bring a message, which
-// answers an open question and otherwise steers.
+// answers an open question and otherwise corrects the step that stopped.
 func (c *call) resume(ctx context.Context) (string, error) {
-	args, chosen := c.args, c.supervisor.Defaults.Run.Options
+	args := c.args
 	request := app.ResumeRequest{
 		Run: args.ID, Step: args.Step, Message: args.Message, Reply: args.Action == "reply", Mode: c.mode(),
-		// The cost cap is not among these: only the user raises it.
-		Amendment: engine.Amendment{Model: cmp.Or(chosen.Model, args.Model), Thinking: cmp.Or(chosen.Thinking, args.Thinking)},
+		With: args.With, Amendment: c.amendment(),
 	}
 	if request.Reply && strings.TrimSpace(args.Message) == "" {
 		return "", errors.New("reply needs message: the answer to the step's question")
@@ -81,36 +91,4 @@ func (c *call) resume(ctx context.Context) (string, error) {
 		err = fmt.Errorf("%w; steer it, or wait for it with status", err)
 	}
 	return c.describeResult(ctx, result, &output, err)
-}
-
-func (c *call) diff(ctx context.Context) (string, error) {
-	e, err := c.app.Engine()
-	if err != nil {
-		return "", err
-	}
-	request := app.DiffRequest{Run: c.args.ID}
-	if c.args.Step != "" {
-		request.Step = &c.args.Step
-	}
-	diff, err := c.app.Diff(ctx, request)
-	if err != nil {
-		return "", err
-	}
-	command := "git baton diff " + string(diff.Run)
-	if diff.Step != "" {
-		command += " --step " + string(diff.Step)
-	}
-	var patch strings.Builder
-	err = diff.Repo.Patch(ctx, &patch, diff.Before, diff.After)
-	return cmp.Or(cut(e.Models.Mask(patch.String()), longestText, command), "No code or memory changed."), err
-}
-
-func (c *call) land(ctx context.Context) (string, error) {
-	var output runOutput
-	request := app.LandRequest{Run: c.args.ID, Message: c.args.Message, Confirm: c.supervisor.Confirm}
-	if c.args.Squash {
-		request.Squash = new(true)
-	}
-	id, landed, err := c.app.Land(ctx, request, c.frontend(&output))
-	return c.describeLanding(id, landed, output.hooks.String(), err)
 }

@@ -74,11 +74,23 @@ func (c *call) describeLanding(id trail.ID, landed land.Result, hookOutput strin
 		return fmt.Sprintf("Applied %s to the user's files and left it uncommitted: it builds on their uncommitted changes to %s. %s",
 			id, trail.ShortList(landed.Overlap), undo), nil
 	}
-	var left string
-	if len(landed.Left) > 0 {
-		left = "Not landed: " + trail.ShortList(landed.Left) + ". "
+	return fmt.Sprintf("Landed %s on %s (%s, %.7s). %s%s", id, branch, landed.Method, landed.Commit, landingNotes(landed), undo), nil
+}
+
+func landingNotes(landed land.Result) (notes string) {
+	if landed.Step != "" {
+		notes += fmt.Sprintf("It is the work of %s, without the steps after its group. ", landed.Step)
 	}
-	return fmt.Sprintf("Landed %s on %s (%s, %.7s). %s%s", id, branch, landed.Method, landed.Commit, left, undo), nil
+	if len(landed.Left) > 0 {
+		notes += "Not landed: " + trail.ShortList(landed.Left) + ". "
+	}
+	if landed.ResolvedBy != "" {
+		notes += fmt.Sprintf("%s merged it with the branch. ", landed.ResolvedBy)
+	}
+	if landed.Check == "passed" || landed.Check == "skipped" {
+		notes += fmt.Sprintf("The check of the merged result was %s. ", landed.Check)
+	}
+	return notes
 }
 
 // describeRun gives a run's answer, its id, its diffstat and the next call.

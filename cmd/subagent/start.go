@@ -83,7 +83,8 @@ func (c *call) runRequest(expression *chains.Expression) (request plan.Request, 
 	request = c.supervisor.Defaults.Run
 	request.Chain, request.Task = expression.Chain, expression.Task
 	request.From, request.Verify = cmp.Or(request.From, args.From), cmp.Or(request.Verify, args.Verify)
-	request.BestOf, request.Approve = cmp.Or(request.BestOf, string(args.BestOf)), slices.Concat(request.Approve, args.Approve)
+	request.BestOf = cmp.Or(request.BestOf, string(args.BestOf))
+	request.Approve = slices.Concat(request.Approve, args.Approve)
 	options := &request.Options
 	options.Context = cmp.Or(options.Context, args.Context)
 	options.Model, options.Thinking = cmp.Or(options.Model, args.Model), cmp.Or(options.Thinking, args.Thinking)

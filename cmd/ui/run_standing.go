@@ -56,6 +56,8 @@ func (s *Stream) standing(run audit.Summary) Styled {
 	switch {
 	case run.Work == audit.Waiting && !run.HeldBack:
 		return colour(state) + ", " + s.Cyan("waiting to land")
+	case run.Work == audit.PartlyLanded:
+		return colour(state) + ", " + s.Cyan("partly landed")
 	case run.Work == audit.Followed:
 		return colour(state) + ", " + s.Faint("followed by "+run.FollowedBy[0].Short())
 	}

@@ -156,6 +156,10 @@ func (s *Stream) Reason(r audit.Reason) {
 	case r.Run == "":
 		s.Printf("No agent wrote this line. It is from %s: %s\n%s\n", r.Author, r.Subject, commit)
 		return
+	case r.Lacking:
+		s.Printf("Written by run %s, which landed squashed: %s\n%s\n\n", s.Yellow(string(r.Run)), r.Subject, commit)
+		s.Printf("This clone lacks its record. %s brings it, once %s has run %s.\n", s.Cyan("git baton fetch"), r.Author, s.Cyan("git baton share "+r.Run.Short()))
+		return
 	case r.Step == "":
 		s.Printf("Written by run %s, by no one step\n%s\n", s.Yellow(string(r.Run)), commit)
 	default:

@@ -19,6 +19,7 @@ func (s *Stream) Swept(swept app.Swept) {
 	reasons := map[string]string{
 		prune.SparedRunning:  "it is running",
 		prune.SparedUnlanded: "its changes have not landed; --force removes it",
+		prune.SparedSquashed: "it is the only record of a squashed landing; --force removes it",
 		prune.SparedFollowed: "a later run that stays goes on from it",
 		prune.SparedDamaged:  "it cannot be read; --force removes it",
 	}
