@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gitbaton/chains"
+	"gitbaton/chains/commitmsg"
 	"gitbaton/chains/findings"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"

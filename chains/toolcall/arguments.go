@@ -43,8 +43,8 @@ type Arguments struct {
 	Concurrency int            `json:"concurrency"`
 	From        string         `json:"from"`
 	Verify      string         `json:"verify"`
-	BestOf BestOf `json:"bestOf"`
-	Approve []string `json:"approve"`
+	BestOf      BestOf         `json:"bestOf"`
+	Approve     []string       `json:"approve"`
 	Async       bool           `json:"async"`
 	Clarify     *bool          `json:"clarify"`
 	Edits       []Edit         `json:"edits"`
@@ -53,16 +53,16 @@ type Arguments struct {
 	MaxRuntimeMs int    `json:"maxRuntimeMs"`
 	RunID        string `json:"runId"`
 
-	Action  string `json:"action"`
-	ID      string `json:"id"`
-	Step    string `json:"step"`
-	Message string `json:"message"`
-	Wait    bool   `json:"wait"`
-	Squash  bool   `json:"squash"`
-	Resolve bool `json:"resolve"`
-	Force bool `json:"force"`
-	Paths []string `json:"paths"`
-	Command string `json:"command"`
+	Action  string   `json:"action"`
+	ID      string   `json:"id"`
+	Step    string   `json:"step"`
+	Message string   `json:"message"`
+	Wait    bool     `json:"wait"`
+	Squash  bool     `json:"squash"`
+	Resolve bool     `json:"resolve"`
+	Force   bool     `json:"force"`
+	Paths   []string `json:"paths"`
+	Command string   `json:"command"`
 	// With holds new texts for handoffs, by name.
 	With map[string]string `json:"with"`
 	// AgentScope says in whose settings an agent is disabled.

@@ -65,7 +65,7 @@ type Pending struct {
 	Questions []engine.Question
 	// Approval is nil unless the run waits for one.
 	Approval *engine.Approval
-	Changes   []gitops.FileStat
+	Changes  []gitops.FileStat
 }
 
 // Pending reads the run's open questions, the approval that it waits for, and its diffstat.

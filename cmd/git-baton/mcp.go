@@ -5,6 +5,7 @@ import (
 
 	"gitbaton/agents/models"
 	"gitbaton/agents/session"
+	"gitbaton/chains/trail"
 	"gitbaton/cmd/mcp"
 	"gitbaton/cmd/subagent"
 )

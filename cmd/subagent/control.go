@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"gitbaton/chains/audit"
-	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/app"
 )

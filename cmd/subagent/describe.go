@@ -87,8 +87,11 @@ func landingNotes(landed land.Result) (notes string) {
 	if landed.ResolvedBy != "" {
 		notes += fmt.Sprintf("%s merged it with the branch. ", landed.ResolvedBy)
 	}
-	if landed.Check == "passed" || landed.Check == "skipped" {
-		notes += fmt.Sprintf("The check of the merged result was %s. ", landed.Check)
+	switch landed.Check {
+	case land.Passed:
+		notes += "Its checks passed on the result. "
+	case land.Skipped:
+		notes += "Its checks have not seen the result. "
 	}
 	return notes
 }

@@ -56,7 +56,7 @@ type Supervisor struct {
 type Details struct {
 	Run       *audit.Summary    `json:"run,omitempty"`
 	Questions []engine.Question `json:"questions,omitempty"`
-	Approval *engine.Approval `json:"approval,omitempty"`
+	Approval  *engine.Approval  `json:"approval,omitempty"`
 	Plan      *plan.Preview     `json:"plan,omitempty"`
 	Agents    []Offer           `json:"agents,omitempty"`
 	Chains    []Offer           `json:"chains,omitempty"`
@@ -91,23 +91,23 @@ type action struct {
 
 func actions() map[string]action {
 	return map[string]action{
-		"":        {do: (*call).start},
-		"list":    {do: (*call).list},
-		"get":     {do: (*call).get},
-		"status":  {do: (*call).status},
-		"diff":    {do: (*call).diff},
-		"doctor":  {do: (*call).doctor},
-		"reply":   {(*call).resume, true},
-		"steer":   {(*call).steer, true},
-		"stop":    {(*call).stop, true},
-		"resume":  {(*call).resume, true},
+		"":         {do: (*call).start},
+		"list":     {do: (*call).list},
+		"get":      {do: (*call).get},
+		"status":   {do: (*call).status},
+		"diff":     {do: (*call).diff},
+		"doctor":   {do: (*call).doctor},
+		"reply":    {(*call).resume, true},
+		"steer":    {(*call).steer, true},
+		"stop":     {(*call).stop, true},
+		"resume":   {(*call).resume, true},
 		"continue": {(*call).continueRun, true},
-		"redo": {(*call).redo, true},
-		"try": {(*call).try, true},
-		"drop": {(*call).drop, true},
-		"land":    {(*call).land, true},
-		"disable": {(*call).disable, true},
-		"enable":  {(*call).enable, true},
+		"redo":     {(*call).redo, true},
+		"try":      {(*call).try, true},
+		"drop":     {(*call).drop, true},
+		"land":     {(*call).land, true},
+		"disable":  {(*call).disable, true},
+		"enable":   {(*call).enable, true},
 	}
 }
 

@@ -130,7 +130,7 @@ func TestMistakesAreNamedAndSpendNothing(t *testing.T) {
 		`{"agent":"scout"}`:               "needs task",
 		`{"chainName":"fxi"}`:             `did you mean "fix"`,
 		`{"expression":"/run-chain"}`:     "usage: /run-chain",
-		`{"action":"create","config":1}`:  "give one of: diff, disable",
+		`{"action":"create","config":1}`:  "give one of: continue, diff",
 		`{"action":"get"}`:                "needs one of",
 		`{"action":"reply"}`:              "needs message",
 		`{"action":"status","id":"nope"}`: "no run",
@@ -171,9 +171,9 @@ func TestQuestionDiffAndLanding(t *testing.T) {
 	f.refuses(`{"action":"land"}`, "resume")
 	f.says(`{"action":"reply","runId":"last","message":"Call it b."}`, "Wrote it.", `Changed "b.txt" +1 -0`, "do not have this yet")
 	contains(t, f.lastRequest(), "Call it b.")
-	f.says(`{"action":"status"}`, "done: add a file")
+	f.says(`{"action":"status"}`, "done, waiting: add a file")
 	f.says(`{"action":"status","step":"worker"}`, "Wrote it.")
-	f.refuses(`{"action":"resume","message":"more"}`, "start a new run")
+	f.refuses(`{"action":"resume","message":"more"}`, "continue")
 	if diff := f.says(`{"action":"diff","step":"1"}`, "+++ b/b.txt"); strings.Contains(diff, modeltest.Key) {
 		t.Error("the diff shows a key")
 	}

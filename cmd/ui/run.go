@@ -18,7 +18,7 @@ type RunStatus struct {
 	audit.Summary
 	Changes   []gitops.FileStat
 	Questions []engine.Question
-	Approval *engine.Approval
+	Approval  *engine.Approval
 	// Landed says that there is nothing left to land.
 	Landed bool
 }
