@@ -35,16 +35,14 @@ func (e *Engine) Begin(ctx context.Context, planned *plan.Plan) (*Execution, err
 			checked.Warnings = append(checked.Warnings, fmt.Sprintf("agents will not see %s: %s", left.Path, left.Why))
 		}
 	}
+	origin.SaveLocal = func(run *trail.Run) error {
+		return errors.Join(run.SaveOptions(run.Options), step.SavePrivate(run, e.Models, planned))
+	}
 	run, lock, err := e.Runs.Begin(e.record(planned), origin)
 	if err != nil {
 		return nil, err
 	}
-	x := e.execution(run, lock, checked, run.Options)
-	if err := errors.Join(x.Accept(), step.SavePrivate(run, e.Models, planned)); err != nil {
-		x.Release()
-		return nil, err
-	}
-	return x, nil
+	return e.execution(run, lock, checked, run.Options), nil
 }
 
 // masked returns texts, by name, with their secrets masked.

@@ -2,10 +2,8 @@ package engine
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"sync"
 	"time"
 
@@ -56,11 +54,7 @@ func (x *Execution) Accept() error {
 	if err := x.engine.Planner.CheckApproved(x.Approvals); err != nil {
 		return err
 	}
-	text, err := json.Marshal(x.options)
-	if err != nil {
-		return err
-	}
-	return trail.ReplaceLocal(filepath.Join(x.Trail.Local(), trail.OptionsFile), text)
+	return x.Trail.SaveOptions(x.options)
 }
 
 // Run carries the run on until it is done or can go no further. How it ended

@@ -64,12 +64,11 @@ func (l *Line) stepsSoFar() ([]trail.Step, error) {
 	for _, step := range run.Kept() {
 		position := step.ID.Position()
 		group, _ := run.Step(position.Parent().ID())
-		isMember := position.Parent() != "" && position.Last().Kind == chains.Declared && position.Parent().Last().Kind == chains.Declared
 		switch {
 		case step.IsCommand() && step.Status == trail.Failed && !group.InTip:
 			steps = append(steps, step)
 		case !step.IsAgent() || group.InTip: // a group that has picked has left its other members
-		case isMember:
+		case position.Depth() > 0:
 			changed, err := run.ChangedCode(step)
 			if err != nil {
 				return nil, err

@@ -38,6 +38,15 @@ func (r *Run) Transcript(step chains.StepID) string { return r.Trail.Transcript(
 // Transcript returns the path of the conversation of any run's step.
 func (t *Trail) Transcript(id ID, step chains.StepID) string { return t.localFile(id, step, ".jsonl") }
 
+// SaveOptions stores the options that hold for any process of this clone that resumes the run.
+func (r *Run) SaveOptions(options Options) error {
+	text, err := json.Marshal(options)
+	if err != nil {
+		return err
+	}
+	return ReplaceLocal(filepath.Join(r.Local(), OptionsFile), text)
+}
+
 // LocalOptions returns the run's options as this clone last ran it. For a run
 // from another clone it reports foreign, and leaves it to this user where the
 // run lands and what it may spend.

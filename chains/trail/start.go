@@ -26,6 +26,8 @@ type Origin struct {
 	Parent *Run
 	// Handoffs are the user's texts for handoffs that the run inherits, by name.
 	Handoffs map[string]string
+	// SaveLocal, if set, writes the run's local files before it has a ref.
+	SaveLocal func(*Run) error
 }
 
 // InputFile returns the path of one of the run's inputs.
@@ -89,7 +91,6 @@ func writeStart(r *Run, origin Origin) error {
 	if err := r.loadAncestors(); err != nil {
 		return err
 	}
-	// The ref is made last, so that no kill leaves a run that lacks the user's handoffs.
 	if len(origin.Handoffs) > 0 {
 		title := "Replace " + ShortList(slices.Sorted(maps.Keys(origin.Handoffs)))
 		replaced, err := r.Commit(r.UserWork(EntryAt(r.Parent.Entries), title, origin.Handoffs))
@@ -99,6 +100,12 @@ func writeStart(r *Run, origin Origin) error {
 		replaced.InTip = true
 		r.tip, r.steps[replaced.ID] = replaced.Commit, replaced
 	}
+	if origin.SaveLocal != nil {
+		if err := origin.SaveLocal(r); err != nil {
+			return err
+		}
+	}
+	// The ref is made last, so that no kill leaves a run without the user's handoffs or its local files.
 	return r.Repo.MoveRef(r.ID.Ref(), gitops.Hash{}, r.tip.Hash)
 }
 

@@ -97,12 +97,12 @@ func (r *Run) FollowUpOf(step Step, steps []Step) (*FollowUp, error) {
 	}
 	for _, other := range later {
 		file := OutputFile
-		switch group := step.ID.Position().Parent(); {
+		switch position := step.ID.Position(); {
 		case other.IsCommand() && other.Status == Failed:
 			file = ErrorFile
 		case !other.IsAgent() || other.Status != Done:
 			continue
-		case group != "" && group.Last().Kind == chains.Declared && other.ID.Position().Parent() == group && !other.IsFix():
+		case position.Depth() > 0 && other.ID.Position().Parent() == position.Parent():
 			continue // it worked beside the step, and not after it
 		}
 		text, err := r.excerpt(other, file)

@@ -57,7 +57,7 @@ func redoCommand(env *Env) *cli.Command {
 		Name: "redo", ArgsUsage: "RUN STEP [TEXT]", Usage: "run a chain again from one of its steps", Flags: followUpFlags(withFlag()),
 		Description: example("The new run keeps the steps before STEP, and its agents are told TEXT. Naming a member\n"+
 			"that a group did not pick takes that member's work instead.",
-			"git baton redo last worker 'Use the existing cache.' --model opus", "git baton redo last worker --with plan.md=my-plan.md"),
+			"git baton redo last worker 'Use the existing cache.' --model claude-opus", "git baton redo last worker --with plan.md=my-plan.md"),
 		Action: env.action(2, anyNumber, func(c *cli.Context, env *Env, args []string) (err error) {
 			request := app.RedoRequest{Run: args[0], Step: args[1]}
 			if request.With, err = readWith(c, env); err != nil {

@@ -90,6 +90,68 @@ func TestResumeAfterAKill(t *testing.T) {
 	}
 }
 
+// answerFollowUps does what the user last said: each "make NAME" in it is a file
+// to write. A check that fails says so in the same words.
+func answerFollowUps(request modeltest.Request) modeltest.Reply {
+	if !strings.Contains(request.System, "You are the worker") {
+		return modeltest.Reply{Text: "An answer.\n\nVerdict: ready"}
+	}
+	last := request.Messages[len(request.Messages)-1]
+	if last.Role != "user" && !strings.Contains(last.Text, "interrupted") {
+		return modeltest.Reply{Text: "Written."}
+	}
+	var reply modeltest.Reply
+	for _, message := range request.Messages {
+		for _, match := range regexp.MustCompile(`make (\w+)!`).FindAllStringSubmatch(message.Text, -1) {
+			reply.Calls = append(reply.Calls, modeltest.Call{Name: "write", Args: fmt.Sprintf(`{"path": "%s.txt", "content": "x"}`, match[1])})
+		}
+	}
+	return reply
+}
+
+// TestFollowUpsSurviveAKill kills each way of going on at seeded moments. Whatever
+// it left must come to the same code and steps as one that was left alone.
+func TestFollowUpsSurviveAKill(t *testing.T) {
+	p := newPlayground(t, map[string]string{"mine.md": "The plan is to make mine!"})
+	p.server.Handle(answerFollowUps)
+	parent := string(p.mustFinish("chain", `planner "Plan." -> worker "make first!" -> reviewer`).ID)
+	check := `test -e fixed.txt || { printf 'make %s!' fixed; false; }`
+	ways := []func() []string{
+		func() []string { return []string{"continue", parent, "make second!", "--verify", check} },
+		func() []string { return []string{"redo", parent, "worker", "--with", "plan.md=mine.md"} },
+		func() []string {
+			paused, _ := p.baton("chain", `planner[approve] "Plan." -> worker "Go."`)
+			return []string{"resume", string(paused.ID), "--with", "plan.md=mine.md"}
+		},
+	}
+	outcome := func(run audit.Summary) string {
+		steps := p.Git("log", "--format=%(trailers:key=Baton-Step,valueonly,separator=)", run.Commit)
+		return p.Git("ls-tree", "--name-only", run.Commit) + fmt.Sprint(strings.Fields(steps))
+	}
+	random, trials := rand.New(rand.NewPCG(*killSeed, 1)), max(*kills/len(ways), 1)
+	for _, way := range ways {
+		args, began := way(), time.Now()
+		want := outcome(p.mustFinish(args...))
+		span := time.Since(began)
+		for trial := range trials {
+			args := way()
+			before, _ := p.baton("status", "last")
+			moment := time.Duration((float64(trial) + random.Float64()) / float64(trials) * float64(span))
+			p.killAfter(moment, trial%2 == 0, args...)
+			if killed, _ := p.baton("status", "last"); killed.Commit != before.Commit {
+				args = []string{"resume", "last"}
+			} // otherwise it had recorded nothing, and is asked again
+			if got := outcome(p.mustFinish(args...)); got != want {
+				t.Fatalf("%v, killed after %s, ended with\n%s\nand undisturbed with\n%s", args, moment, got, want)
+			}
+			if left := p.Git("for-each-ref", "refs/baton-steps", "refs/heads/baton"); left != "" {
+				t.Fatalf("%v, killed after %s, left the refs\n%s", args, moment, left)
+			}
+		}
+	}
+	p.Git("fsck", "--strict")
+}
+
 // killAfter sends SIGKILL to the program, or to its process group, and waits
 // until all that it started has gone.
 func (p *playground) killAfter(moment time.Duration, group bool, args ...string) {
