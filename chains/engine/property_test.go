@@ -71,11 +71,15 @@ func call(tool string, args map[string]string) modeltest.Reply {
 	return modeltest.Reply{Calls: []modeltest.Call{{Name: tool, Args: string(text)}}}
 }
 
+func isResolver(request modeltest.Request) bool {
+	return strings.Contains(request.System, "You are the resolver")
+}
+
 // obey does what the task says in its first turn, and answers in its second.
 func obey(request modeltest.Request) modeltest.Reply {
 	// Told that its command was cut short, a model runs it again.
 	cutShort := strings.Contains(request.Messages[len(request.Messages)-1].Text, "interrupted")
-	if strings.HasPrefix(request.System, "You are the resolver") {
+	if isResolver(request) {
 		if request.Turn == 0 || cutShort {
 			return call("bash", map[string]string{"command": "grep -v '^[<=>]' shared.txt > t; mv t shared.txt"})
 		}
@@ -138,7 +142,7 @@ func unreliable(random *rand.Rand) func(modeltest.Request) modeltest.Reply {
 		reply.Delay = time.Duration(random.IntN(15)) * time.Millisecond
 		// A child's failure is its parent's news, and so would change the result.
 		own := taskPattern.FindStringSubmatch(request.Messages[0].Text)
-		if own != nil && !strings.ContainsAny(own[2], "abc") && failures > 0 && random.IntN(6) == 0 {
+		if own != nil && !isResolver(request) && !strings.ContainsAny(own[2], "abc") && failures > 0 && random.IntN(6) == 0 {
 			failures--
 			return []modeltest.Reply{{Status: 400}, {Text: "Half an ans", Cut: true}}[random.IntN(2)]
 		}

@@ -34,7 +34,7 @@ const killedChain = `{"name": "killed", "chain": [
 	], "until": {"output": "count", "equals": 2}, "maxRounds": 3},
 	{"agent": "planner", "task": "[5] answer"}]}`
 
-var killedTask = regexp.MustCompile(`^\[([\w.]+)\] (\w+)`)
+var killedTask = regexp.MustCompile(`^(?s:.*\n)?\[([\w.]+)\] (\w+)`)
 
 func answerKilledChain(request modeltest.Request) modeltest.Reply {
 	match := killedTask.FindStringSubmatch(request.Messages[0].Text)
@@ -103,7 +103,7 @@ func answerFollowUps(request modeltest.Request) modeltest.Reply {
 	var reply modeltest.Reply
 	for _, message := range request.Messages {
 		for _, match := range regexp.MustCompile(`make (\w+)!`).FindAllStringSubmatch(message.Text, -1) {
-			reply.Calls = append(reply.Calls, modeltest.Call{Name: "write", Args: fmt.Sprintf(`{"path": "%s.txt", "content": "x"}`, match[1])})
+			reply.Calls = append(reply.Calls, modeltest.Call{Name: "write", Args: fmt.Sprintf(`{"path": "%s.txt", "content": "x", "overwrite": true}`, match[1])})
 		}
 	}
 	return reply
