@@ -1,4 +1,4 @@
-// Package cite finds the places in the code that a text cites, and quotes them.
+// Package cite finds the places and names in the code that a text refers to, and quotes them.
 package cite
 
 import (
@@ -26,6 +26,7 @@ var (
 	// token matches numbers that are marked as lines, or else a word.
 	token = source.Pattern(`(?::|#L|\b[Ll]ines? )(` + listPattern + `)(?::\d+)?` +
 		"|[(`](" + listPattern + ")[)`]" +
+		`|\bat (\d{1,7}-\d{1,7})` +
 		`|[\pL\pN_@+.][\pL\pN_@+./-]*`)
 	oneRange = source.Pattern(rangePattern)
 	number   = source.Pattern(`\d+`)
@@ -45,7 +46,8 @@ func Find(text string, resolve func(word string) string) (found []Citation) {
 			word := line[at[0]:at[1]]
 			attached := at[0] == end
 			end = at[1]
-			if at[2] < 0 && at[4] < 0 {
+			numbers := max(at[2], at[4], at[6])
+			if numbers < 0 {
 				previous = resolveWord(word, resolve)
 				if previous != "" {
 					file = previous
@@ -61,7 +63,7 @@ func Find(text string, resolve func(word string) string) (found []Citation) {
 				continue
 			}
 			previous = ""
-			for _, lines := range rangesIn(line[max(at[2], at[4]):max(at[3], at[5])]) {
+			for _, lines := range rangesIn(line[numbers:max(at[3], at[5], at[7])]) {
 				if file != "" {
 					found = append(found, Citation{file, lines})
 				}

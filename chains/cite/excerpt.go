@@ -37,8 +37,13 @@ func (e *Excerpt) All() Range { return Range{1, len(e.lines)} }
 // Empty reports whether no line is chosen.
 func (e *Excerpt) Empty() bool { return !slices.Contains(e.shown, true) }
 
-// Whole reports whether every line is chosen.
-func (e *Excerpt) Whole() bool { return !slices.Contains(e.shown, false) }
+// Line returns one line of the file, or "" if it has no such line.
+func (e *Excerpt) Line(number int) string {
+	if number < 1 || number > len(e.lines) {
+		return ""
+	}
+	return e.lines[number-1]
+}
 
 // Add chooses the lines of r that exist, if they take no more than room bytes.
 // It returns the room that is left.

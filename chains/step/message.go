@@ -27,6 +27,7 @@ type message struct {
 	Previous, PreviousFrom         string
 	Change                         *pendingChange
 	Code                           []*quotedFile
+	Names                          *occurrences
 	// Instructions are those of the folders whose files are shown.
 	Instructions string
 
@@ -117,6 +118,7 @@ func (t *attempt) firstMessage(ctx context.Context, instructions *agents.Instruc
 	m := message{
 		Task:    spec.shorten(t.task, plan.TaskLimit(t.resolved.Models[0].Model), id.StepFile(t.id, trail.TaskFile)),
 		RunTask: t.runTask(), Resumed: t.prior.ID != "", Parallel: inGroup(spec.Position), Data: t.data(), Scope: t.runner.scope.String(),
+		Commit: t.commitAdvice(),
 	}
 	if err := t.addChecks(ctx, &m); err != nil {
 		return "", fmt.Errorf("read the run's check: %w", err)
@@ -187,6 +189,9 @@ func (t *attempt) addCode(ctx context.Context, m *message, instructions *agents.
 	}
 	if err := t.quoteCited(m); err != nil {
 		return fmt.Errorf("quote the cited code: %w", err)
+	}
+	if m.Names, err = t.findNames(ctx, m); err != nil {
+		return fmt.Errorf("look for the names in its task: %w", err)
 	}
 	// A conversation that goes on is not sent this message, and must get them from its tools.
 	if t.hasTranscript() {

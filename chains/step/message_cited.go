@@ -1,6 +1,7 @@
 package step
 
 import (
+	"cmp"
 	"errors"
 	"path"
 	"path/filepath"
@@ -62,8 +63,8 @@ func (t *attempt) citingTexts(files []loadedFile) []citingText {
 		}
 	}
 	for _, file := range slices.Backward(files) {
-		if file.From.ID != "" {
-			texts = append(texts, citingText{file.Text, file.From.Commit.Tree, !file.From.IsCommand()})
+		if file.handoff { // one that a merge has joined is good for the files that the run has left alone
+			texts = append(texts, citingText{file.Text, cmp.Or(file.From.Commit.Tree, t.run.Start.Tree), !file.From.IsCommand()})
 		}
 	}
 	return texts

@@ -26,7 +26,8 @@ const readsLimit = 32 << 10
 type loadedFile struct {
 	Name, Text, Instead string
 	// From is the step that wrote it, if it is one step's handoff.
-	From trail.Step
+	From    trail.Step
+	handoff bool
 }
 
 // loadReads loads the step's reads: each a handoff, or else a file of the repository.
@@ -49,7 +50,8 @@ func (t *attempt) loadReads(m *message) error {
 		if entry.IsFile() {
 			if strings.HasPrefix(place, t.run.ID.Dir()+"/") {
 				handoff := trail.Handoff{Name: name, Blob: entry.Hash}
-				t.work.Read, file.From = append(t.work.Read, handoff), t.writerOf(handoff)
+				t.work.Read = append(t.work.Read, handoff)
+				file.handoff, file.From = true, t.writerOf(handoff)
 			}
 			if room, err = file.load(t.run.Repo, entry.Hash, m.Task, room); err != nil {
 				return fmt.Errorf("read %s: %w", name, err)

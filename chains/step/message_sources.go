@@ -71,7 +71,7 @@ func (t *attempt) quotedAuthors() string {
 
 // writerOf returns the step that left a handoff as it is. It is zero where a merge joined several.
 func (t *attempt) writerOf(handoff trail.Handoff) trail.Step {
-	for _, earlier := range t.run.Steps() {
+	for _, earlier := range slices.Backward(t.run.Done()) {
 		if earlier.Agent != "" && slices.Contains(earlier.Wrote, handoff) {
 			return earlier
 		}
