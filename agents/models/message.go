@@ -51,6 +51,10 @@ type Message struct {
 	Role  Role
 	Parts []Part
 
+	// Passing marks a user message that is neither a task nor the user's own
+	// words, such as a warning, so a summary need not keep it whole.
+	Passing bool
+
 	// A tool result names the call that it answers.
 	CallID, ToolName string
 	IsError          bool

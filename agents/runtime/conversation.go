@@ -8,10 +8,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"gitbaton/agents"
 	"gitbaton/agents/models"
 	"gitbaton/agents/session"
+	"gitbaton/agents/tools"
 )
 
 //go:embed prompts
@@ -39,6 +41,15 @@ type Conversation struct {
 func newConversation(job *Job, transcript *session.Transcript) *Conversation {
 	job.System = job.Registry.Mask(withBudget(job.System, job.Agent))
 	job.Prompt, job.SharedPrefix = job.Registry.Mask(job.Prompt), job.Registry.Mask(job.SharedPrefix)
+	if tell := job.OnEvent; tell != nil {
+		// A reply's latest line is told from a goroutine of its own.
+		var telling sync.Mutex
+		job.OnEvent = func(event Event) {
+			telling.Lock()
+			defer telling.Unlock()
+			tell(event)
+		}
+	}
 	budget := newBudget(job.Agent)
 	return &Conversation{
 		Job: job, Transcript: transcript, budget: budget,
@@ -53,6 +64,12 @@ func (c *Conversation) AddReply(reply models.Message) error {
 	c.budget.turns++
 	err := c.Transcript.Add(reply)
 	return errors.Join(err, c.Meter.count(reply.Provider+"/"+reply.Model, reply.Usage))
+}
+
+// WatchReply returns the writer for a reply's thinking and text, whose last line
+// it emits until it is closed.
+func (c *Conversation) WatchReply() *tools.LastLine {
+	return tools.WatchLastLine(c.Job.Registry.Mask, func(line string) { c.Job.Emit(Event{Kind: Streaming, Text: line}) })
 }
 
 // EndTurn does all that comes after one turn's tools and before the next
@@ -84,7 +101,7 @@ func (c *Conversation) EndTurn(ctx context.Context) (done bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	return false, c.Transcript.Say(append(warnings, c.budget.warnings()...)...)
+	return false, c.Transcript.Remark(append(warnings, c.budget.warnings()...)...)
 }
 
 // finalAnswer returns the last reply, and whether it is an answer to check. One
@@ -109,20 +126,20 @@ func (c *Conversation) finalAnswer() (reply models.Message, final bool, err erro
 		answers := func(call models.Call) bool { return call.Name == c.Job.AnswerTool }
 		return reply, c.Job.AnswerTool != "" && reply.Stop != models.StopLength && slices.ContainsFunc(reply.Calls(), answers), nil
 	case reply.Stop == models.StopLength:
-		return reply, false, c.Transcript.Say(note("cut-answer.md", nil))
+		return reply, false, c.Transcript.Remark(note("cut-answer.md", nil))
 	case reply.LostCall(c.Calls.names()):
 		c.empty++
 		if c.empty > 2 {
 			return reply, false, fmt.Errorf("%s/%s keeps making tool calls that its server does not deliver as calls; "+
 				"check the server's tool-call parser, or choose another model", reply.Provider, reply.Model)
 		}
-		return reply, false, c.Transcript.Say(note("lost-call.md", nil))
+		return reply, false, c.Transcript.Remark(note("lost-call.md", nil))
 	case strings.TrimSpace(reply.Answer()) == "": // Registry.Complete retries these itself, but other programs do not
 		c.empty++
 		if c.empty > 1 {
 			return reply, false, fmt.Errorf("%s/%s gave an empty answer twice", reply.Provider, reply.Model)
 		}
-		return reply, false, c.Transcript.Say(note("empty.md", nil))
+		return reply, false, c.Transcript.Remark(note("empty.md", nil))
 	}
 	c.empty = 0
 	return reply, true, nil
@@ -148,13 +165,13 @@ func (c *Conversation) checkAnswer(ctx context.Context, reply models.Message) (a
 	case err == nil && feedback == "":
 		return true, nil
 	case err == nil:
-		return false, c.Transcript.Say(feedback)
+		return false, c.Transcript.Remark(feedback)
 	case ctx.Err() != nil || halts(err):
 		return false, err
 	}
 	// With the verdict in the transcript, a resumed job asks the model again
 	// instead of failing on the same answer for ever.
-	return false, errors.Join(err, c.Transcript.Say(note("rejected.md", err.Error())))
+	return false, errors.Join(err, c.Transcript.Remark(note("rejected.md", err.Error())))
 }
 
 func (c *Conversation) result() Result {

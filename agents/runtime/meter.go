@@ -51,7 +51,7 @@ func (m *Meter) Size(messages []models.Message) int {
 // Calibrate learns from the tokens that the provider counted in the last request,
 // since some text, such as minified code or hashes, takes far more than prose.
 func (m *Meter) Calibrate(inputTokens int) {
-	m.tokensPerByte = min(float64(inputTokens)/float64(max(m.Size(m.transcript.Messages), 1)), 1)
+	m.tokensPerByte = min(float64(inputTokens)/float64(max(m.Size(m.transcript.Context()), 1)), 1)
 }
 
 // TokensPerByte returns the estimate for this conversation.
@@ -64,7 +64,7 @@ func (m *Meter) Reserve(ctx context.Context) (err error) {
 		return nil
 	}
 	model := m.job.Models[0].Model
-	input := int(float64(m.Size(m.transcript.Messages)) * m.TokensPerByte())
+	input := int(float64(m.Size(m.transcript.Context())) * m.TokensPerByte())
 	if model.ContextWindow > 0 {
 		input = min(input, model.ContextWindow) // the runtime drops or summarises the rest
 	}

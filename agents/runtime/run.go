@@ -126,6 +126,10 @@ type Job struct {
 	Check func(ctx context.Context, reply models.Message) (feedback string, err error)
 	// AnswerTool names the tool whose call is a final answer, as a reply with no calls is.
 	AnswerTool string
+	// DecisionTool names the tool whose results are decisions, and Changed lists the files
+	// that the job has changed so far. A summary of the conversation keeps both whole.
+	DecisionTool string
+	Changed      func(context.Context) ([]string, error)
 	// Steer returns the user's messages that have come since it was last called.
 	Steer func() []string
 	// Limit is the cost cap. Reaching it ends the job with a *spend.CapError.

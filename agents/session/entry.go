@@ -35,6 +35,8 @@ type entry struct {
 
 	Summary   string `json:"summary,omitempty"`
 	FirstKept string `json:"firstKeptEntryId,omitempty"`
+	// TokensBefore is what the conversation took when it was summarised.
+	TokensBefore int `json:"tokensBefore,omitempty"`
 
 	TargetID    string `json:"targetId,omitempty"`
 	Replacement *struct {
@@ -52,6 +54,8 @@ type Message struct {
 	Role      string  `json:"role"`
 	Content   content `json:"content"`
 	Timestamp int64   `json:"timestamp"`
+
+	Passing bool `json:"passing,omitempty"` // ours
 
 	API          models.API  `json:"api,omitempty"`
 	Provider     string      `json:"provider,omitempty"`
@@ -141,7 +145,7 @@ func (p *Usage) Decode() models.Usage {
 // encodeMessage masks field by field: done on the finished line, it would miss
 // a key that JSON escapes and could spoil a signature.
 func encodeMessage(m models.Message, mask func(string) string) *Message {
-	p := &Message{Role: "user", Content: content{}, Timestamp: time.Now().UnixMilli()}
+	p := &Message{Role: "user", Content: content{}, Passing: m.Passing, Timestamp: time.Now().UnixMilli()}
 	for _, part := range m.Parts {
 		p.Content = append(p.Content, encodePart(part, mask))
 	}
@@ -186,6 +190,7 @@ func (p *Message) Decode() (models.Message, bool) {
 	m := models.Message{Role: models.User, Parts: p.Content.parts(p.Role == "toolResult" && (p.IsError == nil || !*p.IsError))}
 	switch p.Role {
 	case "user", "custom", "hookMessage":
+		m.Passing = p.Passing || p.Role != "user"
 	case "bashExecution":
 		return TextMessage(models.User, fmt.Sprintf("$ %s\n%s", p.Command, p.Output)), !p.Excluded
 	case "toolResult":
@@ -233,9 +238,13 @@ func (e entry) message() (models.Message, bool) {
 	case e.Type == "custom_message":
 		return models.Message{Role: models.User, Parts: e.Content.parts(false)}, true
 	case e.Type == "compaction", e.Type == "branch_summary":
-		return TextMessage(models.User, "[summary of earlier conversation]\n"+e.Summary), true
+		return summaryMessage(e.Summary), true
 	}
 	return models.Message{}, false
+}
+
+func summaryMessage(summary string) models.Message {
+	return TextMessage(models.User, "[summary of earlier conversation]\n"+summary)
 }
 
 // TextMessage returns a message that holds only text.

@@ -28,16 +28,24 @@ const followInterval = 100 * time.Millisecond
 // as Pi would give it to a model.
 func Read(path string) ([]models.Message, error) {
 	entries, err := readEntries(path)
-	if err != nil {
-		return nil, err
-	}
-	var messages []models.Message
-	for _, e := range currentContext(entries) {
+	return messagesOf(currentContext(entries)), err
+}
+
+// History is Read with the messages that were summarised, and no summaries. It only ever grows.
+func History(path string) ([]models.Message, error) {
+	entries, err := readEntries(path)
+	return messagesOf(slices.DeleteFunc(withEdits(currentBranch(entries)), isCompaction)), err
+}
+
+func isCompaction(e entry) bool { return e.Type == "compaction" }
+
+func messagesOf(entries []entry) (messages []models.Message) {
+	for _, e := range entries {
 		if m, ok := e.message(); ok {
 			messages = append(messages, m)
 		}
 	}
-	return messages, nil
+	return messages
 }
 
 // Write saves a conversation held in dir as a Pi session file that only
@@ -164,17 +172,22 @@ func parseEntry(line []byte) (e entry, ok bool) {
 func currentContext(entries []entry) []entry {
 	branch := currentBranch(entries)
 	for i, e := range slices.Backward(branch) {
-		if e.Type != "compaction" {
+		if !isCompaction(e) {
 			continue
 		}
 		kept := slices.IndexFunc(branch[:i], func(k entry) bool { return k.ID == e.FirstKept })
 		if kept < 0 {
 			kept = i
 		}
-		rest := slices.DeleteFunc(branch[kept:], func(k entry) bool { return k.Type == "compaction" })
+		rest := slices.DeleteFunc(branch[kept:], isCompaction)
 		branch = append([]entry{e}, rest...)
 		break
 	}
+	return withEdits(branch)
+}
+
+// withEdits applies a branch's edits of its own entries, in place.
+func withEdits(branch []entry) []entry {
 	at := indexByID(branch)
 	for _, edit := range branch {
 		i, ok := at[edit.TargetID]

@@ -33,8 +33,13 @@ type markData struct {
 // A Transcript is a conversation, and the session file that it is appended to.
 type Transcript struct {
 	ID string
-	// Messages is the conversation. A change to it leaves the file as it is.
+	// Messages is the whole conversation, with what has been summarised. A change to it leaves the file as it is.
 	Messages []models.Message
+
+	// summary, if there is one, stands for the messages before kept.
+	summary string
+	kept    int
+	ids     []string // of each message's entry
 
 	mask    func(string) string
 	mu      sync.Mutex // tools that run at once set marks at once
@@ -88,10 +93,18 @@ func (t *Transcript) load(dir string) error {
 	if len(entries) > 0 {
 		t.leaf = &entries[len(entries)-1].ID
 	}
-	for _, e := range currentContext(entries) {
+	before := map[string]int{} // how many messages come before each entry
+	for _, e := range withEdits(currentBranch(entries)) {
+		before[e.ID] = len(t.Messages)
 		var data markData
-		if m, ok := e.message(); ok {
-			t.remember(m)
+		if isCompaction(e) {
+			kept, found := before[e.FirstKept]
+			if !found {
+				kept = len(t.Messages)
+			}
+			t.summary, t.kept = e.Summary, kept
+		} else if m, ok := e.message(); ok {
+			t.remember(m, e.ID)
 		} else if json.Unmarshal(e.Data, &data) == nil {
 			t.rememberMark(mark(e.CustomType), data)
 		}
@@ -102,8 +115,8 @@ func (t *Transcript) load(dir string) error {
 // Close closes the file.
 func (t *Transcript) Close() error { return t.file.Close() }
 
-func (t *Transcript) remember(m models.Message) {
-	t.Messages = append(t.Messages, m)
+func (t *Transcript) remember(m models.Message, id string) {
+	t.Messages, t.ids = append(t.Messages, m), append(t.ids, id)
 	if m.Role == models.Assistant {
 		clear(t.started) // some providers number each reply's calls from one
 	}
@@ -116,11 +129,44 @@ func (t *Transcript) rememberMark(kind mark, data markData) {
 }
 
 // Say adds one user message holding the texts, if there are any.
-func (t *Transcript) Say(texts ...string) error {
+func (t *Transcript) Say(texts ...string) error { return t.say(texts, false) }
+
+// Remark is Say for what matters only for a while, such as a warning.
+func (t *Transcript) Remark(texts ...string) error { return t.say(texts, true) }
+
+func (t *Transcript) say(texts []string, passing bool) error {
 	if len(texts) == 0 {
 		return nil
 	}
-	return t.Add(TextMessage(models.User, strings.Join(texts, "\n\n")))
+	m := TextMessage(models.User, strings.Join(texts, "\n\n"))
+	m.Passing = passing
+	return t.Add(m)
+}
+
+// Summarise puts a summary in the place of the messages before kept, for every
+// later request. Tokens is what the conversation takes until then.
+func (t *Transcript) Summarise(summary string, kept, tokens int) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.summary, t.kept = t.mask(summary), kept
+	e := entry{Type: "compaction", Summary: t.summary, TokensBefore: tokens}
+	if kept < len(t.ids) {
+		e.FirstKept = t.ids[kept]
+	}
+	return t.write(e)
+}
+
+// Recent returns the part of Messages that no summary stands for.
+func (t *Transcript) Recent() []models.Message { return t.Messages[t.kept:] }
+
+// Context returns a copy of what a request carries: the summary, if there is one, and Recent.
+func (t *Transcript) Context() []models.Message {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.summary == "" {
+		return slices.Clone(t.Messages)
+	}
+	return append([]models.Message{summaryMessage(t.summary)}, t.Recent()...)
 }
 
 // Add appends messages.
@@ -128,8 +174,9 @@ func (t *Transcript) Add(messages ...models.Message) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, m := range messages {
-		t.remember(m)
-		if err := t.write(entry{Type: "message", Message: encodeMessage(m, t.mask)}); err != nil {
+		err := t.write(entry{Type: "message", Message: encodeMessage(m, t.mask)})
+		t.remember(m, *t.leaf)
+		if err != nil {
 			return err
 		}
 	}
@@ -187,9 +234,7 @@ func (t *Transcript) WasStarted(callID string) bool {
 
 // Seen returns what the model had before it when it last replied, and that reply.
 func (t *Transcript) Seen() []models.Message {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	seen := slices.Clone(t.Messages)
+	seen := t.Context()
 	for len(seen) > 0 && seen[len(seen)-1].Role != models.Assistant {
 		seen = seen[:len(seen)-1]
 	}

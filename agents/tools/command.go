@@ -87,7 +87,13 @@ func (w *Workspace) execute(ctx context.Context, script string, timeout time.Dur
 	defer cancel()
 	dir := filepath.Join(w.config.Root, w.config.Cwd)
 	out.temp = w.temp()
-	status, err := run(limited, box.Commands, confine.Command{Args: interpreter(), Dir: dir, Env: box.Env.With("PWD=" + dir)}, script, out)
+	var printed io.Writer = out
+	if w.config.Printed != nil {
+		lastLine := WatchLastLine(w.mask, w.config.Printed)
+		defer lastLine.Close()
+		printed = io.MultiWriter(out, lastLine)
+	}
+	status, err := run(limited, box.Commands, confine.Command{Args: interpreter(), Dir: dir, Env: box.Env.With("PWD=" + dir)}, script, printed)
 	if err != nil {
 		return Outcome{}, Halt{fmt.Errorf("cannot run a command in %s: %w", dir, err)}
 	}

@@ -51,6 +51,8 @@ type Config struct {
 	Isolate func(context.Context) (PrivateGit, error)
 	// Env is added to the environment of commands, and Shown to what they can read.
 	Env, Shown []string
+	// Printed, if set, is told the last line of a running command, masked, a few times a second.
+	Printed func(line string)
 	// Refused, if set, is told what the sandbox kept from a command.
 	Refused func(text string)
 	// Learn, if set, is told what MCP servers are given, so that Secrets can hide it.

@@ -85,7 +85,10 @@ func (w *workspace) display(template string) string {
 	const longest = 500
 	return w.runner.Models.Mask(chains.Expand(withoutEval(template), func(name string) (string, bool) {
 		value, known := w.lookup(name)
-		return value, known && len(value) <= longest
+		if len(value) > longest {
+			value = "…"
+		}
+		return value, known
 	}))
 }
 

@@ -67,7 +67,9 @@ type Activity struct {
 	// The rest is left out while it is queued, as hundreds can be.
 	Model, Title string `json:",omitzero"`
 	// Doing is its current tool call, or what it waits for.
-	Doing   string       `json:",omitzero"`
+	Doing string `json:",omitzero"`
+	// Latest is the last line of its running command, or of the reply that is coming.
+	Latest  string       `json:",omitzero"`
 	Started time.Time    `json:",omitzero"`
 	Usage   models.Usage `json:",omitzero"`
 }

@@ -13,6 +13,7 @@ import (
 	"gitbaton/agents/models"
 	"gitbaton/agents/runtime"
 	"gitbaton/agents/session"
+	"gitbaton/agents/tools"
 )
 
 // A question is one line from bridge.js, which waits for the response with its ID.
@@ -22,6 +23,9 @@ type question struct {
 	Call    session.Block    `json:"call"`
 	Message *session.Message `json:"message"`
 	Usage   *session.Usage   `json:"usage"`
+	// Text is a piece of a reply, or Pi's summary of all but the latest KeptReplies.
+	Text        string `json:"text"`
+	KeptReplies int    `json:"keptReplies"`
 }
 
 type response struct {
@@ -60,6 +64,9 @@ type bridge struct {
 	from, to     *os.File
 	responding   sync.Mutex
 
+	// said follows the reply that is coming, and is nil between replies.
+	said *tools.LastLine
+
 	requested bool   // Pi got as far as a request
 	failure   string // why its last request failed, if it did
 }
@@ -95,6 +102,7 @@ func (b *bridge) close() {
 func (b *bridge) serve(ctx context.Context) (done bool, err error) {
 	var running sync.WaitGroup
 	defer running.Wait()
+	defer b.endReply()
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	context.AfterFunc(ctx, func() { b.from.Close() })
@@ -131,7 +139,15 @@ func (b *bridge) respond(q question, answer response) {
 }
 
 func (b *bridge) answer(ctx context.Context, q question) (answer response, done bool, err error) {
+	if q.Kind != "said" {
+		b.endReply()
+	}
 	switch q.Kind {
+	case "said":
+		if b.said == nil {
+			b.said = b.conversation.WatchReply()
+		}
+		b.said.Add(q.Text)
 	case "job":
 		answer = b.offer()
 	case "request":
@@ -139,8 +155,10 @@ func (b *bridge) answer(ctx context.Context, q question) (answer response, done 
 	case "compact":
 		b.job.Notify("the context is nearly full; pi is summarising it")
 		err = b.admit(ctx)
-	case "spent":
-		err = b.conversation.Meter.AddUsage(b.choice.Model, b.priced(q.Usage.Decode()))
+	case "compacted":
+		if err = b.conversation.Meter.AddUsage(b.choice.Model, b.priced(q.Usage.Decode())); err == nil {
+			answer.Text, err = b.conversation.Summarise(ctx, q.Text, q.KeptReplies)
+		}
 	case "stalled":
 		err = b.unavailable(fmt.Sprintf("stalled: nothing arrived for %s, keep-alives aside", b.job.Registry.IdleLimit()))
 	case "message":
@@ -158,6 +176,13 @@ func (b *bridge) answer(ctx context.Context, q question) (answer response, done 
 		}
 	}
 	return answer, done, err
+}
+
+func (b *bridge) endReply() {
+	if b.said != nil {
+		b.said.Close()
+		b.said = nil
+	}
 }
 
 // offer gives the folder, our tools, and the names for which extensions may supply one.

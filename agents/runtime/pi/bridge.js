@@ -73,6 +73,23 @@ function keepArguments(pi, tool) {
 	return (message) => (message.role === "assistant" ? { ...message, content: message.content.map(restore) } : message);
 }
 
+// Pi's summary is a model's account of everything. git-baton adds what must stay
+// whole, such as the task, and that takes its place in each later request.
+function completeSummaries(pi, ask) {
+	let summary;
+	pi.on("session_before_compact", async () => ((await ask("compact")).stopped ? { cancel: true } : undefined));
+	pi.on("session_compact", async ({ compactionEntry: { summary: text, firstKeptEntryId, usage } }, ctx) => {
+		const branch = ctx.sessionManager.getBranch();
+		const first = branch.findIndex(({ id }) => id === firstKeptEntryId);
+		const isReply = ({ message }) => message?.role === "assistant" && !["error", "aborted"].includes(message.stopReason);
+		const keptReplies = first < 0 ? 0 : branch.slice(first).filter(isReply).length;
+		summary = (await ask("compacted", { text, keptReplies, usage })).text;
+	});
+	pi.on("context", ({ messages }) => {
+		if (summary) return { messages: messages.map((m) => (m.role === "compactionSummary" ? { ...m, summary } : m)) };
+	});
+}
+
 export default async function (pi) {
 	const { ask, stop } = connect();
 	const { dir, tools = [], wanted = [], wantsAll, excluded, provider, baseUrl, answerTool, idleMs } = await ask("job");
@@ -137,8 +154,10 @@ export default async function (pi) {
 	pi.on("context", async (_, ctx) => {
 		if ((await ask("request")).stopped) ctx.abort();
 	});
-	pi.on("session_before_compact", async () => ((await ask("compact")).stopped ? { cancel: true } : undefined));
-	pi.on("session_compact", async ({ compactionEntry }) => void (await ask("spent", { usage: compactionEntry.usage })));
+	pi.on("message_update", async ({ assistantMessageEvent: { type, delta } }) => {
+		if (type === "text_delta" || type === "thinking_delta") await ask("said", { text: delta });
+	});
+	completeSummaries(pi, ask);
 	// Keeping a cache warm costs money that no budget would see.
 	pi.on("cache_warming_decision", () => ({ action: "stop" }));
 

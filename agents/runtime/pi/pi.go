@@ -130,10 +130,10 @@ func command(ctx context.Context, c *runtime.Conversation, choice models.Choice,
 	if err != nil {
 		return nil, err
 	}
-	history, prompt := splitPrompt(c.Transcript.Messages)
+	history, prompt := splitPrompt(c.Transcript.Context())
 	if strings.TrimSpace(prompt) == "" {
 		prompt = strings.TrimSpace(continueNote)
-		if err := c.Transcript.Say(prompt); err != nil {
+		if err := c.Transcript.Remark(prompt); err != nil {
 			return nil, err
 		}
 	}
