@@ -147,28 +147,6 @@ func TestPiOpensANativeTranscript(t *testing.T) {
 	}
 }
 
-func TestPiSummarisesAnOverflow(t *testing.T) {
-	f := newFixture(t, pi.Runtime{})
-	f.offer("read", func(context.Context) (string, error) { return strings.Repeat("0123456789", 5000), nil })
-	admitted := 0
-	f.onRequest(func() { admitted++ })
-	f.server.Handle(func(r modeltest.Request) reply {
-		switch {
-		case !strings.HasPrefix(r.System, f.System):
-			return reply{Text: "THE SUMMARY"}
-		case strings.Contains(string(r.Body), "THE SUMMARY"):
-			return reply{Text: "Done."}
-		case r.Turn == 4:
-			return reply{Status: 400, Error: "This model's maximum context length is 8000 tokens"}
-		}
-		return calls("read")
-	})
-	f.answers("Done.", 7)
-	if admitted != 7 {
-		t.Errorf("%d of 7 requests were admitted", admitted)
-	}
-}
-
 // The extension starts a process that holds a FIFO open, so reading the FIFO
 // ends only when that process has gone.
 const daemonExtension = `

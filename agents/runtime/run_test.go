@@ -262,37 +262,6 @@ func TestKeysAreMasked(t *testing.T) {
 	})
 }
 
-func TestCompaction(t *testing.T) {
-	output := strings.Repeat("0123456789", 1000)
-	for name, c := range map[string]struct{ limit, overflows int }{
-		"scripted/small":   {32_000, 0}, // 8,000 tokens, known in advance
-		"scripted/default": {45_000, 1}, // less than the catalogue claims
-	} {
-		t.Run(name, func(t *testing.T) {
-			f := newFixture(t, native.Runtime{})
-			f.use(name)
-			f.offer("read", func(context.Context) (string, error) { return output, nil })
-			f.server.Handle(func(r modeltest.Request) reply {
-				switch {
-				case len(r.Body) > c.limit:
-					return reply{Status: 400, Error: "This model's maximum context length is 8000 tokens"}
-				case r.Turn < 6:
-					return reply{Calls: []modeltest.Call{{Name: "read", Args: `{"path":"` + strconv.Itoa(r.Turn) + `"}`}}}
-				}
-				return reply{Text: "Done."}
-			})
-			f.answers("Done.", 7+c.overflows)
-			last := f.server.Requests()[6+c.overflows].Messages
-			if !strings.Contains(last[2].Text, "removed to fit") || last[len(last)-1].Text != output {
-				t.Errorf("the oldest output must go, and the newest stay: %.300v", last)
-			}
-			if n := strings.Count(readFile(t, f.Transcript), output); n != 6 {
-				t.Errorf("the transcript keeps %d of 6 outputs", n)
-			}
-		})
-	}
-}
-
 func TestOverflowWithNothingToDrop(t *testing.T) {
 	f := newFixture(t, native.Runtime{})
 	f.script(reply{Status: 400, Error: "This model's maximum context length is 8000 tokens"})

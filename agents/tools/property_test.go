@@ -3,11 +3,13 @@ package tools
 import (
 	"context"
 	"encoding/json"
+	"gitbaton/agents/secrets"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"unicode"
+	"unicode/utf8"
 
 	"pgregory.net/rapid"
 )
@@ -88,4 +90,24 @@ func FuzzArguments(f *testing.F) {
 			t.Errorf("the summary is %q", line)
 		}
 	})
+}
+
+// Wherever the text has got to, its last line shows no part of a key, and nothing that a terminal obeys.
+func TestLastLineIsSafe(t *testing.T) {
+	var masker secrets.Masker
+	masker.AddKey("§§§§§§§§§§§§")
+	private := "-----BEGIN " + "PRIVATE KEY-----\n" + strings.Repeat(strings.Repeat("Zm9vQmFy", 8)+"\n", 5) + "-----END " + "PRIVATE KEY-----\n"
+	pieces := rapid.SampledFrom([]string{"§§§§§§§§§§§§", private, "word", " ", "\n", "\r", "\x1b[2J", "\u202e", "\xff", strings.Repeat("é ", 3000)})
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOfN(pieces, 1, 12).Draw(t, "pieces"), "")
+		var l LastLine
+		l.Add(text[:rapid.IntRange(0, len(text)).Draw(t, "end")])
+		line := lastLineOf(l.take(), masker.Mask)
+		if strings.Contains(line, "§") || strings.Contains(line, "Zm9v") || !utf8.ValidString(line) || strings.ContainsFunc(line, func(r rune) bool { return !unicode.IsPrint(r) }) {
+			t.Fatalf("the line is %q", line)
+		}
+	})
+	if got := lastLineOf("first\n 10%\r\x1b[1m 20%\x1b[0m done\tso fa", masker.Mask); got != "20% done so" {
+		t.Errorf("the line is %q", got)
+	}
 }

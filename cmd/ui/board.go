@@ -28,19 +28,17 @@ func board(s *Stream, steps []audit.StepSummary, height int) []Styled {
 	}
 	width, _ := s.size()
 	rows := make([]Row, len(steps))
+	idWidth, stateWidth := 0, 0
 	for i, step := range steps {
 		// Fixed widths, so that nothing jumps as the numbers grow.
-		facts, about := "", s.Faint(step.Title)
+		facts := ""
 		if step.Status != trail.Pending && step.Status != trail.Skipped {
 			facts = fmt.Sprintf("%6s", Duration(step.Took()))
-		}
-		if step.Doing != "" {
-			about = Safe(step.Doing)
 		}
 		if step.Usage.InputTokens+step.Usage.OutputTokens > 0 {
 			facts += fmt.Sprintf(" %13s", Tokens(step.Usage))
 		}
-		mark := s.Mark(step.Status)
+		mark := s.StepMark(step)
 		if step.Status == trail.Running {
 			mark = s.Cyan(spinner())
 		}
@@ -48,13 +46,36 @@ func board(s *Stream, steps []audit.StepSummary, height int) []Styled {
 		if width < narrow {
 			state = s.Faint(fmt.Sprintf("%-6.6s", facts))
 		}
-		rows[i] = Row{Sprintf("%s %s", mark, step.ID), state, about}
+		rows[i] = Row{Sprintf("%s %s", mark, step.ID), state}
+		idWidth, stateWidth = max(idWidth, ansi.StringWidth(string(rows[i][0]))), max(stateWidth, ansi.StringWidth(string(state)))
+	}
+	const gaps = 5
+	for i, step := range steps {
+		rows[i] = append(rows[i], activity(s, step, width-idWidth-stateWidth-gaps))
 	}
 	lines := Align(rows, width-1)
 	if len(hidden) > 0 {
 		lines = append(lines, s.Faint("  and "+countByStatus(hidden)))
 	}
 	return lines
+}
+
+// activity says what a step is doing, in about room cells. A command gives way to
+// the start of its last line; of a reply, the words that came last are shown.
+func activity(s *Stream, step audit.StepSummary, room int) Styled {
+	switch {
+	case step.Latest == "" && step.Doing == "":
+		return s.Faint(step.Title)
+	case step.Latest == "":
+		return Safe(step.Doing)
+	case step.Doing == "":
+		if excess := ansi.StringWidth(step.Latest) - room; excess > 0 {
+			return s.Faint(ansi.TruncateLeft(step.Latest, excess+1, "…"))
+		}
+		return s.Faint(step.Latest)
+	}
+	latest := " › " + step.Latest
+	return Safe(ansi.Truncate(step.Doing, max(room-ansi.StringWidth(latest), room/2), "…")) + s.Faint(latest)
 }
 
 // liveBoard is board, and under it how far the run has come.

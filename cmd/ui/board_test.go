@@ -2,6 +2,7 @@ package ui
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -36,6 +37,19 @@ func TestBoardOfALargeFanOut(t *testing.T) {
 	for i, want := range []string{"2.7-worker", "2.600-worker", "2.601-worker", "and 399 pending, 598 done"} {
 		if !strings.Contains(string(lines[i]), want) {
 			t.Errorf("line %d is %q, want %q in it", i+1, lines[i], want)
+		}
+	}
+}
+
+func TestBoardShowsTheLatestLine(t *testing.T) {
+	long := strings.Repeat("word ", 30)
+	lines := board(&Stream{}, []audit.StepSummary{
+		{ID: "1-a", Status: trail.Running, Doing: "bash go test " + long, Latest: "ok auth " + long},
+		{ID: "2-b", Status: trail.Running, Title: "title", Latest: long + "so far"},
+	}, 5)
+	for i, want := range []string{`bash go test .*… › ok auth .*…$`, ` ….*word so far$`} {
+		if !regexp.MustCompile(want).MatchString(string(lines[i])) {
+			t.Errorf("line %d is %q, want %s", i+1, lines[i], want)
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"gitbaton/chains"
 	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
+	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
 )
 
@@ -58,9 +59,19 @@ func (p *liveProgress) recorded() []audit.StepSummary {
 // withTitles gives the steps that have not begun what is known of their titles.
 func withTitles(run *trail.Run, steps []audit.StepSummary) []audit.StepSummary {
 	titles := map[chains.StepID]string{}
+	known := func(name string) (string, bool) {
+		switch name {
+		case "task":
+			return trail.Title(run.Task), true
+		case "verify":
+			return trail.Title(run.Options.Verify), run.Options.Verify != ""
+		}
+		return "…", slices.Contains(run.Inputs, name)
+	}
 	for _, slot := range run.Chain.Slots() {
-		if text := cmp.Or(slot.Step.Label, slot.Step.Sh, slot.Step.Task); text != "{previous}" {
-			titles[slot.ID] = trail.Title(chains.Expand(text, func(name string) (string, bool) { return trail.Title(run.Task), name == "task" }))
+		command := strings.Replace(slot.Step.Sh, plan.RunVerify, "{verify}", 1)
+		if text := run.Chain.Foresee(cmp.Or(slot.Step.Label, command, slot.Step.Task), known); text != "…" {
+			titles[slot.ID] = trail.Title(text)
 		}
 	}
 	for i, step := range steps {
@@ -106,7 +117,7 @@ func (p *liveProgress) place(step trail.Activity, status trail.Status) {
 		Usage: audit.UsageOf(step.Usage), DurationMs: time.Since(step.Started).Milliseconds(),
 	}
 	if status == trail.Running {
-		p.steps[at].Doing = step.Doing
+		p.steps[at].Doing, p.steps[at].Latest = step.Doing, step.Latest
 	}
 }
 

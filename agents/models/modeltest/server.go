@@ -248,10 +248,10 @@ const Key = "scripted-key-0123456789"
 // "default", "fast", "smart", "backup", "unpriced" and "small" (8,000 tokens of
 // context). "scripted-anthropic/claude", "scripted-responses/gpt" and
 // "scripted-google/gemini" speak the other protocols. A million tokens cost $1
-// in and $5 out.
+// in and $5 out. All but "unpriced" take images.
 func (s *Server) WriteHome(piDir string) error {
 	model := func(id string, window int) object {
-		return object{"id": id, "reasoning": true, "contextWindow": window, "maxTokens": window / 8,
+		return object{"id": id, "reasoning": true, "input": []string{"text", "image"}, "contextWindow": window, "maxTokens": window / 8,
 			"cost": object{"input": 1, "output": 5, "cacheRead": 0.1, "cacheWrite": 1.25}}
 	}
 	provider := func(api, path string, models ...object) object {

@@ -82,7 +82,9 @@ func (t *turn) shrink(ctx context.Context, overflow error) error {
 func (t *turn) summarise(ctx context.Context, capacity float64) (done bool, err error) {
 	c := t.conversation
 	older, keptReplies := t.split(int(recentShare * capacity))
-	if gain := c.Meter.Size(older) - c.Meter.Size(older[:1]); t.summarised || float64(gain) < worthSummarising*capacity {
+	// The task and the user's words would be copied, so they count for nothing.
+	copied := slices.DeleteFunc(slices.Clone(older), func(m models.Message) bool { return m.Role != models.User || m.Passing })
+	if gain := c.Meter.Size(older) - c.Meter.Size(copied); t.summarised || float64(gain) < worthSummarising*capacity {
 		return false, nil
 	}
 	t.summarised = true
