@@ -65,7 +65,9 @@ func TestAnOverflowIsSummarised(t *testing.T) {
 		result, err := f.run()
 		must(t, err)
 		f.keptAll()
-		f.requested(admitted)
+		if !f.Runtime.HostsExtensions() { // Pi may take two requests for one summary
+			f.requested(admitted)
+		}
 		if spent := session.Spent(f.Transcript); spent != result.Usage {
 			t.Errorf("the transcript has %+v of %+v", spent, result.Usage)
 		}

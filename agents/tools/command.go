@@ -104,7 +104,12 @@ func (w *Workspace) execute(ctx context.Context, script string, timeout time.Dur
 			outcome = Outcome{Output: withNote(outcome.Output, fmt.Sprintf("Timed out after %v", timeout)), ExitCode: exitTimedOut}
 		}
 	}
-	outcome.Output = w.refusals(box, outcome.Output)
+	// A refused connection is often only telemetry, or a test of offline use.
+	if told := w.refusals(box, outcome.Output); told != outcome.Output && outcome.ExitCode != 0 {
+		outcome.Output = withNote(told, "That explains the failure only if the output says so")
+	} else {
+		outcome.Output = told
+	}
 	return outcome, context.Cause(ctx)
 }
 

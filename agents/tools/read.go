@@ -134,7 +134,7 @@ func (w *Workspace) readFile(ctx context.Context, name string, r *reading) (stri
 	defer file.Close()
 	raw := bufio.NewReader(file)
 	if start, _ := raw.Peek(picture.Probe); picture.Is(start) {
-		return showImage(ctx, p.name, raw)
+		return ShowImage(ctx, p.name, raw)
 	}
 	text := bufio.NewReaderSize(w.maskedFile(p, transform.NewReader(raw, unicode.BOMOverride(transform.Nop))), maxResult)
 	// A command's saved output is worth reading even with a NUL in it.
@@ -163,7 +163,8 @@ func (w *Workspace) exists(ctx context.Context, name string) bool {
 	return err == nil
 }
 
-func showImage(ctx context.Context, name string, file io.Reader) (string, error) {
+// ShowImage adds an image to the result of the call in ctx, and returns the text that goes with it.
+func ShowImage(ctx context.Context, name string, file io.Reader) (string, error) {
 	exchange := exchangeOf(ctx)
 	if len(exchange.Images) == models.MaxImages {
 		return "", fmt.Errorf("%s is left out, since one call shows at most %d images", name, models.MaxImages)

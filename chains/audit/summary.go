@@ -74,8 +74,10 @@ type StepSummary struct {
 	Title      string        `json:"title,omitempty"`
 	Usage      Usage         `json:"usage"`
 	DurationMs int64         `json:"durationMs"`
-	// Doing is the current tool call of a running step.
+	// Doing is the current tool call of a running step, and Latest the last line
+	// of that command, or of the reply that is coming.
 	Doing   string          `json:"doing,omitempty"`
+	Latest  string          `json:"latest,omitempty"`
 	Error   string          `json:"error,omitempty"`
 	Verdict verdict.Verdict `json:"verdict,omitempty"`
 	// NotPicked is set for a member that its group went on without.
@@ -237,6 +239,7 @@ func summarizeSteps(run *trail.Run, liveness trail.Liveness) ([]StepSummary, Usa
 			step.Status = trail.Pending
 		} else if liveness.Alive {
 			step.Status, step.Doing, step.DurationMs = trail.Running, live.Doing, time.Since(live.Started).Milliseconds()
+			step.Latest = live.Latest
 		}
 		steps[live.ID], usage = step, usage.Plus(live.Usage)
 	}

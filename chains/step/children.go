@@ -106,7 +106,7 @@ func (t *attempt) childSpecs(ctx context.Context, steps []chains.Step) ([]Spec, 
 // callName tells this call from every other of the step, the same way each
 // time it is made: by its place in the conversation and what it asks.
 func (t *attempt) callName(steps []chains.Step) (string, error) {
-	messages, err := session.Read(t.run.Transcript(t.id))
+	messages, err := session.History(t.run.Transcript(t.id))
 	sum := sha256.New()
 	fmt.Fprint(sum, len(messages))
 	for _, step := range steps {

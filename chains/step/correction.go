@@ -33,7 +33,7 @@ func Correct(run *trail.Run, id chains.StepID, text string) error {
 	if err := readLocal(run.LocalFile(id, correctionsSuffix), &all); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("read the corrections of %s: %w", id, err)
 	}
-	messages, _ := session.Read(run.Transcript(id)) // another clone has none
+	messages, _ := session.History(run.Transcript(id)) // another clone has none
 	if err := writeLocal(run.LocalFile(id, correctionsSuffix), append(all, correction{Text: text, After: len(messages)})); err != nil {
 		return err
 	}
@@ -49,7 +49,7 @@ func Corrections(run *trail.Run, id chains.StepID) (texts []string) {
 	if readLocal(run.LocalFile(id, correctionsSuffix), &all) != nil {
 		return nil
 	}
-	messages, _ := session.Read(run.Transcript(id))
+	messages, _ := session.History(run.Transcript(id))
 	for _, c := range all {
 		holds := func(m models.Message) bool { return m.Role == models.User && strings.Contains(m.Text(), c.Text) }
 		if len(messages) > 0 && !slices.ContainsFunc(messages[min(c.After, len(messages)):], holds) {

@@ -64,7 +64,8 @@ func withTitles(run *trail.Run, steps []audit.StepSummary) []audit.StepSummary {
 		case "task":
 			return trail.Title(run.Task), true
 		case "verify":
-			return trail.Title(run.Options.Verify), run.Options.Verify != ""
+			command, err := run.Repo.ReadFile(run.Start.Tree, run.ID.InputFile(name))
+			return trail.Title(string(command)), err == nil
 		}
 		return "…", slices.Contains(run.Inputs, name)
 	}

@@ -2,6 +2,7 @@
 package mcpclient
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -80,7 +81,7 @@ func listTools(ctx context.Context, w *tools.Workspace, name string, server entr
 				if err != nil {
 					return "", err
 				}
-				text := s.process.Explain(w.Fit(resultText(result)))
+				text := s.process.Explain(w.Fit(resultText(ctx, result)))
 				if result.IsError {
 					return "", errors.New(text)
 				}
@@ -109,13 +110,18 @@ func toolName(server, tool string, taken map[string]bool) string {
 	return name
 }
 
-func resultText(result *mcp.CallToolResult) string {
+func resultText(ctx context.Context, result *mcp.CallToolResult) string {
 	var parts []string
 	for _, content := range result.Content {
 		text := "[left out: not text]"
 		switch c := content.(type) {
 		case *mcp.TextContent:
 			text = c.Text
+		case *mcp.ImageContent:
+			var err error
+			if text, err = tools.ShowImage(ctx, "an image", bytes.NewReader(c.Data)); err != nil {
+				text = "[" + err.Error() + "]"
+			}
 		case *mcp.ResourceLink:
 			text = c.URI
 		case *mcp.EmbeddedResource:
