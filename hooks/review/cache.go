@@ -61,10 +61,10 @@ type coverage struct {
 	open []Finding
 }
 
-// key stands for all that decides a verdict: the chain, the change, and the rules for its files.
+// key stands for all that decides a verdict: the chain, the change, what of it is summarised, and the rules for its files.
 func (g *Gate) key(c diff.Change) string {
 	rules, _ := g.rules(c) // the problems are told when a review begins
-	return g.chain.identity + store.Digest(fmt.Sprintf("%q", rules)) + c.ContentKey
+	return g.chain.identity + store.Digest(fmt.Sprintf("%q %q", rules, c.Summarised)) + c.ContentKey
 }
 
 func (g *Gate) cached(c diff.Change) (result, bool) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gitbaton/agents"
@@ -215,4 +216,6 @@ func forPart(step chains.Step, n, of int, copies map[string]string) chains.Step 
 	return step
 }
 
-func partVariable(n int) string { return fmt.Sprintf("diff_%d", n) }
+const partPrefix = "diff_"
+
+func partVariable(n int) string { return partPrefix + strconv.Itoa(n) }

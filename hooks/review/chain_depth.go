@@ -41,7 +41,7 @@ func needless(policy settings.Hook, c diff.Change) ([]string, error) {
 		return nil, err
 	}
 	needed, lines := map[string]bool{}, int64(0)
-	for _, file := range c.Files {
+	for _, file := range c.Shown() {
 		if name := diff.Name(file); !notCode().MatchString(name) {
 			added, removed := diff.Size(file)
 			lines += max(added, removed)

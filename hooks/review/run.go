@@ -53,7 +53,9 @@ func (g *Gate) run(ctx context.Context, known coverage) (result, error) {
 	if x == nil && err == nil {
 		x, err = g.begin(ctx, known)
 	}
-	if err != nil {
+	if _, refused := errors.AsType[Failure](err); refused {
+		return result{}, err
+	} else if err != nil {
 		return result{}, Failure{Reason: err.Error(), SetUp: true}
 	}
 	g.ran = true
@@ -106,6 +108,9 @@ func (g *Gate) begin(ctx context.Context, known coverage) (*engine.Execution, er
 	if err != nil {
 		return nil, err
 	}
+	if err := g.checkCost(planned, known.restChange); err != nil {
+		return nil, err
+	}
 	return g.host.Begin(ctx, planned)
 }
 
@@ -126,7 +131,8 @@ func (g *Gate) plan(ctx context.Context, r ranges.Range, c diff.Change, open []F
 	}
 	parts := c.Parts(room)
 	if len(parts) > mostParts {
-		return nil, fmt.Errorf("the diff would take %d parts of %d KiB, and the limit is %d; %s", len(parts), room>>10, mostParts, diff.TooLargeRemedy)
+		return nil, fmt.Errorf("the diff would take %d parts of %d KiB, and the limit is %d; most of it is %s; %s",
+			len(parts), room>>10, mostParts, c.Largest(), diff.TooLargeRemedy)
 	}
 	var err error
 	if request.Chain, err = g.chain.forChange(g.policy, c, len(parts)); err != nil {
@@ -136,7 +142,15 @@ func (g *Gate) plan(ctx context.Context, r ranges.Range, c diff.Change, open []F
 		request.Inputs[partVariable(i+1)] = part
 	}
 	addCheckInputs(request.Inputs, g.policy.Checks, c)
-	return g.engine.Planner.Plan(ctx, request)
+	planned, err := g.engine.Planner.Plan(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	// Only a dry run gets as far as showing this.
+	if err := g.checkCost(planned, c); err != nil {
+		planned.Warnings = append(planned.Warnings, err.Error())
+	}
+	return planned, nil
 }
 
 // whyUnfinished says why a run is not done.

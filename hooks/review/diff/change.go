@@ -36,6 +36,8 @@ type Unread struct {
 type Change struct {
 	Files  []*gitdiff.File
 	Unread []Unread
+	// Summarised are those of the files, or their folders, of which reviewers get a summary.
+	Summarised []Unread
 	// Base is the tree before the change, and Paths names all that differs from it.
 	Base  gitops.Hash
 	Paths []string
@@ -48,6 +50,9 @@ type Change struct {
 
 	// newTexts holds the files after the change, by path.
 	newTexts map[string][]byte
+	// notes holds, by path, what a file's diff does not show.
+	notes     map[string][]string
+	summaries map[*gitdiff.File]*summary
 }
 
 // PathsKey returns the [Change.PathsKey] of a change to these paths.
@@ -79,6 +84,7 @@ func (r Reader) Read(ctx context.Context, base, tip gitops.Commit) (c Change, er
 	before, after := gitops.Edits{}, gitops.Edits{}
 	key, oldTexts, size := sha256.New(), map[string][]byte{}, 0
 	c.Base, c.Paths, c.newTexts = base.Tree, list.Paths(paths), map[string][]byte{}
+	c.notes, c.summaries = map[string][]string{}, map[*gitdiff.File]*summary{}
 	for _, p := range paths {
 		old, now := version{unread: "ignored"}, version{unread: "ignored"}
 		isPolicy := policyFiles.AffectedBy(p.Path)
@@ -88,6 +94,9 @@ func (r Reader) Read(ctx context.Context, base, tip gitops.Commit) (c Change, er
 		if isPolicy || !ignored.Match(p.Path, cmp.Or(p.New.Mode, p.Old.Mode) == gitops.ModeSubmodule) {
 			if old, now, err = readVersions(r.Repo, p); err != nil {
 				return c, fmt.Errorf("read %s: %w", p.Path, err)
+			}
+			if note := evenLineEnds(&old, &now); note != "" {
+				c.notes[p.Path] = []string{note}
 			}
 			if old.unread != "" || now.unread != "" || old.altered || now.altered {
 				fmt.Fprintf(key, "%q %v %v\n", p.Path, p.Old, p.New)
@@ -114,6 +123,10 @@ func (r Reader) Read(ctx context.Context, base, tip gitops.Commit) (c Change, er
 	}
 	for _, file := range c.Files {
 		writeKey(key, file, oldTexts[file.OldName])
+	}
+	marks := &baseMarks{repo: r.Repo, tree: base.Tree, attributes: map[string][][]string{}}
+	if err := (&summariser{change: &c, base: marks, oldTexts: oldTexts, spare: mostSmallEdits}).summarise(); err != nil {
+		return c, err
 	}
 	c.ContentKey, c.PathsKey = fmt.Sprintf("%x", key.Sum(nil)), PathsKey(paths)
 	return c, nil

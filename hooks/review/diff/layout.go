@@ -3,6 +3,8 @@ package diff
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -23,18 +25,39 @@ func (c Change) Unified() string {
 }
 
 // Parts returns the change as reviewers read it, in parts of at most limit bytes.
-// Each line of the new version has its number, and edits are shown in their
-// functions. A file is divided only if it is longer than limit by itself.
+// Each line of the new version has its number, and edits are shown in their functions.
+// A folder, a file with its tests, or a file is divided only if it is longer than limit by itself.
 func (c Change) Parts(limit int) []string {
 	var pieces []string
 	spare := min(mostWidening, limit/8)
-	for _, file := range c.Files {
-		rows := rowsOf(file, c.newTexts[file.NewName])
-		spare -= widen(rows, spare)
-		head := heading(file)
-		pieces = append(pieces, pack(head, render(rows, limit-len(head)), limit)...)
+	for _, folder := range related(c.Files) {
+		var ofFolder []string
+		for _, files := range folder {
+			var ofFiles []string
+			for _, file := range files {
+				ofFiles = append(ofFiles, c.pieces(file, limit, &spare)...)
+			}
+			ofFolder = append(ofFolder, together(ofFiles, limit)...)
+		}
+		pieces = append(pieces, together(ofFolder, limit)...)
 	}
 	return pack("", pieces, limit)
+}
+
+// pieces returns what reviewers read of a file, each piece under its heading. Widening takes from spare.
+func (c Change) pieces(file *gitdiff.File, limit int, spare *int) []string {
+	head, sum := heading(file, c.notes[file.NewName]), c.summaries[file]
+	switch {
+	case sum == nil:
+		rows := rowsOf(file, c.newTexts[file.NewName])
+		*spare -= widen(rows, *spare)
+		return pack(head, render(rows, limit-len(head)), limit)
+	case sum.files[0] != file:
+		return nil
+	case sum.Path != Name(file):
+		head = "=== " + printable(sum.Path) + "\n"
+	}
+	return pack(head, sum.lines(limit-len(head)), limit)
 }
 
 // pack joins texts, in order, into as few parts of at most limit bytes as it can. Each starts with head.
@@ -62,8 +85,8 @@ func printable(name string) string {
 }
 
 // heading returns the line that names a file and says what became of it.
-func heading(file *gitdiff.File) string {
-	var notes []string
+func heading(file *gitdiff.File, notes []string) string {
+	notes = slices.Clone(notes)
 	switch {
 	case file.IsNew:
 		notes = append(notes, "new")
@@ -88,9 +111,12 @@ func heading(file *gitdiff.File) string {
 // Listing names all the changed files, one a line, in about limit bytes at most.
 func (c Change) Listing(limit int) string {
 	var lines []string
-	for _, file := range c.Files {
+	for _, file := range c.Shown() {
 		added, removed := Size(file)
 		lines = append(lines, fmt.Sprintf("%s +%d -%d", printable(Name(file)), added, removed))
+	}
+	for _, file := range c.Summarised {
+		lines = append(lines, fmt.Sprintf("%s, summarised: %s", printable(file.Path), file.Why))
 	}
 	for _, file := range c.Unread {
 		lines = append(lines, fmt.Sprintf("%s, not shown: %s", printable(file.Path), file.Why))
@@ -105,12 +131,33 @@ func (c Change) Listing(limit int) string {
 	return strings.Join(lines, "\n")
 }
 
-// Size counts the lines that the change adds to a file and removes from it.
-func Size(file *gitdiff.File) (added, removed int64) {
-	for _, hunk := range file.TextFragments {
-		added, removed = added+hunk.LinesAdded, removed+hunk.LinesDeleted
+// Size counts the lines that the change adds to files and removes from them.
+func Size(files ...*gitdiff.File) (added, removed int64) {
+	for _, file := range files {
+		for _, hunk := range file.TextFragments {
+			added, removed = added+hunk.LinesAdded, removed+hunk.LinesDeleted
+		}
 	}
 	return added, removed
+}
+
+// Largest names the files and top folders that make most of what reviewers read, with their sizes.
+func (c Change) Largest() string {
+	sizes := map[string]int{}
+	for _, file := range c.Shown() {
+		top, _, inFolder := strings.Cut(Name(file), "/")
+		if inFolder {
+			top += "/"
+		}
+		sizes[top] += len(file.String())
+	}
+	names := slices.SortedFunc(maps.Keys(sizes), func(a, b string) int { return cmp.Or(sizes[b]-sizes[a], cmp.Compare(a, b)) })
+	const most = 5
+	names = names[:min(len(names), most)]
+	for i, name := range names {
+		names[i] = fmt.Sprintf("%s (%d KiB)", printable(name), (sizes[name]+1023)>>10)
+	}
+	return strings.Join(names, ", ")
 }
 
 // row is a line of either version of a file.
@@ -152,10 +199,8 @@ func rowsOf(file *gitdiff.File, text []byte) (rows []row) {
 	return rows
 }
 
-// render returns the shown rows as lines of at most room bytes. A longer one is
-// spread over several, each with its number and sign.
+// render returns the shown rows as lines of at most room bytes.
 func render(rows []row, room int) (lines []string) {
-	const leastRoom = 100
 	for i, r := range rows {
 		if !r.shown {
 			continue
@@ -167,18 +212,24 @@ func render(rows []row, room int) (lines []string) {
 		if r.New() {
 			margin = strconv.Itoa(r.number) + " " + margin
 		}
-		text, fits := strings.ToValidUTF8(strings.TrimSuffix(r.Line.Line, "\n"), "?"), max(room-len(margin)-1, leastRoom)
-		for len(text) > fits {
-			end := fits
-			for !utf8.RuneStart(text[end]) {
-				end--
-			}
-			lines, text = append(lines, margin+text[:end]+"\n"), text[end:]
-		}
-		lines = append(lines, margin+text+"\n")
+		lines = append(lines, spread(margin, r.Line.Line, room)...)
 		if r.NoEOL() && r.Op != gitdiff.OpContext {
 			lines = append(lines, "\\ no newline at the end\n")
 		}
 	}
 	return lines
+}
+
+// spread returns a line as lines of at most room bytes, each starting with margin.
+func spread(margin, line string, room int) (lines []string) {
+	const leastRoom = 100
+	text, fits := strings.ToValidUTF8(strings.TrimSuffix(line, "\n"), "?"), max(room-len(margin)-1, leastRoom)
+	for len(text) > fits {
+		end := fits
+		for !utf8.RuneStart(text[end]) {
+			end--
+		}
+		lines, text = append(lines, margin+text[:end]+"\n"), text[end:]
+	}
+	return append(lines, margin+text+"\n")
 }
