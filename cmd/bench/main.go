@@ -5,6 +5,7 @@
 //	go run ./cmd/bench
 //	go run ./cmd/bench -contenders baton,git -workloads chain-large -repeats 15
 //	go run ./cmd/bench -wide
+//	go run ./cmd/bench -review cobra,pflag,click -earlier ./git-baton-1
 //
 // The peers need Node 22, npm and ripgrep on PATH. Memory is measured on Linux only.
 package main
@@ -58,6 +59,8 @@ func run(ctx context.Context) (err error) {
 	who := flag.String("contenders", "", "only these of "+names(contenders()))
 	what := flag.String("workloads", "", "only these of "+names(compared())+"; with -wide, of "+names(probes()))
 	wide := flag.Bool("wide", false, "take the measurements that need no peer, instead")
+	reviewed := flag.String("review", "", "instead, measure the gate and open-code-review on 100 commits of these `CLONES`, with commas between")
+	earlier := flag.String("earlier", "", "with -review, measure this earlier git-baton `FILE` too")
 	keep := flag.Bool("keep", false, "keep the scratch folder, for profiling")
 	flag.Parse()
 	if flag.NArg() > 0 || b.repeats < 1 || b.peerRepeats < 1 {
@@ -67,6 +70,9 @@ func run(ctx context.Context) (err error) {
 	measure := func() error { return b.compare(ctx, *who, *what) }
 	if *wide {
 		measure = func() error { return b.runProbes(ctx, *what) }
+	}
+	if *reviewed != "" {
+		measure = func() error { return b.compareReviews(ctx, strings.Split(*reviewed, ","), *earlier) }
 	}
 	if b.scratch, err = os.MkdirTemp("", "git-baton-bench-"); err != nil {
 		return err
@@ -82,7 +88,7 @@ func run(ctx context.Context) (err error) {
 		return err
 	}
 	defer b.server.Close()
-	for _, path := range []*string{&b.binary, &b.cache, &b.peers} {
+	for _, path := range []*string{&b.binary, &b.cache, &b.peers, earlier} {
 		if *path != "" {
 			if *path, err = filepath.Abs(*path); err != nil {
 				return err
