@@ -34,14 +34,23 @@ func (p picker) askUser(ctx context.Context, question Question, survivors []trai
 		}
 		again.Text, again.Candidates = err.Error(), nil
 	}
-	text, run := question.Text, p.runner.Run.ID.Short()
+	text := question.Text
 	for _, c := range question.Candidates {
 		text += fmt.Sprintf("\n%d. %s (%s): %s", c.Number, c.Step.ID, c.facts(), trail.Brief(c.Answer, 160))
 	}
 	first := question.Candidates[0]
-	text += fmt.Sprintf("\nRead one with `git baton diff %s --step %s`. Answer with its number and perhaps a reason, as in `git baton resume %[1]s %[3]d`.",
-		run, first.Step.ID.Position(), first.Number)
+	text += fmt.Sprintf("\nRead one with `%s`. Answer with its number and perhaps a reason, as in `git baton resume %s %d`.",
+		first.ReadCommand(), p.runner.Run.ID.Short(), first.Number)
 	return trail.Pick{}, step.Pause(step.QuestionPrefix + text)
+}
+
+// ReadCommand returns the command that prints the candidate's change, or its answer if it made none.
+func (c Candidate) ReadCommand() string {
+	run := trail.RunOf(c.Step.Commit).Short()
+	if len(c.Changes) == 0 {
+		return fmt.Sprintf("git baton show %s %s", run, c.Step.ID)
+	}
+	return fmt.Sprintf("git baton diff %s --step %s", run, c.Step.ID.Position())
 }
 
 // facts names the candidate's model, and the size of its change.

@@ -42,15 +42,17 @@ func (r *Run) Out(step Step) bool {
 	if step.InTip {
 		return false
 	}
-	group := step.ID.Position().Parent()
-	for group != "" && r.Chain.PickAt(group) == chains.MergeAll {
-		group = group.Parent()
+	member := step.ID.Position()
+	for member != "" && r.Chain.PickAt(member.Parent()) == chains.MergeAll {
+		member = member.Parent()
 	}
-	if group == "" {
+	// What the user does after the group is no part of it.
+	if member == "" || member.Last().Kind == chains.User {
 		return false
 	}
+	group := member.Parent()
 	if joined, _ := r.Step(group.ID()); joined.Finished() {
 		return true
 	}
-	return step.Status == Failed && slices.ContainsFunc(r.Members(group), func(member Step) bool { return member.Status != Failed })
+	return step.Status == Failed && slices.ContainsFunc(r.Members(group), func(other Step) bool { return other.Status != Failed })
 }

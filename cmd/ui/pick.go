@@ -9,7 +9,6 @@ import (
 
 	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
-	"gitbaton/chains/trail"
 )
 
 // candidatesText sets a group's members side by side, in as many rows as the terminal's width needs.
@@ -31,9 +30,7 @@ func candidatesText(s *Stream, candidates []engine.Candidate) (text Styled) {
 			text += sideBySide(s, columns, width)
 		}
 	}
-	first := candidates[0].Step
-	whole := fmt.Sprintf("git baton diff %s --step %s", trail.RunOf(first.Commit).Short(), first.ID.Position())
-	return text + Sprintf("%s %s\n", s.Faint("A whole change:"), s.Cyan(whole))
+	return text + Sprintf("%s %s\n", s.Faint("To read one in full:"), s.Cyan(candidates[0].ReadCommand()))
 }
 
 func candidateHeading(s *Stream, c engine.Candidate) []Styled {
