@@ -28,6 +28,7 @@ func drawStep(t *rapid.T, tame bool) Step {
 		ToolBudget:   pick(t, nil, &agents.ToolBudget{}, &agents.ToolBudget{Soft: 1, Hard: 2, Block: []string{"*"}}),
 		OutputSchema: pick[json.RawMessage](t, nil, []byte(`{"type":"object"}`)),
 		Verify:       pick(t, nil, []string{`test "a" = 'a' && make`, "ls"}), Retries: pick(t, nil, new(0), new(3)),
+		Approve: pick(t, false, true), Repair: pick(t, "", "worker"), MaxRepairs: pick(t, 0, 3),
 	}
 	text := pick(t, "Do {task}", "Note: x\n\n```\n## worker\n```")
 	if !tame {
@@ -48,6 +49,7 @@ func drawEntries(t *rapid.T, tame bool, kinds int) []Entry {
 		e := &entries[i]
 		e.When = pick(t, append(conditions, nil)...)
 		options := GroupOptions{Concurrency: pick(t, 0, 2), FailFast: pick(t, true, false), OnConflict: pick(t, Resolve, Stop)}
+		options.Pick = pick(t, MergeAll, PickJudge, PickAsk)
 		if !tame {
 			options.As = pick(t, "", "g")
 		}

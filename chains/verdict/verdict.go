@@ -68,14 +68,17 @@ func (s statement) brief() string {
 var (
 	// label matches up to the verdict's words, in a line without its marks: at
 	// the start, perhaps as a heading or an item, or after a sentence.
-	label = source.Pattern(`^(?:[^\pL"'“‘«</+]*|[^"“]*?[.!] )(?:(?:my|final|overall|review) )*verdict ?(?:[:：=|—–-]|$)[^\pL"'“‘]*`)
+	label = source.Pattern(`^(?:[^\pL"'“‘«</+]*|[^"“]*?[.!] )(?:(?:my|the|final|overall|review|new|updated|revised) )*` +
+		`verdict(?: \([^)]*\))?(?: is\b| ?[:：=|—–-]|$)[^\pL"'“‘]*`)
 
 	notReady = source.Pattern(`^(?:not(?: yet| quite)?[ -]?ready|unready|changes (?:needed|required|requested)|needs (?:changes|work)|request changes)\b`)
-	// ready may name what the work is ready for. Only a mark can lead on to a reason.
-	ready = source.Pattern(`^ready(?: (?:to|for)(?: be)? (?:land|merg|ship)(?:e|ed|ing|ped|ping)?)?(?:$| ?[^\pL\pN ?/-]| -| ?--)`)
-	// hedge is what makes the rest of a line a condition on "ready", or a choice.
-	hedge = source.Pattern(`\b(?:not|isn't|un|never)[ -]?(?:yet )?ready\b|^\W*(?:not|no|false)\W*$|^\W*(?:not yet|or|when|after|with)\b|` +
-		`\b(?:but|if|once|unless|until|provided|pending|assuming|except|subject to|as long as|as soon as)\b|\?|[❌✗✘]`)
+	// ready may name what the work is ready for.
+	ready = source.Pattern(`^ready(?: (?:to|for)(?: be)? (?:land|merg|ship)\pL*)?`)
+	// reason is how the rest of a line may follow "ready".
+	reason = source.Pattern(`^(?:$| ?[^\pL\pN ?/-]| -| ?--| because\b| since\b)`)
+	// hedge makes that rest a condition, or takes "ready" back.
+	hedge = source.Pattern(`^\PL*(?:(?:not|no|false)\PL*$|(?:not yet|or|but|if|once|when|after|until|with|only|except)\b)|` +
+		`\b(?:not|isn't|un|never)[ -]?(?:yet )?ready\b|\b(?:unless|provided that|pending|assuming|subject to|as long as|as soon as)\b|[❌✗✘]`)
 	// alternative follows "not ready" in a line that only repeats the choice.
 	alternative = source.Pattern(`^ ?(?:[/|]|or\b) ?(?:verdict: )?ready\b`)
 	namesReady  = source.Pattern(`\bready\b`)
@@ -120,7 +123,7 @@ func classify(line, words string) statement {
 	switch {
 	case no != "" && !alternative().MatchString(words[len(no):]):
 		s.verdict = NotReady
-	case yes != "" && !hedge().MatchString(words[len("ready"):]):
+	case yes != "" && reason().MatchString(words[len(yes):]) && !hedge().MatchString(words[len(yes):]):
 		s.verdict = Ready
 	default:
 		s.unclear = namesReady().MatchString(words)

@@ -18,10 +18,13 @@ func examples() map[Verdict][]string {
 			"Verdict: ready\r\n", "The tests pass. Verdict: ready.", "| Verdict | Ready |", "Verdict：ready",
 			"Verdict: ready\n\nVerdict: ready", "Verdict: ~~not ready~~ ready", "## Verdict\nThe change is sound.\n\nVerdict: ready",
 			"> Verdict: not ready\n\nThat is mended.\nVerdict: ready", "```\nVerdict: not ready\n```\nVerdict: ready",
+			"Verdict: ready — it now fails if the name is empty", "Verdict: ready because the tests pass", "My verdict is: ready",
+			"Previous verdict: not ready\nUpdated verdict: ready",
 			"The last review said \"Verdict: not ready\".\nVerdict: ready",
 		},
 		NotReady: {
 			"Verdict: not ready", "**Verdict: NOT READY**", "Verdict: **not** ready", "Verdict: not-ready", "Verdict: NOT_READY",
+			"The verdict is not ready.", "Verdict (second round): not ready",
 			"# Verdict\n❌ Not ready: a nil pointer", "Verdict: not yet ready", "Verdict: not ready, but ready once a.go is mended",
 			"Verdict: changes needed, since a test fails", "```\nVerdict: ready\n```\nVerdict: not ready",
 			"```go\nx := 1\n\nVerdict: not ready", "Verdict: reject\nVerdict: not ready", "Verdict: not\u00a0ready",
@@ -38,7 +41,7 @@ func examples() map[Verdict][]string {
 			"Verdict: ready or not ready", "Verdict: ready?", "Verdict: almost ready", "Verdict: ready once the test is mended",
 			"Verdict: ready, but the lock leaks", "Verdict: ready (if the tests pass)", "Verdict: ready with changes", "Verdict: ready-ish",
 			"Verdict: ready: no", "Verdict: reject\nVerdict: ready", "## Verdict\nReady after a small fix", "Verdict: ready\n```\nVerdict: not ready",
-			"Verdict: it isn't ready", "Verdict: ready. Actually, not ready.",
+			"Verdict: ready to land, once a.go is mended", "Verdict: ready. It works, assuming that CI passes", "Verdict: it isn't ready", "Verdict: ready. Actually, not ready.",
 		},
 	}
 }
