@@ -34,6 +34,7 @@ func Read(texts ...string) (Verdict, error) {
 		switch {
 		case s.unclear:
 			return None, fmt.Errorf("%w: it says %q", ErrAmbiguous, s.brief())
+		case s.approves:
 		case s.verdict == None:
 			other = s
 		case first.verdict == None:
@@ -55,9 +56,9 @@ func contradiction(a, b statement) error {
 
 // statement is one place where an answer gives a verdict, or seems to.
 type statement struct {
-	line    string
-	verdict Verdict
-	unclear bool
+	line              string
+	verdict           Verdict
+	unclear, approves bool
 }
 
 func (s statement) brief() string {
@@ -81,7 +82,10 @@ var (
 		`\b(?:not|isn't|un|never)[ -]?(?:yet )?ready\b|\b(?:unless|provided that|pending|assuming|subject to|as long as|as soon as)\b|[❌✗✘]`)
 	// alternative follows "not ready" in a line that only repeats the choice.
 	alternative = source.Pattern(`^ ?(?:[/|]|or\b) ?(?:verdict: )?ready\b`)
-	namesReady  = source.Pattern(`\bready\b`)
+	// namesReady is "ready" among the first words, or its denial anywhere.
+	namesReady = source.Pattern(`^(?:[\pL']+[ -]){0,3}ready\b|\b(?:not|isn't)[ -](?:yet )?ready\b`)
+	// approval is no verdict of ours, but does not contradict "ready".
+	approval = source.Pattern(`^(?:approved?|lgtm)(?:$|[.!]| [—–-])`)
 	// marks are emphasis, and what a model has struck out.
 	marks = source.Pattern(`~~.*?~~|</?(?:b|strong|em|i)>|[*` + "`" + `]`)
 )
@@ -126,7 +130,7 @@ func classify(line, words string) statement {
 	case yes != "" && reason().MatchString(words[len(yes):]) && !hedge().MatchString(words[len(yes):]):
 		s.verdict = Ready
 	default:
-		s.unclear = namesReady().MatchString(words)
+		s.unclear, s.approves = namesReady().MatchString(words), approval().MatchString(words)
 	}
 	return s
 }

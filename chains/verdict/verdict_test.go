@@ -19,7 +19,7 @@ func examples() map[Verdict][]string {
 			"Verdict: ready\n\nVerdict: ready", "Verdict: ~~not ready~~ ready", "## Verdict\nThe change is sound.\n\nVerdict: ready",
 			"> Verdict: not ready\n\nThat is mended.\nVerdict: ready", "```\nVerdict: not ready\n```\nVerdict: ready",
 			"Verdict: ready — it now fails if the name is empty", "Verdict: ready because the tests pass", "My verdict is: ready",
-			"Previous verdict: not ready\nUpdated verdict: ready",
+			"Verdict: approve. It holds.\n\nVerdict: ready", "Previous verdict: not ready\nUpdated verdict: ready",
 			"The last review said \"Verdict: not ready\".\nVerdict: ready",
 		},
 		NotReady: {
@@ -34,14 +34,15 @@ func examples() map[Verdict][]string {
 			"~~~\nVerdict: ready\n~~~", "````\n```\nVerdict: ready\n```\n````", "```\nVerdict: ready", "It says:\n\n    Verdict: ready",
 			"\"Verdict: ready\"", "- “Verdict: ready”", "The file holds `Verdict: ready`.", "End with Verdict: ready", "{\n  \"verdict\": \"ready\"\n}",
 			"Verdicts: ready", "## Verdict\n> ready", "Verdict: already merged", "The log says \"Done. Verdict: ready\"",
-			"<!-- Verdict: ready -->", "+Verdict: ready", "// Verdict: ready",
+			"Verdict: approve. The change does what the task asks and is ready to land.", "<!-- Verdict: ready -->", "+Verdict: ready", "// Verdict: ready",
 		},
 		ambiguous: {
 			"Verdict: ready\nVerdict: not ready", "Verdict: not ready\nVerdict: ready", "Verdict: ready / not ready", "Verdict: not ready | ready",
 			"Verdict: ready or not ready", "Verdict: ready?", "Verdict: almost ready", "Verdict: ready once the test is mended",
 			"Verdict: ready, but the lock leaks", "Verdict: ready (if the tests pass)", "Verdict: ready with changes", "Verdict: ready-ish",
 			"Verdict: ready: no", "Verdict: reject\nVerdict: ready", "## Verdict\nReady after a small fix", "Verdict: ready\n```\nVerdict: not ready",
-			"Verdict: ready to land, once a.go is mended", "Verdict: ready. It works, assuming that CI passes", "Verdict: it isn't ready", "Verdict: ready. Actually, not ready.",
+			"Verdict: ready to land, once a.go is mended", "Verdict: ready. It works, assuming that CI passes", "Verdict: it isn't ready",
+			"Verdict: approve. The tests are missing, so it is not ready.", "Verdict: approve with changes\nVerdict: ready", "Verdict: ready. Actually, not ready.",
 		},
 	}
 }
