@@ -41,18 +41,50 @@ func Of(runs []*trail.Run, only []string) (Message, error) {
 		for _, name := range only {
 			wanted[name] = true
 		}
-		parts = slices.DeleteFunc(parts, func(p part) bool { return !slices.ContainsFunc(p.paths, func(name string) bool { return wanted[name] }) })
+		parts = slices.DeleteFunc(parts, func(p part) bool {
+			return !slices.ContainsFunc(p.paths, func(name string) bool { return wanted[name] })
+		})
 	} else if runs[0].Parent == nil { // or an overall message would tell of what has landed before
 		parts = sinceOverall(parts)
 	}
 	if len(parts) == 0 {
-		title := runs[0].Title()
-		if steps := runs[0].Steps(); len(steps) > 0 {
-			title = cmp.Or(title, steps[0].Title())
-		}
-		return style.Message(Change{Title: trail.Title(title), Task: TaskOf(runs[0])}), nil
+		return withoutAgents(runs, style)
 	}
 	return join(parts), nil
+}
+
+// withoutAgents describes runs in which no agent changed code. What they were
+// asked for may not have been done, so the subject does not claim it.
+func withoutAgents(runs []*trail.Run, style Style) (Message, error) {
+	var parts []part
+	for _, run := range runs {
+		for _, step := range run.Steps() {
+			if !step.InTip || !step.IsCommand() {
+				continue
+			}
+			paths, err := changedBy(run, step)
+			if err != nil {
+				return Message{}, err
+			}
+			if len(paths) > 0 {
+				parts = append(parts, part{Message: style.Message(Change{Title: "Run " + step.Title(), Paths: paths}), step: step})
+			}
+		}
+	}
+	if len(parts) > 0 {
+		return join(parts), nil
+	}
+	last := runs[len(runs)-1]
+	return style.Message(Change{Title: shorten("Record the " + last.Name + " run: " + last.Title())}), nil
+}
+
+// changedBy lists the code that a step changed.
+func changedBy(run *trail.Run, step trail.Step) ([]string, error) {
+	before, err := run.Repo.ReadCommit(step.Commit.Parents[0])
+	if err != nil {
+		return nil, err
+	}
+	return CodeChanged(run.Repo, before.Tree, step.Commit.Tree)
 }
 
 // Earlier returns the messages of the changes that a run's next step builds on.
@@ -94,12 +126,9 @@ func partsOf(runs []*trail.Run, style Style) (parts []part, err error) {
 }
 
 func partOf(run *trail.Run, step trail.Step, style Style) (part, error) {
-	before, err := run.Repo.ReadCommit(step.Commit.Parents[0])
-	if err != nil {
-		return part{}, err
-	}
-	p := part{step: step}
-	if p.paths, err = CodeChanged(run.Repo, before.Tree, step.Commit.Tree); err != nil || len(p.paths) == 0 {
+	paths, err := changedBy(run, step)
+	p := part{step: step, paths: paths}
+	if len(paths) == 0 {
 		return p, err
 	}
 	if text := step.Description(); text != "" {

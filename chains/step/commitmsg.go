@@ -13,8 +13,9 @@ import (
 // and answers in prose. Any other that changes code gets a message without being asked.
 func (t *attempt) isAskedForMessage() bool {
 	agent := t.resolved.Agent
-	edits := agent.Guarded() || (agent.Has("edit") || agent.Has("write")) && agent.Output == "" && !strings.Contains(strings.ToLower(agent.Name), "review")
-	return edits && !agent.Private() && t.data() == nil && !t.runner.Options.Disposable
+	// An agent that has only a shell, or writes a handoff, is there to find things out.
+	writer := agent.Edits() && (agent.Has("edit") || agent.Has("write")) && agent.Output == "" && !strings.Contains(strings.ToLower(agent.Name), "review")
+	return (writer || agent.Guarded()) && !agent.Private() && t.data() == nil && !t.runner.Options.Disposable
 }
 
 // commitAdvice returns what the agent is told about its commit message, if anything.
@@ -35,7 +36,7 @@ func (t *attempt) commitAdvice() string {
 
 // takeCommitMessage returns an answer without its commit message, which is kept for the commit.
 func (t *attempt) takeCommitMessage(answer string) string {
-	if t.data() != nil || !t.resolved.Agent.CanWrite() {
+	if t.data() != nil || !t.resolved.Agent.Edits() {
 		return answer
 	}
 	return t.said.Take(answer)

@@ -71,7 +71,7 @@ func (a *App) Land(ctx context.Context, request LandRequest, front Frontend) (tr
 // landFinished lands a run that this process has just finished, and still holds.
 func landFinished(ctx context.Context, e *engine.Engine, x *engine.Execution, mode Mode, front Frontend) (land.Result, error) {
 	request := LandRequest{Squash: new(mode.Squash || e.Settings.Land.Squash)}
-	l := &lander{run: x.Trail, request: request, front: front, held: x}
+	l := &lander{run: x.Trail, request: request, front: front, held: x, engine: func() (*engine.Engine, error) { return e, nil }}
 	return l.land(ctx)
 }
 
@@ -133,10 +133,16 @@ func (l *lander) withEngine(ctx context.Context, use func(context.Context, *engi
 	if l.open != nil {
 		return use(ctx, l.open)
 	}
+	e, err := l.engine()
+	if err == nil {
+		err = l.approve(ctx, e)
+	}
+	if err != nil {
+		return err
+	}
 	x := l.held
 	if x == nil {
-		var err error
-		if x, err = l.take(ctx); err != nil {
+		if x, err = e.Resume(ctx, l.run, l.request.Amendment); err != nil {
 			return err
 		}
 		defer x.Release()
@@ -153,22 +159,15 @@ func (l *lander) withEngine(ctx context.Context, use func(context.Context, *engi
 	return use(ctx, landing)
 }
 
-func (l *lander) take(ctx context.Context) (*engine.Execution, error) {
-	e, err := l.engine()
-	if err != nil {
-		return nil, err
-	}
+func (l *lander) approve(ctx context.Context, e *engine.Engine) error {
 	approvals, err := engine.LandingApprovals(ctx, l.run)
 	if err == nil {
 		err = l.front.approve(e.Settings, approvals)
 	}
-	if err == nil {
-		err = e.Planner.CheckApproved(approvals)
-	}
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return e.Resume(ctx, l.run, l.request.Amendment)
+	return e.Planner.CheckApproved(approvals)
 }
 
 // Undo takes back the last landing made from this checkout.
