@@ -213,12 +213,7 @@ func (l *landing) land(ctx context.Context) (Result, error) {
 // checkout as uncommitted changes.
 func HasLanded(ctx context.Context, run *trail.Run) (bool, error) {
 	landings, err := run.Trail.Landings(ctx)
-	return IsAmong(run, landings), err
-}
-
-// IsAmong is HasLanded for a caller that has read the trail's landings.
-func IsAmong(run *trail.Run, landings map[trail.ID]trail.Landing) bool {
-	return IsLanded(run.Repo, run.ID, landings)
+	return IsLanded(run.Repo, run.ID, landings), err
 }
 
 // IsLanded is HasLanded for a caller that has read the trail's landings, and need not have loaded the run.
