@@ -16,6 +16,7 @@ import (
 	"gitbaton/chains/commitmsg"
 	"gitbaton/chains/list"
 	"gitbaton/chains/merge"
+	"gitbaton/chains/plan"
 	"gitbaton/chains/step"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
@@ -118,6 +119,14 @@ func checksOf(ctx context.Context, run *trail.Run) (checks []landingCheck, unrep
 		scripts, err := (&step.Runner{Run: run}).Scripts(ctx, spec)
 		if err != nil {
 			return nil, nil, fmt.Errorf("read the checks of %s: %w", slot.ID, err)
+		}
+		// What the user typed runs the same, and reads better in progress and approvals.
+		if at := slices.Index(declared.Verify, plan.RunVerify); at >= 0 {
+			typed, err := run.Repo.ReadFile(run.Start.Tree, run.ID.InputFile("verify"))
+			if err != nil {
+				return nil, nil, fmt.Errorf("read the run's --verify: %w", err)
+			}
+			scripts[at] = string(typed)
 		}
 		check := landingCheck{cwd: declared.Cwd, scripts: scripts, binding: slices.Contains(chains.Variables(strings.Join(declared.Verify, "\n")), "verify")}
 		if key := fmt.Sprintf("%q %q", filepath.Clean(check.cwd), scripts); len(scripts) > 0 && !seen[key] {

@@ -75,12 +75,12 @@ func (l *landing) conflictRefusal(merged gitops.Merged, rewritten bool) error {
 	return &trail.Refusal{
 		Reason: fmt.Sprintf("run %s conflicts with what %s has gained since it started:", l.run.ID, l.target.ref.Short()),
 		Paths:  merged.Names(),
-		Remedy: fmt.Sprintf("Nothing was changed. Add --resolve to have an agent resolve it. To resolve it by hand: "+byHand, l.run.ID.Short()),
+		Remedy: fmt.Sprintf("Nothing was changed. `git baton land %[1]s --resolve` has an agent resolve it. To resolve it by hand: "+byHand, l.run.ID.Short()),
 	}
 }
 
 func (l *landing) checkRefusal(plan plan, failure error) error {
-	what, remedy := "merged with "+l.target.ref.Short(), "Add --resolve to have an agent mend it"
+	what, remedy := "merged with "+l.target.ref.Short(), "Have an agent mend it with `git baton land "+l.run.ID.Short()+" --resolve`"
 	switch {
 	case len(plan.left) > 0:
 		what, remedy = "with only those paths", "Land more of it"

@@ -54,7 +54,7 @@ func (s *Stream) Landed(l land.Result) {
 // landingNotes says what came with a landing, what did not, and whether it was checked.
 func (s *Stream) landingNotes(l land.Result) {
 	if len(l.Runs) > 1 {
-		s.Printf("It includes the %s that it goes on from.\n", Count(len(l.Runs)-1, "run"))
+		s.Printf("That includes %s of its line.\n", Count(len(l.Runs)-1, "earlier run"))
 	}
 	if l.Step != "" {
 		s.Printf("The steps after the pick, and any review among them, were about another member and did not land.\n")
