@@ -14,7 +14,7 @@ import (
 // facts is what prompts/facts.md tells an agent of the place where it works.
 // All of it is as at the run's start, so that providers can cache it across steps.
 type facts struct {
-	System, Date, Branch, Cwd string
+	System, Date, Branch, Base, Cwd string
 	overview.Overview
 	// Shell says that the agent can run commands, and the rest how those run.
 	Shell, Root, Sandboxed bool
@@ -31,6 +31,7 @@ func (t *attempt) facts() (string, error) {
 	}
 	f := facts{
 		System: runtime.GOOS + "/" + runtime.GOARCH, Date: t.run.Created.Format(time.DateOnly), Branch: t.run.Branch,
+		Base:  fmt.Sprintf("%.*s", shortHash, t.run.First().Base),
 		Shell: agent.Has("bash"), Root: os.Geteuid() == 0, Sandboxed: !settings.Sandbox.Off, MoreHosts: len(settings.NetworkRules()) > 0,
 	}
 	folder := gitops.Entry{Mode: gitops.ModeDir, Hash: t.run.Start.Tree}
