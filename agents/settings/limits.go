@@ -143,10 +143,10 @@ func (l *loader) refuse(m source.Field, names ...string) {
 // readAuthority refuses an action that needs confirming, as pi-subagents does with nobody to ask.
 func (l *loader) readAuthority(parent source.Field) {
 	known := readers{}
-	for _, key := range strings.Fields("discardWorktree destructiveCleanup spawnBudgetGrant scheduleCreate inspectorOpen projectOpen") {
+	for _, key := range strings.Fields("spawnBudgetGrant scheduleCreate inspectorOpen projectOpen") {
 		known[key] = ignoreKey // the tool has no such action
 	}
-	for key, action := range map[string]string{"stopRun": "stop", "steerRun": "steer"} {
+	for key, action := range map[string]string{"stopRun": "stop", "steerRun": "steer", "discardWorktree": "drop", "destructiveCleanup": "drop"} {
 		known[key] = func(m source.Field) {
 			if l.choice(m, "auto", "confirm", "forbid") != "auto" {
 				l.refuse(m, action)
