@@ -9,10 +9,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
-	"github.com/google/renameio/v2"
-
+	"gitbaton/agents/source"
 	"gitbaton/gitops"
 	"gitbaton/hooks/store"
 )
@@ -26,6 +26,16 @@ const (
 
 // Names lists them.
 func Names() []string { return []string{PrePush, PreCommit, PostCommit} }
+
+// CheckNames fails unless each is one of them.
+func CheckNames(names ...string) error {
+	for _, name := range names {
+		if !slices.Contains(Names(), name) {
+			return fmt.Errorf("the gate runs in %s, not in %q%s", strings.Join(Names(), ", "), name, source.Hint(name, Names()))
+		}
+	}
+	return nil
+}
 
 // installed holds, by a hook's name, the file that it was put in.
 const installed store.Table[string] = "installed"
@@ -98,6 +108,16 @@ func (s site) tracked(ctx context.Context, file string) (bool, error) {
 	return s.repo.Tracks(ctx, name)
 }
 
+// RunsBeforeManager reports whether git's own input reaches our lines in pre-push, whatever manager runs after them.
+func RunsBeforeManager(ctx context.Context, repo *gitops.Repo) (bool, error) {
+	s, err := findSite(ctx, repo, PrePush)
+	if err != nil || s.ours() == "" {
+		return false, err
+	}
+	info, err := os.Stat(s.ours())
+	return err == nil && s.runs(s.ours(), info), err
+}
+
 // Install makes a hook call the gate before whatever it did already. Only with
 // consent does it edit a file that is tracked, or that other repositories use.
 func Install(ctx context.Context, repo *gitops.Repo, hook string, consent bool) error {
@@ -157,11 +177,10 @@ func (s site) add(file string) error {
 	script, had := withoutBlock(string(text))
 	// A shell script stays where it is, since many act on their own name and folder.
 	if joined, ok := withBlock(script, block); ok && info.Mode().IsRegular() && (had || s.runs(file, info)) {
-		mode := info.Mode().Perm()
-		if !s.runs(file, info) {
-			mode |= 0o100
+		if err := store.WriteFile(file, joined, info.Mode().Perm()); err != nil || s.runs(file, info) {
+			return err
 		}
-		return renameio.WriteFile(file, []byte(joined), mode, renameio.WithStaticPermissions(mode))
+		return os.Chmod(file, info.Mode().Perm()|0o100)
 	} else if had {
 		return nil // a link to a script that has our lines
 	}

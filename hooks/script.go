@@ -18,20 +18,31 @@ const ownHeader = "#!/bin/sh\n# This file was made by git-baton.\n"
 // blockFor returns the shell lines that call the gate. They leave the hook's
 // arguments and input as they were, for the lines that follow.
 func blockFor(hook string) string {
-	const missing = `echo "git-baton is not on PATH, so nothing was reviewed: install it, or remove the git-baton lines from $0" >&2`
-	const needed = "command -v git-baton >/dev/null 2>&1 || {\n\t" + missing + "\n\texit 4\n}\n"
+	const missing = `echo "git-baton was not found, so nothing was reviewed: install it and run 'git baton hooks install' in a terminal, or remove the git-baton lines from $0" >&2`
+	const needed = findProgram + "[ -n \"$git_baton\" ] || {\n\t" + missing + "\n\texit 4\n}\n"
 	switch hook {
 	case PreCommit:
-		return blockStart + needed + "git-baton hooks run pre-commit || exit\n" + blockEnd
+		return blockStart + needed + `"$git_baton" hooks run pre-commit || exit` + "\n" + blockEnd
 	case PostCommit:
-		return blockStart + "if command -v git-baton >/dev/null 2>&1; then\n\tgit-baton hooks run post-commit || :\nelse\n\t" + missing + "\nfi\n" + blockEnd
+		return blockStart + findProgram + `if [ -n "$git_baton" ]; then
+	"$git_baton" hooks run post-commit || :
+else
+	` + missing + "\nfi\n" + blockEnd
 	}
-	return blockStart + needed + `baton_refs=$(cat)
-printf '%s\n' "$baton_refs" | git-baton hooks run pre-push --from-git -- "$@" || exit
+	return blockStart + needed + `baton_refs=$(PATH=$PATH:/usr/bin:/bin cat) || exit
+printf '%s\n' "$baton_refs" | "$git_baton" hooks run pre-push --from-git -- "$@" || exit
 [ -z "$baton_refs" ] || exec <<BATON_REFS
 $baton_refs
 BATON_REFS
 ` + blockEnd
+}
+
+// Script returns a hook as a script of its own, for a hook manager to call.
+func Script(hook string) string {
+	lines := strings.TrimSuffix(strings.TrimPrefix(blockFor(hook), blockStart), blockEnd)
+	// A manager that keeps git's input to itself must not look like an empty push.
+	lines = strings.Replace(lines, " --from-git", "", 1)
+	return "#!/bin/sh\n# Printed by `git baton hooks script " + hook + "`.\n" + lines
 }
 
 // handOver returns the lines that go on to a hook that was moved aside, to

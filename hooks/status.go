@@ -4,9 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"gitbaton/agents/settings"
 	"gitbaton/gitops"
@@ -46,9 +46,11 @@ func Status(ctx context.Context, repo *gitops.Repo, s *settings.Settings) ([]Sta
 
 // caller returns the file that calls the gate, by our lines or the user's own.
 func (s site) caller() string {
-	files, call := []string{s.next, s.file}, `baton hooks run `+s.hook
+	files, call := []string{s.next, s.file}, `baton"? hooks run `+s.hook
 	switch s.manager {
 	case "lefthook":
+		scripts, _ := filepath.Glob(filepath.Join(s.repo.Dir, ".lefthook", s.hook, "*.sh")) // the pattern is valid
+		files = append(files, scripts...)
 		for _, name := range []string{"lefthook.yml", ".lefthook.yml", "lefthook.yaml", "lefthook-local.yml"} {
 			files = append(files, filepath.Join(s.repo.Dir, name))
 		}
@@ -76,15 +78,16 @@ func (s site) problem(caller string) string {
 	if info, err := os.Stat(s.file); err != nil || !s.runs(s.file, info) {
 		return fmt.Sprintf("git skips %s, which is not executable; %s", s.file, again)
 	}
-	if _, err := exec.LookPath("git-baton"); err != nil {
-		return "git-baton is not on PATH, where the hook looks for it"
-	}
-	switch {
+	switch script := readScript(caller); {
+	case strings.Contains(script, blockStart) && !strings.Contains(script, "git_baton="):
+		return fmt.Sprintf("%s finds git-baton only on PATH, which an editor may not have; %s", caller, again)
+	case s.manager == "pre-commit" && s.hook == PrePush && caller != s.next:
+		return "pre-commit tells the gate of only one ref of a push; " + again
 	case s.manager == "husky" && caller == s.file:
 		return fmt.Sprintf("husky rewrites %s at each `npm install`, and the gate goes with it; to put it in the tracked %s instead, %s with --yes", s.file, s.next, again)
 	case s.manager != "lefthook":
 	case caller != s.file && caller != s.next:
-		if s.hook == PrePush {
+		if s.hook == PrePush && filepath.Ext(caller) != ".sh" {
 			return "lefthook skips its pre-push commands when the branch that is checked out has nothing new, even if another is pushed; " + again
 		}
 	case !s.inLefthookRC():

@@ -22,12 +22,7 @@ import (
 // the changes to files that gained a secret. Those are left out and not masked,
 // since a masked file could land in the place of the real one.
 func Snapshot(ctx context.Context, repo *gitops.Repo, masker *secrets.Masker, head gitops.Commit) (worktree.Captured, error) {
-	work, err := worktree.Snapshot(ctx, repo, head.Hash, func(name string) string {
-		if secrets.IsCredentialFile(name, func() string { return startOf(filepath.Join(repo.Dir, name)) }) {
-			return whyCredentials
-		}
-		return ""
-	})
+	work, err := WithoutCredentials(ctx, repo, head.Hash)
 	if err != nil {
 		return work, err
 	}
@@ -41,6 +36,17 @@ func Snapshot(ctx context.Context, repo *gitops.Repo, masker *secrets.Masker, he
 	work.Left = append(work.Left, r.result.Left...)
 	work.Tree, err = repo.EditTree(work.Tree, r.edits)
 	return work, err
+}
+
+// WithoutCredentials stores the user's uncommitted work without the untracked files
+// of credentials. The caller must scan the other files before a model sees them.
+func WithoutCredentials(ctx context.Context, repo *gitops.Repo, head gitops.Hash) (worktree.Captured, error) {
+	return worktree.Snapshot(ctx, repo, head, func(name string) string {
+		if secrets.IsCredentialFile(name, func() string { return startOf(filepath.Join(repo.Dir, name)) }) {
+			return whyCredentials
+		}
+		return ""
+	})
 }
 
 func (r *redaction) withholdSecrets(ctx context.Context, committed gitops.Hash, changes []gitops.Change) error {

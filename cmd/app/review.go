@@ -2,11 +2,8 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
-	"path/filepath"
 	"time"
 
 	"gitbaton/agents/settings"
@@ -15,12 +12,9 @@ import (
 	"gitbaton/chains/engine"
 	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
-	"gitbaton/gitops"
-	"gitbaton/hooks"
 	"gitbaton/hooks/review"
 	"gitbaton/hooks/review/policy"
 	"gitbaton/hooks/review/ranges"
-	"gitbaton/hooks/store"
 )
 
 // ReviewRequest asks for a review under the policy of a hook.
@@ -93,66 +87,4 @@ func (a *App) policyEngine(revision string) (e *engine.Engine, cleanUp func(), e
 		e, err = engine.Open(repo, s)
 	}
 	return e, cleanUp, err
-}
-
-// HookCall is how git, or a hook manager, has called a hook.
-type HookCall struct {
-	Hook  string
-	Args  []string
-	Stdin io.Reader
-	// FromGit says that Stdin is git's own, so an empty one means that nothing is pushed.
-	FromGit bool
-	// Foreground keeps post-commit from handing its review to another process.
-	Foreground bool
-}
-
-// HookReview returns the review that a call of a hook asks for, or nil if none is
-// to be done here. A push that must not go out at all is a [*trail.Refusal].
-func (a *App) HookReview(ctx context.Context, call HookCall) (*ReviewRequest, error) {
-	repo, err := a.Repo()
-	if err != nil {
-		return nil, err
-	}
-	if call.Hook == hooks.PostCommit && !call.Foreground {
-		// A rebase makes commit after commit, and only its end is worth a review.
-		if engine.InStep() || repo.Unfinished() != "" {
-			return nil, nil
-		}
-		_, err := detach(repo, filepath.Join(store.Dir(repo), "post-commit.log"), "hooks", "run", call.Hook, "--foreground")
-		return nil, err
-	}
-	push, all, err := call.ranges(ctx, repo)
-	if _, refused := errors.AsType[*trail.Refusal](err); !refused && engine.InStep() {
-		return nil, nil
-	}
-	if err != nil || len(all) == 0 && len(push.Others()) == 0 {
-		return nil, err
-	}
-	// A push is reviewed even from another tool's agent that may start no more agents.
-	return &ReviewRequest{Hook: call.Hook, Ranges: all, Push: push}, engine.ForgetDepth()
-}
-
-func (call HookCall) ranges(ctx context.Context, repo *gitops.Repo) (push ranges.Push, all []ranges.Range, err error) {
-	switch call.Hook {
-	case hooks.PreCommit:
-		r, err := ranges.Staged(ctx, repo)
-		return push, []ranges.Range{r}, err
-	case hooks.PostCommit:
-		push = ranges.PushOfHead(ctx, repo)
-	default:
-		push, err = ranges.ReadPush(call.Args, call.Stdin)
-		if err == nil && !call.FromGit {
-			err = push.CheckComplete(ctx, repo)
-		}
-	}
-	if err == nil {
-		all, err = push.Ranges(ctx, repo)
-	}
-	return push, all, err
-}
-
-// Excuses reports whether a hook's on_error lets through a change that has no verdict for this cause.
-func (a *App) Excuses(hook string, cause error) bool {
-	s, _ := a.Settings() // what could be read of them decides
-	return s != nil && review.Excuses(policy.For(s, hook), cause)
 }

@@ -21,13 +21,13 @@ type builder = func(*Env) *cli.Command
 // sections lists every command, in the order in which a person meets them.
 func sections() []section {
 	return []section{
-		{"Start a run", []builder{runCommand, chainCommand, parallelCommand, runChainCommand, askCommand, reviewCommand}},
+		{"Start a run", []builder{runCommand, chainCommand, parallelCommand, runChainCommand, askCommand, reviewCommand, findingsCommand}},
 		{"Control a run", []builder{statusCommand, stopCommand, steerCommand, replyCommand, resumeCommand}},
 		{"Go on from a run", []builder{continueCommand, redoCommand}},
 		{"Take its results", []builder{diffCommand, tryCommand, landCommand, undoCommand, dropCommand, gcCommand}},
 		{"Audit", []builder{logCommand, showCommand, whyCommand, verifyCommand, reportCommand, costCommand, shareCommand, fetchCommand}},
 		{"Definitions", []builder{agentsCommand, chainsCommand, memoryCommand, modelsCommand}},
-		{"Set-up", []builder{initCommand, trustCommand, hooksCommand, doctorCommand, demoCommand, mcpCommand, completionCommand, completeCommand, manualCommand}},
+		{"Set-up", []builder{initCommand, loginCommand, trustCommand, hooksCommand, doctorCommand, demoCommand, mcpCommand, completionCommand, completeCommand, manualCommand}},
 	}
 }
 

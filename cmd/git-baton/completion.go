@@ -9,8 +9,11 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"gitbaton/agents/settings"
 	"gitbaton/chains/trail"
+	"gitbaton/cmd/ui"
 	"gitbaton/gitops"
+	"gitbaton/hooks"
 )
 
 // shipped holds what is installed beside the binary.
@@ -95,11 +98,14 @@ func candidates(ctx context.Context, env *Env, commands []*cli.Command, before [
 		return found
 	}
 
-	position := 0
+	position, run := 0, "last"
 	for i := 0; i < len(before); i++ {
 		name, isFlag := strings.CutPrefix(before[i], "--")
 		switch {
 		case !isFlag:
+			if position == 0 {
+				run = before[i]
+			}
 			position++
 		case takesValue(command, name) && i+1 == len(before):
 			return candidatesOfKind(ctx, env, strings.ToUpper(name))
@@ -108,6 +114,9 @@ func candidates(ctx context.Context, env *Env, commands []*cli.Command, before [
 		}
 	}
 	for _, kind := range argumentKinds(group, command, position) {
+		if kind == "STEP" {
+			found = append(found, stepCandidates(ctx, env, run)...)
+		}
 		found = append(found, candidatesOfKind(ctx, env, kind)...)
 	}
 	return found
@@ -139,7 +148,18 @@ func candidatesOfKind(ctx context.Context, env *Env, kind string) (found []candi
 	switch kind {
 	case "SHELL":
 		return []candidate{{word: "bash"}, {word: "zsh"}, {word: "fish"}}
-	case "RUN":
+	case "HOOK":
+		return plainCandidates(hooks.Names())
+	case "FORMAT":
+		return plainCandidates(ui.ReviewFormats())
+	case "DEPTH":
+		return plainCandidates(settings.Depths())
+	case "PROVIDER":
+		providers, _ := env.App.Providers()
+		return plainCandidates(providers)
+	case "FINDING", "DISMISS", "REOPEN":
+		return findingCandidates(ctx, env, kind)
+	case "RUN", "FROM":
 		return runCandidates(ctx, env)
 	case "MODEL":
 		if e, err := env.App.Engine(); err == nil {
@@ -147,6 +167,8 @@ func candidatesOfKind(ctx context.Context, env *Env, kind string) (found []candi
 				found = append(found, candidate{word: model.String()})
 			}
 		}
+	case "APPROVE":
+		return candidatesOfKind(ctx, env, "AGENT")
 	case "AGENT", "CHAIN":
 		d, _ := env.App.Definitions()
 		names := d.Agents.Names()
@@ -155,6 +177,47 @@ func candidatesOfKind(ctx context.Context, env *Env, kind string) (found []candi
 		}
 		for _, name := range names {
 			found = append(found, candidate{name, strings.ToLower(kind)})
+		}
+	}
+	return found
+}
+
+func plainCandidates(words []string) (found []candidate) {
+	for _, word := range words {
+		found = append(found, candidate{word: word})
+	}
+	return found
+}
+
+func findingCandidates(ctx context.Context, env *Env, kind string) (found []candidate) {
+	list, _ := env.App.Findings(ctx, true, func(string) {})
+	for _, last := range list.Reviews {
+		for _, f := range last.Findings {
+			if f.Dismissed == "" && kind != "REOPEN" {
+				found = append(found, candidate{f.ID, f.Title})
+			}
+		}
+	}
+	for _, d := range list.Dismissals {
+		if d.ID != "" && kind != "DISMISS" {
+			found = append(found, candidate{d.ID, d.Title})
+		}
+	}
+	return found
+}
+
+func stepCandidates(ctx context.Context, env *Env, name string) (found []candidate) {
+	runs, err := env.App.Trail()
+	if err != nil {
+		return nil
+	}
+	run, err := runs.Find(ctx, name)
+	if err != nil {
+		return nil
+	}
+	for _, step := range run.Steps() {
+		if step.Agent != "" {
+			found = append(found, candidate{string(step.ID), "step"})
 		}
 	}
 	return found

@@ -2,16 +2,15 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
-	"fmt"
+	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
-	"gitbaton/agents/source"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
@@ -30,82 +29,42 @@ func hooksCommand(env *Env) *cli.Command {
 		Subcommands: []*cli.Command{{
 			Name: "install", ArgsUsage: "[HOOK...]", Usage: "add the gate to pre-push, or to the hooks named", Flags: consent(),
 			Description: example("A hook that is already there still runs, after the gate.", "git baton hooks install", "git baton hooks install pre-push post-commit"),
-			Action:      env.action(0, anyNumber, installHooks),
+			Action:      env.hooksAction(anyNumber, env.App.InstallHooks),
 		}, {
 			Name: "uninstall", ArgsUsage: "[HOOK...]", Usage: "take the gate out of all hooks, or of those named", Flags: consent(),
 			Description: example("Each hook is left as it was before.", "git baton hooks uninstall"),
-			Action:      env.action(0, anyNumber, uninstallHooks),
+			Action:      env.hooksAction(anyNumber, env.App.UninstallHooks),
 		}, {
 			Name: "status", Usage: "say which hooks call the gate", Flags: []cli.Flag{jsonFlag()},
 			Description: example("", "git baton hooks status"),
-			Action:      env.action(0, 0, printHooks),
+			Action:      env.hooksAction(0, env.App.HookStatus),
+		}, {
+			Name: "script", ArgsUsage: "HOOK", Usage: "print a hook as a script, for a hook manager to call",
+			Description: example("It finds git-baton without PATH, and holds nothing of this machine, so it can be committed.", "git baton hooks script pre-push > .lefthook/pre-push/baton.sh"),
+			Action:      env.action(1, 1, printScript),
 		}, hooksRunCommand(env)},
 	}
 }
 
-func checkHooks(names ...string) error {
-	for _, name := range names {
-		if !slices.Contains(hooks.Names(), name) {
-			return fmt.Errorf("the gate runs in %s, not in %q%s", strings.Join(hooks.Names(), ", "), name, source.Hint(name, hooks.Names()))
-		}
-	}
-	return nil
+// hooksAction returns the action of a command that ends by saying how hooks stand.
+func (env *Env) hooksAction(most int, do func(context.Context, app.HooksRequest) ([]hooks.State, error)) cli.ActionFunc {
+	return env.action(0, most, func(c *cli.Context, env *Env, names []string) error {
+		states, err := do(c.Context, app.HooksRequest{Names: names, Consent: c.Bool("yes"), Warn: env.UI.Warn})
+		return printHooks(c, env, states, err)
+	})
 }
 
-func installHooks(c *cli.Context, env *Env, names []string) error {
-	if len(names) == 0 {
-		names = []string{hooks.PrePush}
-	}
-	if err := checkHooks(names...); err != nil {
+func printScript(_ *cli.Context, env *Env, args []string) error {
+	if err := hooks.CheckNames(args...); err != nil {
 		return err
 	}
-	e, err := env.App.Engine()
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		if err := hooks.Install(c.Context, e.Repo, name, c.Bool("yes")); err != nil {
-			return err
-		}
-		if err := review.Check(e, name); err != nil {
-			env.UI.Warn(fmt.Sprintf("%s cannot reach a verdict yet: %v", name, err))
-		}
-	}
-	return printHooks(c, env, names)
+	_, err := io.WriteString(env.UI.Out, hooks.Script(args[0]))
+	return err
 }
 
-func uninstallHooks(c *cli.Context, env *Env, names []string) error {
-	if len(names) == 0 {
-		names = hooks.Names()
-	}
-	if err := checkHooks(names...); err != nil {
-		return err
-	}
-	repo, err := env.App.Repo()
-	if err != nil {
-		return err
-	}
-	for _, name := range names {
-		if err := hooks.Uninstall(c.Context, repo, name, c.Bool("yes")); err != nil {
-			return err
-		}
-	}
-	return printHooks(c, env, names)
-}
-
-// printHooks says how those hooks stand, or with no names all of them.
-func printHooks(c *cli.Context, env *Env, names []string) error {
-	repo, err := env.App.Repo()
-	if err != nil {
-		return err
-	}
-	s, err := env.App.Settings()
-	if err != nil {
-		env.UI.Warn(err.Error()) // a broken file must not keep a hook from coming off
-	}
-	states, err := hooks.Status(c.Context, repo, s)
-	states = slices.DeleteFunc(states, func(state hooks.State) bool { return len(names) > 0 && !slices.Contains(names, state.Hook) })
+func printHooks(c *cli.Context, env *Env, states []hooks.State, err error) error {
 	return conclude(c, env, states, err, func(states []hooks.State) {
+		repo, _ := env.App.Repo() // the hooks were read from it
 		out, rows := env.UI.Out, []ui.Row{}
 		for _, state := range states {
 			row := ui.Row{out.Bold(state.Hook), out.Faint("not installed")}
@@ -139,7 +98,7 @@ func hooksRunCommand(env *Env) *cli.Command {
 
 func runHook(c *cli.Context, env *Env, args []string) error {
 	hook := args[0]
-	if err := checkHooks(hook); err != nil {
+	if err := hooks.CheckNames(hook); err != nil {
 		return err
 	}
 	call := app.HookCall{Hook: hook, Args: args[1:], Stdin: env.UI.In, FromGit: c.Bool("from-git"), Foreground: c.Bool("foreground")}
@@ -159,7 +118,7 @@ func runHook(c *cli.Context, env *Env, args []string) error {
 		env.UI.Err.Verdict(report)
 		if report.Verdict == review.Blocked {
 			repo, _ := env.App.Repo() // the range was read from it
-			printWaysOn(env, report, report.Range.Argument(repo))
+			printWaysOn(env, report, report.Range.Argument(repo), false)
 		}
 	}
 	outcome, _, err := env.App.Review(c.Context, *request, app.Frontend{Watch: env.watch})
@@ -167,13 +126,27 @@ func runHook(c *cli.Context, env *Env, args []string) error {
 		env.UI.Err.Printf("Stopped at %s with new commits. The verdicts so far are remembered.\n", outcome.StoppedAt)
 	}
 	if !outcome.Blocked {
-		return noVerdict(c, env, hook, cmp.Or(err, outcome.Failure))
+		err = noVerdict(c, env, hook, cmp.Or(err, outcome.Failure))
+		if err == nil {
+			shareWithPush(c, env, *request)
+		}
+		return err
 	}
 	if outcome.Failure != nil {
 		env.UI.Warn("no verdict on the rest: " + outcome.Failure.Error())
 	}
 	printBypass(env, hook)
 	return exitError{code: exitFailed}
+}
+
+// shareWithPush never stops the push, which is worth more than its notes.
+func shareWithPush(c *cli.Context, env *Env, request app.ReviewRequest) {
+	sent, err := env.App.ShareWithPush(c.Context, request, env.UI.Err)
+	if err != nil {
+		env.UI.Warn("the review notes and runs were not shared: " + err.Error())
+	} else if len(sent.Refs) > 0 {
+		env.UI.Err.Printf("Shared the review notes and landed runs (%s) with %s\n", ui.Count(len(sent.Refs), "ref"), sent.Remote)
+	}
 }
 
 // noVerdict ends a hook as its on_error says, if there is a cause.

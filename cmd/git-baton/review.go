@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,28 +15,33 @@ import (
 	"gitbaton/chains"
 	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
-	"gitbaton/hooks"
 	"gitbaton/hooks/review"
 	"gitbaton/hooks/review/ranges"
 )
 
 func reviewCommand(env *Env) *cli.Command {
 	return &cli.Command{
-		Name: "review", ArgsUsage: "[RANGE]", Usage: "review commits, as the pre-push hook does",
+		Name: "review", ArgsUsage: "[RANGE] [-- PATH...]", Usage: "review commits, as the pre-push hook does",
 		Before: func(*cli.Context) error { return ranges.IgnoreReplacements() },
-		Description: example("RANGE is A..B, REV^! for one commit, or a branch, which is compared with the default\nbranch; without it, the current branch. Exit 0 is a pass, 1 a block, and 4 no verdict.",
-			"git baton review", "git baton review origin/main..HEAD --format sarif", "git baton review --dismiss 3fa9c2d1 --reason 'the caller checks it'"),
+		Description: example("RANGE is A..B, REV^! for one commit, or a branch, which is compared with the default\nbranch; without it, the current branch. Exit 0 is a pass, 1 a block, and 4 no verdict.\nA review of some paths, or with a focus, never counts as that of the whole change.",
+			"git baton review", "git baton review --uncommitted -- src/", "git baton review origin/main..HEAD --format sarif",
+			"git baton review --dismiss 3fa9c2d1 --reason 'the caller checks it'", "git baton review --coverage v1.2..main"),
 		Flags: append([]cli.Flag{
 			switchFlag("staged", "review what is staged"),
-			&cli.StringFlag{Name: "format", Usage: "print as `FORMAT`: text, json, sarif or github"},
+			switchFlag("uncommitted", "review all that is not committed, new files too"),
 			&cli.StringFlag{Name: "focus", Usage: "tell the reviewers to look at `TEXT`"},
-			&cli.StringFlag{Name: "depth", Usage: "review at `DEPTH`: auto, quick or deep"},
+			&cli.StringFlag{Name: "depth", Usage: "review at `DEPTH`: " + strings.Join(settings.Depths(), ", ")},
 			switchFlag("prove", "have the checker try to write a failing test for each finding"),
+			&cli.StringFlag{Name: "format", Usage: "print as `FORMAT`: " + strings.Join(ui.ReviewFormats(), ", ")},
+			&cli.StringSliceFlag{Name: "output", Usage: "also write the review in a format to a file, given as `FORMAT=FILE`"},
 			switchFlag("no-cache", "ignore remembered verdicts"),
 			&cli.StringFlag{Name: "policy-from", Usage: "take the chain, agents, settings and instructions from `REV`"},
 			switchFlag("fix", "run a worker on the findings, as a run to land"),
-			&cli.StringSliceFlag{Name: "dismiss", Usage: "let the finding `ID` through"},
+			&cli.StringSliceFlag{Name: "dismiss", Usage: "let through the finding with that `ID`, or at that PATH:LINE"},
 			&cli.StringFlag{Name: "reason", Usage: "with --dismiss, the `TEXT` that goes on the record"},
+			&cli.StringSliceFlag{Name: "reopen", Usage: "withdraw the dismissal of the finding `ID`"},
+			switchFlag("learn", "propose rules for REVIEW.md from the dismissals, as a run to land"),
+			switchFlag("coverage", "say which commits of the range have had a verdict; exit 1 if one lacks a pass"),
 			&cli.StringFlag{Name: "from", Usage: "review the commits after `REV`"},
 			&cli.StringFlag{Name: "branch", Usage: "review the branch `NAME`"},
 			switchFlag("fork", "let every agent see the branch's commits"),
@@ -42,40 +49,80 @@ func reviewCommand(env *Env) *cli.Command {
 			switchFlag("keep", "keep the steps' branches"),
 			switchFlag("dry-run", "print the plan, and run nothing"),
 		}, fixFlags()...),
-		Action: env.action(0, 1, reviewOrDismiss),
+		Action: func(c *cli.Context) error { return chooseReview(c, env) },
 	}
 }
 
-func reviewOrDismiss(c *cli.Context, env *Env, args []string) error {
-	flagged := c.String("branch")
-	if from := c.String("from"); from != "" {
-		flagged = from + ".." + cmp.Or(flagged, "HEAD")
+func chooseReview(c *cli.Context, env *Env) error {
+	target, err := readTarget(c)
+	if err != nil {
+		return err
 	}
-	text := cmp.Or(flagged, cmp.Or(args...))
 	switch format := formatOf(c); {
-	case flagged != "" && len(args) > 0:
-		return errors.New("give a range, or --from and --branch, not both")
-	case !slices.Contains([]string{"text", "json", "sarif", "github"}, format):
-		return fmt.Errorf("--format %q is not one of text, json, sarif and github", format)
+	case !slices.Contains(ui.ReviewFormats(), format):
+		return fmt.Errorf("--format %q is not one of %s", format, strings.Join(ui.ReviewFormats(), ", "))
 	case c.IsSet("depth") && !slices.Contains(settings.Depths(), c.String("depth")):
 		return fmt.Errorf("--depth %q is not one of %s", c.String("depth"), strings.Join(settings.Depths(), ", "))
 	case c.Bool("json") && format != "json":
 		return errors.New("give --json or --format, not both")
-	case c.Bool("staged") && text != "":
-		return errors.New("give --staged or a range, not both")
-	case c.Bool("fix") && (c.IsSet("format") || c.IsSet("dismiss") || c.IsSet("policy-from")):
-		return errors.New("--fix starts a run of your own, and does not go with --format, --dismiss or --policy-from")
-	case c.IsSet("dismiss") && c.Bool("dry-run"):
-		return errors.New("--dismiss runs nothing, and does not go with --dry-run")
-	case c.IsSet("dismiss"):
-		return dismiss(c, env)
-	case c.IsSet("reason"):
+	case c.Bool("fix") && slices.ContainsFunc([]string{"format", "output", "dismiss", "policy-from"}, c.IsSet):
+		return errors.New("--fix starts a run of your own, and does not go with --format, --output, --dismiss or --policy-from")
+	case c.IsSet("reason") && !c.IsSet("dismiss"):
 		return errors.New("--reason goes with --dismiss ID")
 	case c.IsSet("policy-from") && c.String("policy-from") == "":
 		// An unset variable in a CI job must not hand the policy to the change itself.
 		return errors.New("--policy-from is empty; give a revision, such as origin/main")
+	case c.IsSet("focus") && strings.TrimSpace(c.String("focus")) == "":
+		return errors.New("--focus is empty; say what the reviewers are to look at")
 	}
-	return runReview(c, env, text)
+	for _, mode := range reviewModes() {
+		if c.IsSet(mode.flag) {
+			return mode.run(c, env, target)
+		}
+	}
+	return runReview(c, env, target)
+}
+
+func readTarget(c *cli.Context) (app.ReviewTarget, error) {
+	target := app.ReviewTarget{Staged: c.Bool("staged"), Uncommitted: c.Bool("uncommitted")}
+	args := c.Args().Slice()
+	if at := slices.Index(args, "--"); at >= 0 {
+		args, target.Paths = args[:at], args[at+1:]
+	}
+	flagged := c.String("branch")
+	if from := c.String("from"); from != "" {
+		flagged = from + ".." + cmp.Or(flagged, "HEAD")
+	}
+	target.Range = cmp.Or(flagged, cmp.Or(args...))
+	switch {
+	case len(args) > 1:
+		return target, fmt.Errorf("usage: %s %s", c.Command.HelpName, c.Command.ArgsUsage)
+	case flagged != "" && len(args) > 0:
+		return target, errors.New("give a range, or --from and --branch, not both")
+	case target.Staged && target.Range != "":
+		return target, errors.New("give --staged or a range, not both")
+	case target.Uncommitted && (target.Staged || target.Range != ""):
+		return target, errors.New("give only one of --uncommitted, --staged and a range")
+	}
+	return target, nil
+}
+
+// output is a file that a review is written to.
+type output struct{ format, file string }
+
+// readOutputs checks --output before anything is spent.
+func readOutputs(c *cli.Context) (outputs []output, err error) {
+	for _, text := range c.StringSlice("output") {
+		format, file, _ := strings.Cut(text, "=")
+		if !slices.Contains(ui.ReviewFormats(), format) || file == "" {
+			return nil, fmt.Errorf("--output %q is not FORMAT=FILE, with one of the formats %s", text, strings.Join(ui.ReviewFormats(), ", "))
+		}
+		if folder, err := os.Stat(filepath.Dir(file)); err != nil || !folder.IsDir() {
+			return nil, fmt.Errorf("--output %s: there is no folder %s", text, filepath.Dir(file))
+		}
+		outputs = append(outputs, output{format, file})
+	}
+	return outputs, nil
 }
 
 func formatOf(c *cli.Context) string {
@@ -91,9 +138,9 @@ func fixFlags() []cli.Flag {
 	return append([]cli.Flag{
 		&cli.StringFlag{Name: "session", Usage: "with --fix, the Pi session `FILE` that the worker forks"},
 		&cli.StringSliceFlag{Name: "scope", Usage: "with --fix, change only files that match `GLOB`"},
-		switchFlag("land", "with --fix, land the worker's run when it is done"),
+		switchFlag("land", "with --fix or --learn, land the run when it is done"),
 		switchFlag("clarify", "with --fix, first show the worker's model, thinking and task"),
-		switchFlag("bg", "with --fix, run the worker in the background"),
+		switchFlag("bg", "with --fix or --learn, run in the background"),
 	}, slices.DeleteFunc(driveFlags(), func(flag cli.Flag) bool { return flag.Names()[0] == "bg" })...)
 }
 
@@ -104,6 +151,11 @@ func readFixFlags(c *cli.Context, env *Env) (app.StartRequest, error) {
 			return app.StartRequest{}, fmt.Errorf("--%s is for the worker that mends a review's findings; add --fix, or leave it out", name)
 		}
 	}
+	return readRunFlags(c, env)
+}
+
+// readRunFlags returns the request for the run of --fix or --learn, as far as flags make it.
+func readRunFlags(c *cli.Context, env *Env) (app.StartRequest, error) {
 	if c.Bool("clarify") && !env.UI.Interactive() {
 		return app.StartRequest{}, ui.ErrClarifyNeedsTerminal
 	}
@@ -112,7 +164,11 @@ func readFixFlags(c *cli.Context, env *Env) (app.StartRequest, error) {
 	return request, err
 }
 
-func runReview(c *cli.Context, env *Env, text string) error {
+func runReview(c *cli.Context, env *Env, target app.ReviewTarget) error {
+	outputs, err := readOutputs(c)
+	if err != nil {
+		return err
+	}
 	fix, err := readFixFlags(c, env)
 	if err != nil {
 		return err
@@ -122,19 +178,13 @@ func runReview(c *cli.Context, env *Env, text string) error {
 		return err
 	}
 	request := app.ReviewRequest{
-		Hook: hooks.PrePush, Ranges: make([]ranges.Range, 1), PolicyFrom: c.String("policy-from"), DryRun: fix.DryRun, Warn: env.UI.Warn,
+		PolicyFrom: c.String("policy-from"), DryRun: fix.DryRun, Warn: env.UI.Warn,
 		Options: review.Options{Run: fix.Run.Options, Timeout: fix.Mode.Timeout, NoCache: c.Bool("no-cache"), Depth: c.String("depth"), Focus: c.String("focus")},
 	}
 	if c.IsSet("prove") {
 		request.Options.Prove = new(c.Bool("prove"))
 	}
-	if c.Bool("staged") {
-		request.Hook = hooks.PreCommit
-		request.Ranges[0], err = ranges.Staged(c.Context, repo)
-	} else {
-		request.Ranges[0], err = ranges.Parse(c.Context, repo, text)
-	}
-	if err != nil {
+	if err := env.App.Aim(c.Context, &request, target); err != nil {
 		return err
 	}
 	outcome, planned, err := env.App.Review(c.Context, request, frontend(c, env))
@@ -156,7 +206,7 @@ func runReview(c *cli.Context, env *Env, text string) error {
 			return printResult(c, env, result, err)
 		}
 	}
-	if err := printReview(env, report, formatOf(c)); err != nil {
+	if err := printReview(env, report, formatOf(c), outputs); err != nil {
 		return err
 	}
 	switch {
@@ -165,61 +215,46 @@ func runReview(c *cli.Context, env *Env, text string) error {
 	case outcome.Failure != nil:
 		return exitError{exitNoVerdict, fmt.Errorf("no verdict: %w", outcome.Failure)}
 	case outcome.Blocked:
-		printWaysOn(env, report, text)
+		printWaysOn(env, report, target.Range, request.PolicyFrom != "")
 		return exitError{code: exitFailed}
-	case report.Range.Empty() && text == "":
-		env.UI.Err.Printf("It has no commits that the default branch lacks. Give a range such as HEAD~1..HEAD, or --staged.\n")
+	case report.Range.Empty() && target.Range == "":
+		env.UI.Err.Printf("It has no commits that the default branch lacks. Give a range such as HEAD~1..HEAD, --uncommitted, or --staged.\n")
 	}
 	return nil
 }
 
-func printReview(env *Env, report review.Report, format string) (err error) {
-	switch format {
-	case "json":
-		err = env.UI.Out.JSON(report)
-	case "sarif":
-		err = env.UI.Out.SARIF(report, version())
-	case "github":
-		env.UI.Out.Annotations(report)
-	default:
-		env.UI.Out.Findings(report)
+func printReview(env *Env, report review.Report, format string, outputs []output) error {
+	err := env.UI.Out.Review(report, format, version())
+	for _, to := range outputs {
+		err = errors.Join(err, ui.WriteReview(to.file, report, to.format, version()))
 	}
 	env.UI.Err.Verdict(report)
 	return err
 }
 
-// printWaysOn tells what can be done about a block of that range.
-func printWaysOn(env *Env, report review.Report, text string) {
+// printWaysOn tells what can be done about a block of that range. Whoever reads it
+// elsewhere, as in CI's log, has a clone that may know the finding by no id.
+func printWaysOn(env *Env, report review.Report, text string, elsewhere bool) {
 	out, command := env.UI.Err, "git baton review --fix"
-	if report.Range.Staged {
+	switch {
+	case report.Range.Uncommitted:
+		command += " --uncommitted"
+	case report.Range.Staged:
 		command += " --staged"
-	} else if text != "" {
+	case text != "" && !elsewhere:
 		command += " " + text
 	}
-	if report.Fixable() {
+	if report.Fixable() && !report.Partial {
 		out.Printf("  have it fixed:     %s\n", out.Cyan(command))
+	} else if report.Fixable() {
+		out.Printf("  have it fixed:     run this again with %s\n", out.Cyan("--fix"))
 	}
 	if blocking := report.Blocking(); len(blocking) > 0 {
-		out.Printf("  if it is wrong:    %s\n", out.Cyan("git baton review --dismiss "+blocking[0].ID+" --reason '...'"))
-	}
-}
-
-func dismiss(c *cli.Context, env *Env) error {
-	e, err := env.App.Engine()
-	if err != nil {
-		return err
-	}
-	var dismissed []review.Finding
-	for _, id := range c.StringSlice("dismiss") {
-		finding, err := review.Dismiss(e, id, c.String("reason"))
-		if err != nil {
-			return err
+		first := blocking[0]
+		name := first.ID
+		if elsewhere && first.Line > 0 && first.Rule == "" && !first.Removed && plainWord(first.Place()) {
+			name = first.Place()
 		}
-		dismissed = append(dismissed, finding)
-		env.UI.Err.Printf("Dismissed %s\n", finding)
+		out.Printf("  if it is wrong:    %s\n", out.Cyan("git baton review --dismiss "+name+" --reason '...'"))
 	}
-	if formatOf(c) == "json" {
-		return env.UI.Out.JSON(dismissed)
-	}
-	return nil
 }

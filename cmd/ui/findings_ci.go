@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"fmt"
 	"net/url"
+	"slices"
 	"strings"
 
 	"gitbaton/hooks/review"
+	"gitbaton/hooks/review/dismissal"
 )
 
-// Annotations prints a review as the workflow commands of GitHub Actions.
-func (s *Stream) Annotations(report review.Report) {
+// annotations prints a review as the workflow commands of GitHub Actions.
+func (s *Stream) annotations(report review.Report) {
 	message := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A", ":", "%3A", ",", "%2C")
 	for _, f := range report.Findings {
@@ -18,13 +20,16 @@ func (s *Stream) Annotations(report review.Report) {
 			continue
 		}
 		place := "file=" + property.Replace(f.Path)
-		if f.Line > 0 {
+		if lineInTip(f) > 0 {
 			place += fmt.Sprintf(",line=%d", f.Line)
+		}
+		if lineInTip(f) > 0 && f.EndLine > f.Line {
+			place += fmt.Sprintf(",endLine=%d", f.EndLine)
 		}
 		s.Printf("::%s %s,title=%s::%s\n", levelOf(f, "notice"), place, property.Replace(f.Severity+": "+f.Title), message.Replace(cmp.Or(f.Detail, f.Title)))
 	}
 	for _, remark := range remarksOf(report) {
-		s.Printf("::%s::%s\n", remark.Level, message.Replace(remark.Message.Text))
+		s.Printf("::%s::%s\n", strings.Replace(remark.Level, "note", "notice", 1), message.Replace(remark.Message.Text))
 	}
 }
 
@@ -51,6 +56,20 @@ func remarksOf(report review.Report) []sarifRemark {
 	}
 	if len(report.PolicyChanged) > 0 {
 		add("warning", policyNotice(report))
+	}
+	if report.Partial {
+		add("warning", "only a part of the change was reviewed")
+	}
+	for _, d := range report.Dismissals {
+		add("note", arrivalNotice(d))
+	}
+	for _, f := range report.Findings {
+		arrives := slices.ContainsFunc(report.Dismissals, func(d dismissal.Dismissal) bool { return d.File == f.DismissalFile })
+		if f.Dismissed != "" && !arrives {
+			add("note", fmt.Sprintf("dismissed %s (%s): %s", f.Place()+": "+f.Title, joinSome(", ", f.Severity, labelled("by", f.DismissedBy)), f.Dismissed))
+		} else if f.Dismissed == "" && f.DismissalFile != "" {
+			add("warning", heldBackNotice(f))
+		}
 	}
 	for _, file := range report.NotReviewed {
 		add("warning", fmt.Sprintf("not reviewed (%s): %s", file.Why, file.Path))
@@ -100,7 +119,6 @@ type (
 		Fingerprints struct {
 			ID string `json:"batonFinding/v1"`
 		} `json:"partialFingerprints"`
-		Suppressions []sarifSuppression `json:"suppressions,omitempty"`
 	}
 	sarifLocation struct {
 		Physical struct {
@@ -109,18 +127,15 @@ type (
 			} `json:"artifactLocation"`
 			Region struct {
 				StartLine int       `json:"startLine"`
+				EndLine   int       `json:"endLine,omitempty"`
 				Snippet   sarifText `json:"snippet,omitzero"`
 			} `json:"region,omitzero"`
 		} `json:"physicalLocation"`
 	}
-	sarifSuppression struct {
-		Kind          string `json:"kind"`
-		Justification string `json:"justification"`
-	}
 )
 
-// SARIF prints a review as a SARIF 2.1.0 log, made by that version of git-baton.
-func (s *Stream) SARIF(report review.Report, version string) error {
+// sarif prints a review as a SARIF 2.1.0 log, made by that version of git-baton.
+func (s *Stream) sarif(report review.Report, version string) error {
 	run := sarifRun{Invocations: []sarifInvocation{{report.Error == nil, remarksOf(report)}}}
 	run.Tool.Driver.Name, run.Tool.Driver.Version = "git-baton", version
 	for _, severity := range []string{"critical", "high", "medium", "low"} {
@@ -130,12 +145,15 @@ func (s *Stream) SARIF(report review.Report, version string) error {
 		run.Results = []sarifResult{}
 	}
 	for _, f := range report.Findings {
+		if f.Dismissed != "" {
+			continue // GitHub would raise an alert for it, since it ignores suppressions
+		}
 		result := sarifResult{RuleID: "review/" + f.Severity, Level: levelOf(f, "note"), Message: sarifText{strings.TrimSpace(f.Title + "\n\n" + f.Detail)}}
 		result.Fingerprints.ID = f.ID
 		place := &result.Locations[0].Physical
-		place.Artifact.URI, place.Region.StartLine, place.Region.Snippet.Text = (&url.URL{Path: f.Path}).String(), f.Line, f.Code
-		if f.Dismissed != "" {
-			result.Suppressions = []sarifSuppression{{"external", f.Dismissed}}
+		place.Artifact.URI = (&url.URL{Path: f.Path}).String()
+		if lineInTip(f) > 0 {
+			place.Region.StartLine, place.Region.EndLine, place.Region.Snippet.Text = f.Line, f.EndLine, cmp.Or(f.Quote, f.Code)
 		}
 		run.Results = append(run.Results, result)
 	}

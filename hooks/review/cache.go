@@ -19,16 +19,15 @@ import (
 
 // What the gate remembers. The tables' names and their values' fields are stored.
 const (
-	verdicts   store.Table[result]    = "verdicts"   // by the key of the change
-	pathSets   store.Table[bool]      = "outlines"   // by the PathsKey of a change that has a verdict
-	unfinished store.Table[trail.ID]  = "unfinished" // by the key of the change
-	blocks     store.Table[block]     = "blocks"     // by the name of the range
-	dismissals store.Table[dismissal] = "dismissals" // by the finding's id
+	verdicts   store.Table[result]   = "verdicts"   // by the key of the change
+	pathSets   store.Table[bool]     = "outlines"   // by the PathsKey of a change that has a verdict
+	unfinished store.Table[trail.ID] = "unfinished" // by the key of the change
+	blocks     store.Table[block]    = "blocks"     // by the name of the range
 )
 
 // expire removes what is old. The user's dismissals stay.
 func expire(repo *gitops.Repo) {
-	store.Expire(repo, 90*24*time.Hour, string(verdicts), string(pathSets), string(unfinished), string(blocks))
+	store.Expire(repo, 90*24*time.Hour, string(verdicts), string(pathSets), string(unfinished), string(blocks), string(latest))
 }
 
 const resultFormat = 2
@@ -50,8 +49,8 @@ type result struct {
 	runBase gitops.Hash
 }
 
-// coverage is what is remembered of a range.
-type coverage struct {
+// remembered is what is known of a range.
+type remembered struct {
 	// result covers the range up to rest or, if complete, all of it.
 	result     result
 	complete   bool
@@ -87,7 +86,7 @@ func (g *Gate) remember(r ranges.Range, whole diff.Change, start, rest result) (
 }
 
 // lookUp takes off the start of a range each part that has passed before.
-func (g *Gate) lookUp(ctx context.Context, r ranges.Range, whole diff.Change) (known coverage, err error) {
+func (g *Gate) lookUp(ctx context.Context, r ranges.Range, whole diff.Change) (known remembered, err error) {
 	known.rest, known.restChange = r, whole
 	for !g.options.NoCache {
 		verdict, found := g.cached(known.restChange)
@@ -112,7 +111,7 @@ func (g *Gate) lookUp(ctx context.Context, r ranges.Range, whole diff.Change) (k
 }
 
 // takePassed moves the longest start of the rest that has passed into the result.
-func (g *Gate) takePassed(ctx context.Context, known *coverage) (bool, error) {
+func (g *Gate) takePassed(ctx context.Context, known *remembered) (bool, error) {
 	r := known.rest
 	// The search ends at a merge, since no one commit holds all that a merge was built on.
 	for i := 1; i < min(len(r.Commits), lookBack) && slices.Equal(r.Commits[i-1].Parents, []gitops.Hash{r.Commits[i].Hash}); i++ {
@@ -147,8 +146,8 @@ func (g *Gate) takePassed(ctx context.Context, known *coverage) (bool, error) {
 
 // stillOpen returns the findings that blocked earlier versions of a range. One
 // no longer counts if its code is gone and the change no longer touches its file.
-func (g *Gate) stillOpen(known coverage) ([]Finding, error) {
-	if g.options.NoCache {
+func (g *Gate) stillOpen(known remembered) ([]Finding, error) {
+	if g.options.NoCache || len(g.options.Paths) > 0 {
 		return nil, nil
 	}
 	last, _ := blocks.Get(g.repo, known.rest.Name)

@@ -18,7 +18,6 @@ func TestStoredTablesStayReadable(t *testing.T) {
 		"outlines":   `true`,
 		"unfinished": `"r"`,
 		"blocks":     `{"Commit":"c","Findings":[{"id":"1"}]}`,
-		"dismissals": `{"Reason":"fine","Severity":"high"}`,
 	} {
 		dir := filepath.Join(repo.CommonDir, "baton", "gate", table)
 		if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -39,8 +38,5 @@ func TestStoredTablesStayReadable(t *testing.T) {
 	}
 	if got, _ := blocks.Get(repo, "key"); got.Commit != "c" || len(got.Findings) != 1 {
 		t.Errorf("block = %+v", got)
-	}
-	if got, _ := dismissals.Get(repo, "key"); got != (dismissal{"fine", "high"}) {
-		t.Errorf("dismissal = %+v", got)
 	}
 }

@@ -29,6 +29,11 @@ type Finding struct {
 	Blocking bool `json:"blocking"`
 	// Dismissed is the user's reason for letting it through.
 	Dismissed string `json:"dismissed,omitempty"`
+	// DismissedBy is who gave that reason.
+	DismissedBy string `json:"dismissedBy,omitempty"`
+	// DismissalFile holds the dismissal. If Dismissed is empty all the same, it is the
+	// dismissal of a critical finding, which the change may not bring for itself.
+	DismissalFile string `json:"dismissalFile,omitempty"`
 }
 
 // String says on one line where and what it is.
@@ -48,22 +53,29 @@ func (g *Gate) codeAt(tree gitops.Hash, name string) ([]string, error) {
 	return lines, err
 }
 
+// longestExcerpt is where Finding.Code is cut.
+const longestExcerpt = 200
+
 // excerpt returns a line in the form of Finding.Code.
 func excerpt(line string) string {
-	const longest = 200
-	return strings.ToValidUTF8(line[:min(len(line), longest)], "")
+	return strings.ToValidUTF8(line[:min(len(line), longestExcerpt)], "")
 }
 
 // anchor ties a model's finding to the code.
 func (g *Gate) anchor(said findings.Finding, tree gitops.Hash) (Finding, error) {
-	// A dismissal goes by the id, and must not cover code that its author never
-	// saw: the lines around the finding, or else its file, or else the tree.
+	// A dismissal covers a finding of the same id without more ado, so the id must change
+	// with the lines around the finding, or else its file, or else the tree.
 	const around = 3
 	f, subject := Finding{Finding: said}, []string{tree.String()}
 	f.Path, f.Line = strings.TrimPrefix(path.Clean("/"+said.Path), "/"), max(said.Line, 0)
 	f.Title, f.Detail = cmp.Or(gitops.OneLine(said.Title), trail.Title(said.Detail), "untitled"), strings.TrimSpace(said.Detail)
 	// A path is easily copied from the diff with its "b/".
-	for _, name := range []string{f.Path, strings.TrimPrefix(f.Path, "b/")} {
+	names := []string{f.Path, strings.TrimPrefix(f.Path, "b/")}
+	if f.Removed {
+		first, _, _ := strings.Cut(g.engine.Models.Mask(f.Quote), "\n")
+		names, subject, f.Code = nil, []string{"removed", f.Quote}, excerpt(strings.TrimSpace(first))
+	}
+	for _, name := range names {
 		lines, err := g.codeAt(tree, name)
 		if err != nil {
 			return f, err
@@ -77,6 +89,9 @@ func (g *Gate) anchor(said findings.Finding, tree gitops.Hash) (Finding, error) 
 		}
 	}
 	f.Path = cmp.Or(f.Path, ".")
+	if f.Distinct {
+		subject = append(slices.Clip(subject), "distinct")
+	}
 	f.ID = store.Digest(f.Path, f.Code, store.Digest(subject...), strings.ToLower(f.Title))[:8]
 	return f, nil
 }
@@ -85,6 +100,10 @@ func (g *Gate) anchor(said findings.Finding, tree gitops.Hash) (Finding, error) 
 // are returned apart, as they were.
 func (g *Gate) relocate(list []Finding, tree gitops.Hash) (there, gone []Finding, err error) {
 	for _, f := range list {
+		if f.Removed {
+			there = append(there, f)
+			continue
+		}
 		lines, err := g.codeAt(tree, f.Path)
 		if err != nil {
 			return nil, nil, err
@@ -94,6 +113,9 @@ func (g *Gate) relocate(list []Finding, tree gitops.Hash) (there, gone []Finding
 			if f.Code != "" && excerpt(line) == f.Code && (nearest == 0 || distance(i+1) < distance(nearest)) {
 				nearest = i + 1
 			}
+		}
+		if f.EndLine > 0 && nearest > 0 {
+			f.EndLine += nearest - f.Line
 		}
 		f.Line = cmp.Or(nearest, f.Line)
 		if nearest == 0 && f.Code != "" {
@@ -117,11 +139,7 @@ func (g *Gate) applyPolicy(list []Finding) []Finding {
 			continue
 		}
 		seen[f.ID+f.Place()] = true
-		f.Dismissed = ""
-		if d, found := dismissals.Get(g.repo, f.ID); found && rank(f.Severity) <= rank(d.Severity) {
-			f.Dismissed = d.Reason
-		}
-		f.Blocking = f.Dismissed == "" && rank(f.Severity) >= rank(g.policy.FailOn)
+		f.mark(g.dismissed, g.policy.FailOn)
 		marked = append(marked, f)
 	}
 	return marked

@@ -19,6 +19,7 @@ import (
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/hooks/review/diff"
+	"gitbaton/hooks/review/dismissal"
 	"gitbaton/hooks/review/policy"
 	"gitbaton/hooks/review/ranges"
 	"gitbaton/hooks/store"
@@ -39,7 +40,13 @@ type Options struct {
 	Focus string
 	// PolicyTree is the tree that the policy is taken from. It is zero for the checkout.
 	PolicyTree gitops.Hash
+	// Paths are those to which the ranges were narrowed.
+	Paths []string
+	// ScanOnly are ranges that no reviewer reads. They are scanned for secrets all the same.
+	ScanOnly []ranges.Range
 }
+
+func (o Options) partial() bool { return o.Focus != "" || len(o.Paths) > 0 }
 
 // Host is what the gate needs of the program that calls it.
 type Host struct {
@@ -54,14 +61,17 @@ type Host struct {
 
 // Gate reviews ranges under one hook's policy, with one deadline and one cost cap for them all.
 type Gate struct {
-	engine   *engine.Engine
-	repo     *gitops.Repo
-	policy   settings.Hook
-	options  Options
-	host     Host
-	changes  diff.Reader
-	limit    *spend.Limit
-	deadline time.Time
+	engine         *engine.Engine
+	repo           *gitops.Repo
+	policy         settings.Hook
+	options        Options
+	host           Host
+	changes        diff.Reader
+	limit          *spend.Limit
+	deadline       time.Time
+	dismissalStore *dismissal.Store
+	// dismissed holds the dismissals for the range that is being judged.
+	dismissed *dismissal.Set
 	// chain is nil until load has read it.
 	chain *reviewChain
 	// ran means that it has started a run, and so may have old ones to remove.
@@ -83,8 +93,9 @@ func NewGate(e *engine.Engine, hook string, options Options, host Host) *Gate {
 	options.Run.Scope, options.Run.Land = nil, false // a review changes no file
 	return &Gate{
 		engine: e, repo: e.Repo, policy: rules, options: options, host: host,
-		changes: diff.Reader{Repo: e.Repo, Patcher: e.Repo.TextPatcher(), Ignore: rules.Ignore},
-		limit:   costLimit(e.Settings, hook, options.Run.MaxCost),
+		changes:        diff.Reader{Repo: e.Repo, Patcher: e.Repo.TextPatcher(), Ignore: append(slices.Clip(rules.Ignore), dismissal.Pattern)},
+		dismissalStore: &dismissal.Store{Repo: e.Repo, Policy: options.PolicyTree, Mask: e.Models.Mask, Warn: host.Warn},
+		limit:          costLimit(e.Settings, hook, options.Run.MaxCost),
 	}
 }
 
@@ -104,8 +115,13 @@ func (g *Gate) Close(ctx context.Context) {
 func Check(e *engine.Engine, hook string) error { return NewGate(e, hook, Options{}, Host{}).load() }
 
 func (g *Gate) load() (err error) {
-	if g.chain == nil {
-		g.chain, err = loadChain(g.engine, g.policy, g.options.Run)
+	if g.chain != nil {
+		return nil
+	}
+	g.chain, err = loadChain(g.engine, g.policy, g.options.Run)
+	if err == nil && g.options.partial() {
+		// Under another key, its verdict can never be taken for that of a whole change.
+		g.chain.identity = store.Digest(g.chain.identity, g.options.Focus, store.Digest(g.options.Paths...))
 	}
 	return err
 }
@@ -148,9 +164,14 @@ func (g *Gate) Review(ctx context.Context, push ranges.Push, all []ranges.Range)
 	g.deadline = time.Now().Add(g.policy.Deadline)
 	for i, r := range all {
 		report := g.newReport(r)
+		g.dismissed = g.dismissalStore.For(r.Base.Tree, r.Tip.Tree)
+		report.Dismissals = append(report.Dismissals, g.dismissed.Arriving()...)
 		err := g.review(ctx, &report)
 		report.Findings = append(report.Findings, scanned[i].Findings...) // the dismissed secrets
 		add(report, err)
+		if !r.Staged {
+			g.dismissalStore.Committed(r.Tip.Tree)
+		}
 		if err != nil && (ctx.Err() != nil || !Excuses(g.policy, err)) {
 			if len(all) > 1 {
 				outcome.StoppedAt = fmt.Sprintf("%s, ref %d of %d", r.Name, i+1, len(all))
@@ -183,9 +204,13 @@ func (g *Gate) review(ctx context.Context, report *Report) error {
 	}
 	report.change = whole
 	report.NotReviewed = append(report.NotReviewed, whole.Unread...)
+	report.NotReviewed = slices.DeleteFunc(report.NotReviewed, func(file diff.Unread) bool { return g.dismissed.Holds(file.Path) })
 	report.PolicyChanged = append(report.PolicyChanged, whole.Policy...)
 	if len(whole.Files) == 0 {
 		report.Verdict = Nothing
+		if len(whole.Unread) > 0 { // or `review --coverage` would ask for a review that cannot be had
+			g.warnUnrecorded(g.note(ctx, *report, nil))
+		}
 		return nil
 	}
 	if err := g.load(); err != nil {
@@ -196,6 +221,7 @@ func (g *Gate) review(ctx context.Context, report *Report) error {
 		found, cached, err = g.complete(ctx, r, whole)
 	}
 	report.Run, report.Cached = found.Run, cached
+	report.Dropped = append(report.Dropped, found.Dropped...)
 	if failed, ok := errors.AsType[commandFailure](err); ok {
 		report.FailedCommand = string(failed)
 	} else if err != nil && Excuses(g.policy, err) && len(g.blocking(found.Findings)) > 0 {
@@ -212,10 +238,14 @@ func (g *Gate) review(ctx context.Context, report *Report) error {
 	if len(report.Blocking()) > 0 || report.FailedCommand != "" {
 		report.Verdict = Blocked
 	}
-	if err := g.record(*report, found); err != nil {
+	g.warnUnrecorded(g.record(ctx, *report, found))
+	return nil
+}
+
+func (g *Gate) warnUnrecorded(err error) {
+	if err != nil {
 		g.host.Warn("the verdict was not put on the record: " + err.Error())
 	}
-	return nil
 }
 
 // complete puts a result together from what is remembered of the range's parts,

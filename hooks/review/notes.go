@@ -2,17 +2,14 @@ package review
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 
-	"gitbaton/chains/engine"
 	"gitbaton/chains/findings"
 	"gitbaton/chains/trail"
-	"gitbaton/gitops"
+	"gitbaton/hooks/review/coverage"
 )
-
-// dismissal covers a finding that is no more severe than the one that the user saw.
-type dismissal struct{ Reason, Severity string }
 
 // block is the findings that last stopped a branch.
 type block struct {
@@ -21,25 +18,34 @@ type block struct {
 	Findings []Finding
 }
 
-func blockOf(report Report) block {
+// keepBlock keeps what blocks for the next review of the branch, whose reviewers are reminded of it.
+func (g *Gate) keepBlock(report Report) error {
+	stopped := block{report.Commit, report.Blocking()}
 	if report.Range.Staged {
-		return block{Findings: report.Blocking()}
+		stopped.Commit = ""
 	}
-	return block{report.Commit, report.Blocking()}
+	switch {
+	case report.Partial:
+	case report.Verdict == Passed:
+		blocks.Delete(g.repo, report.Name)
+	case len(stopped.Findings) > 0:
+		return blocks.Put(g.repo, report.Name, stopped)
+	}
+	return nil
 }
 
-// record keeps a block for the next review and for dismissing, and notes the verdict.
-func (g *Gate) record(report Report, verdict result) (err error) {
+// record keeps a report's findings, and notes its verdict.
+func (g *Gate) record(ctx context.Context, report Report, verdict result) (err error) {
 	r := report.Range
-	if report.Verdict == Passed {
-		blocks.Delete(g.repo, r.Name)
-	} else if len(report.Blocking()) > 0 {
-		if err := blocks.Put(g.repo, r.Name, blockOf(report)); err != nil {
-			return err
-		}
+	word, key := string(report.Verdict), r.Name
+	if report.Partial {
+		word, key = word+" in part", "part of "+key
+	}
+	if err := errors.Join(g.keepBlock(report), g.keepLatest(key, report)); err != nil {
+		return err
 	}
 	// Notes are merged line by line, so each line stands alone.
-	lines := []string{findings.VerdictLine(string(report.Verdict), g.policy.Chain, report.FailOn, verdict.Run, verdict.Models)}
+	lines := []string{findings.VerdictLine(word, g.policy.Chain, report.FailOn, verdict.Run, verdict.Models)}
 	// A run's verdict is looked for on the commit that it started from, which may
 	// since have been reworded. Notes are shared, so no more is said of staged work.
 	if !verdict.runBase.IsZero() && (r.Staged || verdict.runBase != r.Tip.Hash) {
@@ -54,40 +60,31 @@ func (g *Gate) record(report Report, verdict result) (err error) {
 	for _, f := range report.Findings {
 		lines = append(lines, fmt.Sprintf("Finding %s: %s", f.ID, f))
 		if f.Dismissed != "" {
-			lines = append(lines, dismissalLine(g.repo, f))
+			lines = append(lines, dismissalLine(f))
 		}
 	}
 	for _, unread := range report.NotReviewed {
 		lines = append(lines, fmt.Sprintf("Not reviewed: %s (%s)", unread.Path, unread.Why))
 	}
-	return g.repo.AddToNote(trail.NotesRef, r.Tip.Hash, lines)
+	return g.note(ctx, report, lines)
 }
 
-func dismissalLine(repo *gitops.Repo, f Finding) string {
-	return fmt.Sprintf("Dismissed %s by %s: %s", f.ID, repo.User().Name, f.Dismissed)
+// note adds lines to the note of the range's tip, and after them the content that the verdict covers.
+func (g *Gate) note(ctx context.Context, report Report, lines []string) (err error) {
+	status := coverage.Passed
+	if report.Verdict == Blocked {
+		status = coverage.Blocked
+	}
+	var content []string
+	if !report.Partial && !report.Range.Staged && !report.Range.Empty() {
+		content, err = coverage.Lines(ctx, g.repo, report.Range, status)
+	}
+	if lines = append(lines, content...); len(lines) == 0 {
+		return err
+	}
+	return errors.Join(err, g.repo.AddToNote(trail.NotesRef, report.Range.Tip.Hash, lines))
 }
 
-// Dismiss lets a finding that blocks through, and notes why on the commit.
-func Dismiss(e *engine.Engine, id, reason string) (Finding, error) {
-	reason = e.Models.Mask(gitops.OneLine(reason))
-	if reason == "" {
-		return Finding{}, errors.New("say why the finding is wrong, with --reason TEXT; it goes on the record")
-	}
-	var open []string
-	for _, stopped := range blocks.All(e.Repo) {
-		for _, f := range stopped.Findings {
-			if f.ID != id {
-				open = append(open, f.ID)
-				continue
-			}
-			f.Dismissed, f.Blocking = reason, false
-			if stopped.Commit != "" {
-				if err := e.Repo.AddToNote(trail.NotesRef, gitops.ParseHash(stopped.Commit), []string{dismissalLine(e.Repo, f)}); err != nil {
-					return f, err
-				}
-			}
-			return f, dismissals.Put(e.Repo, id, dismissal{reason, f.Severity})
-		}
-	}
-	return Finding{}, fmt.Errorf("no finding that blocks has the id %q; those that do: %s", id, cmp.Or(trail.ShortList(open), "none"))
+func dismissalLine(f Finding) string {
+	return fmt.Sprintf("Dismissed %s by %s: %s", f.ID, cmp.Or(f.DismissedBy, "someone"), f.Dismissed)
 }

@@ -4,8 +4,10 @@ import (
 	"errors"
 
 	"gitbaton/agents/settings"
+	"gitbaton/chains/findings"
 	"gitbaton/chains/trail"
 	"gitbaton/hooks/review/diff"
+	"gitbaton/hooks/review/dismissal"
 	"gitbaton/hooks/review/ranges"
 )
 
@@ -28,10 +30,16 @@ type Report struct {
 	Base    string       `json:"base"`
 	Commit  string       `json:"commit"`
 	// Cached means that the verdict was remembered, and no model was called.
-	Cached      bool          `json:"cached"`
-	Run         trail.ID      `json:"run,omitempty"`
-	FailOn      string        `json:"failOn"`
-	Findings    []Finding     `json:"findings"`
+	Cached   bool      `json:"cached"`
+	Run      trail.ID  `json:"run,omitempty"`
+	FailOn   string    `json:"failOn"`
+	Findings []Finding `json:"findings"`
+	// Dropped are the findings that did not hold when they were checked.
+	Dropped []findings.Dropped `json:"dropped"`
+	// Dismissals are those that arrive with the change.
+	Dismissals []dismissal.Dismissal `json:"dismissals"`
+	// Partial means that only some paths were read, or with a focus. Such a verdict is never the whole change's.
+	Partial     bool          `json:"partial"`
 	NotReviewed []diff.Unread `json:"notReviewed"`
 	// PolicyChanged names the changed files that define the gate itself.
 	PolicyChanged []string `json:"policyChanged"`
@@ -47,6 +55,10 @@ type Report struct {
 // newReport returns a report with no verdict yet. A tag of a blob or a tree has no commit.
 func (g *Gate) newReport(r ranges.Range) Report {
 	report := Report{Range: r, Name: r.Name, FailOn: g.policy.FailOn, Findings: []Finding{}, NotReviewed: []diff.Unread{}, PolicyChanged: []string{}}
+	report.Dropped, report.Dismissals, report.Partial = []findings.Dropped{}, []dismissal.Dismissal{}, g.options.partial()
+	for _, left := range r.Left {
+		report.NotReviewed = append(report.NotReviewed, diff.Unread{Path: left.Path, Why: left.Why})
+	}
 	if !r.Tip.Hash.IsZero() {
 		report.Base, report.Commit = r.Base.Hash.String(), r.Tip.Hash.String()
 	}

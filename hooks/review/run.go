@@ -44,7 +44,7 @@ func costLimit(s *settings.Settings, hook string, maxCost float64) *spend.Limit 
 
 // run has the chain review the rest of a range, going on from an earlier try if
 // there was one. An error comes with what had been found by then.
-func (g *Gate) run(ctx context.Context, known coverage) (result, error) {
+func (g *Gate) run(ctx context.Context, known remembered) (result, error) {
 	if err := g.limit.Check(); err != nil {
 		return result{}, Failure{Reason: err.Error(), Limit: true}
 	}
@@ -99,7 +99,7 @@ func (g *Gate) resume(ctx context.Context, key string, r ranges.Range) (*engine.
 	return x, err
 }
 
-func (g *Gate) begin(ctx context.Context, known coverage) (*engine.Execution, error) {
+func (g *Gate) begin(ctx context.Context, known remembered) (*engine.Execution, error) {
 	open, err := g.stillOpen(known)
 	if err != nil {
 		return nil, err

@@ -38,7 +38,7 @@ func (g *Gate) task(r ranges.Range, c diff.Change, open []Finding) string {
 	return prompt("task.md", brief{
 		Name: r.Name, Messages: r.Messages(min(mostMessages, share)), Files: c.Listing(min(mostListing, share)),
 		Policy: gitops.OneLine(trail.ShortList(c.Policy)), Focus: strings.TrimSpace(g.options.Focus),
-		Rules: g.fit(rules, min(mostRules, 3*share)), Open: open,
+		Rules: g.fit(rules, min(mostRules, 3*share)), Open: open, Dismissed: g.dismissedIn(r, c),
 	})
 }
 

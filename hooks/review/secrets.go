@@ -22,6 +22,7 @@ func (g *Gate) scan(ctx context.Context, push ranges.Push, all []ranges.Range) (
 			g.engine.Models.LearnKey(ctx, model) // a provider may get its key from a command
 		}
 	}
+	all = slices.Concat(all, g.options.ScanOnly)
 	records, err := push.Records(ctx, g.repo, all)
 	if err != nil {
 		return nil, err
@@ -31,12 +32,14 @@ func (g *Gate) scan(ctx context.Context, push ranges.Push, all []ranges.Range) (
 	}
 	s := scanner{repo: g.repo, masker: g.engine.Models.Secrets(), warn: g.host.Warn, blocking: g.blocking}
 	for _, r := range all {
+		g.dismissed = g.dismissalStore.For(r.Base.Tree, r.Tip.Tree)
 		found, err := s.commits(ctx, r)
 		if err != nil {
 			return nil, err
 		}
 		reports = append(reports, g.secretsReport(r, found))
 	}
+	g.dismissed = g.dismissalStore.For(gitops.Hash{}, gitops.Hash{})
 	for _, u := range push.Others() {
 		commit, found, err := s.tag(u)
 		if err != nil {
@@ -53,11 +56,12 @@ func (g *Gate) secretsReport(r ranges.Range, found []Finding) Report {
 	report, key := g.newReport(r), "secrets in "+r.Name
 	report.Findings = g.applyPolicy(found)
 	if len(report.Blocking()) == 0 {
-		blocks.Delete(g.repo, key)
+		latest.Delete(g.repo, key)
+		blocks.Delete(g.repo, key) // where release 1 kept them
 		return report
 	}
 	report.Verdict = Blocked
-	if err := blocks.Put(g.repo, key, blockOf(report)); err != nil {
+	if err := g.keepLatest(key, report); err != nil {
 		g.host.Warn("the secrets were not put on the record, and cannot be dismissed: " + err.Error())
 	}
 	return report
@@ -90,7 +94,7 @@ func (s scanner) commits(ctx context.Context, r ranges.Range) (found []Finding, 
 			}
 			parents = append(parents, trees[hash])
 		}
-		from := commitOrigin(commit, r.Staged)
+		from := commitOrigin(commit, r)
 		inFiles, err := s.tree(commit.Tree, parents, from)
 		if err != nil {
 			return nil, fmt.Errorf("scan %.12s for secrets: %w", commit.Hash, err)
@@ -189,9 +193,11 @@ type origin struct {
 	hash, name, remedy string
 }
 
-func commitOrigin(commit gitops.Commit, staged bool) origin {
-	if staged {
-		return origin{name: "the staged changes", remedy: "Take it out of the file, and `git add` that again."}
+func commitOrigin(commit gitops.Commit, r ranges.Range) origin {
+	if r.Uncommitted {
+		return origin{name: r.Name, remedy: "Take it out of the file."}
+	} else if r.Staged {
+		return origin{name: r.Name, remedy: "Take it out of the file, and `git add` that again."}
 	}
 	start := fmt.Sprintf("%.12s^", commit.Hash)
 	switch len(commit.Parents) {

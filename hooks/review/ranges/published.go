@@ -38,6 +38,9 @@ func (p Push) published(ctx context.Context, repo *gitops.Repo) ([]gitops.Hash, 
 		// If it does not answer, more is reviewed, and never less.
 		branches, _ = remote.Refs(ctx, "refs/heads/*")
 	}
+	if branches, err = p.settled(repo, remotes, branches); err != nil {
+		return nil, err
+	}
 	outdated, err := p.outdated(repo)
 	if err != nil {
 		return nil, err

@@ -20,11 +20,15 @@ import (
 type Push struct {
 	// Remote is a remote's name, or an address.
 	Remote string
+	// FirstRefOnly means that the pre-commit program told of the push, and it tells of one ref at most.
+	FirstRefOnly bool
 	// address is where the push goes, if the hook was told.
 	address string
 	updates []Update
 	// hypothetical means that nothing is being pushed yet, so the remote is not to be asked.
 	hypothetical bool
+	// branches, if there are any, match the only branches that are reviewed.
+	branches []string
 }
 
 // Update is one ref of a push. Local and Remote are revisions.
@@ -56,6 +60,7 @@ func ReadPush(args []string, stdin io.Reader) (Push, error) {
 	branch := os.Getenv("PRE_COMMIT_LOCAL_BRANCH")
 	if tip := cmp.Or(os.Getenv("PRE_COMMIT_TO_REF"), branch); tip != "" && len(push.updates) == 0 {
 		push.updates = []Update{{cmp.Or(branch, tip), tip, os.Getenv("PRE_COMMIT_REMOTE_BRANCH"), os.Getenv("PRE_COMMIT_FROM_REF")}}
+		push.FirstRefOnly = true
 	}
 	return push, lines.Err()
 }
@@ -73,6 +78,11 @@ func PushOfHead(ctx context.Context, repo *gitops.Repo) Push {
 	return push
 }
 
+// SendsRecords reports whether the push has runs or notes in it.
+func (p Push) SendsRecords() bool {
+	return slices.ContainsFunc(p.updates, func(u Update) bool { return !u.isCode() })
+}
+
 // CheckComplete fails if the hook was told of no ref, although there are commits
 // that the push could hold. Git says nothing when nothing is pushed, but so
 // does a hook manager that keeps git's input to itself.
@@ -80,22 +90,45 @@ func (p Push) CheckComplete(ctx context.Context, repo *gitops.Repo) error {
 	if len(p.updates) > 0 {
 		return nil
 	}
-	tips, err := resolveExisting(repo, "HEAD")
-	if err != nil {
-		return err
-	}
-	refs, err := repo.Refs(ctx, "refs/heads", "refs/tags")
-	if err != nil {
-		return err
-	}
-	for _, ref := range refs {
-		tips = append(tips, ref.Hash)
-	}
-	if h, err := p.unpublished(ctx, repo, tips); err != nil || len(h.commits) == 0 {
+	if others, err := p.couldSendMore(ctx, repo); err != nil || !others {
 		return err
 	}
 	return errors.New("the hook was not told what is being pushed; pass git's stdin on to it " +
 		"(in lefthook, with `use_stdin: true`), or use `git baton hooks install`")
+}
+
+// CheckNoOthers fails if the push could hold commits besides those of the one ref that the hook was told of.
+func (p Push) CheckNoOthers(ctx context.Context, repo *gitops.Repo) error {
+	if others, err := p.couldSendMore(ctx, repo); err != nil || !others {
+		return err
+	}
+	return errors.New("pre-commit tells the gate of only one ref of a push, and other refs here have new commits too; " +
+		"run `git baton hooks install` once, so that the gate sees them all")
+}
+
+// couldSendMore reports whether a branch or a tag has commits that neither the remote nor the known updates have.
+func (p Push) couldSendMore(ctx context.Context, repo *gitops.Repo) (bool, error) {
+	tips, err := resolveExisting(repo, "HEAD")
+	if err != nil {
+		return false, err
+	}
+	refs, err := repo.Refs(ctx, "refs/heads", "refs/tags")
+	if err != nil {
+		return false, err
+	}
+	for _, ref := range refs {
+		tips = append(tips, ref.Hash)
+	}
+	var told []string
+	for _, u := range p.updates {
+		told = append(told, u.Local)
+	}
+	known, err := resolveExisting(repo, told...)
+	if err != nil {
+		return false, err
+	}
+	h, err := p.unpublished(ctx, repo, tips, known...)
+	return len(h.commits) > 0, err
 }
 
 // isCode is false for runs and notes, which are records and not code.
@@ -107,10 +140,7 @@ func (u Update) isCode() bool {
 
 // shared reports whether `git baton share` sends the ref, having made its own
 // check for snapshots.
-func (u Update) shared() bool {
-	id := trail.ID(os.Getenv(share.RunVariable))
-	return id.Valid() && (u.RemoteRef == string(id.Ref()) || strings.HasPrefix(u.RemoteRef, string(id.StepRef(""))))
-}
+func (u Update) shared() bool { return share.IsSending(u.RemoteRef) }
 
 // Ranges returns the new commits of each ref, none of them twice. It fails with
 // a [*trail.Refusal] if the push would publish a snapshot of uncommitted work.

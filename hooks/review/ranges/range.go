@@ -16,14 +16,17 @@ import (
 
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
+	"gitbaton/worktree"
 )
 
 // Range is the commits to review.
 type Range struct {
 	// Name is the branch or tag, or else the revision as it was given.
 	Name string
-	// Staged means that the tip is not a commit of the user's, but their index.
-	Staged bool
+	// Staged means that the tip is not a commit of the user's, but their index, or with Uncommitted their files.
+	Staged, Uncommitted bool
+	// Left are the uncommitted files that the tip does not hold.
+	Left []worktree.Left
 	// Tag means that a tag is pushed, and not a branch.
 	Tag bool
 	// Base holds everything that is not under review, and Tip adds the change.
@@ -208,16 +211,28 @@ func Staged(ctx context.Context, repo *gitops.Repo) (Range, error) {
 	if err != nil {
 		return Range{}, fmt.Errorf("read the staged changes: %w", err)
 	}
+	return ofWork(ctx, repo, tree, "staged")
+}
+
+// Uncommitted returns the change from HEAD to the user's files.
+func Uncommitted(ctx context.Context, repo *gitops.Repo, work worktree.Captured) (Range, error) {
+	r, err := ofWork(ctx, repo, work.Tree, "uncommitted")
+	r.Uncommitted, r.Left = true, work.Left
+	return r, err
+}
+
+// ofWork returns the range that committing a tree would add.
+func ofWork(ctx context.Context, repo *gitops.Repo, tree gitops.Hash, kind string) (_ Range, err error) {
 	// The trailer keeps work that the user has not committed from being shared.
-	trailers := gitops.Trailers{{Key: trail.SnapshotTrailer, Value: "staged"}}
-	commit := gitops.Commit{Tree: tree, Message: gitops.Message("Staged changes", trailers)}
+	trailers := gitops.Trailers{{Key: trail.SnapshotTrailer, Value: kind}}
+	commit := gitops.Commit{Tree: tree, Message: gitops.Message("The "+kind+" changes", trailers)}
 	if commit.Parents, err = resolveExisting(repo, "HEAD", "MERGE_HEAD"); err != nil {
 		return Range{}, err
 	}
 	if commit, err = writeCommit(repo, commit); err != nil {
 		return Range{}, err
 	}
-	r, err := New(ctx, repo, "the staged changes", commit, commit.Parents)
+	r, err := New(ctx, repo, "the "+kind+" changes", commit, commit.Parents)
 	r.Staged = true
 	return r, err
 }
