@@ -12,10 +12,11 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 )
 
-// TestGateWithPeers needs husky, lefthook, pre-commit and git-lfs on PATH, and
-// the npm package @microsoft/jest-sarif beside husky, for its copy of the schema.
+// TestGateWithPeers needs husky, lefthook, pre-commit, git-lfs, actionlint, shellcheck and check-jsonschema
+// on PATH, and the npm package @microsoft/jest-sarif beside husky, for its copy of the schema.
 func TestGateWithPeers(t *testing.T) {
-	commands := gateCommands()
+	commands := teamCommands()
+	commands["project"] = scriptProject
 	commands["sarif"] = scriptSARIF
 	commands["shipped"] = scriptShipped
 	runScripts(t, "testdata/gate-peers", commands)
@@ -30,6 +31,13 @@ func scriptSARIF(ts *testscript.TestScript, _ bool, _ []string) {
 	log, err := jsonschema.UnmarshalJSON(strings.NewReader(ts.ReadFile("stdout")))
 	ts.Check(err)
 	ts.Check(schema.Validate(log))
+}
+
+// project sets $PROJECT to the root of this repository.
+func scriptProject(ts *testscript.TestScript, _ bool, _ []string) {
+	root, err := filepath.Abs("../..")
+	ts.Check(err)
+	ts.Setenv("PROJECT", root)
 }
 
 // shipped DIR makes DIR a repository that holds our .pre-commit-hooks.yaml.
