@@ -6,13 +6,17 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
+	"gitbaton/gitops"
 	"gitbaton/hooks/store"
 )
 
 // Lefthook rewrites its scripts at any change of its settings, but makes each
-// read the file that its rc setting names. A job would not do: lefthook skips
+// read the file that its rc setting names. A command would not do: lefthook skips
 // those when HEAD has nothing new, whichever branch is being pushed.
 const (
 	lefthookRC      = `"$(git rev-parse --git-common-dir)/baton/gate/lefthook/${0##*/}"`
@@ -91,4 +95,48 @@ func (s site) removeFromLefthookRC() error {
 		err = errors.Join(err, store.WriteFile(s.excludeFile(), rest, 0o666))
 	}
 	return err
+}
+
+// lefthookFiles are the usual files of lefthook's settings, each over those before it.
+func (s site) lefthookFiles() (files []string) {
+	for _, name := range []string{"lefthook.yml", ".lefthook.yml", "lefthook.yaml", "lefthook-local.yml"} {
+		files = append(files, filepath.Join(s.repo.Dir, name))
+	}
+	return files
+}
+
+// givesInputTo reports whether lefthook's settings hand git's input to one of its scripts.
+func (s site) givesInputTo(script string) (gives bool) {
+	for _, file := range s.lefthookFiles() {
+		var settings struct {
+			PrePush struct {
+				Scripts map[string]struct {
+					UseStdin *bool `yaml:"use_stdin"`
+				}
+			} `yaml:"pre-push"`
+		}
+		_ = yaml.Unmarshal([]byte(readScript(file)), &settings) // what cannot be read gives nothing
+		if set := settings.PrePush.Scripts[filepath.Base(script)].UseStdin; set != nil {
+			gives = *set
+		}
+	}
+	return gives
+}
+
+// ManagerPassesInput reports whether a hook manager is known to hand git's own input
+// to the gate in pre-push, so that an empty one means that nothing is pushed.
+func ManagerPassesInput(ctx context.Context, repo *gitops.Repo) bool {
+	s, err := findSite(ctx, repo, PrePush)
+	return err == nil && s.manager == "lefthook" && slices.ContainsFunc(s.lefthookScripts(), func(script string) bool {
+		return s.callsGate(script) && s.givesInputTo(script)
+	})
+}
+
+func (s site) lefthookScripts() (files []string) {
+	dir := filepath.Join(s.repo.Dir, ".lefthook", s.hook)
+	entries, _ := os.ReadDir(dir) // most projects have none
+	for _, entry := range entries {
+		files = append(files, filepath.Join(dir, entry.Name()))
+	}
+	return files
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"gitbaton/agents/settings"
@@ -46,25 +47,21 @@ func Status(ctx context.Context, repo *gitops.Repo, s *settings.Settings) ([]Sta
 
 // caller returns the file that calls the gate, by our lines or the user's own.
 func (s site) caller() string {
-	files, call := []string{s.next, s.file}, `baton"? hooks run `+s.hook
+	files := []string{s.next, s.file}
 	switch s.manager {
 	case "lefthook":
-		scripts, _ := filepath.Glob(filepath.Join(s.repo.Dir, ".lefthook", s.hook, "*.sh")) // the pattern is valid
-		files = append(files, scripts...)
-		for _, name := range []string{"lefthook.yml", ".lefthook.yml", "lefthook.yaml", "lefthook-local.yml"} {
-			files = append(files, filepath.Join(s.repo.Dir, name))
-		}
+		files = slices.Concat(files, s.lefthookScripts(), s.lefthookFiles())
 	case "pre-commit":
 		files = append(files, filepath.Join(s.repo.Dir, ".pre-commit-config.yaml"))
-		call += `|id: *baton-` + s.hook
 	}
-	calls := regexp.MustCompile(`(?m)^[^#\n]*(` + call + `)`)
-	for _, file := range files {
-		if calls.MatchString(readScript(file)) {
-			return file
-		}
+	if i := slices.IndexFunc(files, s.callsGate); i >= 0 {
+		return files[i]
 	}
 	return ""
+}
+
+func (s site) callsGate(file string) bool {
+	return regexp.MustCompile(`(?m)^[^#\n]*(baton"? hooks run |id: *baton-)` + s.hook).MatchString(readScript(file))
 }
 
 func (s site) problem(caller string) string {
@@ -86,8 +83,12 @@ func (s site) problem(caller string) string {
 	case s.manager == "husky" && caller == s.file:
 		return fmt.Sprintf("husky rewrites %s at each `npm install`, and the gate goes with it; to put it in the tracked %s instead, %s with --yes", s.file, s.next, again)
 	case s.manager != "lefthook":
+	case slices.Contains(s.lefthookScripts(), caller):
+		if s.hook == PrePush && !s.givesInputTo(caller) {
+			return fmt.Sprintf("lefthook does not tell %s what is pushed; name it under pre-push.scripts in lefthook.yml, with `use_stdin: true`", caller)
+		}
 	case caller != s.file && caller != s.next:
-		if s.hook == PrePush && filepath.Ext(caller) != ".sh" {
+		if s.hook == PrePush {
 			return "lefthook skips its pre-push commands when the branch that is checked out has nothing new, even if another is pushed; " + again
 		}
 	case !s.inLefthookRC():

@@ -155,7 +155,7 @@ func (call HookCall) ranges(ctx context.Context, repo *gitops.Repo) (push ranges
 		push = ranges.PushOfHead(ctx, repo)
 	default:
 		push, err = ranges.ReadPush(call.Args, call.Stdin)
-		if err == nil && !call.FromGit {
+		if err == nil && !call.FromGit && !hooks.ManagerPassesInput(ctx, repo) {
 			err = push.CheckComplete(ctx, repo)
 		}
 	}
