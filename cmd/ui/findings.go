@@ -7,7 +7,6 @@ import (
 	"strconv"
 	"strings"
 
-	"gitbaton/chains/list"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/hooks/review"
@@ -110,13 +109,11 @@ func (s *Stream) Verdict(report review.Report) {
 	for _, d := range report.Dismissals {
 		s.Printf("%s %s\n", s.Yellow("note:"), arrivalNotice(d))
 	}
-	byReason, reasons := map[string][]string{}, []string{}
-	for _, file := range report.NotReviewed {
-		reasons = append(reasons, file.Why)
-		byReason[file.Why] = append(byReason[file.Why], gitops.OneLine(file.Path))
+	for _, group := range review.GroupByReason(report.NotReviewed) {
+		s.Printf("%s %s\n", s.Yellow("not reviewed"), group)
 	}
-	for _, why := range list.Distinct(reasons) {
-		s.Printf("%s %s\n", s.Yellow("not reviewed ("+why+"):"), trail.ShortList(byReason[why]))
+	for _, group := range review.GroupByReason(report.Summarised) {
+		s.Printf("%s\n", s.Faint("summarised "+group))
 	}
 	if len(report.Dropped) > 0 {
 		s.Printf("%s\n", s.Faint(Count(len(report.Dropped), "finding")+" dropped when checked; `git baton findings` says why"))

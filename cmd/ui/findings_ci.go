@@ -74,6 +74,9 @@ func remarksOf(report review.Report) []sarifRemark {
 	for _, file := range report.NotReviewed {
 		add("warning", fmt.Sprintf("not reviewed (%s): %s", file.Why, file.Path))
 	}
+	for _, group := range review.GroupByReason(report.Summarised) {
+		add("note", "summarised "+group)
+	}
 	return remarks
 }
 

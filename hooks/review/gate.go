@@ -205,6 +205,7 @@ func (g *Gate) review(ctx context.Context, report *Report) error {
 	report.change = whole
 	report.NotReviewed = append(report.NotReviewed, whole.Unread...)
 	report.NotReviewed = slices.DeleteFunc(report.NotReviewed, func(file diff.Unread) bool { return g.dismissed.Holds(file.Path) })
+	report.Summarised = append(report.Summarised, whole.Summarised...)
 	report.PolicyChanged = append(report.PolicyChanged, whole.Policy...)
 	if len(whole.Files) == 0 {
 		report.Verdict = Nothing

@@ -66,6 +66,9 @@ func (g *Gate) record(ctx context.Context, report Report, verdict result) (err e
 	for _, unread := range report.NotReviewed {
 		lines = append(lines, fmt.Sprintf("Not reviewed: %s (%s)", unread.Path, unread.Why))
 	}
+	for _, group := range GroupByReason(report.Summarised) {
+		lines = append(lines, "Summarised "+group)
+	}
 	return g.note(ctx, report, lines)
 }
 

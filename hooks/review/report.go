@@ -5,7 +5,9 @@ import (
 
 	"gitbaton/agents/settings"
 	"gitbaton/chains/findings"
+	"gitbaton/chains/list"
 	"gitbaton/chains/trail"
+	"gitbaton/gitops"
 	"gitbaton/hooks/review/diff"
 	"gitbaton/hooks/review/dismissal"
 	"gitbaton/hooks/review/ranges"
@@ -41,6 +43,8 @@ type Report struct {
 	// Partial means that only some paths were read, or with a focus. Such a verdict is never the whole change's.
 	Partial     bool          `json:"partial"`
 	NotReviewed []diff.Unread `json:"notReviewed"`
+	// Summarised are the files of which reviewers were given a summary, and not the diff.
+	Summarised []diff.Unread `json:"summarised"`
 	// PolicyChanged names the changed files that define the gate itself.
 	PolicyChanged []string `json:"policyChanged"`
 	// FailedCommand is what the sh step that blocks has said.
@@ -54,7 +58,7 @@ type Report struct {
 
 // newReport returns a report with no verdict yet. A tag of a blob or a tree has no commit.
 func (g *Gate) newReport(r ranges.Range) Report {
-	report := Report{Range: r, Name: r.Name, FailOn: g.policy.FailOn, Findings: []Finding{}, NotReviewed: []diff.Unread{}, PolicyChanged: []string{}}
+	report := Report{Range: r, Name: r.Name, FailOn: g.policy.FailOn, Findings: []Finding{}, NotReviewed: []diff.Unread{}, Summarised: []diff.Unread{}, PolicyChanged: []string{}}
 	report.Dropped, report.Dismissals, report.Partial = []findings.Dropped{}, []dismissal.Dismissal{}, g.options.partial()
 	for _, left := range r.Left {
 		report.NotReviewed = append(report.NotReviewed, diff.Unread{Path: left.Path, Why: left.Why})
@@ -95,4 +99,17 @@ func (f Failure) Error() string { return f.Reason }
 func Excuses(policy settings.Hook, cause error) bool {
 	failure, _ := errors.AsType[Failure](cause)
 	return policy.OnError == "allow" && !failure.Limit
+}
+
+// GroupByReason returns a line "(WHY): PATHS" for each reason that files were not read.
+func GroupByReason(files []diff.Unread) (lines []string) {
+	byReason, reasons := map[string][]string{}, []string{}
+	for _, file := range files {
+		reasons = append(reasons, file.Why)
+		byReason[file.Why] = append(byReason[file.Why], file.Path)
+	}
+	for _, why := range list.Distinct(reasons) {
+		lines = append(lines, gitops.OneLine("("+why+"): "+trail.ShortList(byReason[why])))
+	}
+	return lines
 }
