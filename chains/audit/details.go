@@ -72,7 +72,11 @@ func Describe(ctx context.Context, runs *trail.Trail, name string) (*trail.Run, 
 		}
 		details.Earlier = append(details.Earlier, earlier)
 	}
-	stats, err := run.DiffStat(ctx)
+	before, after, _, err := Change(ctx, run)
+	if err != nil {
+		return nil, details, err
+	}
+	stats, err := run.Repo.DiffStat(ctx, before, after)
 	details.Changed = append([]gitops.FileStat{}, stats...)
 	return run, details, err
 }

@@ -7,26 +7,65 @@ import (
 
 	"gitbaton/chains/land"
 	"gitbaton/chains/trail"
+	"gitbaton/gitops"
 )
 
 // lineOf is [trail.Run.Line], with the ancestors that had landed before the run's
 // commits were copied onto them, where this clone has those.
 func lineOf(ctx context.Context, run *trail.Run) ([]*trail.Run, error) {
 	line := run.Line()
-	for line[0].Parent != nil {
-		parent, err := run.Trail.Find(ctx, string(line[0].Parent.Run))
-		if isAbsent(err) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-		// Fetched records can name each other.
-		if len(parent.Ancestors()) >= len(line[0].Ancestors()) {
-			break
+	for {
+		parent, err := landedParent(ctx, line[0])
+		if parent == nil {
+			return line, err
 		}
 		line = append(parent.Line(), line...)
 	}
-	return line, nil
+}
+
+// landedParent finds the parent of a run whose commits do not lead to it. It is nil if there is none here.
+func landedParent(ctx context.Context, run *trail.Run) (*trail.Run, error) {
+	if run.Parent == nil {
+		return nil, nil
+	}
+	parent, err := run.Trail.Find(ctx, string(run.Parent.Run))
+	if err != nil && !isAbsent(err) {
+		return nil, err
+	}
+	if err != nil || len(parent.Ancestors()) >= len(run.Ancestors()) { // fetched records can name each other
+		return nil, nil //nolint:nilerr // it is not here
+	}
+	return parent, nil
+}
+
+// Change is [trail.Run.Change] also for a line that landed in parts and is known
+// only from history. It leaves out the other commits between those parts. If that
+// cannot be done, whole is false and the change is that of the later parts.
+func Change(ctx context.Context, run *trail.Run) (before, after gitops.Hash, whole bool, err error) {
+	before, after, err = run.Change()
+	first := run.First()
+	if err != nil || first.Parent == nil {
+		return before, after, true, err
+	}
+	parent, err := landedParent(ctx, first)
+	if parent == nil {
+		return before, after, false, err
+	}
+	start, result, whole, err := Change(ctx, parent)
+	if err != nil {
+		return before, after, false, err
+	}
+	branch, err := run.Repo.ReadCommit(first.Start.Parents[0])
+	if errors.Is(err, gitops.ErrNotFound) { // a shallow clone
+		return before, after, false, nil
+	} else if err != nil {
+		return before, after, false, err
+	}
+	merged, err := run.Repo.MergeTrees(ctx, branch.Tree, result, after)
+	if err != nil || !merged.Clean() {
+		return before, after, false, err
+	}
+	return start, merged.Tree, whole, nil
 }
 
 // isAbsent reports whether err says that this clone lacks a run's record.

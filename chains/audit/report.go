@@ -95,7 +95,7 @@ func NewReport(ctx context.Context, run *trail.Run, details Details) (report Rep
 		}
 	}
 	var patch strings.Builder
-	before, after, err := run.Change()
+	before, after, _, err := Change(ctx, run)
 	if err == nil {
 		err = run.Repo.Patch(ctx, &patch, before, after)
 	}

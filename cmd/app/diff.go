@@ -64,11 +64,15 @@ func (a *App) Diff(ctx context.Context, request DiffRequest) (Diff, error) {
 
 // diffRun takes in the work of a step that is running alone. That of several is not merged yet.
 func (a *App) diffRun(ctx context.Context, diff *Diff, run *trail.Run, details audit.Details, own bool) (err error) {
-	change := run.Change
+	whole := true
 	if own {
-		change = run.OwnChange
+		diff.Before, diff.After, err = run.OwnChange()
+	} else {
+		diff.Before, diff.After, whole, err = audit.Change(ctx, run)
 	}
-	diff.Before, diff.After, err = change()
+	if !whole {
+		diff.Notes = append(diff.Notes, "this leaves out what had landed of the earlier runs; `git baton fetch` brings the whole line if it was shared")
+	}
 	if err != nil || run.Complete() {
 		return err
 	}

@@ -107,21 +107,18 @@ func TestPiOffersTheTool(t *testing.T) {
 	}
 }
 
-// Pi's RPC mode stands in for the person at its dialogs.
-func TestPiShowsThePlanQuestionsAndBackgroundRuns(t *testing.T) {
-	p := hostPlayground(t)
-	p.succeeds(p.command("init", "--pi"))
-	p.server.On("You are the oracle", toolCall("contact_supervisor", `{"reason":"need_decision","message":"Which store?"}`), modeltest.Reply{Text: "Advice.\x1b[2J"})
-	p.server.On("You are the scout", modeltest.Reply{Text: "A late map.", Delay: time.Second})
+// piWithDialogs starts Pi in RPC mode, in which a test stands in for the person at its dialogs.
+func (p *playground) piWithDialogs() (_ io.Writer, await func(string) gjson.Result, answer func(gjson.Result, string)) {
+	t := p.t
 	pi := p.host("pi", "--mode", "rpc")
 	in, _ := pi.StdinPipe()
 	out, _ := pi.StdoutPipe()
 	if err := pi.Start(); err != nil {
 		t.Fatal(err)
 	}
-	defer func() { in.Close(); _, _ = io.Copy(io.Discard, out); _ = pi.Wait() }()
+	t.Cleanup(func() { in.Close(); _, _ = io.Copy(io.Discard, out); _ = pi.Wait() })
 	events := bufio.NewReader(out)
-	await := func(text string) gjson.Result {
+	await = func(text string) gjson.Result {
 		for seen := ""; ; {
 			line, err := events.ReadString('\n')
 			if seen += line; err != nil {
@@ -131,9 +128,36 @@ func TestPiShowsThePlanQuestionsAndBackgroundRuns(t *testing.T) {
 			}
 		}
 	}
-	answer := func(dialog gjson.Result, value string) {
+	answer = func(dialog gjson.Result, value string) {
 		fmt.Fprintf(in, `{"type":"extension_ui_response","id":%s,"value":%q}`+"\n", dialog.Get("id").Raw, value)
 	}
+	return in, await, answer
+}
+
+func TestPiApprovesAndFollowsUp(t *testing.T) {
+	p := hostPlayground(t)
+	p.succeeds(p.command("init", "--pi"))
+	in, await, answer := p.piWithDialogs()
+	fmt.Fprintln(in, `{"type":"prompt","message":"/chain planner[approve] -> worker -- add b"}`)
+	answer(await("Approve plan.md of 1-planner?"), "Send it back")
+	answer(await("A note for 1-planner"), "Make it shorter.")
+	answer(await("Approve plan.md of 2-planner?"), "Edit plan.md")
+	answer(await(`"method":"editor"`), "My own plan.")
+	await("The worker's report.")
+	p.wasSent("You are the planner", "Make it shorter.")
+	p.wasSent("You are the worker", "My own plan.")
+	fmt.Fprintln(in, `{"type":"prompt","message":"/redo worker with a comment"}`)
+	await("started")
+	await("The worker's report.")
+	p.wasSent("You are the worker", "with a comment")
+}
+
+func TestPiShowsThePlanQuestionsAndBackgroundRuns(t *testing.T) {
+	p := hostPlayground(t)
+	p.succeeds(p.command("init", "--pi"))
+	p.server.On("You are the oracle", toolCall("contact_supervisor", `{"reason":"need_decision","message":"Which store?"}`), modeltest.Reply{Text: "Advice.\x1b[2J"})
+	p.server.On("You are the scout", modeltest.Reply{Text: "A late map.", Delay: time.Second})
+	in, await, answer := p.piWithDialogs()
 	fmt.Fprintln(in, `{"type":"prompt","message":"/run oracle advise --clarify"}`)
 	plan := await("Plan of oracle")
 	answer(plan, plan.Get("options.2").Str)

@@ -17,6 +17,7 @@ import (
 	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
 	"gitbaton/chains/verdict"
+	"gitbaton/gitops"
 )
 
 //go:embed report
@@ -73,6 +74,11 @@ func (p page) Objection() string {
 		return ""
 	}
 	return p.Texts[p.VerdictStep].Output
+}
+
+// OutputIsDescription reports whether the description already says all that the run answered.
+func (p page) OutputIsDescription() bool {
+	return p.Description != nil && strings.Contains(gitops.OneLine(p.Description.Subject+" "+p.Description.Body), gitops.OneLine(p.Output))
 }
 
 // FollowUps returns what the user asked after the line's first run.
