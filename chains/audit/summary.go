@@ -138,7 +138,8 @@ func Summarize(run *trail.Run, liveness trail.Liveness) (Summary, error) {
 	if err != nil {
 		return summary, err
 	}
-	if judgement.Verdict != verdict.None {
+	// Until a run is complete, its code is not the final one that "ready" would speak for.
+	if judgement.Verdict == verdict.NotReady || judgement.Verdict == verdict.Ready && run.Complete() {
 		summary.Verdict, summary.VerdictStep, summary.HeldBack = &judgement.Verdict, judgement.Step, judgement.Blocks
 	}
 	for _, step := range run.Steps() {

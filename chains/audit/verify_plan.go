@@ -27,7 +27,7 @@ func (v *verifier) checkPlan(steps []trail.Step, partly bool) {
 			agent = declared.Name()
 		}
 		switch {
-		case !known:
+		case !known && (!step.ByUser() || trail.EntryOf(position) > 0): // the user can have their say before the first entry
 			v.report(step.ID, step.Commit, "the chain in %s has no step %s", trail.RecordFile, step.ID.Position())
 		case step.ByUser():
 			if step.Agent != "" && step.Agent != "user" {
