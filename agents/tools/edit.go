@@ -60,7 +60,7 @@ func (w *Workspace) describeEdits(p location, edited textfile.Edited) string {
 	if n := len(edited.Changed); n > 1 {
 		result += fmt.Sprintf(" in %d places", n)
 	}
-	shown, rest := w.showPlaces(w.maskedLines(p, edited.Data), edited.Changed)
+	shown, rest := w.showPlaces(w.maskedLines(p, edited.Data), edited.Changed, 1)
 	result += "\n" + shown
 	if len(rest) > 0 {
 		result += "\n[Also changed at " + listPlaces(rest) + "]"
@@ -79,10 +79,11 @@ func (w *Workspace) describeMismatches(p location, data string, mismatches textf
 	parts := []string{p.name + " is unchanged: no edit was made, so mend these and send them all again."}
 	for _, m := range mismatches {
 		text := m.Error()
+		around := 3 // the file often has lines that oldText left out
 		if len(m.Places) > 1 {
-			text += ". They start at " + listPlaces(m.Places)
+			text, around = text+". They start at "+listPlaces(m.Places), 1
 		}
-		if shown, _ := w.showPlaces(lines, m.Places); shown != "" {
+		if shown, _ := w.showPlaces(lines, m.Places, around); shown != "" {
 			text += ":\n" + shown
 		}
 		parts = append(parts, text)
@@ -101,8 +102,7 @@ func (w *Workspace) maskedLines(p location, data string) []string {
 
 // showPlaces numbers the lines at each place and those around it, for as many
 // places as fit, and returns the rest.
-func (w *Workspace) showPlaces(lines []string, places []textfile.Lines) (_ string, rest []textfile.Lines) {
-	const around = 1
+func (w *Workspace) showPlaces(lines []string, places []textfile.Lines, around int) (_ string, rest []textfile.Lines) {
 	var text strings.Builder
 	shown, last := 0, 0
 	for ; len(places) > 0 && shown < maxShownLines; places = places[1:] {

@@ -186,7 +186,7 @@ func TestWriteKeepsWhatWasNotSeen(t *testing.T) {
 func TestEditReports(t *testing.T) {
 	s := newStep(t, map[string]string{"a.go": "package a\n\nfunc f() {\n\tsend(\"" + testKey + "\")\n}\n", "long": numberedFile(300)})
 	s.expect([][3]string{
-		{"edit", `{"path":"a.go","oldText":"func f() {\n\tsend()","newText":""}`, "error: the nearest text is:\n2│\n3│func f() {\n4│\tsend(\"[masked]\")\n5│}"},
+		{"edit", `{"path":"a.go","oldText":"func f() {\n\tsend()","newText":""}`, "error: the nearest text is:\n1│package a\n2│\n3│func f() {\n4│\tsend(\"[masked]\")\n5│}"},
 		{"edit", `{"path":"a.go","oldText":"func f() {","newText":"func f() {\n  if true {"}`,
 			"Edited a.go\n2│\n3│func f() {\n4│  if true {\n5│\tsend(\"[masked]\")\n[The change is made, but now a.go does not parse: 6:3: expected '}', found 'EOF']"},
 		{"edit", `{"path":"long","oldText":"line 7\n","newText":"line 7\n"}`, "long is unchanged: it already has the new text"},

@@ -52,8 +52,15 @@ func straighten(text string) string {
 // unstraighten returns the offset in text of one in straighten(text).
 func unstraighten(text string, offset int) (at int) {
 	const curlySize = len("’")
-	for range offset {
-		if next := text[at:min(at+curlySize, len(text))]; slices.ContainsFunc(quoteKinds[:], func(k quoteKind) bool { return k.curlyIn(next) }) {
+	for offset > 0 {
+		// Every typographic quote starts with this byte.
+		plain := strings.IndexByte(text[at:at+offset], "’"[0])
+		if plain < 0 {
+			return at + offset
+		}
+		at, offset = at+plain, offset-plain-1
+		next := text[at:min(at+curlySize, len(text))]
+		if slices.ContainsFunc(quoteKinds[:], func(k quoteKind) bool { return k.curlyIn(next) }) {
 			at += curlySize
 		} else {
 			at++
