@@ -43,6 +43,7 @@ func (t *attempt) runAgent(ctx context.Context) error {
 		Workspace: t.files.tools, Runtime: t.resolved.Runtime, Transcript: t.run.Transcript(t.id),
 		Dir: path.Join(t.files.lease.Dir(), t.spec.Step.Cwd), ProjectDir: r.Settings.Project, Ready: t.files.ready,
 		Check: check.reply, Steer: check.steer, Limit: r.Limit, OnEvent: t.observe, SharedPrefix: t.sharedPrefix(opening.message),
+		DecisionTool: plan.SupervisorTool, Changed: t.workspace.changedSoFar,
 	}
 	if job.Tools, err = t.tools(ctx); err != nil {
 		return err
@@ -120,6 +121,8 @@ func (t *attempt) observe(event runtime.Event) {
 	case runtime.Requesting:
 		w.activity.Model = event.Model
 		w.doing("")
+	case runtime.Streaming:
+		w.showLatest(event.Text)
 	case runtime.ToolStarted:
 		t.files.captured = nil
 		w.doing(t.files.clean(event.Text))

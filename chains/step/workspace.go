@@ -88,6 +88,7 @@ func (w *workspace) open(ctx context.Context, agent *agents.Agent, prompt agents
 		},
 		// A hook lets a step's own push by if it finds the run's lock held.
 		Shown:   []string{filepath.Join(r.Run.Local(), "lock")},
+		Printed: w.showLatest,
 		Refused: func(text string) { r.Report.Warn("the sandbox %s", w.files.clean(text)) },
 		Learn:   r.Models.Learn, Secrets: r.Models.Secrets(), Web: web.Provider{SearXNG: r.Settings.Web.SearXNG},
 	}

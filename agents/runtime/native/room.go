@@ -96,12 +96,15 @@ func (t *turn) summarise(ctx context.Context, capacity float64) (done bool, err 
 	if err := errors.Join(t.chargeErr, c.Meter.AddUsage(t.choice.Model, reply.Usage)); err != nil {
 		return false, err
 	}
-	if err != nil && !errors.Is(err, models.ErrOverflow) {
+	if errors.Is(err, models.ErrOverflow) {
+		return false, nil
+	}
+	if err != nil {
 		return false, err
 	}
 	notes := strings.TrimSpace(reply.Answer())
 	// What comes with a call is a remark on that call, not the notes.
-	if err != nil || notes == "" || len(reply.Calls()) > 0 {
+	if notes == "" || len(reply.Calls()) > 0 {
 		return false, nil
 	}
 	_, err = c.Summarise(ctx, notes, keptReplies)
