@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/tidwall/gjson"
+
 	"gitbaton/agents/models/modeltest"
 )
 
@@ -149,4 +151,54 @@ func checkArrangements(t *testing.T, p *playground, count uint64, agents ...stri
 func TestNoArrangementPassesTheGate(t *testing.T) {
 	p := newPlayground(t, map[string]string{"db.go": "query()\n"})
 	checkArrangements(t, p, *arrangements, "gate's reviewer", "gate's checker")
+}
+
+// A cache serves a request only up to a mark, and only if all before the mark is the same.
+func TestReviewersShareACachedPrefix(t *testing.T) {
+	p := newPlayground(t, map[string]string{"db.go": "query()\n", "AGENTS.md": "Never panic.\n"})
+	p.Commit("Query by name", map[string]string{"db.go": "query(name)\n"})
+	p.server.Handle(func(modeltest.Request) modeltest.Reply { return modeltest.Reply{Text: cleanVerdict} })
+	if said, err := p.command("review", "HEAD^!", "--depth", "deep", "--model", "scripted-anthropic/claude").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, said)
+	}
+	requests, prefixes := p.server.Requests(), map[string]bool{}
+	for _, request := range requests {
+		block := gjson.GetBytes(request.Body, "messages.0.content.0")
+		if !block.Get("cache_control").Exists() || !strings.HasSuffix(block.Get("text").Str, "+query(name)\n\n</diff>") {
+			t.Errorf("the first block is %s", block.Raw)
+		}
+		prefixes[gjson.GetBytes(request.Body, "[tools,system]").Raw+block.Raw] = true
+	}
+	if len(requests) != 3 || len(prefixes) != 1 {
+		t.Errorf("%d requests start in %d ways, want 3 in 1", len(requests), len(prefixes))
+	}
+}
+
+// An agent that is asked to correct a finding's place cannot lose the finding, whatever it says next.
+func TestNoCorrectionPassesTheGate(t *testing.T) {
+	const misplaced = `{"findings": [{"severity": "high", "path": "db.go", "quote": "exec(name)", "title": "Injection"}]}`
+	p := newPlayground(t, map[string]string{"db.go": "query()\n"})
+	p.Commit("Query by name", map[string]string{"db.go": "query(name)\n"})
+	for _, agent := range []string{"gate's reviewer", "gate's checker"} {
+		for _, next := range []string{
+			cleanVerdict, misplaced, "Never mind.", strings.Replace(blockingVerdict, "high", "low", 1),
+			`{"findings": [], "dropped": [{"title": "Injection", "reason": " "}]}`,
+			`{"findings": [], "dropped": [{"title": "Another", "reason": "It is fine."}]}`,
+		} {
+			p.server.Handle(func(request modeltest.Request) modeltest.Reply {
+				switch mine := strings.Contains(request.System, agent); {
+				case mine && request.Turn == 0:
+					return modeltest.Reply{Text: misplaced}
+				case mine:
+					return modeltest.Reply{Text: next}
+				case strings.Contains(request.System, "gate's checker") && !strings.Contains(request.Messages[0].Text, `"severity":"high"`):
+					return modeltest.Reply{Text: cleanVerdict}
+				}
+				return modeltest.Reply{Text: blockingVerdict}
+			})
+			if code, said := p.reviewExit(); code != exitFailed && code != exitNoVerdict {
+				t.Errorf("exit %d when the %s then says %s\n%s", code, agent, next, said)
+			}
+		}
+	}
 }
