@@ -62,7 +62,7 @@ func parseJSONLock(text string) (pins []pin, ok bool) {
 			if at := strings.LastIndex(name, "node_modules/"); at >= 0 {
 				name = name[at+len("node_modules/"):]
 			}
-			pins = append(pins, pin{cmp.Or(name, entry.Get("name").Str), entry.Get("version").Str, fetchedBy(entry)})
+			pins = append(pins, pin{cmp.Or(name, entry.Get("name").Str, "the project itself"), entry.Get("version").Str, fetchedBy(entry)})
 			add(entry.Get("dependencies")) // the first version of npm's file nests them
 		}
 	}
