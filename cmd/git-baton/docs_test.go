@@ -171,6 +171,9 @@ func (w exampleWorld) try(t *testing.T, args []string) string {
 			args[i] = strings.TrimSpace(string(id))
 		}
 	}
+	if args[0] == "login" {
+		return fresh.run(t, "sh", append([]string{"-c", `echo a-key | git-baton "$@"`, "sh"}, args...)...)
+	}
 	if args[0] == "steer" {
 		defer fresh.run(t, "git-baton", "stop", "last") // or the run would outlive the test
 	}
@@ -186,7 +189,7 @@ func needs(args []string) string {
 		return `git baton run scout take your time --bg`
 	case args[0] == "undo", args[0] == "why":
 		return `git baton land`
-	case strings.Contains(line, "--dismiss"):
+	case strings.Contains(line, "--dismiss"), args[0] == "findings":
 		return `echo a flaw >flaw; git add flaw; git commit -qm Flaw
 			git baton review --json | sed -n 's/^      "id": "\([0-9a-f]*\)",$/\1/p' >../finding-id`
 	case strings.HasPrefix(line, "hooks run"):
@@ -244,6 +247,8 @@ func exampleReply(r modeltest.Request) modeltest.Reply {
 		return modeltest.Reply{Stall: true}
 	case strings.Contains(body, "ask me"):
 		return call("contact_supervisor", `{"reason":"need_decision","message":"Keep the old endpoint?"}`)
+	case strings.HasPrefix(r.System, "You are the judge"):
+		return call("structured_output", `{"value":{"reason":"It is the simplest.","winner":1}}`)
 	case data && strings.Contains(body, "a flaw"):
 		return call("structured_output", `{"value":{"findings":[{"severity":"high","path":"flaw","line":1,"title":"A flaw","detail":"It is one."}]}}`)
 	case data && strings.Contains(body, "findings"):
