@@ -47,7 +47,7 @@ func (p *Planner) Continue(parent *trail.Run, text, agent string) (Request, erro
 		if _, err := p.recorded(parent, agent); err != nil {
 			return request, fmt.Errorf("--agent: %w\nThe run's own steps are %s", err, stepList(agentSteps(steps)))
 		}
-		next = chains.Step{Agent: agent, Cwd: declared.Cwd, Verify: declared.Verify}
+		next = chains.Step{Agent: agent, Cwd: declared.Cwd, Verify: declared.Verify, Approve: declared.Approve}
 	}
 	input := followUpInput + strconv.Itoa(len(parent.Ancestors())+1)
 	next.Task, next.Label, next.Count, next.As = "{"+input+"}", "", 0, ""

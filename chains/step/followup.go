@@ -144,8 +144,12 @@ func (t *attempt) readOnlyNews(known string) error {
 		if err != nil {
 			return fmt.Errorf("read %s: %w", name, err)
 		}
-		if repeats(known, strings.TrimSpace(string(text))) && !t.editedByUser(trail.Handoff{Name: path.Clean(name), Blob: entry.Hash}) {
-			t.work.Read = append(t.work.Read, trail.Handoff{Name: path.Clean(name), Blob: entry.Hash})
+		handoff, seen := trail.Handoff{Name: path.Clean(name), Blob: entry.Hash}, strings.TrimSpace(string(text))
+		if t.editedByUser(handoff) {
+			seen = ">\n" + seen + "\n</file>" // an edit that only cuts is also part of the old text
+		}
+		if repeats(known, seen) {
+			t.work.Read = append(t.work.Read, handoff)
 		} else {
 			reads = append(reads, name)
 		}
@@ -154,10 +158,11 @@ func (t *attempt) readOnlyNews(known string) error {
 	return nil
 }
 
-// editedReads names the handoffs that the step reads in the user's own words.
+// editedReads names the handoffs that the message gives in the user's own words.
 func (t *attempt) editedReads() (names []string) {
 	for _, read := range t.work.Read {
-		if t.editedByUser(read) {
+		isRead := func(name string) bool { return path.Clean(name) == read.Name }
+		if t.editedByUser(read) && slices.ContainsFunc(t.resolved.Agent.DefaultReads, isRead) {
 			names = append(names, read.Name)
 		}
 	}

@@ -52,11 +52,19 @@ func (a *App) Continue(ctx context.Context, request ContinueRequest, front Front
 		resume := ResumeRequest{Run: string(parent.ID), Message: text, Step: request.Agent, Amendment: request.Amendment, Mode: request.Mode}
 		return a.Resume(ctx, resume, front)
 	case errors.Is(err, plan.ErrInGroup):
-		return Result{}, fmt.Errorf("%w; finish that with `git baton resume %s`, or run it anew with `git baton redo`", err, parent.ID.Short())
+		return Result{}, fmt.Errorf("%w; finish that with `%s`, or run it anew with `git baton redo`", err, wayToFinish(parent))
 	case err != nil:
 		return Result{}, err
 	}
 	return a.Start(ctx, request.start(run), front)
+}
+
+// wayToFinish returns the command that takes a run past the group in which it has stopped.
+func wayToFinish(run *trail.Run) string {
+	if questions, _ := engine.Questions(run); len(questions) > 0 { // if they cannot be read, resuming says so
+		return "git baton reply " + run.ID.Short() + " ANSWER"
+	}
+	return "git baton resume " + run.ID.Short()
 }
 
 // canResume reports whether resuming parent with the text does all that is asked.

@@ -123,7 +123,7 @@ func printEnding(ctx context.Context, u *ui.UI, state app.RunState, willLand boo
 		u.Err.Printf("\n")
 		u.Out.Printf("%s\n", summary.Output)
 	}
-	ui.Ending(u.Err, ui.RunStatus{Summary: summary, Changes: pending.Changes, Questions: pending.Questions, Landed: willLand})
+	ui.Ending(u.Err, ui.RunStatus{Summary: summary, Changes: pending.Changes, Questions: pending.Questions, Approval: pending.Approval, Landed: willLand})
 	return err
 }
 
@@ -144,7 +144,7 @@ func printResult(c *cli.Context, env *Env, result app.Result, err error) error {
 		return exitFor(c.Context, result.Summary.Status)
 	case result.Landing != nil && c.Err() != nil:
 		return err
-	case result.Landing != nil:
+	case result.Landing != nil && !result.Summary.NotReady(): // that refusal names its own ways out
 		err = fmt.Errorf("%w\nThe run is kept; land it with `git baton land %s`.", err, result.Run.ID.Short()) //nolint:staticcheck // a sentence
 	}
 	// The run has been paid for, so this is never "bad input".
