@@ -81,7 +81,7 @@ func writeStart(r *Run, origin Origin) error {
 	}
 	subject := "Start " + r.Name
 	if title := r.Title(); title != "" {
-		subject += ": " + title
+		subject += ": " + Inert(title, r.Task)
 	}
 	r.Start = gitops.Commit{Tree: tree, Parents: []gitops.Hash{under}, When: r.Created, Message: gitops.Message(subject, r.ID.Trailers())}
 	if r.Start.Hash, err = r.Repo.WriteCommit(r.Start); err != nil {

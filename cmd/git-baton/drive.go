@@ -144,7 +144,7 @@ func printResult(c *cli.Context, env *Env, result app.Result, err error) error {
 		return exitFor(c.Context, result.Summary.Status)
 	case result.Landing != nil && c.Err() != nil:
 		return err
-	case result.Landing != nil && !result.Summary.NotReady(): // that refusal names its own ways out
+	case result.Landing != nil && !strings.Contains(err.Error(), "`git baton land "): // a refusal may name the way itself
 		err = fmt.Errorf("%w\nThe run is kept; land it with `git baton land %s`.", err, result.Run.ID.Short()) //nolint:staticcheck // a sentence
 	}
 	// The run has been paid for, so this is never "bad input".
