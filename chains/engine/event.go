@@ -10,6 +10,7 @@ import (
 
 	"gitbaton/agents/spend"
 	"gitbaton/chains"
+	"gitbaton/chains/step"
 	"gitbaton/chains/trail"
 )
 
@@ -25,6 +26,8 @@ type Host struct {
 	// Limit is a cost cap that several runs share. It replaces the run's own, and
 	// what the run has spent before does not count against it.
 	Limit *spend.Limit
+	// Extension, if set, adds to the steps of agents.
+	Extension step.Extension
 }
 
 // EventKind says what an Event reports.

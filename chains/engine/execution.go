@@ -123,7 +123,7 @@ func (x *Execution) newRunner(worktrees *step.Worktrees, progress *progress, hos
 	e := x.engine
 	runner := &step.Runner{
 		Run: x.Trail, Options: x.options, Settings: e.Settings, Models: e.Models, Planner: e.Planner, Agents: e.Agents, Planned: x.agents,
-		Worktrees: worktrees, Limit: host.Limit, Report: progress, Steering: x.steering, Ask: oneAtATime(host.Ask),
+		Worktrees: worktrees, Limit: host.Limit, Report: progress, Steering: x.steering, Ask: oneAtATime(host.Ask), Extension: host.Extension,
 	}
 	runner.RunChildren = func(ctx context.Context, children []step.Spec) ([]trail.Step, []error) {
 		return performAll(ctx, runner, children, chains.GroupOptions{})

@@ -42,12 +42,13 @@ func (t *attempt) runAgent(ctx context.Context) error {
 		Agent: agent, System: system.System, Prompt: opening.message, Models: t.resolved.Models, Registry: r.Models,
 		Workspace: t.files.tools, Runtime: t.resolved.Runtime, Transcript: t.run.Transcript(t.id),
 		Dir: path.Join(t.files.lease.Dir(), t.spec.Step.Cwd), ProjectDir: r.Settings.Project, Ready: t.files.ready,
-		Check: check.reply, Steer: check.steer, Limit: r.Limit, OnEvent: t.observe, SharedPrefix: t.sharedPrefix(opening.message),
+		Check: check.reply, Steer: check.steer, Limit: r.Limit, OnEvent: t.observe,
 		DecisionTool: plan.SupervisorTool, Changed: t.workspace.changedSoFar,
 	}
 	if job.Tools, err = t.tools(ctx); err != nil {
 		return err
 	}
+	t.extend(&job)
 	if check.data != nil {
 		job.Tools, job.AnswerTool = append(job.Tools, check.structuredOutput()), plan.StructuredTool
 	}
@@ -88,7 +89,6 @@ func (t *attempt) data() *chains.Data {
 func (t *attempt) tools(ctx context.Context) ([]tools.Tool, error) {
 	r, agent := t.runner, t.resolved.Agent
 	offered := t.files.tools.Tools(agent.Tools)
-	offered = append(offered, t.reviewTools()...)
 	if refs := plan.MCPRefs(agent); len(refs) > 0 {
 		servers, err := r.Planner.MCP()
 		if err != nil {

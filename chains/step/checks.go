@@ -56,7 +56,7 @@ func (c *answerCheck) reply(ctx context.Context, reply models.Message) (string, 
 		return feedback, err
 	}
 	// leftOut comes twice, since the verify commands can make such files too.
-	tests := []func(context.Context) (string, error){c.resolved, c.leftOut, c.changed, c.wellFormed, c.findingsHold, c.judged, c.verified, c.leftOut}
+	tests := []func(context.Context) (string, error){c.resolved, c.leftOut, c.changed, c.wellFormed, c.extended, c.judged, c.verified, c.leftOut}
 	for _, test := range tests {
 		if feedback, err := test(ctx); feedback != "" || err != nil {
 			return feedback, err

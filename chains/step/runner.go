@@ -44,6 +44,8 @@ type Runner struct {
 	// Agents are all that exist. Planned, which come first, are those that the run was checked with.
 	Agents  *agents.Set
 	Planned map[string]*agents.Agent
+	// Extension, if set, adds to the steps of agents.
+	Extension Extension
 	// Steering returns a function that gives a step each message from the user once.
 	Steering func(chains.StepID) func() []string
 	// Ask puts a step's question to the user. If it is nil or gives no answer, the step pauses.

@@ -9,6 +9,7 @@ import (
 	"gitbaton/chains/land"
 	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
+	"gitbaton/hooks/review"
 )
 
 // Mode says how a run that is started or resumed goes on.
@@ -55,6 +56,10 @@ func drive(ctx context.Context, e *engine.Engine, x *engine.Execution, mode Mode
 	defer x.Release()
 	host, done := front.StartWatching(x.Trail)
 	host.Timeout = mode.Timeout
+	// This is here for a review that is resumed by hand, too.
+	if x.Options().Review {
+		host.Extension = review.Steps{}
+	}
 	summary, err := x.Run(ctx, host)
 	done()
 	if summary.ID == "" {

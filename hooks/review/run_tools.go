@@ -1,4 +1,4 @@
-package step
+package review
 
 import (
 	"context"
@@ -8,25 +8,30 @@ import (
 
 	"gitbaton/agents/tools"
 	"gitbaton/chains/findings"
+	"gitbaton/chains/step"
 	"gitbaton/gitops"
 )
 
-// reviewTools returns what lets a reviewer that can read files look into their past.
-func (t *attempt) reviewTools() []tools.Tool {
-	if !t.runner.Options.Review || !t.resolved.Agent.Has("read") {
+// Tools returns what lets a reviewer that can read files look into their past.
+func (Steps) Tools(at step.View) []tools.Tool {
+	if !at.Agent.Has("read") {
 		return nil
 	}
+	p := past{at}
 	offered := []tools.Tool{
 		tools.New("read_base", "Read a file as it was before the change.",
-			`{"type":"object","properties":{"path":{"type":"string"},"offset":{"type":"integer"},"limit":{"type":"integer"}},"required":["path"]}`, t.readBase),
+			`{"type":"object","properties":{"path":{"type":"string"},"offset":{"type":"integer"},"limit":{"type":"integer"}},"required":["path"]}`, p.readBase),
 		tools.New("line_history", "Show the last commits that changed a line.",
-			`{"type":"object","properties":{"path":{"type":"string"},"line":{"type":"integer"}},"required":["path","line"]}`, t.lineHistory),
+			`{"type":"object","properties":{"path":{"type":"string"},"line":{"type":"integer"}},"required":["path","line"]}`, p.lineHistory),
 	}
 	for i, tool := range offered {
-		offered[i] = t.files.tools.Masked(tools.ReadOnly(tool))
+		offered[i] = at.Workspace.Masked(tools.ReadOnly(tool))
 	}
 	return offered
 }
+
+// past answers a step's questions about the code before the change.
+type past struct{ at step.View }
 
 type readBaseArgs struct {
 	Path   string `json:"path"`
@@ -34,13 +39,13 @@ type readBaseArgs struct {
 	Limit  int    `json:"limit"`
 }
 
-func (t *attempt) readBase(_ context.Context, args readBaseArgs) (string, error) {
+func (p past) readBase(_ context.Context, args readBaseArgs) (string, error) {
 	const mostLines, mostBytes = 500, 32 << 10
-	code, err := findings.CodeOf(t.run, t.files.clean)
+	code, err := findings.CodeOf(p.at.Run, p.at.Mask)
 	if err != nil {
 		return "", err
 	}
-	lines, found, err := code.Lines(code.Base, t.fromRoot(args.Path))
+	lines, found, err := code.Lines(code.Base, p.fromRoot(args.Path))
 	first := max(args.Offset, 1)
 	switch {
 	case err != nil:
@@ -62,7 +67,7 @@ func (t *attempt) readBase(_ context.Context, args readBaseArgs) (string, error)
 		}
 		text.WriteString(line + "\n")
 	}
-	return t.files.tools.Fit(text.String()), nil
+	return p.at.Workspace.Fit(text.String()), nil
 }
 
 type lineHistoryArgs struct {
@@ -70,16 +75,16 @@ type lineHistoryArgs struct {
 	Line int    `json:"line"`
 }
 
-func (t *attempt) lineHistory(ctx context.Context, args lineHistoryArgs) (string, error) {
+func (p past) lineHistory(ctx context.Context, args lineHistoryArgs) (string, error) {
 	const mostCommits = 5
-	log, err := t.run.Repo.LineLog(ctx, gitops.ParseHash(t.run.Base), t.fromRoot(args.Path), args.Line, args.Line, mostCommits)
-	return t.files.tools.Fit(log), err
+	log, err := p.at.Run.Repo.LineLog(ctx, gitops.ParseHash(p.at.Run.Base), p.fromRoot(args.Path), args.Line, args.Line, mostCommits)
+	return p.at.Workspace.Fit(log), err
 }
 
 // fromRoot returns a path that the step gave as one from the repository's root.
-func (t *attempt) fromRoot(name string) string {
-	if inside, ok := strings.CutPrefix(name, t.files.lease.Dir()+"/"); ok {
+func (p past) fromRoot(name string) string {
+	if inside, ok := strings.CutPrefix(name, p.at.Workspace.Root()+"/"); ok {
 		return findings.CleanPath(inside)
 	}
-	return findings.CleanPath(path.Join(t.spec.Step.Cwd, name))
+	return findings.CleanPath(path.Join(p.at.Step.Cwd, name))
 }
