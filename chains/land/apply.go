@@ -120,10 +120,10 @@ func (l *landing) startsInFiles(plan plan) ([]gitops.Hash, error) {
 	if applied.After != "" {
 		trees = append(trees, applied.Code)
 	}
-	for i := range trees {
-		if len(plan.left) == 0 {
-			break
-		}
+	if len(plan.left) == 0 {
+		return trees, nil
+	}
+	for i := range trees { // outside the paths, each must equal the result
 		if trees[i], err = l.repo.Only(plan.code, trees[i], l.request.Paths); err != nil {
 			return nil, err
 		}

@@ -65,10 +65,10 @@ func (l *landing) plan(ctx context.Context) (plan, error) {
 // overlap lists the files that both the snapshot and the run changed. It leaves
 // out those that the user has since committed as the run found them.
 func (l *landing) overlap(p plan) (paths []string, err error) {
-	pairs := [][2]gitops.Hash{{l.base.Tree, l.snapshot.Tree}, {p.known, p.code}, {p.known, l.onto.Tree}}
 	if l.run.Snapshot == "" {
 		return nil, nil
 	}
+	pairs := [][2]gitops.Hash{{l.base.Tree, l.snapshot.Tree}, {p.known, p.code}, {p.known, l.onto.Tree}}
 	differences := map[string]int{}
 	for _, pair := range pairs {
 		changes, err := l.repo.Changes(pair[0], pair[1])

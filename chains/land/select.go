@@ -185,7 +185,8 @@ func (l *landing) withLandedParts(whole gitops.Hash) (gitops.Hash, error) {
 		if earlier.Paths == nil || at < 0 {
 			continue
 		}
-		code, err := whole, error(nil)
+		var err error
+		code := whole
 		if run := l.rest.Runs[at]; run != l.run {
 			if !run.Complete() || earlier.Step != "" {
 				continue // the line does not hold what landed

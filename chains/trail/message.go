@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"sync"
 
 	"gitbaton/agents/source"
 	"gitbaton/chains"
@@ -59,15 +60,16 @@ var (
 	issueNumber = source.Pattern(`(?i)(?:[#!]|GH-|issues? |/(?:issues|pulls?|work_items)/)(\d+)`)
 	skipCI      = source.Pattern(`(?i)\[(skip[ _-][\w -]+|[\w -]+[ _-]skip|no[ _-]ci)\]|\*{3}(NO_CI)\*{3}`)
 	// keyword is a key of our trailers, which are looked for in any paragraph, or that of GitHub's for skipping checks.
-	keyword = source.Pattern(`(?i)\b(baton(?:-\w+)+|skip-checks):`)
+	keyword = source.Pattern(`(?i)(baton(?:-\w+)+|skip-checks):`)
 )
 
 // Inert rewords text so that in a commit message it is only text: it poses as
 // none of our records, skips no CI, and closes only issues that task names.
 func Inert(text, task string) string {
+	namedIssues := sync.OnceValue(func() [][]string { return issueNumber().FindAllStringSubmatch(task, -1) })
 	text = closing().ReplaceAllStringFunc(text, func(phrase string) string {
 		parts := closing().FindStringSubmatch(phrase)
-		if slices.ContainsFunc(issueNumber().FindAllStringSubmatch(task, -1), func(named []string) bool { return named[1] == parts[3] }) {
+		if slices.ContainsFunc(namedIssues(), func(named []string) bool { return named[1] == parts[3] }) {
 			return phrase
 		}
 		return parts[1] + "(" + parts[2] + ")"
