@@ -25,6 +25,8 @@ type State struct {
 	Chain   string `json:"chain"`
 	FailOn  string `json:"failOn"`
 	OnError string `json:"onError"`
+	// Branches, if there are any, are the only ones that are reviewed.
+	Branches []string `json:"branches,omitempty"`
 	// Problem says what keeps the gate from running, or may do, and the way out.
 	Problem string `json:"problem,omitempty"`
 }
@@ -38,7 +40,7 @@ func Status(ctx context.Context, repo *gitops.Repo, s *settings.Settings) ([]Sta
 	var states []State
 	for _, hook := range Names() {
 		site, rules := siteOf(repo, dir, shared, hook), policy.For(s, hook)
-		state := State{Hook: hook, File: site.caller(), Manager: site.manager, Chain: rules.Chain, FailOn: rules.FailOn, OnError: rules.OnError}
+		state := State{Hook: hook, File: site.caller(), Manager: site.manager, Chain: rules.Chain, FailOn: rules.FailOn, OnError: rules.OnError, Branches: rules.Branches}
 		state.Installed, state.Problem = state.File != "", site.problem(state.File)
 		states = append(states, state)
 	}

@@ -71,6 +71,9 @@ func printHooks(c *cli.Context, env *Env, states []hooks.State, err error) error
 			if state.Installed {
 				file := strings.TrimPrefix(state.File, repo.Dir+string(filepath.Separator))
 				row = ui.Row{row[0], out.Green("installed"), ui.Safe(file), ui.Sprintf("chain %s, fail_on %s, on_error %s", state.Chain, state.FailOn, state.OnError)}
+				if len(state.Branches) > 0 {
+					row[3] += ui.Safe(", only " + strings.Join(state.Branches, " "))
+				}
 			}
 			rows = append(rows, row)
 		}

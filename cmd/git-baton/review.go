@@ -24,8 +24,8 @@ func reviewCommand(env *Env) *cli.Command {
 		Name: "review", ArgsUsage: "[RANGE] [-- PATH...]", Usage: "review commits, as the pre-push hook does",
 		Before: func(*cli.Context) error { return ranges.IgnoreReplacements() },
 		Description: example("RANGE is A..B, REV^! for one commit, or a branch, which is compared with the default\nbranch; without it, the current branch. Exit 0 is a pass, 1 a block, and 4 no verdict.\nA review of some paths, or with a focus, never counts as that of the whole change.",
-			"git baton review", "git baton review --uncommitted -- src/", "git baton review origin/main..HEAD --format sarif",
-			"git baton review --dismiss 3fa9c2d1 --reason 'the caller checks it'", "git baton review --coverage v1.2..main"),
+			"git baton review", "git baton review --uncommitted", "git baton review origin/main..HEAD --format sarif",
+			"git baton review --dismiss 3fa9c2d1 --reason 'the caller checks it'", "git baton review --coverage"),
 		Flags: append([]cli.Flag{
 			switchFlag("staged", "review what is staged"),
 			switchFlag("uncommitted", "review all that is not committed, new files too"),

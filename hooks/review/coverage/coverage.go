@@ -28,12 +28,16 @@ const (
 // A note's line is "Content passed: KEY", and then "of KEY KEY..." if the change had several commits.
 const linePrefix = "Content "
 
-// Lines returns the lines of a note that record a verdict on a range. If the
-// range ends a branch whose start has passed, they cover that branch too, for
+// Lines returns the lines that the tip's note needs to record a verdict on a range. If
+// the range ends a branch whose start has passed, they cover that branch too, for
 // when it is squashed.
 func Lines(ctx context.Context, repo *gitops.Repo, r ranges.Range, status Status) ([]string, error) {
 	whole, err := keyOf(repo, r.Base.Tree, r.Tip.Tree)
 	if err != nil {
+		return nil, err
+	}
+	note, err := repo.Note(trail.NotesRef, r.Tip.Hash)
+	if err != nil || whole != "" && strings.Contains(note, line(status, whole)) {
 		return nil, err
 	}
 	var parts, lines []string

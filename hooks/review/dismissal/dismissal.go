@@ -70,7 +70,7 @@ func (d Dismissal) encode() (name, text string, err error) {
 	}
 	stem := strings.Trim(unsafeInName().ReplaceAllString(strings.ToLower(path.Base(d.Path)), "-"), "-")
 	name = fmt.Sprintf("%s/%.40s-%.10s.toml", Dir, cmp.Or(stem, "change"), store.Digest(string(body)))
-	return name, "# A finding of `git baton review` that was dismissed. Delete this file to reopen it.\n" + string(body), nil
+	return name, "# A dismissed finding. `git baton review --reopen " + gitops.OneLine(cmp.Or(d.ID, d.Place())) + "` withdraws this.\n" + string(body), nil
 }
 
 var unsafeInName = source.Pattern(`[^a-z0-9_]+`)

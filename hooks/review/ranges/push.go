@@ -97,13 +97,15 @@ func (p Push) CheckComplete(ctx context.Context, repo *gitops.Repo) error {
 		"(in lefthook, with `use_stdin: true`), or use `git baton hooks install`")
 }
 
-// CheckNoOthers fails if the push could hold commits besides those of the one ref that the hook was told of.
+// CheckNoOthers fails with a [*trail.Refusal] if the push could hold commits besides those of the one ref that the hook was told of.
 func (p Push) CheckNoOthers(ctx context.Context, repo *gitops.Repo) error {
 	if others, err := p.couldSendMore(ctx, repo); err != nil || !others {
 		return err
 	}
-	return errors.New("pre-commit tells the gate of only one ref of a push, and other refs here have new commits too; " +
-		"run `git baton hooks install` once, so that the gate sees them all")
+	return &trail.Refusal{
+		Reason: "pre-commit tells the gate of only one ref of a push, and other refs here have new commits too",
+		Remedy: "Run `git baton hooks install` once, so that the gate sees them all.",
+	}
 }
 
 // couldSendMore reports whether a branch or a tag has commits that neither the remote nor the known updates have.
