@@ -87,11 +87,11 @@ func parse(file, text string) (Dismissal, error) {
 	switch {
 	case hasUnknown:
 		// It may be meant to narrow the dismissal, so it cannot be passed over.
-		problem.Pos.Line, _ = unknown.Errors[0].Position()
+		problem.Line, _ = unknown.Errors[0].Position()
 		problem.Message = fmt.Sprintf("unknown key %q", strings.Join(unknown.Errors[0].Key(), "."))
 	case err != nil:
 		if hasSyntax {
-			problem.Pos.Line, _ = syntax.Position()
+			problem.Line, _ = syntax.Position()
 		}
 		problem.Message = "not valid TOML: " + strings.TrimPrefix(err.Error(), "toml: ")
 	case d.Reason == "":
