@@ -192,6 +192,10 @@ func needs(args []string) string {
 	case strings.Contains(line, "--dismiss"), args[0] == "findings":
 		return `echo a flaw >flaw; git add flaw; git commit -qm Flaw
 			git baton review --json | sed -n 's/^      "id": "\([0-9a-f]*\)",$/\1/p' >../finding-id`
+	case strings.Contains(line, "--uncommitted"):
+		return `mkdir src; echo new >src/new.go`
+	case strings.HasPrefix(line, "land") && strings.Contains(line, "docs"):
+		return `git baton run sh 'mkdir docs; echo new | tee docs/new.md >README.md'`
 	case strings.HasPrefix(line, "hooks run"):
 		return `git push -q origin topic` // git names no ref when it has nothing to push
 	case strings.HasPrefix(line, "hooks uninstall"):

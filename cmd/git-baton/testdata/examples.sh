@@ -13,6 +13,7 @@ JSON
 echo '{"defaultProvider": "deepseek", "defaultModel": "deepseek-v4-pro"}' >"$HOME/.pi/agent/settings.json"
 git config --global user.name Ada
 git config --global user.email ada@example.com
+git config --global core.editor true
 
 git init -q --template= -b main
 git init -q --template= --bare ../remote.git
@@ -23,6 +24,7 @@ echo 'Keep the old endpoint.' >my-plan.md
 seq 50 | tee auth/login.go pkg/fetch.go >price.sh
 git add -A
 git commit -qm First
+git tag v1.2
 git push -q origin main main:refactor
 git switch -qc topic
 echo 51 >>pkg/fetch.go
