@@ -25,11 +25,12 @@ const (
 // tally is what reviews cost, and how many changed files their model was sent the diff of.
 type tally struct {
 	commits, requests, bytes, files int
-	time                            time.Duration
+	// cpu counts the programs that a tool starts too. Unlike time, it holds on a busy machine.
+	time, cpu time.Duration
 }
 
 func (t *tally) add(more tally) {
-	*t = tally{t.commits + more.commits, t.requests + more.requests, t.bytes + more.bytes, t.files + more.files, t.time + more.time}
+	*t = tally{t.commits + more.commits, t.requests + more.requests, t.bytes + more.bytes, t.files + more.files, t.time + more.time, t.cpu + more.cpu}
 }
 
 // reviewTool is a program that reviews the last commit of a checkout.
@@ -73,13 +74,13 @@ func (b *bench) compareReviews(ctx context.Context, repositories []string, earli
 	for _, tool := range tools {
 		whole, shared = append(whole, tool.whole.cells(tool.title)), append(shared, tool.shared.cells(tool.title))
 	}
-	head := []string{"", "commits", "files read", "requests", "sent", "time"}
+	head := []string{"", "commits", "files read", "requests", "sent", "time", "CPU"}
 	fmt.Printf("The commits, which change %d files:\n\n%s\nCut down to the files that open-code-review reads:\n\n%s", changed, table(1, head, whole), table(1, head, shared))
 	return nil
 }
 
 func (t tally) cells(title string) []string {
-	return []string{title, fmt.Sprint(t.commits), fmt.Sprint(t.files), fmt.Sprint(t.requests), fmt.Sprintf("%d KB", t.bytes/1000), duration(t.time)}
+	return []string{title, fmt.Sprint(t.commits), fmt.Sprint(t.files), fmt.Sprint(t.requests), fmt.Sprintf("%d KB", t.bytes/1000), duration(t.time), duration(t.cpu)}
 }
 
 func gate(title, binary string) *reviewTool {
@@ -166,9 +167,11 @@ func (m *reviewModel) reviewShared(ctx context.Context, at *site, commit string,
 
 // review runs a tool once, and returns which of the files its model was shown.
 func (m *reviewModel) review(ctx context.Context, at *site, tool *reviewTool, files []string) (spent tally, read []string, err error) {
-	start := time.Now()
-	_, err = output(tool.command(ctx, at))
-	spent = tally{commits: 1, time: time.Since(start)}
+	cmd, start := tool.command(ctx, at), time.Now()
+	if _, err := output(cmd); err != nil {
+		return spent, nil, err
+	}
+	spent = tally{commits: 1, time: time.Since(start), cpu: cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()}
 	var said strings.Builder
 	for _, body := range m.take() {
 		spent.requests, spent.bytes = spent.requests+1, spent.bytes+len(body)
@@ -176,7 +179,7 @@ func (m *reviewModel) review(ctx context.Context, at *site, tool *reviewTool, fi
 	}
 	read = slices.DeleteFunc(slices.Clone(files), func(file string) bool { return !showsDiff(said.String(), file) })
 	spent.files = len(read)
-	return spent, read, err
+	return spent, read, nil
 }
 
 // textOf joins all the strings in a JSON value.
