@@ -75,7 +75,7 @@ type Agent struct {
 	ToolTimeoutMs          int         `json:"toolTimeoutMs,omitempty"`
 	TurnBudget             *TurnBudget `json:"turnBudget,omitempty"`
 	ToolBudget             *ToolBudget `json:"toolBudget,omitempty"`
-	Runtime                string      `json:"runtime,omitempty"` // "native", "pi", or "" for automatic
+	Runtime                string      `json:"runtime,omitempty"` // "native", "pi", "claude", "codex", or "" for automatic
 	SystemPrompt           string      `json:"systemPrompt"`
 	Source                 string      `json:"source"` // its file, relative if in the project, or "builtin"
 	Scope                  Scope       `json:"scope"`

@@ -148,8 +148,8 @@ func (d *definition) check(places settings.Places) {
 		}
 		d.Memory.Path = path.Clean(d.Memory.Path)
 	}
-	if d.Runtime == "native" && d.NeedsPi() {
-		d.problems.Errorf(d.pos("runtime"), `extensions run only in Pi; remove them or "runtime: native"`)
+	if d.Runtime != "" && d.Runtime != "pi" && d.NeedsPi() {
+		d.problems.Errorf(d.pos("runtime"), `extensions run only in Pi; remove them or "runtime: %s"`, d.Runtime)
 	}
 	d.confine("skillPath", d.skillPaths(places))
 	d.confine("extensions", d.paths(places, places.Project, d.Extensions))

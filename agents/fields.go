@@ -56,7 +56,7 @@ var fields = sync.OnceValue(func() []field {
 		{"timeoutMs", narrows, func(d *d, f f) error { return setCount(&d.TimeoutMs, f) }},
 		{"turnBudget", narrows, setTurnBudget},
 		{"toolBudget", narrows, setToolBudget},
-		{"runtime", fixed, func(d *d, f f) error { return setChoice(&d.Runtime, f, "", "native", "pi") }},
+		{"runtime", fixed, func(d *d, f f) error { return setChoice(&d.Runtime, f, "", "native", "pi", "claude", "codex") }},
 		{"systemPrompt", fills, func(d *d, f f) error { return setText(&d.SystemPrompt, f) }},
 		{"disabled", fills | narrows, setDisabled},
 		{"excludeTools", narrows, setExcluded},
@@ -140,7 +140,13 @@ func setChoice[T ~string](to *T, f source.Field, choices ...T) error {
 	if f.Off() {
 		text = string(choices[0])
 	} else if text == "" || !slices.Contains(choices, T(strings.ToLower(text))) {
-		return f.Must(fmt.Sprintf("%s or %s", choices[len(choices)-2], choices[len(choices)-1]))
+		var names []string
+		for _, choice := range choices[:len(choices)-1] {
+			if choice != "" {
+				names = append(names, string(choice))
+			}
+		}
+		return f.Must(fmt.Sprintf("%s or %s", strings.Join(names, ", "), choices[len(choices)-1]))
 	}
 	*to = T(strings.ToLower(text))
 	return nil
