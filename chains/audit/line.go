@@ -8,6 +8,7 @@ import (
 	"gitbaton/chains/land"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // lineOf is [trail.Run.Line], with the ancestors that had landed before the run's
@@ -95,12 +96,14 @@ const (
 	Followed Work = "followed"
 )
 
+// hasChanges is asked of every run in a list, so unlike [trail.Run.Change] it writes no tree.
 func hasChanges(run *trail.Run) (bool, error) {
 	if !run.Complete() || run.Options.Review {
 		return false, nil
 	}
-	before, after, err := run.Change()
-	return before != after, err
+	changes, err := run.Repo.Changes(run.First().Start.Tree, run.Tip().Tree)
+	folders := run.Folders()
+	return slices.ContainsFunc(changes, func(change gitops.Change) bool { return !disk.Within(change.Path, folders...) }), err
 }
 
 func workOf(runs *trail.Trail, run Summary, changes bool, landings func() (map[trail.ID]trail.Landing, error)) (Work, error) {

@@ -59,7 +59,11 @@ func printNext(s *Stream, run RunStatus) {
 		}
 		suggest("continue RUN --agent "+step+" 'a note'", "send it back")
 	case len(run.Questions) > 0:
-		suggest("reply RUN 'your answer'", "answer "+string(run.Questions[0].Step)+" and go on")
+		asker := string(run.Questions[0].Step)
+		if !strings.Contains(asker, "-") { // a group's number would read as the answer
+			asker = "step " + asker
+		}
+		suggest("reply RUN 'your answer'", "answer "+asker+" and go on")
 	case run.Status == trail.Blocked:
 		suggest("report RUN --format md", "read the findings")
 	case engine.HigherCap(run.Summary) != "":
