@@ -49,6 +49,8 @@ type Report struct {
 	Details
 	// Description tells of the line's change as its landing would. It is nil if nothing changed.
 	Description *Description                `json:"description,omitempty"`
+	// Objection is the answer of the step that finds the work not ready.
+	Objection string `json:"objection,omitempty"`
 	Texts       map[chains.StepID]StepTexts `json:"texts"`
 	Handoffs    []Version                   `json:"handoffs"`
 	// Findings is nil unless the run has given some, or has ended with none.
@@ -81,6 +83,13 @@ func NewReport(ctx context.Context, run *trail.Run, details Details) (report Rep
 			return report, fmt.Errorf("describe the change of run %s: %w", run.ID, err)
 		}
 		report.Description = &Description{Subject: message.Subject, Body: message.Body}
+	}
+	if at := slices.IndexFunc(run.Line(), func(r *trail.Run) bool { return r.ID == details.VerdictRun }); details.NotReady() && at >= 0 {
+		texts, err := Texts(run.Line()[at], details.VerdictStep)
+		if err != nil {
+			return report, err
+		}
+		report.Objection = texts.Output
 	}
 	for _, step := range details.Steps {
 		if report.Texts[step.ID], err = Texts(run, step.ID); err != nil {

@@ -24,10 +24,11 @@ type Summary struct {
 	ID     trail.ID     `json:"id"`
 	Ref    string       `json:"ref"`
 	Status trail.Status `json:"status"`
-	// Verdict is what was said of its final code, and VerdictStep who said it.
-	// HeldBack says that this keeps a change from landing.
+	// Verdict is what was said of its final code, by VerdictStep of VerdictRun,
+	// which may be an earlier run. HeldBack says that this keeps a change from landing.
 	Verdict     *verdict.Verdict `json:"verdict"`
 	VerdictStep chains.StepID    `json:"verdictStep,omitempty"`
+	VerdictRun trail.ID `json:"verdictRun,omitempty"`
 	HeldBack    bool             `json:"heldBack,omitempty"`
 	// Picks are the choices of its groups that keep one member.
 	Picks   []Pick        `json:"picks,omitempty"`
@@ -140,7 +141,8 @@ func Summarize(run *trail.Run, liveness trail.Liveness) (Summary, error) {
 	}
 	// Until a run is complete, its code is not the final one that "ready" would speak for.
 	if judgement.Verdict == verdict.NotReady || judgement.Verdict == verdict.Ready && run.Complete() {
-		summary.Verdict, summary.VerdictStep, summary.HeldBack = &judgement.Verdict, judgement.Step, judgement.Blocks
+		summary.Verdict, summary.HeldBack = &judgement.Verdict, judgement.Blocks
+		summary.VerdictStep, summary.VerdictRun = judgement.Step, judgement.Run
 	}
 	for _, step := range run.Steps() {
 		if step.Pick.Winner != "" {

@@ -68,14 +68,6 @@ func (p page) Tone() trail.Status {
 	return p.Status
 }
 
-// Objection returns what the step said that finds the work not ready.
-func (p page) Objection() string {
-	if !p.NotReady() {
-		return ""
-	}
-	return p.Texts[p.VerdictStep].Output
-}
-
 // OutputIsDescription reports whether the description already says all that the run answered.
 func (p page) OutputIsDescription() bool {
 	return p.Description != nil && strings.Contains(gitops.OneLine(p.Description.Subject+" "+p.Description.Body), gitops.OneLine(p.Output))

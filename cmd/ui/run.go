@@ -74,7 +74,7 @@ func printNext(s *Stream, run RunStatus) {
 			suggest("continue RUN 'what to change'", "go on with a correction")
 		}
 	case run.HeldBack && run.Work != audit.Landed:
-		suggest("show RUN "+string(run.VerdictStep), "read why it is not ready")
+		suggest("show "+run.VerdictRun.Short()+" "+string(run.VerdictStep), "read why it is not ready")
 		suggest("continue RUN 'what to change'", "have that mended, and reviewed again")
 		suggest("land RUN --force", "land it as it is")
 	case len(run.Changes) > 0 && !run.Landed:
