@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"gitbaton/chains"
@@ -48,11 +49,11 @@ func textsOf(run *trail.Run, step trail.Step) (texts StepTexts, err error) {
 type Report struct {
 	Details
 	// Description tells of the line's change as its landing would. It is nil if nothing changed.
-	Description *Description                `json:"description,omitempty"`
+	Description *Description `json:"description,omitempty"`
 	// Objection is the answer of the step that finds the work not ready.
-	Objection string `json:"objection,omitempty"`
-	Texts       map[chains.StepID]StepTexts `json:"texts"`
-	Handoffs    []Version                   `json:"handoffs"`
+	Objection string                      `json:"objection,omitempty"`
+	Texts     map[chains.StepID]StepTexts `json:"texts"`
+	Handoffs  []Version                   `json:"handoffs"`
 	// Findings is nil unless the run has given some, or has ended with none.
 	Findings []findings.Finding `json:"findings,omitzero"`
 	Patch    string             `json:"patch"`

@@ -28,7 +28,7 @@ type Summary struct {
 	// which may be an earlier run. HeldBack says that this keeps a change from landing.
 	Verdict     *verdict.Verdict `json:"verdict"`
 	VerdictStep chains.StepID    `json:"verdictStep,omitempty"`
-	VerdictRun trail.ID `json:"verdictRun,omitempty"`
+	VerdictRun  trail.ID         `json:"verdictRun,omitempty"`
 	HeldBack    bool             `json:"heldBack,omitempty"`
 	// Picks are the choices of its groups that keep one member.
 	Picks   []Pick        `json:"picks,omitempty"`
