@@ -30,8 +30,8 @@ func TestHelpExamplesPrintJSON(t *testing.T) {
 				t.Errorf("this is not JSON:\n%s", out)
 			}
 			for _, null := range nulls.FindAllStringSubmatch(out, -1) {
-				if null[1] != "error" && null[1] != "cost" {
-					t.Errorf("only an error or a cost may be null, but it has %s", null[0])
+				if null[1] != "error" && null[1] != "cost" && null[1] != "verdict" {
+					t.Errorf("only an error, a cost or a verdict may be null, but it has %s", null[0])
 				}
 			}
 		})
