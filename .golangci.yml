@@ -31,7 +31,7 @@ linters:
           deny:
             - {pkg: gitbaton/chains/step, desc: only the engine performs steps}
         reading-runs-nothing:
-          files: ["${base-path}/chains/{trail,audit,findings,merge,land,share,prune}/**", "!$test"]
+          files: ["${base-path}/chains/{trail,audit,findings,merge,land,share,prune,commitmsg,verdict}/**", "!$test"]
           deny:
             - {pkg: gitbaton/chains/plan, desc: a record is read without its definitions}
             - {pkg: gitbaton/agents/runtime, desc: a record is read without a model}
