@@ -148,6 +148,8 @@ type Usage struct {
 	Cost float64
 	// Unpriced means that some of the cost is unknown, so Cost is a lower bound.
 	Unpriced bool
+	// Plan means that all which is unpriced was drawn from a subscription.
+	Plan bool
 }
 
 // Plus returns the sum of two usages.
@@ -159,6 +161,7 @@ func (u Usage) Plus(v Usage) Usage {
 		CacheWrite: u.CacheWrite + v.CacheWrite,
 		Cost:       u.Cost + v.Cost,
 		Unpriced:   u.Unpriced || v.Unpriced,
+		Plan:       (u.Plan || v.Plan) && u.Plan == u.Unpriced && v.Plan == v.Unpriced,
 	}
 }
 

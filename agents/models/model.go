@@ -31,6 +31,8 @@ type Model struct {
 	// Subscription means that only Pi can serve the model: it needs a login, or
 	// a protocol that has no adapter here.
 	Subscription bool `json:"needsPi"`
+	// Program is the runtime of the [Program] that serves the model, if one does.
+	Program string `json:"program,omitempty"`
 }
 
 // String returns "provider/id".

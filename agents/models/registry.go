@@ -18,6 +18,8 @@ type Config struct {
 	// cannot set endpoints or keys.
 	Dir                           string
 	DefaultProvider, DefaultModel string
+	// Programs is what [FindPrograms] returns.
+	Programs map[string]string
 }
 
 // Registry holds the providers that the user has. It is safe for concurrent use,
@@ -115,7 +117,7 @@ func (r *Registry) Usable() []Model {
 			}
 		}
 	}
-	return usable
+	return append(usable, r.programModels()...)
 }
 
 // Account is a provider that the user has set up, or has begun to.

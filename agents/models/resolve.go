@@ -11,6 +11,8 @@ import (
 	"gitbaton/agents/source"
 )
 
+var errNothingSetUp = errors.New("no model is set up")
+
 // Resolve finds the model that a name means, and fails if it cannot be served.
 // A name is "provider/id" or a bare id, and may end in ":level", which wins over
 // thinking. "" and "inherit" mean the default. The level is clamped to what the
@@ -22,6 +24,7 @@ func (r *Registry) Resolve(name string, thinking Thinking) (Choice, error) {
 		id  string
 		err error
 	)
+	program, programID, byProgram := r.namedProgram(name)
 	if name == "" || name == "inherit" {
 		var level Thinking
 		name, level = r.cutLevel(r.config.DefaultModel, "")
@@ -29,6 +32,12 @@ func (r *Registry) Resolve(name string, thinking Thinking) (Choice, error) {
 		p, id, err = r.findDefault(name)
 	} else {
 		p, id, err = r.find(name)
+	}
+	if err != nil && !byProgram {
+		program, programID, byProgram = r.standIn(name)
+	}
+	if byProgram {
+		return program.choose(programID, thinking)
 	}
 	if err != nil {
 		return Choice{}, err
@@ -89,8 +98,8 @@ func (r *Registry) findDefault(name string) (*provider, string, error) {
 				p.builtin.name, filepath.Join(r.config.Dir, "settings.json"))
 		}
 	}
-	return nil, "", errors.New("no model is set up: set a provider's key, such as ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, " +
-		"DEEPSEEK_API_KEY or OPENROUTER_API_KEY, or store one with `git baton login PROVIDER`; or set LLAMA_BASE_URL for a local server, or describe a provider in " + filepath.Join(r.config.Dir, "models.json"))
+	return nil, "", fmt.Errorf("%w: set a provider's key, such as ANTHROPIC_API_KEY, OPENAI_API_KEY, GEMINI_API_KEY, "+
+		"DEEPSEEK_API_KEY or OPENROUTER_API_KEY, or store one with `git baton login PROVIDER`; or install Claude Code or Codex and log in to it; or set LLAMA_BASE_URL for a local server, or describe a provider in %s", errNothingSetUp, filepath.Join(r.config.Dir, "models.json"))
 }
 
 func (r *Registry) find(name string) (*provider, string, error) {

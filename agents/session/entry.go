@@ -120,12 +120,13 @@ type Usage struct {
 		Total      float64 `json:"total"`
 	} `json:"cost"`
 	Unpriced bool `json:"unpriced,omitempty"` // ours
+	Plan     bool `json:"plan,omitempty"`     // ours
 }
 
 func encodeUsage(u models.Usage) *Usage {
 	p := &Usage{
 		Input: u.Input, Output: u.Output, CacheRead: u.CacheRead, CacheWrite: u.CacheWrite,
-		TotalTokens: u.InputTotal() + u.Output, Unpriced: u.Unpriced,
+		TotalTokens: u.InputTotal() + u.Output, Unpriced: u.Unpriced, Plan: u.Plan,
 	}
 	p.Cost.Total = u.Cost
 	return p
@@ -138,7 +139,7 @@ func (p *Usage) Decode() models.Usage {
 	}
 	return models.Usage{
 		Input: p.Input, Output: p.Output, CacheRead: p.CacheRead, CacheWrite: p.CacheWrite,
-		Cost: p.Cost.Total, Unpriced: p.Unpriced,
+		Cost: p.Cost.Total, Unpriced: p.Unpriced, Plan: p.Plan,
 	}
 }
 
