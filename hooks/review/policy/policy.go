@@ -19,7 +19,8 @@ import (
 
 // places are the files and folders that a project's policy is read from.
 var places = []string{
-	".pi/baton.toml", ".pi/settings.json", ".pi/mcp.json", ".pi/agents", ".pi/chains", ".pi/skills", ".agents", "AGENTS.md", "CLAUDE.md",
+	".pi/baton.toml", ".pi/settings.json", ".pi/mcp.json", ".pi/agents", ".pi/chains", ".pi/skills", ".agents",
+	".claude/agents", ".claude/skills", "AGENTS.md", "CLAUDE.md",
 }
 
 // Files is a tree's policy files and links, and those that the links lead to, by path.
