@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"gitbaton/chains"
+	"gitbaton/chains/list"
 	"gitbaton/chains/plan"
 	"gitbaton/chains/step"
 	"gitbaton/chains/trail"
@@ -34,6 +35,8 @@ func (p picker) judge(ctx context.Context, group step.Spec, candidates []Candida
 			Agent: judgeAgent, Label: fmt.Sprintf("Choose the best of %d", len(candidates)), OutputSchema: choiceSchema(candidates),
 			// A member's model is known to work and to be allowed to see the code.
 			Model: candidates[0].Step.Model,
+			// A task such as "carry out the plan" cannot be judged without the plan.
+			Reads: new(handoffsRead(candidates)),
 			// As a variable's value, the candidates' text is not searched for variables.
 			Task: "{outputs." + briefOutput + "}",
 		},
@@ -59,6 +62,15 @@ func (p picker) judge(ctx context.Context, group step.Spec, candidates []Candida
 		return trail.Pick{}, fmt.Errorf("the answer of %s names no member that finished: %s", done.ID, trail.Title(text))
 	}
 	return trail.Pick{Winner: candidates[winner].Step.ID, By: trail.ByJudge, Reason: strings.TrimSpace(choice.Reason)}, nil
+}
+
+func handoffsRead(candidates []Candidate) (names []string) {
+	for _, c := range candidates {
+		for _, handoff := range c.Step.Read {
+			names = append(names, handoff.Name)
+		}
+	}
+	return list.Distinct(names)
 }
 
 // choiceSchema has the reason come first, so that the model weighs before it names.
