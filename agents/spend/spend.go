@@ -68,6 +68,8 @@ func Format(dollars float64) string {
 type Limit struct {
 	dollars float64
 	remedy  Remedy
+	// outer, if set, is a wider cap that requests count against as well.
+	outer *Limit
 
 	mu       sync.Mutex
 	spent    Amount
@@ -88,11 +90,21 @@ func NewLimit(dollars float64, remedy Remedy) *Limit {
 	return &Limit{dollars: dollars, remedy: remedy, settled: make(chan struct{})}
 }
 
+// Within has requests count against a wider cap too. It must come before the first request.
+func (l *Limit) Within(outer *Limit) { l.outer = outer }
+
 // Add counts what was spent elsewhere or earlier.
 func (l *Limit) Add(amount Amount) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.spent = l.spent.Plus(amount)
+}
+
+// Spent returns what has counted against the cap so far.
+func (l *Limit) Spent() Amount {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.spent
 }
 
 // Left returns how many dollars of the cap are not spent.
@@ -104,6 +116,11 @@ func (l *Limit) Left() float64 {
 
 // Check returns a *CapError once the cap is reached.
 func (l *Limit) Check() error {
+	if l.outer != nil {
+		if err := l.outer.Check(); err != nil {
+			return err
+		}
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.check()
@@ -121,6 +138,22 @@ func (l *Limit) check() error {
 // flight are expected to reach the cap it waits to see whether they do. The
 // caller calls settle once, with what the request came to.
 func (l *Limit) Reserve(ctx context.Context, expected Amount) (settle func(Amount), err error) {
+	own, err := l.reserve(ctx, expected)
+	if err != nil || l.outer == nil {
+		return own, err
+	}
+	outer, err := l.outer.Reserve(ctx, expected)
+	if err != nil {
+		own(Amount{})
+		return nil, err
+	}
+	return func(actual Amount) {
+		outer(actual)
+		own(actual)
+	}, nil
+}
+
+func (l *Limit) reserve(ctx context.Context, expected Amount) (settle func(Amount), err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for {
