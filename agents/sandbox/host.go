@@ -35,6 +35,9 @@ type Config struct {
 	System func() (confine.System, error)
 	// Caches is where toolchains keep their caches if there are no overlays.
 	Caches string
+	// Sealed keeps commands and file tools from the registries, and from the
+	// packages that this machine has downloaded or installed.
+	Sealed bool
 }
 
 // Host makes the sandboxes of one run. It looks at the machine once, and only
@@ -50,13 +53,23 @@ type Host struct {
 // NewHost does no I/O.
 func NewHost(config Config) *Host {
 	h := &Host{config: config}
-	h.toolchains = sync.OnceValue(func() *toolchain.Set { return toolchain.Find(config.Env.Without(config.Hidden...), config.Checkout) })
+	h.toolchains = sync.OnceValue(func() *toolchain.Set {
+		found := toolchain.Find(config.Env.Without(config.Hidden...), config.Checkout)
+		if config.Sealed {
+			found.Seal()
+		}
+		return found
+	})
 	h.registries = sync.OnceValue(func() []network.Rule {
 		rules := rulesFor(h.toolchains().Ask())
 		trace.Printf("sandbox", "the toolchains name the registries %v", rules)
 		return rules
 	})
 	h.goProxies = sync.OnceValue(func() []string { return h.toolchains().GoProxies() })
+	if config.Sealed {
+		h.registries = func() []network.Rule { return nil }
+		h.goProxies = func() []string { return nil }
+	}
 	h.sources = sync.OnceValue(h.sourcePolicy)
 	return h
 }

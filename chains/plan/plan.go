@@ -111,6 +111,8 @@ type Planner struct {
 	models   *models.Registry
 	// MCP reads the definitions of MCP servers when first called.
 	MCP func() (*mcpclient.Servers, error)
+	// Seal, if set, keeps every step to what the repository holds.
+	Seal *Seal
 }
 
 // New returns a planner for a repository.

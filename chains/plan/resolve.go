@@ -58,6 +58,9 @@ func (p *Planner) ResolveStep(step *chains.Step, agent *agents.Agent, options tr
 	if resolved.Agent.NeedsPi() || resolved.Models[0].Subscription {
 		resolved.Runtime, resolved.Approvals = pi.Runtime{}, resolved.Agent.Approvals(p.settings)
 	}
+	if err := p.Seal.apply(&resolved); err != nil {
+		return resolved, err
+	}
 	if err := resolved.Runtime.Check(resolved.Agent, p.settings.Project); err != nil {
 		return resolved, err
 	}

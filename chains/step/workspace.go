@@ -147,14 +147,18 @@ func (r *Runner) newSandbox() *sandbox.Host {
 	if r.Options.SeparateCaches {
 		caches = "review-caches"
 	}
-	return sandbox.NewHost(sandbox.Config{
+	config := sandbox.Config{
 		Read: s.Sandbox.Read, Write: s.Sandbox.Write, Variables: s.Sandbox.Env, Network: s.NetworkRules(), File: s.InPi("baton.toml").String(),
 		Env:      toolchain.Env(gitops.CommandEnviron()).Without("PWD", "OLDPWD", "BASH_ENV"),
 		Hidden:   append(r.Models.KeyVariables(), web.KeyVariable, "SSH_AUTH_SOCK"),
 		Closed:   slices.Concat(r.credentialFiles(), repo.WorktreeDirs(), []string{repo.CommonDir, s.State, s.Pi}),
 		System:   func() (confine.System, error) { return plan.DetectSandbox(s) },
 		Checkout: repo.Dir, Caches: filepath.Join(r.Worktrees.Pool.Dir(), caches),
-	})
+	}
+	if seal := r.Planner.Seal; seal != nil {
+		config.Sealed, config.Closed = true, append(config.Closed, seal.Closed...)
+	}
+	return sandbox.NewHost(config)
 }
 
 func (r *Runner) credentialFiles() (files []string) {
