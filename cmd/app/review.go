@@ -48,8 +48,21 @@ func (a *App) Review(ctx context.Context, request ReviewRequest, front Frontend)
 		}
 		request.Options.PolicyTree = from.Tree
 	}
-	gate := review.NewGate(e, request.Hook, request.Options, review.Host{
-		OnReport: request.OnReport, Warn: request.Warn,
+	host := reviewHost(e, front)
+	host.OnReport, host.Warn = request.OnReport, request.Warn
+	gate := review.NewGate(e, request.Hook, request.Options, host)
+	defer gate.Close(ctx)
+	if request.DryRun {
+		if planned, err := gate.Plan(ctx, request.Ranges[0]); err != nil || planned != nil {
+			return review.Outcome{}, planned, err
+		}
+	}
+	return gate.Review(ctx, request.Push, request.Ranges), nil, nil
+}
+
+// reviewHost returns what begins and drives the runs of a gate.
+func reviewHost(e *engine.Engine, front Frontend) review.Host {
+	return review.Host{
 		Begin: func(ctx context.Context, planned *plan.Plan) (*engine.Execution, error) {
 			return begin(ctx, e, planned, front)
 		},
@@ -60,14 +73,7 @@ func (a *App) Review(ctx context.Context, request ReviewRequest, front Frontend)
 			}})
 			return result.Summary, err
 		},
-	})
-	defer gate.Close(ctx)
-	if request.DryRun {
-		if planned, err := gate.Plan(ctx, request.Ranges[0]); err != nil || planned != nil {
-			return review.Outcome{}, planned, err
-		}
 	}
-	return gate.Review(ctx, request.Push, request.Ranges), nil, nil
 }
 
 // policyEngine opens the definitions of the checkout, or those of a revision.

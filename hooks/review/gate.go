@@ -40,6 +40,8 @@ type Options struct {
 	Focus string
 	// PolicyTree is the tree that the policy is taken from. It is zero for the checkout.
 	PolicyTree gitops.Hash
+	// Rules, if set, is where the rules are read from, in place of the policy.
+	Rules policy.Source
 	// Paths are those to which the ranges were narrowed.
 	Paths []string
 	// ScanOnly are ranges that no reviewer reads. They are scanned for secrets all the same.

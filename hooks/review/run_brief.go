@@ -56,7 +56,9 @@ func (g *Gate) rules(c diff.Change) ([]policy.Rule, []error) {
 		touched[name] = true
 	}
 	var from policy.Source = policy.Tree{Repo: g.repo, Hash: g.options.PolicyTree}
-	if g.options.PolicyTree.IsZero() {
+	if g.options.Rules != nil {
+		from = g.options.Rules
+	} else if g.options.PolicyTree.IsZero() {
 		from = policy.Checkout{Root: g.engine.Settings.InProject(), Before: policy.Tree{Repo: g.repo, Hash: c.Base}, Touched: touched}
 	}
 	var files []string

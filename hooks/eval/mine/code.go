@@ -1,0 +1,153 @@
+package mine
+
+import (
+	"hash/fnv"
+	"path"
+	"slices"
+	"strings"
+	"unicode"
+
+	"gitbaton/agents/source"
+)
+
+// The suffixes of source code, by what starts a comment there.
+var (
+	hashComments = strings.Fields(".py .pyx .rb .sh .bash .zsh .pl .pm .r .jl .ex .exs .nim .cr .ps1 .tf .coffee .gd")
+	dashComments = strings.Fields(".lua .sql .hs .elm")
+	lispComments = strings.Fields(".clj .cljs .el .lisp .scm")
+	otherCode    = strings.Fields(".go .c .h .cc .cpp .cxx .hpp .hh .m .mm .cu .rs .zig .java .kt .scala .groovy .cs .fs .swift .dart " +
+		".js .jsx .mjs .cjs .ts .tsx .vue .svelte .php .ml .erl .sol .v .sv .f90")
+)
+
+// otherFolders hold tests, documents, and code that is not the project's own.
+var otherFolders = strings.Fields("test tests testing testdata __tests__ spec fixtures e2e docs example examples bench benchmarks vendor node_modules third_party dist")
+
+var notCode = source.Pattern(`(?i)(?:^|/)(?:test_[^/]*|conftest\.py|setup\.py|conf\.py|tests?\.\w+)$|[_.-](?:tests?|spec|min|pb|gen|generated)\.\w+$|(?-i:[a-z]Tests?\.\w+$)`)
+
+// codeGlobs select the files of code, so that git compares no others.
+func codeGlobs() (globs []string) {
+	for _, suffix := range slices.Concat(hashComments, dashComments, lispComments, otherCode) {
+		globs = append(globs, "*"+suffix)
+	}
+	for _, folder := range otherFolders {
+		globs = append(globs, "!"+folder+"/", "!*/"+folder+"/*")
+	}
+	return append(globs, "!*_test.go")
+}
+
+// isTest reports whether a file that codeGlobs select is a test or generated after all.
+func isTest(name string) bool { return notCode().MatchString(name) }
+
+// A print stands for a line of code whatever its layout. It is 0 for a line
+// that does nothing: a blank, a comment, an import or a bracket.
+type print uint32
+
+// language tells the code of a file from its comments.
+type language struct{ comments []string }
+
+func languageOf(name string) language {
+	switch suffix := path.Ext(name); {
+	case slices.Contains(hashComments, suffix):
+		return language{[]string{"#"}}
+	case slices.Contains(dashComments, suffix):
+		return language{[]string{"--"}}
+	case slices.Contains(lispComments, suffix):
+		return language{[]string{";"}}
+	}
+	return language{[]string{"//", "/*", "* ", "*/"}}
+}
+
+var importStarts = []string{"import ", "from ", "#include", "use ", "using ", "package "}
+
+// code returns a line without its comment, or "" if nothing else is left.
+func (l language) code(line string) string {
+	line = strings.TrimSpace(line)
+	starts := func(start string) bool { return strings.HasPrefix(line, start) }
+	if slices.ContainsFunc(l.comments, starts) || slices.ContainsFunc(importStarts, starts) {
+		return ""
+	}
+	before, _, found := strings.Cut(line, " "+l.comments[0]+" ")
+	if found && strings.Count(before, `"`)%2 == 0 && strings.Count(before, "'")%2 == 0 {
+		return before
+	}
+	return line
+}
+
+// essence returns code without what formatters add, move and swap.
+func essence(code string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsSpace(r) || strings.ContainsRune(`,;'"\`, r) {
+			return -1
+		}
+		return r
+	}, code)
+}
+
+func (l language) print(line string) print {
+	text := essence(l.code(line))
+	if strings.Trim(text, "(){}[]*") == "" {
+		return 0
+	}
+	sum := fnv.New32a()
+	_, _ = sum.Write([]byte(text)) // a hash takes all
+	return print(max(sum.Sum32(), 1))
+}
+
+func (l language) prints(lines []string) []print {
+	prints := make([]print, len(lines))
+	for i, line := range lines {
+		prints[i] = l.print(line)
+	}
+	return prints
+}
+
+// sameCode reports whether lines differ only in layout and comments.
+func (l language) sameCode(before, after []string) bool {
+	joined := func(lines []string) string {
+		var text strings.Builder
+		for _, line := range lines {
+			text.WriteString(essence(l.code(line)))
+		}
+		return text.String()
+	}
+	old, now := joined(before), joined(after)
+	if len(before) == len(after) {
+		return old == now
+	}
+	// Lines that are wrapped anew gain and lose brackets.
+	return noBrackets.Replace(old) == noBrackets.Replace(now)
+}
+
+var noBrackets = strings.NewReplacer("(", "", ")", "")
+
+var word = source.Pattern(`\w+|[<>=!&|+*/%-]+`)
+
+// words returns the names, numbers and operators of lines, each with its count.
+func (l language) words(lines []string) map[string]int {
+	counts := map[string]int{}
+	for _, line := range lines {
+		for _, found := range word().FindAllString(l.code(line), -1) {
+			counts[found]++
+		}
+	}
+	return counts
+}
+
+// inDocstring returns for each line of a Python file, from 1, whether it is part of a docstring.
+func inDocstring(text string) map[int]bool {
+	inside, number, open, prose := map[int]bool{}, 0, false, false
+	for line := range strings.Lines(text) {
+		number++
+		if !open {
+			start := strings.TrimLeft(strings.TrimSpace(line), "ru")
+			prose = strings.HasPrefix(start, `"""`) || strings.HasPrefix(start, "'''")
+		}
+		if prose {
+			inside[number] = true
+		}
+		if (strings.Count(line, `"""`)+strings.Count(line, "'''"))%2 == 1 {
+			open = !open
+		}
+	}
+	return inside
+}

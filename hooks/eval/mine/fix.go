@@ -1,0 +1,210 @@
+package mine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+
+	"gitbaton/gitops"
+)
+
+// The most that a fix may change. A larger one does other things too, and its
+// lines no longer say where the bug was.
+const (
+	mostFixLines = 30
+	mostFixHunks = 5
+)
+
+// bug is a commit with the fix that it needed.
+type bug struct {
+	commit, fix *commit
+	lines       []Lines
+}
+
+// findBugs returns the bugs whose origin is plain, at most one for each commit
+// and each fix. suspect holds every commit that cannot be called clean.
+func (h *history) findBugs(ctx context.Context) (bugs []bug, suspect map[*commit]bool, err error) {
+	suspect = map[*commit]bool{}
+	taken := map[*commit]bool{}
+	for _, fix := range h.commits {
+		if ctx.Err() != nil {
+			return nil, nil, context.Cause(ctx)
+		}
+		if !mayFix(fix.Commit) {
+			continue
+		}
+		found, blamed, err := h.trace(fix)
+		if err != nil {
+			return nil, nil, fmt.Errorf("trace the fix %s: %w", fix.Hash, err)
+		}
+		for _, c := range blamed {
+			suspect[c] = true
+		}
+		if found.commit == nil || !found.commit.reviewable() || len(found.lines) == 0 {
+			continue
+		}
+		suspect[fix] = true // its message would give the bug away to whoever sees both
+		if !taken[found.commit] {
+			bugs, taken[found.commit] = append(bugs, found), true
+		}
+	}
+	return bugs, suspect, nil
+}
+
+// trace returns the bug that a commit mends, if that is plain, and all the commits that it might mend.
+func (h *history) trace(fix *commit) (found bug, blamed []*commit, err error) {
+	accused, err := h.accused(fix)
+	if err != nil {
+		return found, nil, err
+	}
+	var mended []origin
+	if fix.size <= mostLines {
+		if mended, err = h.mended(fix); err != nil {
+			return found, nil, err
+		}
+	}
+	blamed = slices.Clone(accused)
+	for _, o := range mended {
+		if o.edit != nil {
+			blamed = append(blamed, o.edit.commit)
+		}
+	}
+	found.fix = fix
+	switch {
+	case len(accused) > 1:
+	case len(accused) == 1 && isRevert(fix.Commit):
+		if !isChore(fix.Commit) {
+			found.commit, found.lines = accused[0], accused[0].changedLines()
+		}
+	case len(accused) == 1:
+		found.commit, found.lines = accused[0], linesOf(accused[0], mended)
+	case fixesBug(fix.Commit) && fix.small():
+		if c := mainAuthor(mended); c != nil && !isChore(c.Commit) {
+			found.commit, found.lines = c, linesOf(c, mended)
+		}
+	}
+	return found, blamed, nil
+}
+
+// accused returns the commits that a message names as reverted or fixed.
+func (h *history) accused(fix *commit) (commits []*commit, err error) {
+	for _, name := range named(fix.Commit) {
+		hash, err := h.repo.Resolve(name)
+		if err != nil && !errors.Is(err, gitops.ErrNotFound) {
+			return nil, err
+		}
+		if c := h.byHash[hash]; c != nil {
+			commits = append(commits, c)
+		}
+	}
+	return commits, nil
+}
+
+func (c *commit) small() bool {
+	hunks := 0
+	for _, e := range c.edits {
+		for _, k := range e.hunks {
+			hunks += min(k.size(), 1)
+		}
+	}
+	return c.size <= mostFixLines && hunks <= mostFixHunks
+}
+
+// mended returns the origins of the lines of code that a fix changes. If it
+// only adds, they are those of the lines on both sides of what was missing.
+func (h *history) mended(fix *commit) ([]origin, error) {
+	var changed, beside []place
+	for _, e := range fix.edits {
+		if e.old.IsZero() {
+			continue
+		}
+		prose, err := h.docstrings(e)
+		if err != nil {
+			return nil, err
+		}
+		for _, k := range e.hunks {
+			if k.size() == 0 || prose[k.old] && (len(k.removed) > 0 || prose[k.old-1]) && prose[k.old+len(k.removed)-1] {
+				continue
+			}
+			for i, line := range k.removed {
+				if line != 0 && !prose[k.old+i] && !slices.Contains(k.added, line) {
+					changed = append(changed, place{e.old, k.old + i})
+				}
+			}
+			beside = append(beside, place{e.old, max(k.old-1, 1)}, place{e.old, k.old})
+		}
+	}
+	if len(changed) == 0 {
+		changed = beside
+	}
+	origins := make([]origin, len(changed))
+	for i, at := range changed {
+		var err error
+		if origins[i], err = h.blame(at); err != nil {
+			return nil, err
+		}
+	}
+	return origins, nil
+}
+
+// docstrings returns the lines of a file, before an edit, that are Python's docstrings.
+func (h *history) docstrings(e *edit) (map[int]bool, error) {
+	if path.Ext(e.path) != ".py" {
+		return nil, nil
+	}
+	text, err := h.repo.ReadBlob(e.old)
+	return inDocstring(string(text)), err
+}
+
+// mainAuthor returns the commit that wrote more than two thirds of the lines, if one did.
+func mainAuthor(origins []origin) *commit {
+	lines := map[*commit]int{}
+	for _, o := range origins {
+		if o.edit == nil {
+			continue
+		}
+		c := o.edit.commit
+		if lines[c]++; 3*lines[c] > 2*len(origins) {
+			return c
+		}
+	}
+	return nil
+}
+
+// linesOf returns those of the origins that lie in a commit.
+func linesOf(c *commit, origins []origin) (lines []Lines) {
+	for _, o := range origins {
+		if o.edit != nil && o.edit.commit == c {
+			lines = append(lines, Lines{o.edit.path, o.line, o.line})
+		}
+	}
+	return joinLines(lines)
+}
+
+// changedLines returns all the code that a commit adds, and the places where it removes some.
+func (c *commit) changedLines() (lines []Lines) {
+	for _, e := range c.edits {
+		for _, k := range e.hunks {
+			if k.size() > 0 && !e.new.IsZero() {
+				lines = append(lines, Lines{e.path, k.new, k.new + max(len(k.added)-1, 0)})
+			}
+		}
+	}
+	return joinLines(lines)
+}
+
+// joinLines sorts stretches, and joins those that touch.
+func joinLines(lines []Lines) (joined []Lines) {
+	slices.SortFunc(lines, func(a, b Lines) int { return cmp.Or(cmp.Compare(a.Path, b.Path), a.First-b.First) })
+	for _, next := range lines {
+		if n := len(joined) - 1; n >= 0 && joined[n].Path == next.Path && next.First <= joined[n].Last+1 {
+			joined[n].Last = max(joined[n].Last, next.Last)
+		} else {
+			joined = append(joined, next)
+		}
+	}
+	return joined
+}
