@@ -72,6 +72,14 @@ func (c *Conversation) WatchReply() *tools.LastLine {
 	return tools.WatchLastLine(c.Job.Registry.Mask, func(line string) { c.Job.Emit(Event{Kind: Streaming, Text: line}) })
 }
 
+// FinishTurn answers the calls that the last reply has left open, and ends its turn.
+func (c *Conversation) FinishTurn(ctx context.Context) (done bool, err error) {
+	if err := c.Calls.answerPending(ctx); err != nil {
+		return false, err
+	}
+	return c.EndTurn(ctx)
+}
+
 // EndTurn does all that comes after one turn's tools and before the next
 // request. What the model should hear joins the transcript.
 func (c *Conversation) EndTurn(ctx context.Context) (done bool, err error) {

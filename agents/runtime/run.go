@@ -71,10 +71,7 @@ func loop(ctx context.Context, c *Conversation) error {
 		}
 	}
 	for {
-		if err := c.Calls.answerPending(ctx); err != nil {
-			return err
-		}
-		if done, err := c.EndTurn(ctx); done || err != nil {
+		if done, err := c.FinishTurn(ctx); done || err != nil {
 			return err
 		}
 		if done, err := advance(ctx, c); done || err != nil {

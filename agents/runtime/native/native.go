@@ -25,24 +25,34 @@ func (Runtime) HostsExtensions() bool { return false }
 
 // Advance adds one reply to the conversation.
 func (Runtime) Advance(ctx context.Context, c *runtime.Conversation, choice models.Choice) (done bool, err error) {
-	t := turn{conversation: c, choice: choice}
+	return false, AddReply(ctx, c, choice, c.Job.Registry)
+}
+
+// A Client gets a model's reply to a request.
+type Client interface {
+	Complete(context.Context, models.Choice, models.Request) (models.Message, error)
+}
+
+// AddReply has a client add one reply to the conversation, and makes room for it in the context.
+func AddReply(ctx context.Context, c *runtime.Conversation, choice models.Choice, client Client) error {
+	t := turn{conversation: c, choice: choice, client: client}
 	if err := t.makeRoom(ctx); err != nil {
-		return false, err
+		return err
 	}
 	for {
 		reply, err := t.request(ctx, c.Transcript.Context())
 		if err == nil {
 			c.Meter.Calibrate(reply.Usage.InputTotal())
-			return false, errors.Join(t.chargeErr, c.AddReply(reply))
+			return errors.Join(t.chargeErr, c.AddReply(reply))
 		}
 		if err := errors.Join(t.chargeErr, c.Meter.AddUsage(choice.Model, reply.Usage)); err != nil {
-			return false, err
+			return err
 		}
 		if !errors.Is(err, models.ErrOverflow) {
-			return false, err
+			return err
 		}
 		if err := t.shrink(ctx, err); err != nil {
-			return false, err
+			return err
 		}
 	}
 }
@@ -51,6 +61,7 @@ func (Runtime) Advance(ctx context.Context, c *runtime.Conversation, choice mode
 type turn struct {
 	conversation *runtime.Conversation
 	choice       models.Choice
+	client       Client
 	// summarised is set once a summary has been asked for, which a turn does at most once.
 	summarised bool
 	// chargeErr is a failure to record what a request cost.
@@ -73,5 +84,5 @@ func (t *turn) request(ctx context.Context, messages []models.Message) (models.M
 		job.Notify("%v; retrying in %s", why, wait.Round(100*time.Millisecond))
 	}
 	job.Emit(runtime.Event{Kind: runtime.Requesting, Model: t.choice.String()})
-	return job.Registry.Complete(ctx, t.choice, req)
+	return t.client.Complete(ctx, t.choice, req)
 }
