@@ -8,19 +8,21 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"gitbaton/agents"
 	"gitbaton/agents/models"
 	"gitbaton/agents/models/modeltest"
 	"gitbaton/agents/runtime"
 	"gitbaton/agents/runtime/native"
+	"gitbaton/agents/runtime/program"
 	"gitbaton/agents/spend"
 	"gitbaton/agents/tools"
 )
 
 type reply = modeltest.Reply
 
-// runtimes are those that the shared tests run on. The peers tag adds Pi.
+// runtimes are those that the shared tests run on. The peers tag adds Pi, Claude Code and Codex.
 var runtimes = []runtime.Runtime{native.Runtime{}}
 
 type fixture struct {
@@ -28,6 +30,8 @@ type fixture struct {
 	t      *testing.T
 	server *modeltest.Server
 	home   string
+	// program is the provider's name of the program that the job runs in, if it does.
+	program string
 
 	mu     sync.Mutex
 	ran    []string
@@ -57,7 +61,7 @@ func newFixture(t *testing.T, rt runtime.Runtime) *fixture {
 	t.Cleanup(f.server.Close)
 	piDir := filepath.Join(f.home, ".pi", "agent")
 	must(t, f.server.WriteHome(piDir))
-	registry, err := models.Open(models.Config{Dir: piDir, DefaultProvider: "scripted", DefaultModel: "default"})
+	registry, err := models.Open(models.Config{Dir: piDir, DefaultProvider: "scripted", DefaultModel: "default", Programs: models.FindPrograms()})
 	must(t, err)
 	f.Job = runtime.Job{
 		Agent: &agents.Agent{Name: "tester"}, System: "You are the tester.", Prompt: "Do the task.",
@@ -66,7 +70,34 @@ func newFixture(t *testing.T, rt runtime.Runtime) *fixture {
 		OnEvent:    func(e runtime.Event) { f.events = append(f.events, e) },
 	}
 	f.use("scripted/default")
+	if outside, ok := rt.(program.Runtime); ok {
+		f.logIn(outside)
+	}
 	return f
+}
+
+// logIn has the job run in a program, on a made-up subscription.
+func (f *fixture) logIn(rt program.Runtime) {
+	env, err := f.server.WriteLogins(f.home, time.Now().AddDate(1, 0, 0))
+	must(f.t, err)
+	for _, pair := range env {
+		name, value, _ := strings.Cut(pair, "=")
+		f.t.Setenv(name, value)
+	}
+	rt.Program, _ = f.Registry.Program(rt.Name())
+	f.Runtime, f.program = rt, rt.Program.Provider
+	f.use(f.program + "/")
+}
+
+// protocols returns a model for each protocol that the runtime speaks, and "" for the others.
+func (f *fixture) protocols() []string {
+	switch f.Runtime.Name() {
+	case models.ClaudeCode:
+		return []string{1: "claude-code/sonnet"}
+	case models.Codex:
+		return []string{2: "codex/default"}
+	}
+	return protocols
 }
 
 func (f *fixture) use(names ...string) {
@@ -132,6 +163,27 @@ func (f *fixture) answers(want string, requests int) runtime.Result {
 	return result
 }
 
+// answersInTheEnd is answers for replies that a program follows up by itself: it may get a request out before it is stopped.
+func (f *fixture) answersInTheEnd(want string, requests int) {
+	f.t.Helper()
+	result, err := f.run()
+	must(f.t, err)
+	if result.Answer != want {
+		f.t.Errorf("answer = %q, want %q", result.Answer, want)
+	}
+	if f.program == "" {
+		f.requested(requests)
+	}
+}
+
+// refusal returns a status that is not retried. On a 401, a program would renew its login.
+func (f *fixture) refusal() int {
+	if f.program != "" {
+		return 400
+	}
+	return 401
+}
+
 func (f *fixture) fails(want string) {
 	f.t.Helper()
 	_, _ = f.failure(want)
@@ -156,7 +208,7 @@ func (f *fixture) requested(want int) {
 // heard expects each text exactly once in the nth request, counted from 0.
 func (f *fixture) heard(n int, texts ...string) {
 	f.t.Helper()
-	var all string
+	all := f.server.Requests()[n].System // where Claude Code puts what is said in mid-turn
 	for _, m := range f.server.Requests()[n].Messages {
 		all += m.Text + "\n"
 	}

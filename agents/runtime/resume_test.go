@@ -154,8 +154,8 @@ func TestResumeFromEveryPrefix(t *testing.T) {
 func TestRepeatsAreCountedAcrossAPause(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, f *fixture) {
 		f.offer("read", nil)
-		f.server.Handle(func(modeltest.Request) reply { return reply{Calls: calls("read").Calls, Input: 1e6} })
-		f.limit(6)
+		f.server.Handle(func(modeltest.Request) reply { return reply{Calls: calls("read").Calls, Input: 100_000, Output: 1} })
+		f.limit(5.5 * spend.Estimate(f.Models[0].Model, 100_000, 0).Total())
 		f.fails("cost cap")
 		f.requested(6)
 		f.heard(4, "your last 3 turns")

@@ -1,6 +1,7 @@
 package runtime_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -28,7 +29,7 @@ func TestToolsThenAnswer(t *testing.T) {
 		f.toolsRan("read write")
 		f.heard(1, "Do the task.", "read ran", "disk full")
 		first := f.server.Requests()[0]
-		if !strings.HasPrefix(first.System, f.System) || !slices.Equal(first.Tools, []string{"read", "write"}) {
+		if !strings.Contains(first.System, f.System) || !slices.Equal(first.Tools, []string{"read", "write"}) {
 			t.Errorf("system %q, tools %v", first.System, first.Tools)
 		}
 		var kinds []runtime.EventKind
@@ -44,7 +45,8 @@ func TestToolsThenAnswer(t *testing.T) {
 		}) {
 			t.Errorf("events: %+v", f.events)
 		}
-		if result.Model != "scripted/default" || told.Cost == 0 || told != result.Usage || told != session.Spent(f.Transcript) {
+		if result.Model != f.Models[0].Provider+"/"+first.Model || told.Plan != (f.program != "") || told.Plan != (told.Cost == 0) ||
+			told != result.Usage || told != session.Spent(f.Transcript) {
 			t.Errorf("result %+v, events %+v, transcript %+v", result, told, session.Spent(f.Transcript))
 		}
 		if messages, err := session.Read(f.Transcript); len(messages) != 5 {
@@ -80,9 +82,9 @@ func TestCallsThatMustNotRun(t *testing.T) {
 		f.Agent.Tools = []string{"write", "bash"} // listed, but not offered
 		f.offer("write", nil)
 		f.script(calls("bash"), cut, reply{Text: "Done."})
-		f.answers("Done.", 3)
+		f.answersInTheEnd("Done.", 3)
 		f.toolsRan("")
-		f.heard(2, "bash", "token limit")
+		f.heard(len(f.server.Requests())-1, "bash", "token limit")
 	})
 }
 
@@ -120,18 +122,19 @@ func TestNoAnswerIsNeverAPass(t *testing.T) {
 
 func TestFallback(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, f *fixture) {
-		f.use("scripted/fast", "scripted/backup")
+		provider := cmp.Or(f.program, "scripted")
+		f.use(provider+"/fast", provider+"/backup")
 		f.offer("write", nil)
 		f.server.Handle(func(r modeltest.Request) reply {
 			switch {
 			case r.Turn == 0:
 				return calls("write")
 			case r.Model == "fast":
-				return reply{Status: 401}
+				return reply{Status: f.refusal()}
 			}
 			return reply{Text: "Done."}
 		})
-		if result := f.answers("Done.", 3); result.Model != "scripted/backup" {
+		if result := f.answers("Done.", 3); result.Model != provider+"/backup" {
 			t.Errorf("model = %s", result.Model)
 		}
 		f.toolsRan("write")
@@ -141,7 +144,7 @@ func TestFallback(t *testing.T) {
 
 func TestEveryModelFails(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, f *fixture) {
-		f.script(reply{Status: 401, Error: "bad key " + modeltest.Key})
+		f.script(reply{Status: f.refusal(), Error: "bad key " + modeltest.Key})
 		if _, err := f.failure("bad key"); !errors.Is(err, models.ErrUnavailable) || strings.Contains(err.Error(), modeltest.Key) {
 			t.Error(err)
 		}
@@ -157,7 +160,7 @@ func TestCutStreamIsRetried(t *testing.T) {
 
 func TestUnknownCost(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, f *fixture) {
-		f.use("scripted/unpriced")
+		f.use(cmp.Or(f.program, "scripted") + "/unpriced")
 		f.script(reply{Text: "Done."})
 		if !f.answers("Done.", 1).Usage.Unpriced || !session.Spent(f.Transcript).Unpriced {
 			t.Error("the cost counts as known")

@@ -36,7 +36,7 @@ func longJob(f *fixture, reads, size, limit int, notes reply) {
 	}
 	f.server.Handle(func(r modeltest.Request) reply {
 		switch {
-		case !strings.HasPrefix(r.System, f.System): // Pi's request for a summary
+		case !strings.Contains(r.System, f.System): // Pi's request for a summary
 			return notes
 		case len(r.Body) > limit:
 			return reply{Status: 400, Error: "This model's maximum context length is 8000 tokens"}
@@ -76,6 +76,7 @@ func TestAnOverflowIsSummarised(t *testing.T) {
 		}
 
 		// A resumed job starts from the summary, on either runtime.
+		f.use("scripted/default")
 		f.Runtime, f.Check = native.Runtime{}, func(context.Context, models.Message) (string, error) {
 			f.Check = nil
 			return "", errors.New("not yet")
@@ -120,7 +121,10 @@ func TestASummaryCountsAgainstTheCap(t *testing.T) {
 
 func TestAReplyIsShownAsItComes(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, f *fixture) {
-		for _, model := range protocols {
+		for _, model := range f.protocols() {
+			if model == "" {
+				continue
+			}
 			f.use(model)
 			f.script(reply{Reasoning: "First.\n", Text: "Then " + modeltest.Key + " \x1b[2Jand mo", Stall: true})
 			ctx, cancel := context.WithCancelCause(t.Context())

@@ -44,18 +44,23 @@ func TestImagesReachEveryProtocol(t *testing.T) {
 		both := call("read", `{"path":"a.png"}`)
 		both.Calls = append(both.Calls, modeltest.Call{Name: "read", Args: `{"path":"gone"}`})
 		f.script(both, reply{Text: "Done."})
-		for i, want := range [][2]string{
+		wants := [][2]string{
 			{`messages.5.content.#(type=="image_url").image_url.url`, url},
-			{`messages.2.content.0.content.#(type=="image").source.[type,media_type,data]`, `["base64","image/png","` + data + `"]`},
+			{`messages.@reverse.#(role=="user").content.0.content.#(type=="image").source.[type,media_type,data]`, `["base64","image/png","` + data + `"]`},
 			{`input.#(type=="function_call_output").output.#(type=="input_image").image_url`, url},
 			{`contents.2.parts.0.functionResponse.parts.0.inlineData.[mimeType,data]`, `["image/png","` + data + `"]`},
-		} {
-			f.use(protocols[i])
+		}
+		for i, model := range f.protocols() {
+			if model == "" {
+				continue
+			}
+			f.use(model)
 			must(t, os.RemoveAll(f.Transcript))
-			f.answers("Done.", 2*i+2)
-			f.heard(2*i+1, "PNG image, 30×20")
-			if body := f.server.Requests()[2*i+1].Body; gjson.GetBytes(body, want[0]).String() != want[1] {
-				t.Errorf("%s was sent %s", protocols[i], body)
+			second := len(f.server.Requests()) + 1
+			f.answers("Done.", second+1)
+			f.heard(second, "PNG image, 30×20")
+			if body := f.server.Requests()[second].Body; gjson.GetBytes(body, wants[i][0]).String() != wants[i][1] {
+				t.Errorf("%s was sent %s", model, body)
 			}
 			if !strings.Contains(readFile(t, f.Transcript), data) {
 				t.Error("the transcript lacks the image")
@@ -116,8 +121,8 @@ func TestWhatWasReadIsKnownAfterAResume(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, f *fixture) {
 		f.offerFileTools()
 		a, b := writeFile(t, filepath.Join(f.Dir, "a"), "old a\n"), writeFile(t, filepath.Join(f.Dir, "b"), "old b\n")
-		f.script(call("read", `{"path":"a"}`), reply{Status: 401})
-		f.fails("401")
+		f.script(call("read", `{"path":"a"}`), reply{Status: f.refusal(), Error: "refused"})
+		f.fails("refused")
 		f.offerFileTools()
 		// The model has not seen the result of a read in the same reply.
 		f.script(reply{}, reply{Calls: []modeltest.Call{

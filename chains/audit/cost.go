@@ -17,22 +17,29 @@ type Usage struct {
 	InputTokens  int      `json:"inputTokens"`
 	OutputTokens int      `json:"outputTokens"`
 	Cost         *float64 `json:"cost"`
+	// Plan means that there is no cost because a subscription paid, and nothing else did.
+	Plan bool `json:"plan,omitempty"`
 }
 
 // UsageOf puts usage in the form that is printed.
 func UsageOf(usage models.Usage) Usage {
-	printed := Usage{InputTokens: usage.InputTotal(), OutputTokens: usage.Output}
+	printed := Usage{InputTokens: usage.InputTotal(), OutputTokens: usage.Output, Plan: usage.Plan && usage.Cost == 0}
 	if !usage.Unpriced {
 		printed.Cost = &usage.Cost
 	}
 	return printed
 }
 
+// planBits takes the place of a cost for Plan. It is the bits of no number.
+const planBits = math.MaxUint64
+
 // GobEncode keeps a cost of zero apart from an unknown one, which gob would not.
 func (u Usage) GobEncode() ([]byte, error) {
 	data := binary.AppendVarint(binary.AppendVarint(nil, int64(u.InputTokens)), int64(u.OutputTokens))
 	if u.Cost != nil {
 		data = binary.AppendUvarint(data, math.Float64bits(*u.Cost))
+	} else if u.Plan {
+		data = binary.AppendUvarint(data, planBits)
 	}
 	return data, nil
 }
@@ -43,7 +50,9 @@ func (u *Usage) GobDecode(data []byte) error {
 	input, _ := binary.ReadVarint(r)
 	output, err := binary.ReadVarint(r)
 	*u = Usage{InputTokens: int(input), OutputTokens: int(output)}
-	if bits, err := binary.ReadUvarint(r); err == nil {
+	if bits, err := binary.ReadUvarint(r); err == nil && bits == planBits {
+		u.Plan = true
+	} else if err == nil {
 		u.Cost = new(math.Float64frombits(bits))
 	}
 	return err
@@ -58,6 +67,8 @@ type Spending struct {
 	Usage
 	KnownCost    float64 `json:"knownCost"`
 	UnknownSteps int     `json:"unknownSteps"`
+	// PlanSteps are those that a subscription paid for. They add no dollars.
+	PlanSteps int `json:"planSteps,omitempty"`
 
 	lastRun trail.ID
 }
@@ -115,9 +126,12 @@ func (t totals) add(key string, run trail.ID, usage Usage) {
 	}
 	s.Key, s.lastRun, s.Steps = key, run, s.Steps+1
 	s.InputTokens, s.OutputTokens = s.InputTokens+usage.InputTokens, s.OutputTokens+usage.OutputTokens
-	if usage.Cost == nil {
+	switch {
+	case usage.Plan:
+		s.PlanSteps++
+	case usage.Cost == nil:
 		s.UnknownSteps++
-	} else {
+	default:
 		s.KnownCost += *usage.Cost
 	}
 	t[key] = s
@@ -135,7 +149,8 @@ func (t totals) sorted(order func(a, b Spending) int) []Spending {
 // rounded cuts the sum to the precision of a trailer, and fills in the cost.
 func (s Spending) rounded() Spending {
 	s.KnownCost = math.Round(s.KnownCost*1e6) / 1e6
-	if s.UnknownSteps == 0 {
+	s.Plan = s.PlanSteps > 0 && s.PlanSteps == s.Steps
+	if s.UnknownSteps == 0 && !s.Plan {
 		s.Cost = new(s.KnownCost)
 	}
 	return s

@@ -48,7 +48,7 @@ func Open(repo *gitops.Repo, s *settings.Settings) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	registry, err := models.Open(models.Config{Dir: s.Pi, DefaultProvider: s.DefaultProvider, DefaultModel: s.DefaultModel})
+	registry, err := models.Open(models.Config{Dir: s.Pi, DefaultProvider: s.DefaultProvider, DefaultModel: s.DefaultModel, Programs: models.FindPrograms()})
 	if err != nil {
 		return nil, err
 	}

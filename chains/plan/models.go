@@ -20,7 +20,7 @@ import (
 func (p *Planner) chooseModels(resolved *ResolvedStep, step *chains.Step, options trail.Options) error {
 	first := resolved.Agent.Model
 	if first == "" || first == "inherit" {
-		first = options.DefaultModel
+		first = p.inheritedModel(resolved.Agent, options.DefaultModel)
 	}
 	names := append([]string{first}, resolved.Agent.FallbackModels...)
 	// A thinking level set for the run or the step beats one in the name of the agent's model.
@@ -38,7 +38,7 @@ func (p *Planner) chooseModels(resolved *ResolvedStep, step *chains.Step, option
 	named := options.Model != "" || step.Model != "" && step.Model != "inherit"
 	var refusals []error
 	for i, name := range names {
-		choice, err := p.models.Resolve(name, thinking)
+		choice, err := p.resolveModel(resolved.Agent, name, thinking)
 		if err == nil && overrideLevel {
 			choice, err = p.models.Resolve(choice.String(), thinking)
 		}

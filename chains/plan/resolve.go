@@ -61,6 +61,7 @@ func (p *Planner) ResolveStep(step *chains.Step, agent *agents.Agent, options tr
 	if err := p.Seal.apply(&resolved); err != nil {
 		return resolved, err
 	}
+	resolved.Runtime = p.withPrograms(resolved.Runtime, resolved.Models)
 	if err := resolved.Runtime.Check(resolved.Agent, p.settings.Project); err != nil {
 		return resolved, err
 	}

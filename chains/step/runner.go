@@ -158,6 +158,9 @@ func Outcome(ctx context.Context, err error) (trail.Status, string) {
 	if reached, ok := errors.AsType[*spend.CapError](err); ok {
 		return trail.Paused, reached.Error()
 	}
+	if reached, ok := errors.AsType[*models.PlanLimitError](err); ok {
+		return trail.Paused, reached.Error()
+	}
 	if errors.Is(err, context.Canceled) {
 		return status, "interrupted"
 	}

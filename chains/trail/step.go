@@ -133,6 +133,9 @@ func (s Step) Auxiliary() bool {
 	return s.ID.Position().Has(chains.Child) || s.ID.Position().Has(chains.Merging)
 }
 
+// planCost stands for the cost of tokens that a subscription paid for.
+const planCost = "plan"
+
 func (s Step) trailers(run ID) gitops.Trailers {
 	var ts gitops.Trailers
 	ts.Add(RunTrailer, string(run))
@@ -142,7 +145,9 @@ func (s Step) trailers(run ID) gitops.Trailers {
 	ts.Add(statusTrailer, string(s.Status))
 	if s.Agent != "" && s.Status != Skipped {
 		cost := fmt.Sprintf("%.6f", s.Usage.Cost)
-		if s.Usage.Unpriced {
+		if s.Usage.Plan {
+			cost = planCost
+		} else if s.Usage.Unpriced {
 			cost = unknownCost
 		}
 		ts.Add(tokensTrailer, fmt.Sprintf(tokensFormat, s.Usage.InputTotal(), s.Usage.Output, s.Usage.CacheRead))
@@ -187,7 +192,7 @@ func StepOf(commit gitops.Commit) Step {
 	if cost, err := strconv.ParseFloat(ts.Get(costTrailer), 64); err == nil && cost >= 0 && cost < highestCost {
 		s.Usage.Cost = cost
 	} else {
-		s.Usage.Unpriced = ts.Get(costTrailer) != ""
+		s.Usage.Unpriced, s.Usage.Plan = ts.Get(costTrailer) != "", ts.Get(costTrailer) == planCost
 	}
 	s.Duration, _ = time.ParseDuration(ts.Get(durationTrailer))
 	return s

@@ -22,6 +22,11 @@ func (x *exam) keys(registry *models.Registry) {
 			x.ok(area, "%s: %s", account.Provider, account.Source)
 		}
 	}
+	for _, program := range registry.Programs() {
+		if program.Path != "" {
+			x.ok(area, "%s: the login of %s, at %s (not run)", program.Provider, program.Title, program.Path)
+		}
+	}
 	auth := x.settings.InPi("auth.json").Abs
 	if info, err := os.Stat(auth); err == nil && info.Mode().Perm()&0o044 != 0 {
 		x.add(area, Warning, "other users can read "+auth, "chmod 600 "+auth)
@@ -36,6 +41,9 @@ func (x *exam) models(registry *models.Registry, resolved []app.ResolvedAgent) {
 	case err != nil:
 		refusal = err.Error()
 		x.add(area, Problem, refusal, "")
+	case choice.Program != "":
+		program, _ := registry.Program(choice.Program)
+		x.ok(area, "the default is %s, through %s on its own login", choice, program.Title)
 	case choice.Price == nil:
 		x.add(area, Warning, fmt.Sprintf("the default is %s, whose price is unknown, so no cost cap can hold", choice),
 			`give it a "cost" in `+x.settings.InPi("models.json").Abs)

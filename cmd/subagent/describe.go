@@ -112,6 +112,8 @@ func (c *call) describeRun(ctx context.Context, state app.RunState) (string, err
 	cost := "cost unknown"
 	if summary.Usage.Cost != nil {
 		cost = fmt.Sprintf("$%.4f", *summary.Usage.Cost)
+	} else if summary.Usage.Plan {
+		cost = fmt.Sprintf("%d tokens on the user's plan", summary.Usage.InputTokens+summary.Usage.OutputTokens)
 	}
 	fmt.Fprintf(&text, "Run %s: %s, %s\n%s%s", run.ID, summary.Status, cost, stepLines(summary), judgementLines(summary))
 	if approval := pending.Approval; approval != nil {

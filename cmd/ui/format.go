@@ -40,6 +40,8 @@ func (s *Stream) inColourOf(status trail.Status, text string) Styled {
 // Cost returns dollars, with enough digits that a small cost is not zero.
 func Cost(usage audit.Usage) string {
 	switch cost := usage.Cost; {
+	case usage.Plan:
+		return "on your plan"
 	case cost == nil:
 		return "cost unknown"
 	case *cost > 0 && *cost < 0.0001:

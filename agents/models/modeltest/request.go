@@ -65,7 +65,10 @@ func parseRequest(api string, r *http.Request, body []byte) (Request, error) {
 	for _, message := range list(wire, "messages", "input", "contents") {
 		if m := message.Map(); m["role"].Str == "system" || m["role"].Str == "developer" {
 			system = append(system, list(m, "content")...)
-		} else {
+			for _, name := range m["tools"].Get("#.tools.#.name|@flatten").Array() { // where Codex puts them
+				req.Tools = append(req.Tools, name.Str)
+			}
+		} else if m["type"].Str != "configuration_update" {
 			req.add(m)
 		}
 	}

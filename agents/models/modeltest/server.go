@@ -43,6 +43,8 @@ type Reply struct {
 	// and RetryAfter is its Retry-After header.
 	Status            int
 	Error, RetryAfter string
+	// PlanResets, if set, is the end of a subscription's usage limit, which refuses the request.
+	PlanResets time.Time
 	// Cut ends the stream before its finish frame; Stall goes silent there.
 	Cut, Stall bool
 	// KeepAlive fills a Stall with comments, pings and blank deltas.
@@ -154,6 +156,9 @@ func (s *Server) recovered(req Request, reply Reply) bool {
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	if serveProgram(w, r) {
+		return
+	}
 	api, render := protocolAt(r.URL.Path)
 	if render == nil {
 		fail(w, http.StatusNotFound, "no such endpoint: "+r.URL.Path)
@@ -178,6 +183,10 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	select {
 	case <-time.After(reply.Delay):
 	case <-r.Context().Done():
+		return
+	}
+	if !reply.PlanResets.IsZero() {
+		refuseForPlan(w, reply.PlanResets)
 		return
 	}
 	if reply.Status != 0 {

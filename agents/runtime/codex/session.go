@@ -76,11 +76,11 @@ func (s *session) open(ctx context.Context, known catalogue, linked bool) error 
 }
 
 func (s *session) checkLogin(ctx context.Context, linked bool) error {
-	login, err := s.call(ctx, "account/read", object{})
+	login, err := s.call(ctx, "getAuthStatus", object{"includeToken": false})
 	if err != nil {
 		return err
 	}
-	kind, needed := login.Get("account.type").Str, login.Get("requiresOpenaiAuth").Bool()
+	kind, needed := login.Get("authMethod").Str, login.Get("requiresOpenaiAuth").Bool()
 	s.onPlan = needed && kind == "chatgpt"
 	switch {
 	case kind != "" || !needed:
