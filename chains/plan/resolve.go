@@ -58,10 +58,10 @@ func (p *Planner) ResolveStep(step *chains.Step, agent *agents.Agent, options tr
 	if resolved.Agent.NeedsPi() || resolved.Models[0].Subscription {
 		resolved.Runtime, resolved.Approvals = pi.Runtime{}, resolved.Agent.Approvals(p.settings)
 	}
+	resolved.Runtime = p.withPrograms(resolved.Runtime, resolved.Models)
 	if err := p.Seal.apply(&resolved); err != nil {
 		return resolved, err
 	}
-	resolved.Runtime = p.withPrograms(resolved.Runtime, resolved.Models)
 	if err := resolved.Runtime.Check(resolved.Agent, p.settings.Project); err != nil {
 		return resolved, err
 	}

@@ -208,8 +208,15 @@ var CostKeys = []string{"run", "agent", "model", "day"}
 
 // Spent returns a sum, and says so if part of it is unknown.
 func Spent(spent audit.Spending) string {
-	if spent.UnknownSteps == 0 || spent.UnknownSteps == spent.Steps {
+	if spent.Plan || spent.UnknownSteps == spent.Steps {
 		return Cost(spent.Usage)
 	}
-	return Cost(audit.Usage{Cost: &spent.KnownCost}) + " + " + Count(spent.UnknownSteps, "step") + " of unknown cost"
+	sum := Cost(audit.Usage{Cost: &spent.KnownCost})
+	if spent.PlanSteps > 0 {
+		sum += " + " + Count(spent.PlanSteps, "step") + " on your plan"
+	}
+	if spent.UnknownSteps > 0 {
+		sum += " + " + Count(spent.UnknownSteps, "step") + " of unknown cost"
+	}
+	return sum
 }

@@ -43,7 +43,7 @@ type Object = map[string]any
 type Process struct {
 	setup  Setup
 	cmd    *exec.Cmd
-	in     io.Writer
+	in     io.WriteCloser
 	stderr tools.Tail
 	lines  chan string
 	stop   context.CancelFunc
@@ -64,7 +64,7 @@ func Start(ctx context.Context, setup Setup, dir string, args ...string) (*Proce
 	p.cmd = exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", tether, "git-baton", setup.Program.Path}, args...)...)
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stderr = dir, setup.Env, &p.stderr
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	p.cmd.Cancel = func() error { return p.cmd.Process.Signal(syscall.SIGTERM) }
+	p.cmd.Cancel = func() error { return errors.Join(p.cmd.Process.Signal(syscall.SIGTERM), p.in.Close()) }
 	p.cmd.WaitDelay = shutdownGrace
 	if err := p.launch(ctx); err != nil {
 		stop()
