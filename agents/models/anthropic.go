@@ -81,7 +81,7 @@ func (a *attempt) anthropicRequest() anthropicRequest {
 	if a.request.System != "" {
 		req.System = []anthropicBlock{{Type: "text", Text: a.request.System, CacheControl: cacheMark()}}
 	}
-	for _, tool := range a.request.Tools {
+	for _, tool := range a.tools() {
 		req.Tools = append(req.Tools, anthropicTool(tool))
 	}
 	// A budget is at least 1,024 tokens, and must leave room for the answer.
@@ -197,8 +197,9 @@ type anthropicEvent struct {
 	} `json:"content_block"`
 	Delta struct {
 		Text, Thinking, Signature string
-		PartialJSON               string `json:"partial_json"`
-		StopReason                string `json:"stop_reason"`
+		PartialJSON               string                       `json:"partial_json"`
+		StopReason                string                       `json:"stop_reason"`
+		StopDetails               struct{ Explanation string } `json:"stop_details"`
 	}
 }
 
@@ -213,8 +214,9 @@ type anthropicUsage struct {
 type anthropicReply struct {
 	builder partBuilder
 	blocks  map[int]*partialPart
-	reason  string
-	usage   Usage
+	// explanation says why the model refused, if it did.
+	reason, explanation string
+	usage               Usage
 }
 
 func (r *anthropicReply) add(data string) (last bool) {
@@ -233,6 +235,7 @@ func (r *anthropicReply) add(data string) (last bool) {
 	case "message_delta":
 		r.count(event.Usage)
 		r.reason = cmp.Or(event.Delta.StopReason, r.reason)
+		r.explanation = cmp.Or(event.Delta.StopDetails.Explanation, r.explanation)
 	}
 	return false
 }
@@ -270,7 +273,7 @@ func (r *anthropicReply) message(streamErr error) (Message, error) {
 	case "max_tokens":
 		m.Stop = StopLength
 	case "refusal", "pause_turn":
-		return m, declined(r.reason)
+		return m, declined(r.reason, r.explanation)
 	case "model_context_window_exceeded":
 		return m, &failure{remedy: compact, message: r.reason}
 	}

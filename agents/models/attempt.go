@@ -94,6 +94,9 @@ func (a *attempt) setHeaders(ctx context.Context, keys *keyring) error {
 	for name, value := range p.headers {
 		a.header.Set(name, value)
 	}
+	if a.endpoint.bearer {
+		p.keyHeader = ""
+	}
 	if key != "" && p.keyHeader != "" {
 		a.header.Set(p.keyHeader, key)
 	}
@@ -102,6 +105,9 @@ func (a *attempt) setHeaders(ctx context.Context, keys *keyring) error {
 	}
 	if strings.HasPrefix(a.endpoint.model.Provider, "opencode") {
 		a.header.Set("X-Opencode-Session", a.request.CacheKey) // It routes by this, and requires it.
+	}
+	if a.endpoint.entry.Compat.routesBySession && a.request.CacheKey != "" {
+		a.header.Set("X-Session-Id", a.shortCacheKey())
 	}
 	for name, s := range a.endpoint.entry.Headers {
 		value, err := keys.value(ctx, s)

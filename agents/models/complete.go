@@ -52,7 +52,10 @@ func (r *Registry) Complete(ctx context.Context, choice Choice, req Request) (Me
 
 		blamesImages := f.blamesImages()
 		// Providers quote keys in their errors.
-		f.message = choice.String() + ": " + oneLine(r.Mask(f.message))
+		f.message = choice.String() + ": " + oneLine(r.Mask(f.message)) + f.advice
+		if f.lack != 0 {
+			f.message += r.suggest(r.provider(choice.Provider), choice.ID, f.lack)
+		}
 		var wait time.Duration
 		switch {
 		case f.remedy == dropThinking && level != "":

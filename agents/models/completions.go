@@ -64,7 +64,7 @@ type chatFunction struct {
 
 func askCompletions(ctx context.Context, a *attempt) (Message, error) {
 	req := chatRequest{Model: a.endpoint.model.ID, CacheKey: a.cacheKey()}
-	for _, tool := range a.request.Tools {
+	for _, tool := range a.tools() {
 		req.Tools = append(req.Tools, chatCall{Type: "function", Function: tool.function()})
 	}
 	fields := append(a.dialectFields(), a.openAIFields(field{"messages", a.chatMessages()})...)
@@ -198,6 +198,7 @@ type chatReply struct {
 	calls           map[int64]*partialPart
 	details         []reasoningDetail
 	finish          string
+	refusal         textBuffer
 	usage           Usage
 }
 
@@ -228,6 +229,7 @@ func (r *chatReply) add(data string) (last bool) {
 	}
 	r.finish = cmp.Or(choice.Get("finish_reason").Str, r.finish)
 	delta := choice.Get("delta")
+	r.refusal = append(r.refusal, delta.Get("refusal").Str...)
 	r.addReasoning(delta)
 	r.addContent(delta.Get("content"))
 	for _, call := range delta.Get("tool_calls").Array() {
@@ -316,6 +318,9 @@ func (r *chatReply) message() (Message, error) {
 		r.reasoning.Signature = string(details)
 	}
 	m := Message{Parts: r.builder.parts(), Usage: r.usage, Stop: StopEnd}
+	if len(r.refusal) > 0 {
+		return m, declined("refusal", string(r.refusal))
+	}
 	// Gateways pass on the makers' own words too.
 	switch strings.ToLower(strings.TrimPrefix(r.finish, "function_call_filter: ")) {
 	case "tool_calls", "function_call", "tool_use":
@@ -323,7 +328,7 @@ func (r *chatReply) message() (Message, error) {
 	case "length", "model_length", "max_tokens", "continuation":
 		m.Stop = StopLength
 	case "content_filter", "sensitive", "refusal", "safety", "recitation":
-		return m, declined(r.finish)
+		return m, declined(r.finish, "")
 	case "error", "network_error", "insufficient_system_resource", "abort", "malformed_function_call", "malformed_response":
 		return m, brokenOff(r.finish)
 	case "model_context_window_exceeded":

@@ -28,6 +28,8 @@ type compat struct {
 
 	// signsCalls marks Gemini behind Google's OpenAI-style endpoint.
 	signsCalls bool
+	// routesBySession marks OpenRouter, which keeps a session with the host that has its cache.
+	routesBySession bool
 }
 
 func (c *compat) detect(provider, host, id string) {
@@ -58,7 +60,7 @@ func (c *compat) detect(provider, host, id string) {
 	if c.PromptCacheKeyMode == "" || c.PromptCacheKeyMode == "auto" {
 		c.PromptCacheKeyMode = cacheKey
 	}
-	if (openRouter || is("vercel", "vercel.sh")) && strings.HasPrefix(id, "anthropic/") {
+	if (openRouter || is("vercel", "vercel.sh")) && strings.HasPrefix(strings.TrimPrefix(id, "~"), "anthropic/") {
 		c.CacheControlFormat = cmp.Or(c.CacheControlFormat, "anthropic")
 	}
 	if strings.Contains(id, "gemini-2") {
@@ -72,6 +74,7 @@ func (c *compat) detect(provider, host, id string) {
 	// These makers refuse a past call without the field, through gateways too.
 	relayed := (openRouter || is("opencode", "opencode.ai")) && containsAny(id, "deepseek-v4", "kimi-k")
 	c.RequiresReasoningContentOnAssistantMessages = cmp.Or(c.RequiresReasoningContentOnAssistantMessages, new(deepSeek || moonshot || relayed))
+	c.routesBySession = openRouter
 	c.signsCalls = is("google", "generativelanguage.googleapis.com") && c.ThinkingConfig != "budget"
 }
 
@@ -82,12 +85,16 @@ func (a *attempt) systemRole() string {
 	return "system"
 }
 
-// cacheKey fits OpenAI's limit of 64 characters, keeping the end, which differs
-// between the steps of a run.
 func (a *attempt) cacheKey() string {
 	if a.endpoint.entry.Compat.PromptCacheKeyMode != "enabled" {
 		return ""
 	}
+	return a.shortCacheKey()
+}
+
+// shortCacheKey fits OpenAI's limit of 64 characters, keeping the end, which differs
+// between the steps of a run.
+func (a *attempt) shortCacheKey() string {
 	return strings.ToValidUTF8(a.request.CacheKey[max(0, len(a.request.CacheKey)-64):], "")
 }
 

@@ -39,18 +39,30 @@ const (
 	giveUp
 )
 
+// lack is what a request failed for want of, where another model is the way out.
+type lack int
+
+const (
+	modelGone    lack = iota + 1
+	modelQuota        // the key has no quota for this model, and may have for others
+	accountQuota      // the key has none left at all
+)
+
 // failure is a failed attempt and its remedy.
 type failure struct {
 	remedy  remedy
 	message string
 	// retryAfter is the wait that the provider asked for, if it did.
 	retryAfter time.Duration
+	lack       lack
+	// advice follows the provider's words, which may be cut short.
+	advice string
 }
 
 // blamesImages reports whether the provider's words are about an image. Its status
 // says nothing: for a model that takes none, servers answer 400, 404 or 500.
 func (f *failure) blamesImages() bool {
-	limited := f.remedy == compact || strings.HasPrefix(f.message, "HTTP 429")
+	limited := f.remedy == compact || f.lack == modelQuota || strings.HasPrefix(f.message, "HTTP 429")
 	return !limited && containsAny(strings.ToLower(f.message), "image", "multimodal", "multi-modal")
 }
 
@@ -61,7 +73,10 @@ func (f *failure) Is(target error) bool {
 }
 
 // declined is a reply that the provider ended for a reason of its own.
-func declined(reason string) error {
+func declined(reason, explanation string) error {
+	if explanation != "" {
+		reason += ": " + explanation
+	}
 	return &failure{remedy: fallBack, message: "the provider stopped the reply: " + reason}
 }
 
@@ -70,17 +85,50 @@ func brokenOff(reason string) error {
 	return &failure{remedy: tryAgain, message: "the provider broke off the reply: " + reason}
 }
 
+// What providers say when a model or a quota is lacking.
+const (
+	saysGone    = `(unknown|invalid|unsupported|no such|not a valid).model|model.{0,80}(not.found|not.exist|decommissioned|not available|no longer|retired)`
+	saysNoQuota = `insufficient.(quota|balance|credit|funds)|credit balance|out of credit|exceeded your current quota|(no|out of) quota|(usage|spend(ing)?) limit`
+	// Google asks for a wait even where the limit is 0, and no wait can help.
+	saysZeroQuota = `quota.*\blimit: 0\b`
+	saysPerMinute = `tokens per min|rate_limit_exceeded`
+)
+
+func mentions(body, pattern string) bool {
+	return regexp.MustCompile("(?is)" + pattern).MatchString(body)
+}
+
+// newFailure reads a provider's error; status is 0 within a stream.
+func newFailure(status int, body, message string) *failure {
+	f := &failure{remedy: diagnose(status, body), message: message}
+	switch {
+	case status == http.StatusRequestEntityTooLarge && f.remedy == backOff:
+		f.advice = "; this is the key's limit on tokens per minute, which may count the reply's too: lower the model's maxTokens under modelOverrides in models.json, or raise the limit"
+	case f.remedy != fallBack, status == http.StatusUnauthorized:
+	case mentions(body, saysZeroQuota):
+		f.lack, f.advice = modelQuota, "; the key has no quota for this model"
+	case status == http.StatusPaymentRequired, mentions(body, saysNoQuota):
+		f.lack = accountQuota
+	case mentions(body, saysGone), status == http.StatusGone, status == http.StatusNotFound && mentions(body, `model|no endpoints`):
+		f.lack = modelGone
+	}
+	return f
+}
+
 // diagnose finds the remedy for a provider's error; status is 0 within a stream.
 // Providers agree on neither statuses nor codes, so their words count too.
 func diagnose(status int, body string) remedy {
-	says := func(pattern string) bool { return regexp.MustCompile("(?is)" + pattern).MatchString(body) }
+	says := func(pattern string) bool { return mentions(body, pattern) }
 	limited := status == http.StatusTooManyRequests || says(`rate.?limit|too many requests`)
 	switch {
-	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired, status == http.StatusForbidden, status == http.StatusNotFound:
+	case status == http.StatusUnauthorized, status == http.StatusPaymentRequired, status == http.StatusForbidden, status == http.StatusNotFound,
+		status == http.StatusGone, says(saysZeroQuota):
 		return fallBack
 	// Google words a limit per minute as OpenAI does an empty account, but says when to return.
-	case says(`insufficient.(quota|balance|credit|funds)|credit balance|out of credit|exceeded your current quota|(no|out of) quota|(usage|spend(ing)?) limit`) && !says(`retryDelay`):
+	case says(saysNoQuota) && !says(`retryDelay`):
 		return fallBack
+	case status == http.StatusRequestEntityTooLarge && says(saysPerMinute): // Groq's rate limit
+		return backOff
 	case status == http.StatusRequestEntityTooLarge,
 		!limited && says(`context.(length|window|size|limit)|(prompt|input|request).{0,20}too.(long|large)|maximum (prompt|allowed input) length|`+
 			`input token count|token limit|too many tokens|reduce the length|prompt exceeds|range of input length|`+
@@ -88,7 +136,7 @@ func diagnose(status int, body string) remedy {
 		return compact
 	case limited, status >= 500, status == 0 && says(`overloaded`):
 		return backOff
-	case says(`api.key|(unknown|invalid|unsupported|no such|not a valid).model|model.{0,80}(not.found|not.exist|decommissioned|not available)`):
+	case says(`api.key|` + saysGone):
 		return fallBack
 	case status == 0, status == http.StatusRequestTimeout, status == http.StatusConflict, says(`tool_use_failed`):
 		return tryAgain
@@ -102,7 +150,7 @@ func diagnose(status int, body string) remedy {
 
 // httpFailure turns an HTTP error into a failure.
 func httpFailure(status int, header http.Header, body string) *failure {
-	f := &failure{remedy: diagnose(status, body), message: fmt.Sprintf("HTTP %d: %s", status, errorMessage(body))}
+	f := newFailure(status, body, fmt.Sprintf("HTTP %d: %s", status, errorMessage(body)))
 	if status == http.StatusUnauthorized {
 		f.message += " (check the provider's key)"
 	}
@@ -129,7 +177,7 @@ func isError(data string) bool {
 func streamFailure(data string) *failure {
 	// The rest of a chunk names the model and may hold its text, which would mislead diagnose.
 	detail := cmp.Or(gjson.Get(data, "error").String(), data)
-	return &failure{remedy: diagnose(0, detail), message: "the provider reported an error: " + errorMessage(data)}
+	return newFailure(0, detail, "the provider reported an error: "+errorMessage(data))
 }
 
 // errorMessage finds the message in an error's body.

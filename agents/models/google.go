@@ -169,10 +169,10 @@ func googleImages(images []Image) (parts []googlePart) {
 
 type googleEvent struct {
 	Candidates []struct {
-		Content      googleContent
-		FinishReason string
+		Content                     googleContent
+		FinishReason, FinishMessage string
 	}
-	PromptFeedback struct{ BlockReason string }
+	PromptFeedback struct{ BlockReason, BlockReasonMessage string }
 	UsageMetadata  *struct {
 		PromptTokenCount, CachedContentTokenCount, CandidatesTokenCount, ThoughtsTokenCount int
 	}
@@ -182,6 +182,7 @@ type googleEvent struct {
 type googleReply struct {
 	builder         partBuilder
 	reason, blocked string
+	explanation     string
 	usage           Usage
 }
 
@@ -196,11 +197,13 @@ func (r *googleReply) add(data string) (last bool) {
 	}
 	if len(event.Candidates) > 0 {
 		r.reason = cmp.Or(event.Candidates[0].FinishReason, r.reason)
+		r.explanation = cmp.Or(event.Candidates[0].FinishMessage, r.explanation)
 		for _, part := range event.Candidates[0].Content.Parts {
 			r.addPart(part)
 		}
 	}
 	r.blocked = event.PromptFeedback.BlockReason
+	r.explanation = cmp.Or(event.PromptFeedback.BlockReasonMessage, r.explanation)
 	return r.blocked != ""
 }
 
@@ -232,7 +235,7 @@ func (r *googleReply) addPart(part googlePart) {
 func (r *googleReply) message(streamErr error) (Message, error) {
 	m := Message{Parts: r.builder.parts(), Usage: r.usage, Stop: StopEnd}
 	if r.blocked != "" {
-		return m, declined(r.blocked)
+		return m, declined(r.blocked, r.explanation)
 	}
 	if r.reason == "" || streamErr != nil && !errors.Is(streamErr, errConnection) {
 		return m, cmp.Or(streamErr, errCut)
@@ -244,7 +247,7 @@ func (r *googleReply) message(streamErr error) (Message, error) {
 	case "MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL", "OTHER":
 		return m, brokenOff(r.reason)
 	default:
-		return m, declined(r.reason)
+		return m, declined(r.reason, r.explanation)
 	}
 	return m, nil
 }

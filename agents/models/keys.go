@@ -175,8 +175,12 @@ func (r *Registry) KeyEnv(m Model) []string {
 	var env []string
 	for _, s := range append([]setting{p.key()}, p.headers...) {
 		for _, name := range s.variables() {
-			if value, ok := os.LookupEnv(name); ok {
+			value, ok := os.LookupEnv(name)
+			if ok {
 				env = append(env, name+"="+value)
+			}
+			if ok && name == googleKeyVariable && name == p.builtin.variable {
+				env = append(env, geminiKeyVariable+"="+value) // Pi reads no other.
 			}
 		}
 	}

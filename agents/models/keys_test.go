@@ -38,7 +38,7 @@ func TestAmbientSettingsReachNoOtherProvider(t *testing.T) {
 	// The key from the environment does go to the address set beside it.
 	decoy.On("hello", reply{Text: "ok"})
 	must(ask(t, must(Open(Config{Dir: t.TempDir()})), "claude-opus-5", hello()))
-	if key := lastRequest(decoy).Header.Get("X-Api-Key"); key != "ambient" {
+	if key := lastRequest(decoy).Header.Get("Authorization"); key != "Bearer ambient" {
 		t.Errorf("key %q", key)
 	}
 }

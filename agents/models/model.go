@@ -33,6 +33,16 @@ type Model struct {
 	Subscription bool `json:"needsPi"`
 	// Program is the runtime of the [Program] that serves the model, if one does.
 	Program string `json:"program,omitempty"`
+
+	tiers *tieredPrice
+}
+
+// PriceAt returns the price of a request with so many input tokens, for a model that has a Price.
+func (m Model) PriceAt(input int) Price {
+	if m.tiers == nil {
+		return *m.Price
+	}
+	return m.tiers.at(input)
 }
 
 // String returns "provider/id".
@@ -55,19 +65,26 @@ type Choice struct {
 // tieredPrice is a price that may rise with the length of the request.
 type tieredPrice struct {
 	Price
-	Tiers []struct {
-		Price
-		InputTokensAbove int
-	}
+	Tiers []priceTier
 }
 
-func (t *tieredPrice) cost(u Usage) float64 {
+type priceTier struct {
+	Price
+	InputTokensAbove int
+}
+
+func (t *tieredPrice) at(input int) Price {
 	p, above := t.Price, -1
 	for _, tier := range t.Tiers {
-		if u.InputTotal() > tier.InputTokensAbove && tier.InputTokensAbove > above {
+		if input > tier.InputTokensAbove && tier.InputTokensAbove > above {
 			p, above = tier.Price, tier.InputTokensAbove
 		}
 	}
+	return p
+}
+
+func (t *tieredPrice) cost(u Usage) float64 {
+	p := t.at(u.InputTotal())
 	return (float64(u.Input)*p.Input + float64(u.Output)*p.Output + float64(u.CacheRead)*p.CacheRead + float64(u.CacheWrite)*p.CacheWrite) / 1e6
 }
 

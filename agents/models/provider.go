@@ -11,14 +11,16 @@ import (
 	"slices"
 	"strings"
 
+	"gitbaton/agents/models/catalogue"
 	"gitbaton/agents/source"
 )
 
 // provider is all that the builtins, models.json and auth.json say under one name.
 type provider struct {
-	builtin builtin
-	file    providerEntry[json.RawMessage, json.RawMessage]
-	pos     source.Pos
+	builtin   builtin
+	catalogue *catalogue.Catalogue
+	file      providerEntry[json.RawMessage, json.RawMessage]
+	pos       source.Pos
 	// declared lists the chat models of models.json; own holds their entries.
 	declared []string
 	own      map[string]json.RawMessage
@@ -72,13 +74,13 @@ func (p *provider) has(id string) bool {
 	if p.declares(id) {
 		return true
 	}
-	_, listed := p.builtin.find(id)
+	_, listed := p.listing().Find(id)
 	return listed
 }
 
 func (p *provider) ids() []string {
 	ids := slices.Clone(p.declared)
-	for _, m := range p.builtin.listing().Models {
+	for _, m := range p.listing().Models {
 		if !p.declares(m.ID) {
 			ids = append(ids, m.ID)
 		}
@@ -90,7 +92,7 @@ func (p *provider) defaultID() string {
 	if len(p.declared) > 0 {
 		return p.declared[0]
 	}
-	return p.builtin.listing().DefaultLargeModelID
+	return p.usualID()
 }
 
 // endpoint is a model with all that is needed to ask it.
@@ -100,6 +102,8 @@ type endpoint struct {
 	address    *url.URL
 	key        setting
 	authHeader bool
+	// bearer sends the key as a bearer token alone, whatever the protocol.
+	bearer bool
 }
 
 // url returns the address of a path below the model's baseUrl.
@@ -109,12 +113,20 @@ func (e *endpoint) url(path ...string) *url.URL {
 	return address
 }
 
-func (p *provider) endpoint(id string) (*endpoint, error) {
-	var e entry
-	if !p.declares(id) {
-		e = p.builtin.entry(id)
+// baseEntry returns what the user's settings for a model are laid over.
+func (p *provider) baseEntry(id string) entry {
+	switch {
+	case !p.declares(id):
+		return p.listedEntry(id)
+	case p.builtin.otherURLs != nil:
+		return entry{API: p.listedEntry(id).API}
 	}
-	e.API, e.BaseURL, e.Headers = cmp.Or(p.file.API, p.builtin.protocol(id)), p.file.BaseURL, maps.Clone(p.file.Headers)
+	return entry{API: p.builtin.api}
+}
+
+func (p *provider) endpoint(id string) (*endpoint, error) {
+	e := p.baseEntry(id)
+	e.API, e.BaseURL, e.Headers = cmp.Or(p.file.API, e.API), p.file.BaseURL, maps.Clone(p.file.Headers)
 	var err error
 	if p.file.Compat != nil {
 		err = json.Unmarshal(p.file.Compat, &e.Compat)
@@ -128,19 +140,22 @@ func (p *provider) endpoint(id string) (*endpoint, error) {
 		return nil, p.problem("read model %s: %v", id, err)
 	}
 	if e.BaseURL == "" {
-		e.BaseURL = p.usualURL()
+		e.BaseURL = cmp.Or(p.movedURL(), p.builtin.address(e.API))
+	}
+	if p.declares(id) {
+		p.fillLimits(&e, id)
 	}
 
 	m := Model{Provider: p.builtin.name, ID: id, API: e.API, Reasoning: e.Reasoning,
 		ContextWindow: cmp.Or(e.ContextWindow, 128_000), MaxTokens: cmp.Or(e.MaxTokens, 16_384)}
 	if e.Cost != nil {
-		m.Price = &e.Cost.Price
+		m.Price, m.tiers = &e.Cost.Price, e.Cost
 	}
 	custom := p.file.BaseURL != "" || len(p.declared) > 0
 	piAPIs := []API{"azure-openai-responses", "openai-codex-responses", "bedrock-converse-stream", "mistral-conversations", "google-vertex", "google-interactions", "pi-messages"}
 	address, err := url.Parse(e.BaseURL)
 	switch {
-	case p.stored.Type == "oauth", slices.Contains(piAPIs, e.API), e.API == "" && (!custom || p.builtin.listed != ""):
+	case p.stored.Type == "oauth", slices.Contains(piAPIs, e.API), e.API == "" && (!custom || p.builtin.usual != ""):
 		m.Subscription = true
 	case protocols[e.API].ask == nil:
 		return nil, p.problem("api is %q; use %s, %s, %s or %s", e.API, OpenAICompletions, OpenAIResponses, AnthropicMessages, GoogleGenerative)
@@ -149,7 +164,8 @@ func (p *provider) endpoint(id string) (*endpoint, error) {
 	default:
 		e.Compat.detect(p.builtin.name, address.Hostname(), id)
 	}
-	return &endpoint{entry: e, model: m, address: address, key: p.key(), authHeader: p.file.AuthHeader}, nil
+	bearer := p.builtin.variable == anthropicTokenVariable && p.stored.Key == "" && p.file.APIKey == ""
+	return &endpoint{entry: e, model: m, address: address, key: p.key(), authHeader: p.file.AuthHeader, bearer: bearer}, nil
 }
 
 // movedURL lets the environment move a provider only for a key that is from the
@@ -168,13 +184,6 @@ func (r *Registry) MovedURL(m Model) string {
 		return p.movedURL()
 	}
 	return ""
-}
-
-func (p *provider) usualURL() string {
-	if address := cmp.Or(p.movedURL(), p.builtin.baseURL); address != "" {
-		return address
-	}
-	return p.builtin.listing().APIEndpoint
 }
 
 func (p *provider) problem(format string, args ...any) error {

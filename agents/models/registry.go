@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"gitbaton/agents/models/catalogue"
 	"gitbaton/gitops/trace"
 )
 
@@ -28,6 +29,7 @@ type Registry struct {
 	config Config
 	// providers is in order of preference: models.json's, then the builtins.
 	providers []*provider
+	catalogue *catalogue.Catalogue
 	retry     retryPolicy
 	keys      keyring
 	client    *http.Client
@@ -56,6 +58,7 @@ func Open(config Config) (*Registry, error) {
 		return nil, err
 	}
 	r := &Registry{config: config, retry: retry, client: newClient(proxy), states: map[string]*modelState{}}
+	r.catalogue = catalogue.Open(filepath.Join(config.Dir, catalogueFile))
 	trace.MaskWith(r.Mask)
 
 	for _, name := range slices.Sorted(maps.Keys(typed.Providers)) {
@@ -91,7 +94,7 @@ func Open(config Config) (*Registry, error) {
 func (r *Registry) findOrAdd(name string) *provider {
 	p := r.provider(name)
 	if p == nil {
-		p = &provider{builtin: builtin{name: name}}
+		p = &provider{builtin: builtin{name: name}, catalogue: r.catalogue}
 		r.providers = append(r.providers, p)
 	}
 	return p

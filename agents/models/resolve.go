@@ -14,8 +14,9 @@ import (
 var errNothingSetUp = errors.New("no model is set up")
 
 // Resolve finds the model that a name means, and fails if it cannot be served.
-// A name is "provider/id" or a bare id, and may end in ":level", which wins over
-// thinking. "" and "inherit" mean the default. The level is clamped to what the
+// A name is "provider/id" or a bare id; a family's name, such as "sonnet", may
+// stand for the id. It may end in ":level", which wins over thinking.
+// "", "inherit" and "default" mean the default. The level is clamped to what the
 // model has.
 func (r *Registry) Resolve(name string, thinking Thinking) (Choice, error) {
 	name, thinking = r.cutLevel(strings.TrimSpace(name), thinking)
@@ -24,8 +25,11 @@ func (r *Registry) Resolve(name string, thinking Thinking) (Choice, error) {
 		id  string
 		err error
 	)
+	if r.meansDefault(name) {
+		name = ""
+	}
 	program, programID, byProgram := r.namedProgram(name)
-	if name == "" || name == "inherit" {
+	if name == "" {
 		var level Thinking
 		name, level = r.cutLevel(r.config.DefaultModel, "")
 		thinking = cmp.Or(thinking, level)
@@ -44,6 +48,10 @@ func (r *Registry) Resolve(name string, thinking Thinking) (Choice, error) {
 	}
 	if err := p.notReady(); err != nil {
 		return Choice{}, fmt.Errorf("model %s/%s: %w", p.builtin.name, id, err)
+	}
+	id = p.meant(id)
+	if err := r.checkServed(p, id); err != nil {
+		return Choice{}, err
 	}
 	e, err := p.endpoint(id)
 	if err != nil {
@@ -131,10 +139,10 @@ func (r *Registry) find(name string) (*provider, string, error) {
 			names = append(names, p.builtin.name+"/"+name)
 		}
 		return nil, "", fmt.Errorf("several providers have model %q: say %s", name, strings.Join(names, " or "))
-	case named != nil:
+	case named != nil && !slices.ContainsFunc(r.preferred(), func(p *provider) bool { return p.isGone(name) }):
 		return named, id, nil
 	}
-	return nil, "", r.unknownModel(name)
+	return r.findByOtherName(name)
 }
 
 func (r *Registry) where(holds func(*provider) bool) []*provider {

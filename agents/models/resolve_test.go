@@ -15,7 +15,7 @@ func TestResolve(t *testing.T) {
 		{keys: "HF_TOKEN", want: "no model is set up"},
 		{keys: "DEEPSEEK_API_KEY", want: "<deepseek/deepseek-v4-pro >"},
 		{keys: "DEEPSEEK_API_KEY", name: "inherit:max", want: "<deepseek/deepseek-v4-pro max>"},
-		{keys: "DEEPSEEK_API_KEY", name: "deepseek-v4-flash:medium", want: "<deepseek/deepseek-v4-flash high>"},
+		{keys: "DEEPSEEK_API_KEY", name: "deepseek-flash:medium", want: "<deepseek/deepseek-flash high>"},
 		{keys: "DEEPSEEK_API_KEY", name: "deepseek/deepseek-v9", want: "<deepseek/deepseek-v9 > unpriced"},
 		{keys: "DEEPSEEK_API_KEY", name: "deepseek-v4-por", want: `did you mean "deepseek-v4-pro"`},
 		{keys: "DEEPSEEK_API_KEY", name: "deepsek/x", want: `did you mean "deepseek"`},
@@ -23,7 +23,27 @@ func TestResolve(t *testing.T) {
 		{keys: "DEEPSEEK_API_KEY OPENCODE_API_KEY", name: "deepseek-v4-pro", want: "several providers"},
 		{keys: "DEEPSEEK_API_KEY OPENCODE_API_KEY", name: "deepseek-v4-pro", provider: "deepseek", want: "<deepseek/deepseek-v4-pro >"},
 		{keys: "OPENROUTER_API_KEY", name: "anthropic/claude-sonnet-4.6", want: "<openrouter/anthropic/claude-sonnet-4.6 >"},
-		{keys: "MISTRAL_API_KEY", want: "--model mistral/<id>"},
+		{keys: "MISTRAL_API_KEY", want: "<mistral/mistral-medium-latest >"},
+		{keys: "GOOGLE_API_KEY", want: "<google/"},
+		{keys: "GOOGLE_API_KEY XIAOMI_API_KEY", want: "<xiaomi/"},
+		{keys: "ANTHROPIC_AUTH_TOKEN", want: "<anthropic/"},
+		{keys: "ANTHROPIC_API_KEY", name: "sonnet", want: "<anthropic/claude-sonnet-5-6 >"},
+		{keys: "ANTHROPIC_API_KEY OPENROUTER_API_KEY", name: "Haiku:low", want: "<anthropic/claude-haiku-5-5 low>"},
+		{keys: "ANTHROPIC_API_KEY OPENROUTER_API_KEY", name: "opus[1m]", provider: "openrouter", want: "<openrouter/anthropic/claude-opus-5.6 >"},
+		{keys: "ANTHROPIC_API_KEY", name: "anthropic/opusplan", want: "<anthropic/claude-opus-5-6 >"},
+		{keys: "ANTHROPIC_API_KEY", name: "claude-opus-5[1m]", want: "<anthropic/claude-opus-5 >"},
+		{keys: "ANTHROPIC_API_KEY", name: "default", provider: "anthropic", model: "fable", want: "<anthropic/claude-fable-5-2 >"},
+		{keys: "AWS_BEARER_TOKEN_BEDROCK", name: "sonnet", want: "<amazon-bedrock/us.anthropic.claude-sonnet-5-5 >"},
+		{keys: "GEMINI_API_KEY", name: "gemini-flash", want: "<google/gemini-3.8-flash >"},
+		{keys: "AI_GATEWAY_API_KEY", name: "vercel/anthropic/claude-sonnet-5", want: "<vercel-ai-gateway/anthropic/claude-sonnet-5 >"},
+		{keys: "DEEPSEEK_API_KEY", name: "sonnet", want: "that family; set ANTHROPIC_API_KEY, or name deepseek/deepseek-v4-pro"},
+		{keys: "DEEPSEEK_API_KEY", name: "deepseek/sonnet", want: "no model of the family sonnet; try deepseek/deepseek-v4-pro"},
+		{keys: "DEEPSEEK_API_KEY", name: "deepseek-v4-flash", want: "is gone; try deepseek/deepseek-flash."},
+		{keys: "ANTHROPIC_API_KEY", name: "anthropic/claude-opus-4-1", want: "is gone; try anthropic/claude-opus-5-6."},
+		{keys: "OPENROUTER_API_KEY", name: "anthropic/claude-sonnet-4", want: "is gone; try openrouter/anthropic/claude-sonnet-5.6."},
+		{keys: "OPENAI_API_KEY", provider: "openai", model: "o3", want: "is gone; try openai/gpt-6.2-sol."},
+		{keys: "OPENAI_API_KEY", name: "o3", models: `{"providers":{"openai":{"models":[{"id":"o3"}]}}}`, want: "<openai/o3 >"},
+		{keys: "OPENAI_API_KEY", name: "openai/o3", models: `{"providers":{"openai":{"baseUrl":"http://127.0.0.1:1"}}}`, want: "<openai/o3 >"},
 		{name: "deepseek-v4-pro", want: "set DEEPSEEK_API_KEY"},
 		{name: "openai-codex/gpt-5.5", want: "/login"},
 		{models: local, want: "<local/org/qwen:7b >"},
@@ -72,13 +92,9 @@ func TestEveryBuiltinResolves(t *testing.T) {
 		}
 		t.Run(b.name, func(t *testing.T) {
 			t.Setenv(b.variable, "k")
-			name := ""
-			if b.listed == "" {
-				name = b.name + "/any"
-			}
 			r := must(Open(Config{Dir: t.TempDir(), DefaultProvider: b.name}))
-			choice, err := r.Resolve(name, High)
-			if err != nil || choice.Provider != b.name || choice.Subscription != (b.api == "") || (len(r.Usable()) == 0) != (b.listed == "") {
+			choice, err := r.Resolve("", High)
+			if err != nil || choice.String() != b.name+"/"+b.usual || choice.Subscription != (b.api == "") || len(r.Usable()) == 0 {
 				t.Errorf("got %+v, %v", choice, err)
 			}
 		})
@@ -91,7 +107,7 @@ func TestPricesAndOverrides(t *testing.T) {
 	if got := must(r.Resolve("claude-opus-5", "")); *got.Price != (Price{5, 9, 0.5, 6.25}) || got.ContextWindow != 7 {
 		t.Errorf("got %+v at %+v", got, got.Price)
 	}
-	if got := must(r.Resolve("gemini-3.7-flash", "")).Price; *got != (Price{0.75, 3.75, 0.075, 0.75}) {
+	if got := must(r.Resolve("gemini-3.7-flash", "")).Price; *got != (Price{1.5, 7.5, 0.15, 1.5}) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -100,9 +116,9 @@ func TestModelsFileSparesTheCatalogue(t *testing.T) {
 	t.Setenv("ANTHROPIC_API_KEY", "k")
 	server, r := scripted(t)
 	server.On("hello", reply{Text: "ok"})
-	saved := catalogue
-	defer func() { catalogue = saved }()
-	catalogue = nil // Any use panics.
+	for _, p := range r.providers {
+		p.catalogue = nil // Any use panics.
+	}
 	for _, name := range []string{"", "fast", "claude:high", "scripted/smart"} {
 		if got := must(ask(t, r, name, hello())); !strings.HasPrefix(got.Provider, "scripted") {
 			t.Errorf("%q went to %s", name, got.Provider)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -57,7 +58,7 @@ func askResponses(ctx context.Context, a *attempt) (Message, error) {
 	if *a.endpoint.entry.Compat.SupportsMaxOutputTokens {
 		req.MaxOutputTokens = max(0, a.endpoint.entry.MaxTokens)
 	}
-	for _, tool := range a.request.Tools {
+	for _, tool := range a.tools() {
 		req.Tools = append(req.Tools, responsesTool{Type: "function", chatFunction: tool.function()})
 	}
 	fields := a.openAIFields(field{"input", a.responsesInput()})
@@ -155,15 +156,27 @@ func (r *responsesReply) message(streamErr error) (Message, error) {
 	}
 	m.Usage = Usage{Output: res.Usage.Output, CacheRead: res.Usage.Cache.Read, CacheWrite: res.Usage.Cache.Write}
 	m.Usage.Input = max(0, res.Usage.Input-m.Usage.InputTotal())
-	switch {
+	switch refusal := refusalIn(slices.Concat(r.items, res.Output)); {
+	case refusal != "":
+		return m, declined("refusal", refusal)
 	case r.end.Type == "response.failed":
 		return m, streamFailure(cmp.Or(string(res.Error), r.end.Type))
 	case res.Incomplete.Reason == "max_output_tokens":
 		m.Stop = StopLength
 	case r.end.Type == "response.incomplete":
-		return m, declined(res.Incomplete.Reason)
+		return m, declined(res.Incomplete.Reason, "")
 	}
 	return m, nil
+}
+
+// refusalIn returns the model's words, if it refused.
+func refusalIn(items []json.RawMessage) string {
+	for _, item := range items {
+		if words := gjson.GetBytes(item, `content.#(type=="refusal").refusal`).Str; words != "" {
+			return words
+		}
+	}
+	return ""
 }
 
 func itemParts(items []json.RawMessage) (parts []Part) {

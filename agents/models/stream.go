@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -68,10 +70,29 @@ func connectionError(err error) error {
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return &failure{remedy: fallBack, message: "the reply passed the limit of 256 MiB"}
 	}
+	if refused, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return untrusted(refused)
+	}
 	if errors.Is(err, bufio.ErrTooLong) {
 		return errors.New("an event of the reply passed the limit of 32 MiB")
 	}
 	return fmt.Errorf("%w: %w", errConnection, err)
+}
+
+// untrusted is a certificate that was refused, as it would be on every retry.
+func untrusted(err *tls.CertificateVerificationError) error {
+	f := &failure{remedy: fallBack, message: "the server's certificate is not trusted: " + err.Err.Error()}
+	_, wrongName := errors.AsType[x509.HostnameError](err)
+	invalid, isInvalid := errors.AsType[x509.CertificateInvalidError](err)
+	switch {
+	case wrongName:
+		f.advice = "; check the provider's baseUrl"
+	case isInvalid && invalid.Reason == x509.Expired:
+		f.advice = "; check this machine's clock, or have the certificate renewed"
+	default:
+		f.advice = "; if you trust its authority, add that to the system's certificates, or on Linux name a PEM file that has it in SSL_CERT_FILE"
+	}
+	return f
 }
 
 // decodeEvent fills what it can of a struct. A field of an unexpected type stays

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"gitbaton/agents/models"
+	"gitbaton/agents/models/catalogue"
 	"gitbaton/chains"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
@@ -15,6 +16,9 @@ type ModelList struct {
 	Default string          `json:"default,omitempty"`
 	Models  []models.Model  `json:"models"`
 	Agents  []ResolvedAgent `json:"agents"`
+	// Catalogue is the edition of the list, and Warning says why a refreshed one is not used.
+	Catalogue catalogue.Edition `json:"catalogue"`
+	Warning   string            `json:"warning,omitempty"`
 	// Unusable says why, if there is no model at all.
 	Unusable error `json:"-"`
 }
@@ -31,6 +35,10 @@ func (a *App) Models(words []string) (ModelList, error) {
 		return ModelList{}, err
 	}
 	list := ModelList{Models: []models.Model{}, Agents: ResolveAgents(e)}
+	list.Catalogue, err = e.Models.Catalogue()
+	if err != nil {
+		list.Warning = "the refreshed catalogue is not used: " + err.Error()
+	}
 	usable := e.Models.Usable()
 	for _, model := range usable {
 		lacks := func(word string) bool {

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/urfave/cli/v2"
 
+	"gitbaton/agents/models/catalogue"
 	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
 )
@@ -14,13 +16,20 @@ func modelsCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "models", Usage: "list the models you can use, and the one each agent gets", ArgsUsage: "[WORD]...",
 		Description: example("Lists the models of each provider that has a key; with words, those whose name holds\n"+
-			"them all. A model that is not listed works too, as provider/id.", "git baton models", "git baton models claude opus"),
-		Flags:  []cli.Flag{jsonFlag()},
+			"them all. A model that is not listed works too, as provider/id.",
+			"git baton models", "git baton models claude opus", "git baton models --refresh"),
+		Flags: []cli.Flag{
+			&cli.BoolFlag{Name: "refresh", Usage: "fetch the newest catalogue of models and prices, from the registry that npm is set to"},
+			jsonFlag(),
+		},
 		Action: env.action(0, anyNumber, listModels),
 	}
 }
 
 func listModels(c *cli.Context, env *Env, words []string) error {
+	if c.Bool("refresh") {
+		return refreshModels(c, env, words)
+	}
 	list, err := env.App.Models(words)
 	if list.Unusable != nil && !c.Bool("json") {
 		return list.Unusable
@@ -29,6 +38,25 @@ func listModels(c *cli.Context, env *Env, words []string) error {
 		printModels(env.UI.Out, list)
 		if len(words) == 0 {
 			printAgentModels(env.UI.Out, list.Agents)
+		}
+		env.UI.Out.Printf("\n")
+		if list.Warning != "" {
+			env.UI.Out.Printf("Note: %s.\n", list.Warning)
+		}
+		env.UI.Out.Printf("The catalogue is %s; `git baton models --refresh` updates it.\n", list.Catalogue.String())
+	})
+}
+
+func refreshModels(c *cli.Context, env *Env, words []string) error {
+	if len(words) > 0 {
+		return errors.New("--refresh updates every provider's models and takes no words; list them afterwards")
+	}
+	update, err := env.App.RefreshModels(c.Context)
+	return conclude(c, env, update, err, func(update catalogue.Update) {
+		if update.Changed {
+			env.UI.Out.Printf("The catalogue is now %s: %d new, %d gone.\n", update.Edition.String(), update.Added, update.Gone)
+		} else {
+			env.UI.Out.Printf("The catalogue is %s. The registry has none newer.\n", update.Edition.String())
 		}
 	})
 }
