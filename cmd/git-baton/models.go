@@ -16,8 +16,7 @@ func modelsCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "models", Usage: "list the models you can use, and the one each agent gets", ArgsUsage: "[WORD]...",
 		Description: example("Lists the models of each provider that has a key; with words, those whose name holds\n"+
-			"them all. A model that is not listed works too, as provider/id.",
-			"git baton models", "git baton models claude opus", "git baton models --refresh"),
+			"them all. A model that is not listed works too, as provider/id.", "git baton models", "git baton models claude opus"),
 		Flags: []cli.Flag{
 			&cli.BoolFlag{Name: "refresh", Usage: "fetch the newest catalogue of models and prices, from the registry that npm is set to"},
 			jsonFlag(),
