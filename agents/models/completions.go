@@ -119,7 +119,7 @@ func (a *attempt) appendUser(out []chatMessage, content any) []chatMessage {
 func chatImages(images []Image) []chatChunk {
 	chunks := []chatChunk{{Type: "text", Text: imagesCaption}}
 	for _, image := range images {
-		chunks = append(chunks, chatChunk{Type: "image_url", Image: chatImage{image.dataURL()}})
+		chunks = append(chunks, chatChunk{Type: "image_url", Image: chatImage{image.DataURL()}})
 	}
 	return chunks
 }

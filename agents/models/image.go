@@ -14,8 +14,8 @@ type Image struct {
 	Data      []byte
 }
 
-// dataURL is how both of OpenAI's protocols carry an image.
-func (i Image) dataURL() string {
+// DataURL is how both of OpenAI's protocols carry an image.
+func (i Image) DataURL() string {
 	return "data:" + i.MediaType + ";base64," + base64.StdEncoding.EncodeToString(i.Data)
 }
 

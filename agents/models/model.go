@@ -114,23 +114,31 @@ func ParseThinking(text string) (Thinking, error) {
 	return level, nil
 }
 
-// clamp returns the nearest level that the model has, looking upward first.
-func (e *endpoint) clamp(level Thinking) Thinking {
+// Nearest returns the level nearest to t that a model has, looking upward first, or "".
+func (t Thinking) Nearest(has func(Thinking) bool) Thinking {
 	levels := ThinkingLevels()
-	at := slices.Index(levels, level)
-	switch {
-	case e.model.Subscription:
-		return level // Pi runs this model, and picks the nearest level itself.
-	case at < 0 || !e.entry.Reasoning:
-		return ""
-	}
+	at := max(slices.Index(levels, t), 0)
 	slices.Reverse(levels[:at])
 	for _, near := range slices.Concat(levels[at:], levels[:at]) {
-		if word, mapped := e.entry.ThinkingLevelMap[near]; word != nil || !mapped && near != XHigh && near != Max {
+		if has(near) {
 			return near
 		}
 	}
 	return ""
+}
+
+// clamp returns the nearest level that the model has.
+func (e *endpoint) clamp(level Thinking) Thinking {
+	switch {
+	case e.model.Subscription:
+		return level // Pi runs this model, and picks the nearest level itself.
+	case !slices.Contains(ThinkingLevels(), level) || !e.entry.Reasoning:
+		return ""
+	}
+	return level.Nearest(func(near Thinking) bool {
+		word, mapped := e.entry.ThinkingLevelMap[near]
+		return word != nil || !mapped && near != XHigh && near != Max
+	})
 }
 
 // effort returns the provider's word for a level, which for Off may be none.

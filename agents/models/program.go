@@ -190,22 +190,6 @@ func Reported(text string) error {
 	return &failure{remedy: fallBack, message: oneLine(text)}
 }
 
-// Nearest returns the level nearest to t that a model has, looking upward first, or "".
-func (t Thinking) Nearest(has func(Thinking) bool) Thinking {
-	levels := ThinkingLevels()
-	at := max(slices.Index(levels, t), 0)
-	slices.Reverse(levels[:at])
-	for _, near := range slices.Concat(levels[at:], levels[:at]) {
-		if has(near) {
-			return near
-		}
-	}
-	return ""
-}
-
-// DataURL returns the image as OpenAI's protocols carry it.
-func (i Image) DataURL() string { return i.dataURL() }
-
 // Portable returns a conversation as any model that takes images may be sent it:
 // with no reasoning, which is signed for the requests that it came from.
 func Portable(messages []Message) []Message {

@@ -99,7 +99,7 @@ func responsesOutput(m Message) any {
 	}
 	pieces := []responsesPiece{{Type: "input_text", Text: m.Text()}}
 	for _, image := range m.Images() {
-		pieces = append(pieces, responsesPiece{Type: "input_image", ImageURL: image.dataURL(), Detail: "auto"})
+		pieces = append(pieces, responsesPiece{Type: "input_image", ImageURL: image.DataURL(), Detail: "auto"})
 	}
 	return pieces
 }

@@ -78,6 +78,10 @@ func printModels(out *ui.Stream, list app.ModelList) {
 		if m.Reasoning {
 			notes = append(notes, "thinks")
 		}
+		if m.Program != "" {
+			row[2], row[3] = "plan", "plan"
+			notes = append(notes, "through "+m.Program+"'s own login")
+		}
 		if m.Subscription {
 			notes = append(notes, "through Pi")
 		}
