@@ -46,39 +46,46 @@ const (
 // Agent is a definition with its overrides and defaults applied. Its JSON
 // uses the names of the frontmatter.
 type Agent struct {
-	Name                   string      `json:"name"` // with its package: "package.name"
-	Description            string      `json:"description"`
-	Tools                  []string    `json:"tools"`
-	ExcludeTools           []string    `json:"excludeTools,omitempty"`   // patterns; Tools is already without them
-	ExtensionTools         bool        `json:"extensionTools,omitempty"` // Tools is the default set, less ExcludeTools
-	AllowedAgents          *[]string   `json:"allowedAgents,omitempty"`  // those that it may start; nil is all
-	Model                  string      `json:"model,omitempty"`
-	FallbackModels         []string    `json:"fallbackModels,omitempty"`
-	Thinking               string      `json:"thinking,omitempty"`
-	SystemPromptMode       PromptMode  `json:"systemPromptMode"`
-	InheritProjectContext  bool        `json:"inheritProjectContext"`
-	NoGlobalContext        bool        `json:"noGlobalContext,omitempty"` // the user's own AGENTS.md is left out
-	InheritSkills          bool        `json:"inheritSkills"`
-	Skills                 []string    `json:"skills,omitempty"`
-	SkillPath              []string    `json:"skillPath,omitempty"` // relative to Source
-	DefaultContext         Context     `json:"defaultContext"`
-	Output                 string      `json:"output,omitempty"`
-	DefaultReads           []string    `json:"defaultReads,omitempty"`
-	DefaultProgress        bool        `json:"defaultProgress"`
-	CompletionGuard        bool        `json:"completionGuard"`
-	ReadOnly               bool        `json:"readOnly,omitempty"` // its role is to look, whatever its tools could do
-	Extensions             []string    `json:"extensions,omitempty"`
-	SubagentOnlyExtensions []string    `json:"subagentOnlyExtensions,omitempty"`
-	Memory                 *Memory     `json:"memory,omitempty"`
-	MaxSubagentDepth       *int        `json:"maxSubagentDepth,omitempty"`
-	TimeoutMs              int         `json:"timeoutMs,omitempty"`
-	ToolTimeoutMs          int         `json:"toolTimeoutMs,omitempty"`
-	TurnBudget             *TurnBudget `json:"turnBudget,omitempty"`
-	ToolBudget             *ToolBudget `json:"toolBudget,omitempty"`
-	Runtime                string      `json:"runtime,omitempty"` // "native", "pi", "claude", "codex", or "" for automatic
-	SystemPrompt           string      `json:"systemPrompt"`
-	Source                 string      `json:"source"` // its file, relative if in the project, or "builtin"
-	Scope                  Scope       `json:"scope"`
+	Name                   string          `json:"name"` // with its package: "package.name"
+	Description            string          `json:"description"`
+	Tools                  []string        `json:"tools"`
+	ExcludeTools           []string        `json:"excludeTools,omitempty"`   // patterns; Tools is already without them
+	ExtensionTools         bool            `json:"extensionTools,omitempty"` // Tools is the default set, less ExcludeTools
+	AllowedAgents          *[]string       `json:"allowedAgents,omitempty"`  // those that it may start; nil is all
+	Model                  string          `json:"model,omitempty"`
+	DefaultProvider        string          `json:"defaultProvider,omitempty"` // preferred for a model that names none
+	FallbackModels         []string        `json:"fallbackModels,omitempty"`
+	Thinking               string          `json:"thinking,omitempty"`
+	SystemPromptMode       PromptMode      `json:"systemPromptMode"`
+	InheritProjectContext  bool            `json:"inheritProjectContext"`
+	NoGlobalContext        bool            `json:"noGlobalContext,omitempty"` // the user's own AGENTS.md is left out
+	InheritSkills          bool            `json:"inheritSkills"`
+	Skills                 []string        `json:"skills,omitempty"`
+	SkillPath              []string        `json:"skillPath,omitempty"` // relative to Source
+	DefaultContext         Context         `json:"defaultContext"`
+	Output                 string          `json:"output,omitempty"`
+	OutputMode             string          `json:"outputMode,omitempty"` // "file-only", or "" for inline
+	OutputSchema           json.RawMessage `json:"outputSchema,omitempty"`
+	DefaultReads           []string        `json:"defaultReads,omitempty"`
+	DefaultProgress        bool            `json:"defaultProgress"`
+	CompletionGuard        bool            `json:"completionGuard"`
+	ReadOnly               bool            `json:"readOnly,omitempty"` // its role is to look, whatever its tools could do
+	Extensions             []string        `json:"extensions,omitempty"`
+	SubagentOnlyExtensions []string        `json:"subagentOnlyExtensions,omitempty"`
+	Memory                 *Memory         `json:"memory,omitempty"`
+	MaxSubagentDepth       *int            `json:"maxSubagentDepth,omitempty"`
+	TimeoutMs              int             `json:"timeoutMs,omitempty"`
+	ToolTimeoutMs          int             `json:"toolTimeoutMs,omitempty"`
+	TurnBudget             *TurnBudget     `json:"turnBudget,omitempty"`
+	ToolBudget             *ToolBudget     `json:"toolBudget,omitempty"`
+	Runtime                string          `json:"runtime,omitempty"` // "native", "pi", "claude", "codex", or "" for automatic
+	SystemPrompt           string          `json:"systemPrompt"`
+	Source                 string          `json:"source"` // its file, relative if in the project, or "builtin"
+	Scope                  Scope           `json:"scope"`
+	ForClaude              bool            `json:"forClaude,omitempty"` // its file is in one of Claude Code's folders
+
+	// OwnExtensions are those that the user's files name and supply. No record can claim that.
+	OwnExtensions []string `json:"-"`
 }
 
 // TurnBudget tells an agent to wrap up at MaxTurns and ends it GraceTurns later.
@@ -161,31 +168,6 @@ func (a *Agent) paths(places settings.Places, dir string, names []string) []sett
 		paths[i] = settings.Path{Abs: places.Resolve(dir, name), Project: a.file(places).Project}
 	}
 	return paths
-}
-
-// Approvals returns what the user must grant before the agent runs: extensions
-// that the project names or supplies.
-func (a *Agent) Approvals(s *settings.Settings) []settings.Approval {
-	var names []string
-	for _, name := range slices.Concat(a.Extensions, a.SubagentOnlyExtensions) {
-		// Even in the user's own agent, a relative path loads the project's code.
-		supplied := !filepath.IsAbs(s.Resolve("", name)) && !strings.Contains(name, ":")
-		if supplied || !filepath.IsAbs(a.Source) {
-			names = append(names, name)
-		}
-	}
-	if len(names) == 0 {
-		return nil
-	}
-	paths := a.paths(s.Places, s.Project, names)
-	for i, p := range paths {
-		// A script imports its neighbours, so its folder is covered too.
-		if dir := p.Join(".."); filepath.Ext(p.Abs) != "" && dir.Abs != s.Project && dir != s.InProject(".pi") {
-			paths[i] = dir
-		}
-	}
-	what := fmt.Sprintf("let Pi load %s for the agent %s, outside the sandbox", strings.Join(names, ", "), a.Name)
-	return []settings.Approval{settings.NewApproval(settings.ApproveExtensions, what, paths...)}
 }
 
 // CheckHandoff fails unless name can be a file in the run's folder.

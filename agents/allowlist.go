@@ -19,38 +19,49 @@ func setTools(d *definition, f source.Field) error {
 	}
 	var list allowlist
 	err := list.read(f)
+	// A map that grants nothing can only be OpenCode's, which lists the exceptions.
+	exceptions := f.IsObject() && len(f.Items()) > 0 && !slices.Contains(slices.Concat(list.granted, list.withheld), "*")
+	d.switchesTools = exceptions && (d.forOpenCode || len(list.granted) == 0)
+	switch {
+	case d.switchesTools:
+		list.openCodeSwitches()
+	case exceptions && len(list.withheld) > 0:
+		d.problems.Warnf(f.Pos, `the agent has only the tools that are true; add "*": true to give it the others, as OpenCode does, or "*": false`)
+	case len(list.granted) == 0 && len(list.withheld) > 0:
+		d.problems.Warnf(f.Pos, `"tools" grants nothing, so the agent has none; to keep the others, use excludeTools`)
+	}
 	seen := map[string]bool{}
 	for _, name := range list.withheld {
-		seen[name] = true
+		seen[toolName(name)] = true
 		if name != "*" {
 			d.deny(f.Pos, name)
 		}
 	}
-	if len(list.granted) == 0 && len(list.withheld) > 0 {
-		d.problems.Warnf(f.Pos, `"tools" grants nothing, so the agent has none; to keep the others, use excludeTools`)
-	}
-	d.Tools = []string{}
-	for _, name := range list.granted {
-		names := []string{name}
-		if name == "*" {
-			names = defaultTools()
-		}
-		for _, name := range names {
+	d.Tools, d.renamed, d.startable = []string{}, nil, nil
+	for _, written := range list.granted {
+		for _, name := range d.grant(f.Pos, written) {
 			if !seen[name] {
 				seen[name], d.Tools = true, append(d.Tools, name)
 			}
 		}
 	}
+	if d.startable != nil {
+		d.tighten(&Agent{AllowedAgents: new(d.startable)})
+	}
 	return err
 }
 
-// toolEntry finds the names in text that has no commas. Spaces part them, except
-// after "mcp:" and within the brackets of a rule such as Bash(git diff *).
+// toolEntry finds the names in an entry. Spaces part them, except after "mcp:"
+// and within the brackets of a rule such as Bash(git diff *).
 var toolEntry = source.Pattern(`(?i)mcp:.*|(?:\([^)]*\)?|[^\s(])+`)
 
+// allowlist holds names as they were written.
 type allowlist struct{ granted, withheld []string }
 
 func (l *allowlist) read(f source.Field) error {
+	if _, err := f.List(); err == nil {
+		return l.readNames(f)
+	}
 	for _, item := range f.Items() {
 		var err error
 		switch {
@@ -80,7 +91,7 @@ func (l *allowlist) readSwitch(f source.Field) error {
 
 func (l *allowlist) readNames(f source.Field) error {
 	entries, err := f.List()
-	for _, entry := range entries {
+	for _, entry := range rejoinBrackets(entries) {
 		name, value, _ := strings.Cut(entry, ": ")
 		switch value = strings.TrimSpace(value); {
 		case strings.EqualFold(value, "true") || strings.EqualFold(value, "false"):
@@ -96,8 +107,23 @@ func (l *allowlist) readNames(f source.Field) error {
 	return err
 }
 
+// rejoinBrackets undoes the splitting at the commas within Agent(scout, worker).
+func rejoinBrackets(parts []string) (entries []string) {
+	start := 0
+	open := false
+	for i, part := range parts {
+		if opens, closes := strings.LastIndex(part, "("), strings.LastIndex(part, ")"); opens != closes {
+			open = opens > closes
+		}
+		if !open {
+			entries, start = append(entries, strings.Join(parts[start:i+1], ", ")), i+1
+		}
+	}
+	return append(entries, parts[start:]...)
+}
+
 func (l *allowlist) add(name string, on bool) {
-	marked := toolName(name)
+	marked := strings.Trim(name, `"' `)
 	name = strings.TrimLeft(marked, "-!")
 	if on && name == marked {
 		l.granted = append(l.granted, name)

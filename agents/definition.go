@@ -2,8 +2,6 @@ package agents
 
 import (
 	"cmp"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,9 +12,20 @@ import (
 // definition is an agent with where each field came from and what is wrong with it.
 type definition struct {
 	Agent
-	pkg      string
-	disabled bool
-	mayNest  bool // allowNestedSubagents
+	pkg        string
+	disabled   bool
+	aliases    []string
+	mayNest    bool // allowNestedSubagents
+	nestingPos source.Pos
+	extensions []extension // as written
+	// forOpenCode is set if the file has a key that only OpenCode's have.
+	forOpenCode   bool
+	switchesTools bool     // its tools are exceptions from the usual ones
+	renamed       []string // the tools that it lists under another program's names
+	startable     []string // the agents in the brackets of Agent(...)
+	servers       []string // its mcpServers, as tools
+	// earlierMemory is where another program keeps the agent's memory.
+	earlierMemory settings.Path
 	// denials and allowOnly are read but not yet applied: the tools may come later in the file.
 	denials   []denial
 	allowOnly [][]string
@@ -40,6 +49,10 @@ func parse(file File, text string, err error) *definition {
 		Name: file.Stem, Source: file.Source, Scope: file.Scope,
 		Tools: defaultTools(), SystemPromptMode: Replace, DefaultContext: Fresh, CompletionGuard: true,
 	}}
+	if file.forClaude {
+		// Claude Code gives its agents CLAUDE.md, and expects no change of one that could make some.
+		d.ForClaude, d.InheritProjectContext, d.CompletionGuard = true, true, false
+	}
 	d.problems.Add(source.Pos{File: file.Source}, err)
 	if front == nil {
 		return d
@@ -47,13 +60,14 @@ func parse(file File, text string, err error) *definition {
 	if file.Scope == User {
 		d.ownFields = front.Fields
 	}
+	d.forOpenCode = slices.Contains([]string{"all", "primary", "subagent"}, front.Text("mode"))
 	for _, f := range front.Fields {
 		known, ok := fieldNamed()[source.FoldKey(f.Key)]
 		if !ok {
 			d.unknown(f)
 		} else if first, twice := d.origins[known.name]; twice {
 			d.problems.Errorf(f.Pos, "%s is already set on line %d; keep one of the two", known.name, first.Line)
-		} else if !f.Empty() || known.name == "tools" || known.name == "allowedAgents" {
+		} else if !f.Empty() || slices.Contains([]string{"tools", "allowedAgents", "extensions", "subagentOnlyExtensions"}, known.name) {
 			d.set(known, f)
 		}
 	}
@@ -95,45 +109,37 @@ func (d *definition) resolve(s *settings.Settings) {
 			d.Thinking = ""
 		}
 	}
-	d.override(s.Subagents.Overrides[d.Name])
-	if model := s.Subagents.DefaultModel; d.Model == "" && model != "" && model != "inherit" {
-		d.Model, d.origins["model"] = model, s.Subagents.DefaultModelPos
-	}
-	if d.mayNest && !d.Has("subagent") {
-		d.Tools = append(d.Tools, "subagent")
-	}
-	d.restrict(s.Subagents.Overrides[d.Name])
+	overrides := s.Overrides(d.Name)
+	d.override(s, overrides)
+	d.inherit(&s.Subagents)
+	d.placeExtensions(s.Places)
+	d.completeTools()
+	d.restrict(overrides)
+	d.warnOfLostTools(overrides)
 	if len(d.Skills) > 0 && !d.Has("read") && d.userSets(s, "tools") && !d.userSets(s, "skills") {
 		d.problems.Warnf(d.pos("skills"), "skills are left out: they need read, which your own files do not give %s", d.Name)
 		d.Skills = nil
 	}
 	d.GrantSkillReading()
 	d.check(s.Places)
-	d.problems = d.problems.Sorted() // once each: a field that both fills and narrows is read twice
+	d.problems = d.problems.Sorted() // once each: a field that both replaces and narrows is read twice
 }
 
-// override replaces a builtin's fields and fills those that a file leaves
-// unset. The last of each is the project's, which wins.
-func (d *definition) override(overrides []source.Field) {
-	done := map[string]bool{}
-	for _, f := range slices.Backward(overrides) {
-		known, ok := fieldNamed()[source.FoldKey(f.Key)]
-		_, taken := d.origins[known.name]
-		switch {
-		case ok && known.override == fixed, ok && known.override == narrows && readLimit(known, f).grants():
-			d.problems.Warnf(f.Pos, "%s cannot be overridden; set it in an agent's file", known.name)
-		case !ok, known.override == narrows: // left to restrict
-		case d.Private() && known.override&narrows != 0 && !d.cannotDisable(known):
-			d.problems.Warnf(f.Pos, "%s can only take away from what %s has", known.name, d.Name)
-		case d.Private() && !slices.Contains([]string{"model", "fallbackModels", "thinking"}, known.name):
-			d.problems.Warnf(f.Pos, "%s is ignored: only the model, fallbackModels and thinking of %s can be overridden", known.name, d.Name)
-		case known.name == "disabled" && d.disabled && d.setByUser("disabled") && !filepath.IsAbs(f.File):
-			// a project cannot enable what the user's own file disables
-		case known.name == "model" && taken && !done[known.name] && f.Value.Value != d.Model:
-			d.problems.Warnf(f.Pos, "model is ignored, since %s sets its own; change it there, or bound it with modelScope", d.Source)
-		case !done[known.name] && (!taken || known.name == "disabled"):
-			done[known.name] = true
-			d.set(known, f)
+// completeTools adds the tools that other fields than tools give.
+func (d *definition) completeTools() {
+	var more []string
+	if d.Unrestricted() {
+		more = d.servers
+	}
+	if d.mayNest {
+		more = append(more, "subagent")
+	}
+	if len(d.extensions) > 0 { // which may have a tool of the very name that was written
+		more = append(more, d.renamed...)
+	}
+	for _, tool := range more {
+		if !d.Has(tool) {
+			d.Tools = append(d.Tools, tool)
 		}
 	}
 }
@@ -146,20 +152,14 @@ func (d *definition) check(places settings.Places) {
 		if d.Memory.Path = cmp.Or(d.Memory.Path, d.Name); !committable(d.Memory.Path) {
 			d.problems.Errorf(d.pos("memory"), "memory.path %q leaves the agent-memory folder; give a plain name such as notes", d.Memory.Path)
 		}
-		d.Memory.Path = path.Clean(d.Memory.Path)
+		d.placeMemory(places)
 	}
 	if d.Runtime != "" && d.Runtime != "pi" && d.NeedsPi() {
 		d.problems.Errorf(d.pos("runtime"), `extensions run only in Pi; remove them or "runtime: %s"`, d.Runtime)
 	}
-	d.confine("skillPath", d.skillPaths(places))
-	d.confine("extensions", d.paths(places, places.Project, d.Extensions))
-	d.confine("subagentOnlyExtensions", d.paths(places, places.Project, d.SubagentOnlyExtensions))
-}
-
-func (d *definition) confine(field string, paths []settings.Path) {
-	for _, p := range paths {
+	for _, p := range d.skillPaths(places) {
 		if err := p.Confined(); err != nil {
-			d.problems.Errorf(d.pos(field), "%s: %v", field, err)
+			d.problems.Errorf(d.pos("skillPath"), "skillPath: %v", err)
 		}
 	}
 }

@@ -28,7 +28,8 @@ type File struct {
 	Scope  Scope
 	Stem   string // its name without ".md", ".chain.md" or ".chain.json"
 
-	linked bool
+	linked    bool
+	forClaude bool // it is in one of Claude Code's folders
 }
 
 // Read returns the file's text; an error is a source.Problem.
@@ -63,19 +64,62 @@ func Files(s *settings.Settings, kind Kind) ([]File, source.Problems) {
 			return strings.Compare(strings.ToLower(filepath.Ext(a.Source)), strings.ToLower(filepath.Ext(b.Source)))
 		})
 	}
-	if s.Project != "" {
-		w.skip = s.InProject(".agents", "skills").Abs
-		search(Project, s.InProject(".pi", string(kind)), s.InProject(".pi", "agents"), s.InProject(".agents"))
+	for _, root := range s.Roots() {
+		w.skip = root.Join(".agents", "skills").Abs
+		search(Project, root.Join(".pi", string(kind)), root.Join(".pi", "agents"), root.Join(".agents"))
 	}
+	projectDirs, userDirs := scanDirs(s, kind)
+	search(Project, projectDirs...)
 	search(User, s.InPi(string(kind)), s.InPi("agents"))
-	for _, pkg := range s.Installed() {
+	w.skip = filepath.Join(s.Home, ".agents", "skills")
+	search(User, userDirs...)
+	packages := s.Installed()
+	if !s.Review {
+		packages = append(s.Roots(), packages...) // a project's own package.json can offer agents too
+	}
+	for _, pkg := range packages {
 		roots := pkg.Resources(string(kind))
 		if kind == ChainFiles {
 			roots = append(roots, pkg.Resources(string(AgentFiles))...)
 		}
 		search(Package, roots...)
 	}
+	if kind == AgentFiles {
+		first := len(files)
+		for _, root := range s.Roots() {
+			search(Project, root.Join(".claude", "agents"))
+		}
+		if s.Claude != "" {
+			search(User, settings.Path{Abs: s.Claude}.Join("agents"))
+		}
+		for i := range files[first:] {
+			files[first+i].forClaude = true
+		}
+	}
 	return files, w.problems
+}
+
+// scanDirs returns the further folders of agents that pi-subagents searches.
+func scanDirs(s *settings.Settings, kind Kind) (project, user []settings.Path) {
+	if kind != AgentFiles {
+		return nil, nil
+	}
+	if s.Home != "" {
+		user = append(user, settings.Path{Abs: s.Home}.Join(".agents"))
+	}
+	for _, dir := range s.Subagents.ScanDirs {
+		if dir.Project == "" {
+			user = append(user, dir)
+		} else if !s.Review {
+			project = append(project, dir)
+		}
+	}
+	for _, dir := range filepath.SplitList(os.Getenv("PI_SUBAGENT_EXTRA_AGENT_DIRS")) {
+		if filepath.IsAbs(dir) {
+			user = append(user, settings.Path{Abs: dir})
+		}
+	}
+	return project, user
 }
 
 func (k Kind) stem(name string) (string, bool) {

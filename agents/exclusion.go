@@ -1,7 +1,6 @@
 package agents
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,28 +18,12 @@ type denial struct {
 	partial string
 }
 
-// deniedTool returns our name for a tool that is denied under the name that
-// Claude Code or OpenCode has for it.
-func deniedTool(written string) string {
-	name := toolName(written)
-	ours := map[string]string{
-		"glob": "find", "list": "ls", "shell": "bash", "webfetch": "fetch_content", "websearch": "web_search",
-		"task": "subagent", "agent": "subagent", "question": "contact_supervisor", "askuserquestion": "contact_supervisor",
-	}[source.FoldKey(name)]
-	return cmp.Or(ours, name)
-}
-
-// foreignTools are other programs' tools that no agent has here, so that denying one is no typo.
-func foreignTools() []string {
-	return strings.Fields("multiedit notebookedit notebookread patch applypatch todowrite todoread lsp codesearch powershell skill doomloop")
-}
-
 // deny takes away a tool, or with a name such as Bash(rm *) some of its uses.
 func (d *definition) deny(pos source.Pos, written string) {
 	name, uses, _ := strings.Cut(written, "(")
 	entry := denial{pos: pos, tool: deniedTool(name)}
 	if strings.Trim(uses, "*) ") != "" {
-		entry.partial = written
+		entry.partial = toolName(written)
 	}
 	d.denials = append(d.denials, entry)
 }

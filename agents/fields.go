@@ -2,6 +2,7 @@ package agents
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -23,9 +24,9 @@ type field struct {
 type effect int
 
 const (
-	fixed   effect = 0      // nothing
-	fills   effect = 1 << 0 // it replaces a builtin's value, and gives one to a file that has none
-	narrows effect = 1 << 1 // it takes away what it does not allow, whoever allowed it
+	fixed    effect = 0      // nothing
+	replaces effect = 1 << 0 // it replaces the agent's value
+	narrows  effect = 1 << 1 // it takes away what it does not allow, whoever allowed it
 )
 
 var fields = sync.OnceValue(func() []field {
@@ -34,46 +35,62 @@ var fields = sync.OnceValue(func() []field {
 	return []field{
 		{"name", fixed, func(d *d, f f) error { return setName(&d.Name, f) }},
 		{"package", fixed, func(d *d, f f) error { return setName(&d.pkg, f) }},
-		{"description", fixed, setDescription},
-		{"tools", fills | narrows, setTools},
-		{"model", fills, setModel},
-		{"fallbackModels", fills, func(d *d, f f) error { return setList(&d.FallbackModels, f) }},
-		{"thinking", fills, setThinking},
-		{"systemPromptMode", fills, func(d *d, f f) error { return setChoice(&d.SystemPromptMode, f, Replace, Append) }},
-		{"inheritProjectContext", fills | narrows, func(d *d, f f) error { return setBool(&d.InheritProjectContext, f) }},
-		{"inheritSkills", fills | narrows, func(d *d, f f) error { return setBool(&d.InheritSkills, f) }},
-		{"skills", fills | narrows, func(d *d, f f) error { return setList(&d.Skills, f) }},
+		{"aliases", fixed, func(d *d, f f) error { return setList(&d.aliases, f) }},
+		{"description", replaces, setDescription},
+		{"tools", replaces | narrows, setTools},
+		{"model", replaces, setModel},
+		{"defaultProvider", replaces, func(d *d, f f) error { return setText(&d.DefaultProvider, f) }},
+		{"fallbackModels", replaces, func(d *d, f f) error { return setList(&d.FallbackModels, f) }},
+		{"thinking", replaces, setThinking},
+		{"systemPromptMode", replaces, func(d *d, f f) error { return setChoice(&d.SystemPromptMode, f, Replace, Append) }},
+		{"inheritProjectContext", replaces | narrows, func(d *d, f f) error { return setBool(&d.InheritProjectContext, f) }},
+		{"inheritSkills", replaces | narrows, func(d *d, f f) error { return setBool(&d.InheritSkills, f) }},
+		{"skills", replaces | narrows, func(d *d, f f) error { return setList(&d.Skills, f) }},
 		{"skillPath", fixed, func(d *d, f f) error { return setList(&d.SkillPath, f) }},
-		{"defaultContext", fills | narrows, func(d *d, f f) error { return setChoice(&d.DefaultContext, f, Fresh, Fork) }},
-		{"output", fixed, setOutput},
-		{"defaultReads", narrows, setReads},
+		{"defaultContext", replaces | narrows, func(d *d, f f) error { return setChoice(&d.DefaultContext, f, Fresh, Fork) }},
+		{"output", replaces, setOutput},
+		{"outputMode", replaces, setOutputMode},
+		{"outputSchema", fixed, setOutputSchema},
+		{"defaultReads", replaces | narrows, setReads},
 		{"defaultProgress", fixed, func(d *d, f f) error { return setBool(&d.DefaultProgress, f) }},
 		{"completionGuard", fixed, func(d *d, f f) error { return setBool(&d.CompletionGuard, f) }},
-		{"extensions", narrows, func(d *d, f f) error { return setList(&d.Extensions, f) }},
-		{"subagentOnlyExtensions", narrows, func(d *d, f f) error { return setList(&d.SubagentOnlyExtensions, f) }},
+		{"extensions", replaces, setExtensions("extensions")},
+		{"subagentOnlyExtensions", replaces, setExtensions("subagentOnlyExtensions")},
 		{"memory", fixed, setMemory},
 		{"maxSubagentDepth", narrows, setDepth},
 		{"timeoutMs", narrows, func(d *d, f f) error { return setCount(&d.TimeoutMs, f) }},
 		{"turnBudget", narrows, setTurnBudget},
-		{"toolBudget", narrows, setToolBudget},
+		{"toolBudget", replaces | narrows, setToolBudget},
 		{"runtime", fixed, func(d *d, f f) error { return setChoice(&d.Runtime, f, "", "native", "pi", "claude", "codex") }},
-		{"systemPrompt", fills, func(d *d, f f) error { return setText(&d.SystemPrompt, f) }},
-		{"disabled", fills | narrows, setDisabled},
+		{"systemPrompt", replaces, func(d *d, f f) error { return setText(&d.SystemPrompt, f) }},
+		{"disabled", replaces | narrows, setDisabled},
 		{"excludeTools", narrows, setExcluded},
 		{"disallowedTools", narrows, setExcluded},
 		{"permission", narrows, setPermissions},
 		{"permissionMode", narrows, setPermissionMode},
 		{"readonly", narrows, setReadOnly},
-		{"acceptanceRole", narrows, setRole},
-		{"allowedAgents", narrows, setAllowedAgents},
-		{"allowNestedSubagents", narrows, setNesting},
-		{"inheritGlobalContext", narrows, setGlobalContext},
+		{"acceptanceRole", replaces | narrows, setRole},
+		{"allowedAgents", replaces | narrows, setAllowedAgents},
+		{"allowNestedSubagents", replaces | narrows, setNesting},
+		{"inheritGlobalContext", replaces | narrows, setGlobalContext},
 		{"toolTimeoutMs", narrows, func(d *d, f f) error { return setCount(&d.ToolTimeoutMs, f) }},
 		{"acceptance", narrows, setAcceptance},
 		{"runner", narrows, setRunner},
 		{"launcher", narrows, unsupported("wraps the agent in a command", "remove it to rely on the sandbox for commands")},
 		{"machine", narrows, unsupported("moves the agent to another machine", "remove it to run the agent on this one")},
 		{"hooks", narrows, unsupported("has scripts judge the agent's calls", "remove it, and deny the tools with excludeTools")},
+		{"isolation", narrows, setIsolation},
+		{"omitClaudeMd", fixed, setOmitInstructions},
+		{"mcpServers", fixed, setServers},
+		{"mode", fixed, setMode},
+		{"color", replaces, decoration},
+		{"interactive", replaces, noEffect("an agent asks its questions with contact_supervisor")},
+		{"advertise", replaces, noEffect("the subagent tool lists every agent when asked")},
+		{"async", replaces, noEffect("a run goes to the background with --bg")},
+		{"fast", replaces, noEffect("requests use the provider's usual tier")},
+		{"mutationTools", replaces, noEffect("git shows what a step has changed")},
+		{"top_p", replaces, noEffect("requests use the model's own sampling")},
+		{"temperature", replaces, noEffect("requests use the model's own sampling")},
 	}
 })
 
@@ -86,6 +103,7 @@ var fieldNamed = sync.OnceValue(func() map[string]field {
 	}
 	for alias, name := range map[string]string{
 		"skill": "skills", "allowedtools": "tools", "permissions": "permission", "disable": "disabled", "enabled": "disabled",
+		"alias": "aliases", "effort": "thinking", "reasoningeffort": "thinking", "background": "async",
 		"maxturns": "turnbudget", "maxsteps": "turnbudget", "steps": "turnbudget", "maxruntimems": "timeoutms", "maxexecutiontimems": "timeoutms",
 	} {
 		byKey[alias] = byKey[name]
@@ -183,6 +201,12 @@ func setModel(d *definition, f source.Field) error {
 	if strings.EqualFold(d.Model, "inherit") {
 		d.Model = ""
 	}
+	// OpenCode writes a level as model#high.
+	if model, variant, ok := strings.Cut(d.Model, "#"); ok {
+		if _, unknown := models.ParseThinking(variant); unknown == nil {
+			d.Model = model + ":" + variant
+		}
+	}
 	return err
 }
 
@@ -207,6 +231,26 @@ func setOutput(d *definition, f source.Field) error {
 		return fmt.Errorf("output %w", err)
 	}
 	return nil
+}
+
+func setOutputMode(d *definition, f source.Field) error {
+	err := setChoice(&d.OutputMode, f, "inline", "file-only")
+	d.OutputMode = strings.TrimPrefix(d.OutputMode, "inline")
+	return err
+}
+
+// setOutputSchema takes an object, or one in quotes. The chain that runs the agent checks that it is a schema.
+func setOutputSchema(d *definition, f source.Field) (err error) {
+	switch text := []byte(strings.TrimSpace(f.Value.Value)); {
+	case f.Off():
+	case f.IsObject():
+		d.OutputSchema, err = f.JSON()
+	case json.Valid(text) && text[0] == '{':
+		d.OutputSchema, err = json.Marshal(json.RawMessage(text))
+	default:
+		err = f.Must(`a JSON Schema, such as {"type": "object"}`)
+	}
+	return err
 }
 
 func setReads(d *definition, f source.Field) error {
@@ -250,7 +294,7 @@ func setMemory(d *definition, f source.Field) error {
 		return nil
 	}
 	memory := &Memory{}
-	scope := func(f source.Field) error { return setChoice(&memory.Scope, f, Project, User) }
+	scope := func(f source.Field) error { return setChoice(&memory.Scope, f, Project, User, local) }
 	var err error
 	if f.IsObject() || scope(f) != nil {
 		err = d.object(f, "{scope: project, path: notes}", map[string]func(source.Field) error{
@@ -292,6 +336,7 @@ func setTurnBudget(d *definition, f source.Field) error {
 
 func setToolBudget(d *definition, f source.Field) error {
 	if f.Off() {
+		d.ToolBudget = nil
 		return nil
 	}
 	budget := &ToolBudget{}

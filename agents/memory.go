@@ -3,8 +3,10 @@ package agents
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"time"
@@ -21,6 +23,40 @@ const (
 	memoryLines = 200
 	memoryBytes = 64 << 10
 )
+
+// local is Claude Code's scope for a memory of one project that is not committed.
+const local Scope = "local"
+
+// placeMemory keeps the memory where runs can merge it, and notes where the
+// program that the agent was written for keeps it.
+func (d *definition) placeMemory(places settings.Places) {
+	m := d.Memory
+	name, root := path.Clean(m.Path), places.RootOf(d.Source)
+	m.Path = name
+	switch {
+	case m.Scope == local:
+		// The user's folder is never committed, and the hash keeps projects apart.
+		m.Scope, m.Path = User, fmt.Sprintf("local/%.6x/%s", sha256.Sum256([]byte(root.Abs)), name)
+		d.earlierMemory = root.Join(".claude", "agent-memory-local", name)
+	case m.Scope == User && d.ForClaude && d.Scope == User:
+		d.earlierMemory = settings.Path{Abs: places.Claude}.Join("agent-memory", name)
+	case m.Scope == Project && d.ForClaude:
+		d.earlierMemory = root.Join(".claude", "agent-memory", name)
+	case m.Scope == Project && root.Abs != places.Project:
+		d.earlierMemory = root.Join(MemoryDir, name)
+	}
+	if m.Scope == Project && root.Abs != places.Project {
+		m.Path = path.Join(root.String(), name)
+	}
+}
+
+// addEarlierMemory shows what another program has kept for the agent. It is never written.
+func (p *Prompt) addEarlierMemory(dir settings.Path) {
+	head, _ := firstLines(strings.TrimSpace(p.readUnlinked(dir.Join("MEMORY.md"))))
+	if head != "" {
+		p.add(fill("memory.md", head))
+	}
+}
 
 // File returns where the memory lies: in the user's checkout or Pi folder.
 func (m Memory) File(places settings.Places) settings.Path {

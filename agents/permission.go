@@ -132,10 +132,9 @@ func setReadOnly(d *definition, f source.Field) error {
 
 // setRole reads pi-subagents' acceptanceRole, which takes no tool away.
 func setRole(d *definition, f source.Field) error {
-	switch role, _ := f.Text(); {
-	case source.FoldKey(role) == "readonly":
-		d.ReadOnly = true
-	case source.FoldKey(role) != "writer" && !f.Off():
+	role := source.FoldKey(f.Value.Value)
+	d.ReadOnly = role == "readonly"
+	if !d.ReadOnly && role != "writer" && !f.Off() {
 		return f.Must("read-only or writer")
 	}
 	return nil

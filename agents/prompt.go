@@ -4,9 +4,13 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"strings"
 	"sync"
 	"text/template"
+
+	"gitbaton/agents/settings"
+	"gitbaton/agents/source"
 )
 
 //go:embed prompts
@@ -46,6 +50,11 @@ func (s *Set) Prompt(a *Agent, in PromptInput) (Prompt, error) {
 		p.add(fill("general.md", a.Edits()))
 	}
 	p.add(a.SystemPrompt)
+	// A change to the files that other programs keep is no change to the review policy.
+	fromOthers := !s.settings.Review && !a.Private()
+	if fromOthers {
+		p.addRefinement(s.settings.Places, a.Name)
+	}
 	if !a.Has("subagent") {
 		p.add(fill("not-orchestrator.md", nil))
 	}
@@ -57,12 +66,44 @@ func (s *Set) Prompt(a *Agent, in PromptInput) (Prompt, error) {
 	}
 	p.addSkills(s.settings, a)
 	p.add(in.Facts)
+	if d := s.byName[a.Name]; fromOthers && d != nil && d.Source == a.Source && filepath.IsAbs(d.earlierMemory.Abs) {
+		p.addEarlierMemory(d.earlierMemory)
+	}
 	if a.Memory != nil {
 		if err := p.addMemory(s.settings.Places, a, in); err != nil {
 			return Prompt{}, fmt.Errorf("the memory of %s: %w", a.Name, err)
 		}
 	}
 	return p, nil
+}
+
+var refinement = source.Pattern("(?s)\n```pi-subagents-refinement-current\n(.*?)\n```")
+
+// addRefinement adds the guidance that pi-subagents' "refine" has written for an agent.
+func (p *Prompt) addRefinement(places settings.Places, agent string) {
+	for _, root := range places.Roots() {
+		text := p.readUnlinked(root.Join(".pi", "subagents", "refinements", filepath.Base(agent)+".md"))
+		if m := refinement().FindStringSubmatch(text); m != nil && strings.TrimSpace(m[1]) != "" {
+			p.add(fill("refinement.md", m[1]))
+			return
+		}
+	}
+}
+
+// readUnlinked returns the text of a file that may be missing. A project's may
+// not be a link, which could lead to an ignored file such as .env.
+func (p *Prompt) readUnlinked(file settings.Path) string {
+	if resolved, err := filepath.EvalSymlinks(file.Abs); err == nil && file.Project != "" {
+		if root, _ := filepath.EvalSymlinks(file.Project); resolved != filepath.Join(root, file.String()) {
+			p.warn(fmt.Errorf("%s is left out, since it is reached through a link", file))
+			return ""
+		}
+	}
+	text, err := file.ReadOptional()
+	if err != nil {
+		p.warn(err)
+	}
+	return text
 }
 
 func (p *Prompt) add(section string) {

@@ -27,7 +27,7 @@ func restrictingKeys() []string {
 func (d *definition) unknown(f source.Field) {
 	// These keys mostly give defaults, so a typo in one is only a warning.
 	keys := slices.DeleteFunc(restrictingKeys(), func(key string) bool {
-		return slices.Contains([]string{"skills", "defaultReads", "extensions", "subagentOnlyExtensions"}, key)
+		return slices.Contains([]string{"skills", "defaultReads"}, key)
 	})
 	// "edit: deny" has lost the indentation that put it under permission or tools.
 	stray := knownTool(deniedTool(f.Key)) && slices.Contains([]string{"deny", "ask", "false"}, strings.ToLower(f.Value.Value))
@@ -44,20 +44,15 @@ func unsupported(what, wayOut string) func(*definition, source.Field) error {
 	}
 }
 
-func setRunner(d *definition, f source.Field) error {
-	if items := f.Items(); len(items) == 1 && items[0].Value.Value == "pi" {
-		return nil
-	}
-	return unsupported("hands the agent to another program", "remove it to run the agent on a model here")(d, f)
-}
-
-// setAcceptance refuses the keys that ask for a check. A bare level asks for none.
+// setAcceptance refuses the keys that ask for a check. A level asks only for a report.
 func setAcceptance(d *definition, f source.Field) error {
 	var problems source.Problems
 	for _, entry := range f.Items() {
 		if source.Misspelt(entry.Key, []string{"verify", "review", "stopRules"}) != "" {
 			entry.Key = f.Key + "." + entry.Key
 			problems.Add(f.Pos, unsupported("checks every run of the agent", "remove it, and give the step a verify command")(d, entry))
+		} else if level := entry.Value.Value; (entry.Key == "level" || !f.IsObject()) && !entry.Off() && level != "none" && level != "auto" {
+			d.problems.Warnf(f.Pos, "the level of %s has no effect here: work is checked by a step's verify command", f.Key)
 		}
 	}
 	return problems.Err()
@@ -65,6 +60,7 @@ func setAcceptance(d *definition, f source.Field) error {
 
 func setAllowedAgents(d *definition, f source.Field) error {
 	names, err := f.List()
+	d.AllowedAgents = nil
 	if !f.Off() {
 		d.AllowedAgents = new(append([]string{}, names...))
 	}
@@ -72,6 +68,8 @@ func setAllowedAgents(d *definition, f source.Field) error {
 }
 
 func setNesting(d *definition, f source.Field) (err error) {
+	d.denials = slices.DeleteFunc(d.denials, func(entry denial) bool { return entry.pos == d.nestingPos && entry.tool == "subagent" })
+	d.nestingPos = f.Pos
 	if d.mayNest, err = f.Bool(); !d.mayNest {
 		d.deny(f.Pos, "subagent")
 	}
@@ -121,19 +119,18 @@ func readLimit(known field, f source.Field) *definition {
 	return limit
 }
 
-// grants tells whether an override's field would add something. An override may only take it away.
-func (d *definition) grants() bool {
-	return d.mayNest || len(d.DefaultReads)+len(d.Extensions)+len(d.SubagentOnlyExtensions) > 0
-}
-
 // narrow takes from d whatever limit does not allow.
 func (d *definition) narrow(limit *definition) {
 	before := d.Hash()
 	sets := func(field string) bool { return limit.origins[field] != source.Pos{} }
-	if sets("tools") && d.contradictedBy(limit) {
-		d.problems.Warnf(limit.origins["tools"], "tools has nothing in common with the list in %s, which holds; to take tools away, use excludeTools", d.Source)
-	} else if sets("tools") {
-		d.Tools, d.ExtensionTools = sharedTools(d.Tools, limit.Tools), d.ExtensionTools && limit.Unrestricted()
+	if sets("tools") {
+		// One who lists the tools and also allows nesting means both.
+		if d.mayNest && (d.nestingPos.File == limit.origins["tools"].File || filepath.IsAbs(d.nestingPos.File)) {
+			limit.Tools = append(limit.Tools, "subagent")
+		}
+		if !limit.switchesTools { // which has only denials
+			d.Tools, d.ExtensionTools = sharedTools(d.Tools, slices.Concat(limit.Tools, limit.renamed)), d.ExtensionTools && limit.Unrestricted()
+		}
 	}
 	if sets("skills") && len(limit.Skills) == 0 {
 		d.Skills = nil
@@ -150,11 +147,8 @@ func (d *definition) narrow(limit *definition) {
 	d.denials = append(d.denials, limit.denials...)
 	d.allowOnly = append(d.allowOnly, limit.allowOnly...)
 	d.problems = append(d.problems, limit.problems...)
-	// An extension may be what guards the agent, so no override removes one.
-	if sets("extensions") && !containsAll(limit.Extensions, d.Extensions) ||
-		sets("subagentOnlyExtensions") && !containsAll(limit.SubagentOnlyExtensions, d.SubagentOnlyExtensions) {
-		pos := cmp.Or(limit.origins["extensions"], limit.origins["subagentOnlyExtensions"])
-		d.problems.Errorf(pos, "an override cannot take extensions from %s; remove them in %s", d.Name, d.Source)
+	if limit.Runtime != "" {
+		d.problems.Errorf(limit.origins["runner"], "runner cannot be overridden; set it in an agent's file")
 	}
 	if d.Hash() != before || limit.disabled || len(limit.denials) > 0 {
 		maps.Copy(d.origins, limit.origins)
@@ -162,16 +156,10 @@ func (d *definition) narrow(limit *definition) {
 	d.disabled = d.disabled || limit.disabled
 }
 
-// contradictedBy tells whether a project's settings and its agent's file list no
-// tool in common. The file then wins, since the agent would be left with none.
-func (d *definition) contradictedBy(limit *definition) bool {
-	sameOwner := d.Scope == Project && !limit.setByUser("tools")
-	return sameOwner && len(d.Tools) > 0 && len(limit.Tools) > 0 && len(sharedTools(d.Tools, limit.Tools)) == 0
-}
-
 // tighten gives the agent the stricter of each limit that both it and other can have.
 func (a *Agent) tighten(other *Agent) {
 	a.NoGlobalContext = a.NoGlobalContext || other.NoGlobalContext
+	a.ReadOnly = a.ReadOnly || other.ReadOnly
 	a.TimeoutMs = lowerLimit(a.TimeoutMs, other.TimeoutMs)
 	a.ToolTimeoutMs = lowerLimit(a.ToolTimeoutMs, other.ToolTimeoutMs)
 	a.ToolBudget = a.ToolBudget.Stricter(other.ToolBudget)
@@ -231,8 +219,9 @@ func sharedTools(a, b []string) []string {
 // Restrict returns the agent as it may run now on the providers, or why it may
 // not. One from a run's record is held to today's restrictions too.
 func (s *Set) Restrict(a *Agent, providers []string) (*Agent, error) {
-	d := &definition{Agent: *a, origins: map[string]source.Pos{}}
 	today := cmp.Or(s.byName[a.Name], &definition{})
+	d := &definition{Agent: *a, origins: map[string]source.Pos{}, mayNest: today.mayNest, nestingPos: today.nestingPos}
+	d.OwnExtensions = today.OwnExtensions
 	for _, tool := range today.ExcludeTools {
 		if !slices.Contains(d.ExcludeTools, tool) {
 			d.deny(today.pos("excludeTools"), tool)
@@ -285,14 +274,14 @@ func (d *definition) setByUser(field string) bool {
 // userSets tells whether any of the user's own files gives the agent a field,
 // even if another file has narrowed it since.
 func (d *definition) userSets(s *settings.Settings, field string) bool {
-	return slices.ContainsFunc(slices.Concat(d.ownFields, s.Subagents.Overrides[d.Name], s.Limits.AgentDefaults), func(f source.Field) bool {
+	return slices.ContainsFunc(slices.Concat(d.ownFields, s.Overrides(d.Name), s.Limits.AgentDefaults), func(f source.Field) bool {
 		return filepath.IsAbs(f.File) && fieldNamed()[source.FoldKey(f.Key)].name == field
 	})
 }
 
 // UserSets tells whether any of the user's own files gives an agent a field.
 func (s *Set) UserSets(name, field string) bool {
-	return s.Known(name) && s.byName[name].userSets(s.settings, field)
+	return s.Known(name) && s.find(name).userSets(s.settings, field)
 }
 
 // misspeltOverrides finds the restrictions that the settings put on an agent that
@@ -305,7 +294,7 @@ func (s *Set) misspeltOverrides(name string) source.Problems {
 	overrides := s.settings.Subagents.Overrides
 	for other, fields := range overrides {
 		for _, f := range fields {
-			if !s.Known(other) && source.Restricts(f.Key, restrictingKeys()) {
+			if s.byName[other] == nil && source.Restricts(f.Key, restrictingKeys()) {
 				restricted[other] = f.Pos
 			}
 		}
@@ -313,7 +302,9 @@ func (s *Set) misspeltOverrides(name string) source.Problems {
 	var problems source.Problems
 	_, addressed := overrides[name]
 	for _, other := range slices.Sorted(maps.Keys(restricted)) {
-		if !addressed && other != "" && !s.Known(other) && !s.Hidden(other) && source.Misspelt(other, []string{name}) != "" {
+		if named := s.find(other); named != nil && named.Name == name && other != name {
+			problems.Errorf(restricted[other], "%q is only an alias, so this would not restrict %s; use that name", other, name)
+		} else if !addressed && other != "" && !s.Known(other) && !s.Hidden(other) && source.Misspelt(other, []string{name}) != "" {
 			problems.Errorf(restricted[other], "no agent is named %q, so this would not restrict %s; correct the name, or if it is right, add %[2]q: {} to agentOverrides", other, name)
 		}
 	}

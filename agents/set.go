@@ -29,6 +29,7 @@ type Set struct {
 // Listing is an agent as people look it up, usable or not.
 type Listing struct {
 	Agent
+	Aliases  []string              `json:"aliases,omitempty"`
 	Disabled bool                  `json:"disabled"`
 	Origins  map[string]source.Pos `json:"origins,omitempty"` // by field; defaults and a builtin's own have none
 	Shadows  []string              `json:"shadows,omitempty"` // the sources of lower priority with this name
@@ -52,9 +53,14 @@ func Load(s *settings.Settings) *Set {
 			public = append(public, d)
 		}
 	}
+	var last []*definition
 	for _, file := range files {
 		text, err := file.Read()
-		if d := parse(file, text, err); d != nil {
+		switch d := parse(file, text, err); {
+		case d == nil:
+		case d.ForClaude && s.Review: // it was not written to stand in for a builtin that guards a push
+			last = append(last, d)
+		default:
 			set.add(d)
 		}
 	}
@@ -64,6 +70,9 @@ func Load(s *settings.Settings) *Set {
 		} else {
 			set.shadowed[d.Name] = append(set.shadowed[d.Name], d)
 		}
+	}
+	for _, d := range last {
+		set.add(d)
 	}
 	set.applyOwnReviewer()
 	return set
@@ -78,7 +87,7 @@ func (s *Set) add(d *definition) {
 		return
 	case winner.Private():
 		d.problems.Warnf(d.pos("name"), "ignored: %s is git-baton's own; choose another name", d.Name)
-	case winner.Scope == d.Scope:
+	case winner.Scope == d.Scope && winner.ForClaude == d.ForClaude && s.settings.RootOf(winner.Source) == s.settings.RootOf(d.Source):
 		d.problems.Warnf(d.pos("name"), "ignored: %s also defines %q", winner.Source, d.Name)
 	}
 	s.shadowed[d.Name] = append(s.shadowed[d.Name], d)
@@ -88,7 +97,7 @@ func (s *Set) add(d *definition) {
 // project's or user's own reviewer. Never its tools: the gate only reads.
 func (s *Set) applyOwnReviewer() {
 	own := s.byName["reviewer"]
-	if own == nil || own.disabled || own.Scope != Project && own.Scope != User {
+	if own == nil || own.disabled || own.ForClaude || own.Scope != Project && own.Scope != User {
 		return
 	}
 	for name, d := range s.byName {
@@ -115,7 +124,7 @@ func (s *Set) Get(name string) (*Agent, error) {
 	case err != nil:
 		return nil, err
 	case listing.Disabled:
-		return nil, disabledError(name, listing.Origins["disabled"])
+		return nil, disabledError(listing.Name, listing.Origins["disabled"])
 	case listing.Problems.Err() != nil:
 		return nil, listing.Problems.Err()
 	}
@@ -128,8 +137,10 @@ func disabledError(name string, at source.Pos) error {
 
 // Describe returns an agent even if it is disabled or broken.
 func (s *Set) Describe(name string) (Listing, error) {
-	d := s.byName[name]
-	if d == nil && s.Hidden(name) {
+	d := s.find(name)
+	if owners := s.aliased(name); d == nil && len(owners) > 1 {
+		return Listing{}, fmt.Errorf("%q is an alias of %s; use one of those names", name, strings.Join(owners, " and "))
+	} else if d == nil && s.Hidden(name) {
 		return Listing{}, fmt.Errorf("the builtin agent %q is hidden by disableBuiltins in settings.json; define your own with: git baton agents new %s", name, name)
 	} else if d == nil {
 		hint := cmp.Or(source.Hint(name, s.Names()), "; see: git baton agents list")
@@ -138,19 +149,44 @@ func (s *Set) Describe(name string) (Listing, error) {
 		}
 		return Listing{}, fmt.Errorf("unknown agent %q%s", name, hint)
 	}
-	listing := Listing{Agent: d.Agent, Disabled: d.disabled, Origins: d.origins, Problems: d.problems}
+	listing := Listing{Agent: d.Agent, Aliases: d.aliases, Disabled: d.disabled, Origins: d.origins, Problems: d.problems}
 	listing.Tools = slices.Clone(d.Tools)
-	for _, other := range s.shadowed[name] {
+	for _, other := range s.shadowed[d.Name] {
 		listing.Shadows = append(listing.Shadows, other.Source)
 	}
 	return listing, nil
+}
+
+// find returns the agent of a name, or else the only one with that alias, or nil.
+func (s *Set) find(name string) *definition {
+	if d := s.byName[name]; d != nil {
+		return d
+	}
+	if owners := s.aliased(name); len(owners) == 1 {
+		return s.byName[owners[0]]
+	}
+	return nil
+}
+
+// aliased returns, in order, the agents that have an alias. None takes a name of git-baton's own.
+func (s *Set) aliased(alias string) (names []string) {
+	if s.byName[alias] != nil || PrivateName(alias) {
+		return nil
+	}
+	for name, d := range s.byName {
+		if slices.Contains(d.aliases, alias) {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
 }
 
 // Hidden tells whether name is a builtin that disableBuiltins hides.
 func (s *Set) Hidden(name string) bool { return s.byName[name] == nil && s.shadowed[name] != nil }
 
 // Known tells whether name is defined, even as disabled or broken.
-func (s *Set) Known(name string) bool { return s.byName[name] != nil }
+func (s *Set) Known(name string) bool { return s.find(name) != nil }
 
 // Names returns, in order, the public agents that are not disabled.
 func (s *Set) Names() []string {
@@ -182,10 +218,15 @@ func (s *Set) Problems() source.Problems {
 		for _, d := range s.shadowed[name] {
 			problems = append(problems, d.problems...)
 		}
+		for _, alias := range s.byName[name].aliases {
+			if owners := s.aliased(alias); len(owners) > 1 && s.byName[name].Scope != Builtin {
+				problems.Warnf(s.byName[name].pos("aliases"), "the alias %q names no agent, since %s share it", alias, strings.Join(owners, " and "))
+			}
+		}
 	}
 	overrides := s.settings.Subagents.Overrides
 	for _, name := range slices.Sorted(maps.Keys(overrides)) {
-		if !s.Known(name) && !s.Hidden(name) && len(overrides[name]) > 0 {
+		if s.byName[name] == nil && !s.Hidden(name) && len(overrides[name]) > 0 {
 			problems.Warnf(overrides[name][0].Pos, "no agent is named %q, so its override does nothing%s", name, source.Hint(name, s.Names()))
 		}
 	}
@@ -197,5 +238,5 @@ func (s *Set) Warnings(name string) source.Problems {
 	if !s.Known(name) {
 		return nil
 	}
-	return s.byName[name].problems.Warnings()
+	return s.find(name).problems.Warnings()
 }

@@ -27,13 +27,16 @@ func (a *Agent) skillPaths(places settings.Places) []settings.Path {
 // findSkills returns the skills that an agent could use, highest priority first.
 func findSkills(s *settings.Settings, a *Agent) ([]skill, source.Problems) {
 	roots := a.skillPaths(s.Places)
-	if s.Project != "" {
-		roots = append(roots, s.InProject(".pi", "skills"), s.InProject(".agents", "skills"))
+	for _, root := range s.Roots() {
+		roots = append(roots, root.Join(".pi", "skills"), root.Join(".agents", "skills"))
 	}
 	roots = append(roots, s.InPi("skills"), settings.Path{Abs: s.Home}.Join(".agents", "skills"))
 	roots = append(roots, s.Skills...)
 	for _, pkg := range s.Packages {
 		roots = append(roots, pkg.Resources("skills")...)
+	}
+	if a.ForClaude {
+		roots = append(roots, claudeSkills(s.Places, a)...)
 	}
 	var skills []skill
 	w := newWalk()
@@ -46,6 +49,18 @@ func findSkills(s *settings.Settings, a *Agent) ([]skill, source.Problems) {
 		})
 	}
 	return skills, w.problems
+}
+
+// claudeSkills returns Claude Code's folders of skills. The user's is only for
+// their own agents, so that a project gains nothing by where it puts a file.
+func claudeSkills(places settings.Places, a *Agent) (folders []settings.Path) {
+	for _, root := range places.Roots() {
+		folders = append(folders, root.Join(".claude", "skills"))
+	}
+	if filepath.IsAbs(a.Source) {
+		folders = append(folders, settings.Path{Abs: places.Claude}.Join("skills"))
+	}
+	return folders
 }
 
 func readSkill(file settings.Path) skill {

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"gitbaton/agents/sandbox/network"
-	"gitbaton/gitops/disk"
 )
 
 // ApprovalKind tells when an approval is needed.
@@ -89,8 +88,8 @@ func (s *Settings) Approvals(kinds ...ApprovalKind) []Approval {
 	}
 	var asked []Approval
 	for _, kind := range kinds {
-		switch mcp := s.InProject(".pi", "mcp.json"); {
-		case kind == ApproveProject && s.Limits.DistrustProjects && len(s.InProject().glob("{.pi,.agents}")) > 0:
+		switch {
+		case kind == ApproveProject && s.Limits.DistrustProjects && len(s.Nested)+len(s.InProject().glob(definitionFolders)) > 0:
 			asked = append(asked, NewApproval(kind, `use this project's agents, chains and settings, though your defaultProjectTrust is "never"`))
 		case kind == ApproveKeep && len(s.projectKeep) > 0:
 			asked = append(asked, NewApproval(kind, fmt.Sprintf("show commands the ignored folders %q (.pi/baton.toml)", s.projectKeep)))
@@ -103,9 +102,11 @@ func (s *Settings) Approvals(kinds ...ApprovalKind) []Approval {
 			if len(s.projectPackages) > 0 {
 				what += " and the packages " + strings.Join(s.projectPackages, ", ")
 			}
-			asked = append(asked, NewApproval(kind, what+", outside the sandbox (.pi/settings.json)", s.projectCode...))
-		case kind == ApproveMCP && disk.Exists(mcp.Abs):
-			asked = append(asked, NewApproval(kind, "start the MCP servers of .pi/mcp.json, outside the sandbox", mcp))
+			asked = append(asked, NewApproval(kind, what+", outside the sandbox ("+strings.Join(s.projectCodeFiles, ", ")+")", s.projectCode...))
+		case kind == ApproveMCP:
+			for _, file := range s.MCPFiles() {
+				asked = append(asked, NewApproval(kind, fmt.Sprintf("start the MCP servers of %s, outside the sandbox", file), file))
+			}
 		}
 	}
 	return asked

@@ -20,7 +20,7 @@ import (
 func (p Places) Disable(agent string, inProject bool) (Path, error) {
 	file := p.InPi("settings.json")
 	if inProject {
-		file = p.InProject(".pi", "settings.json")
+		file = p.InNearest(".pi", "settings.json")
 	}
 	_, err := edit(file, func(root *hujson.Value, indent string) error {
 		value, margin := root, "\n"
@@ -40,7 +40,7 @@ func (p Places) Disable(agent string, inProject bool) (Path, error) {
 	return file, err
 }
 
-// Enable removes an agent's "disabled" from both settings files, and returns
+// Enable removes an agent's "disabled" from every settings file, and returns
 // those that it changed.
 func (p Places) Enable(agent string) ([]Path, error) {
 	var files []Path

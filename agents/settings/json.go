@@ -1,10 +1,13 @@
 package settings
 
 import (
+	"cmp"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"gitbaton/agents/source"
+	"gitbaton/gitops/disk"
 )
 
 // readSettings applies a settings.json. The file is Pi's, so keys that mean
@@ -54,7 +57,21 @@ func restrictsWithin(f source.Field) bool {
 func (l *loader) readSubagents(parent source.Field) {
 	s := &l.settings.Subagents
 	known := readers{
-		"defaultModel":     func(m source.Field) { s.DefaultModel, s.DefaultModelPos = l.text(m), m.Pos },
+		"defaultModel":    func(m source.Field) { s.DefaultModel, s.DefaultModelPos = l.text(m), m.Pos },
+		"defaultProvider": func(m source.Field) { s.DefaultProvider = textField(m.Pos, m.Key, l.text(m)) },
+		"defaultThinking": func(m source.Field) {
+			if m.Off() {
+				m = textField(m.Pos, m.Key, "off")
+			}
+			s.DefaultThinking = textField(m.Pos, m.Key, l.thinking(m))
+		},
+		"defaultExtensions":             func(m source.Field) { l.readDefaultExtensions("extensions", m) },
+		"defaultSubagentOnlyExtensions": func(m source.Field) { l.readDefaultExtensions("subagentOnlyExtensions", m) },
+		"agentScanDirs":                 l.readScanDirs,
+		rootResolution:                  func(m source.Field) { l.choice(m, "nearest", "git-root") },
+		"machines": func(m source.Field) {
+			l.problems.Warnf(m.Pos, "machines has no effect here: every agent runs on this one")
+		},
 		"disableBuiltins":  func(m source.Field) { s.DisableBuiltins = l.flag(m) || s.DisableBuiltins },
 		"disableThinking":  func(m source.Field) { s.DisableThinking = l.flag(m) || s.DisableThinking },
 		"maxSubagentDepth": l.readDepth,
@@ -63,7 +80,7 @@ func (l *loader) readSubagents(parent source.Field) {
 		"watchdog":         l.readWatchdog,
 		"agentOverrides":   func(m source.Field) { l.readOverrides(m, s.Overrides) },
 		"agentOverridesByProvider": func(m source.Field) {
-			l.problems.Warnf(m.Pos, "of %s only the restrictions apply; put the other fields under agentOverrides", m.Key)
+			l.byProvider = m.Pos
 			for _, provider := range l.members(m) {
 				if s.ProviderOverrides[provider.Key] == nil {
 					s.ProviderOverrides[provider.Key] = map[string][]source.Field{}
@@ -82,6 +99,60 @@ func (l *loader) readSubagents(parent source.Field) {
 		restricts := source.Restricts(m.Key, subagentRestrictions()) || source.Misspelt(m.Key, known.keys()) != "" && restrictsWithin(m)
 		l.problems.Unknown(m.Pos, m.Key, source.HintKey(m.Key, known), restricts)
 	}
+}
+
+func (l *loader) readDefaultExtensions(field string, m source.Field) {
+	if len(l.list(m)) > 0 {
+		m.Key = field
+		l.settings.Subagents.DefaultExtensions = append(l.settings.Subagents.DefaultExtensions, m)
+	}
+}
+
+// readScanDirs reads folders, of which one part may be "*". pi-subagents takes a
+// relative one from where it was started; for a project, that is its folder.
+func (l *loader) readScanDirs(m source.Field) {
+	var dirs []Path
+	for _, name := range l.list(m) {
+		var matches []string
+		for _, base := range []string{l.dir.Join("..").Abs, l.dir.Abs} {
+			if len(matches) == 0 && (l.inProject() || base == l.dir.Abs) {
+				matches = folders(l.settings.Resolve(base, name))
+			}
+		}
+		for _, match := range matches {
+			dirs = append(dirs, l.confine(m.Pos, match)...)
+		}
+	}
+	l.settings.Subagents.ScanDirs = append(dirs, l.settings.Subagents.ScanDirs...)
+}
+
+// folders returns the folders at a path in which only "*" is special.
+func folders(pattern string) []string {
+	matches, _ := filepath.Glob(strings.NewReplacer(`\`, `\\`, "[", `\[`, "?", `\?`).Replace(pattern)) // all else is escaped
+	return slices.DeleteFunc(matches, func(name string) bool { return !disk.IsDir(name) })
+}
+
+// provider returns the provider of Pi's default model, if the settings name one.
+func (s *Settings) provider() string {
+	if provider, _, named := strings.Cut(s.DefaultModel, "/"); named {
+		return cmp.Or(s.DefaultProvider, provider)
+	}
+	return s.DefaultProvider
+}
+
+// Overrides returns the fields that the settings give an agent, lowest priority
+// first. In each file, those for the default provider come after the others.
+func (s *Settings) Overrides(agent string) []source.Field {
+	fields := slices.Concat(s.Subagents.Overrides[agent], s.Subagents.ProviderOverrides[s.provider()][agent])
+	if len(fields) == 0 {
+		return nil
+	}
+	var files []string
+	for _, dir := range s.folders() {
+		files = append(files, dir.Join("settings.json").String())
+	}
+	slices.SortStableFunc(fields, func(a, b source.Field) int { return slices.Index(files, a.File) - slices.Index(files, b.File) })
+	return fields
 }
 
 func (l *loader) readOverrides(parent source.Field, overrides map[string][]source.Field) {

@@ -71,8 +71,12 @@ func (l *loader) lower(limit *Limit, f source.Field) {
 	}
 }
 
-// readConfig applies the keys of pi-subagents' config.json that restrict. The
-// others arrange its display and its files.
+// screenKeys are those of config.json that only arrange Pi's own window and tool list.
+const screenKeys = `toolActivation toolDescriptionMode pinToolDeclarations inlineToolDisplay mainWindowRenderer enableSlashCommands
+	foregroundDetachShortcut orcaProgressTabs fleetView fleetViewPlacement fleetKeybindings asyncWidget asyncWidgetCollapsed
+	asyncWidgetLayout programStatus resultScanLogging $schema`
+
+// readConfig applies the keys of pi-subagents' config.json that restrict, and names the others.
 func (l *loader) readConfig(root source.Field) {
 	limits := &l.settings.Limits
 	limit := func(to *Limit) func(source.Field) { return func(m source.Field) { l.lower(to, m) } }
@@ -102,13 +106,24 @@ func (l *loader) readConfig(root source.Field) {
 		"usageBudget": func(m source.Field) {
 			l.readKeys(m, readers{"tokens": usage(&limits.Tokens), "costUsd": usage(&limits.Cost)})
 		},
-		"defaultSubagentContext": func(m source.Field) { limits.Fresh = l.choice(m, "fresh", "fork") == "fresh" },
-		"intercomBridge":         l.readIntercom,
-		"authorityPolicy":        l.readAuthority,
-		"disabledFeatures":       l.readDisabledFeatures,
+		"defaultSubagentContext": func(m source.Field) {
+			limits.Fresh = l.choice(m, "fresh", "fork") == "fresh"
+			l.settings.Subagents.Fork = !limits.Fresh
+		},
+		"intercomBridge":   l.readIntercom,
+		"authorityPolicy":  l.readAuthority,
+		"disabledFeatures": l.readDisabledFeatures,
 	}
+	var unused []string
 	for _, m := range l.readKnown(root, known) {
-		l.problems.Foreign(m.Pos, m.Key, append(known.keys(), "modelScope")...)
+		if restrictions := append(known.keys(), "modelScope"); source.Restricts(m.Key, restrictions) {
+			l.problems.Foreign(m.Pos, m.Key, restrictions...)
+		} else if !slices.Contains(strings.Fields(screenKeys), m.Key) {
+			unused = append(unused, m.Key)
+		}
+	}
+	if len(unused) > 0 {
+		l.problems.Warnf(source.Pos{File: root.File}, "only pi-subagents uses %s; git-baton does not", strings.Join(unused, ", "))
 	}
 }
 
@@ -127,11 +142,14 @@ func (l *loader) readDepth(m source.Field) {
 }
 
 func (l *loader) readIntercom(parent source.Field) {
-	l.readKnown(parent, readers{"mode": func(m source.Field) {
+	others := l.readKnown(parent, readers{"mode": func(m source.Field) {
 		if l.choice(m, "always", "fork-only", "off") != "always" {
 			l.settings.Limits.DefaultToolsOff = append(l.settings.Limits.DefaultToolsOff, "contact_supervisor")
 		}
 	}})
+	for _, m := range others {
+		l.problems.Warnf(m.Pos, "only pi-subagents uses intercomBridge.%s; git-baton does not", m.Key)
+	}
 }
 
 func (l *loader) refuse(m source.Field, names ...string) {

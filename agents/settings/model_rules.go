@@ -138,8 +138,11 @@ func (l *loader) readRoleModels(parent source.Field) {
 }
 
 func (l *loader) readMaxThinking(m source.Field) {
-	level := l.choice(m, "off", "minimal", "low", "medium", "high", "xhigh", "max")
-	l.settings.Limits.Thinking = append(l.settings.Limits.Thinking, ThinkingLimit{Pos: m.Pos, Level: level})
+	l.settings.Limits.Thinking = append(l.settings.Limits.Thinking, ThinkingLimit{Pos: m.Pos, Level: l.thinking(m)})
+}
+
+func (l *loader) thinking(m source.Field) string {
+	return l.choice(m, "off", "minimal", "low", "medium", "high", "xhigh", "max")
 }
 
 // ModelDefaults returns the defaults in force.

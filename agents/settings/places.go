@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"gitbaton/agents/source"
@@ -19,6 +20,12 @@ type Places struct {
 	Home    string
 	Pi      string // ~/.pi/agent
 	State   string // $XDG_STATE_HOME/git-baton
+	Claude  string // ~/.claude
+	// Nested are the packages of a monorepo whose definitions apply over the
+	// root's, the nearest first. They are relative to Project.
+	Nested []string
+	// Review leaves out the project's files that are not part of the review policy.
+	Review bool
 }
 
 // FindPlaces reads the places from the environment.
@@ -29,6 +36,10 @@ func FindPlaces(project string) Places {
 	if dir := os.Getenv("PI_CODING_AGENT_DIR"); dir != "" {
 		cwd, _ := os.Getwd()
 		p.Pi = p.Resolve(cwd, dir)
+	}
+	p.Claude = filepath.Join(p.Home, ".claude")
+	if dir := os.Getenv("CLAUDE_CONFIG_DIR"); filepath.IsAbs(dir) {
+		p.Claude = dir
 	}
 	state := os.Getenv("XDG_STATE_HOME")
 	if !filepath.IsAbs(state) {
@@ -142,10 +153,11 @@ func (p Path) problem(err error) source.Problem {
 // folders returns the user's Pi folder and then the project's, which is the
 // order in which their files apply.
 func (p Places) folders() []Path {
-	if p.Project == "" {
-		return []Path{p.InPi()}
+	folders := []Path{p.InPi()}
+	for _, root := range slices.Backward(p.Roots()) {
+		folders = append(folders, root.Join(".pi"))
 	}
-	return []Path{p.InPi(), p.InProject(".pi")}
+	return folders
 }
 
 // Create writes a new file. If one is there, the error matches fs.ErrExist.

@@ -38,25 +38,34 @@ type Settings struct {
 
 	Warnings source.Problems
 
-	enabledModels   []string
-	projectKeep     []string // what of Worktree.Keep needs approval
-	projectCopy     bool     // Worktree.Copy is the project's
-	projectCaps     []string // the max_cost keys that the project has lowered
-	projectPackages []string // as declared
-	projectCode     []Path   // the extensions that the project's settings load
+	enabledModels    []string
+	projectKeep      []string // what of Worktree.Keep needs approval
+	projectCopy      bool     // Worktree.Copy is the project's
+	projectCaps      []string // the max_cost keys that the project has lowered
+	projectPackages  []string // as declared
+	projectCode      []Path   // the extensions that the project's settings load
+	projectCodeFiles []string // the settings files that name those, or packages
 }
 
 // Subagents is the "subagents" key of settings.json.
 type Subagents struct {
-	DefaultModel     string
-	DefaultModelPos  source.Pos
+	DefaultModel    string
+	DefaultModelPos source.Pos
+	// DefaultProvider and DefaultThinking are for agents that have none. Unset, they have no Value.
+	DefaultProvider, DefaultThinking source.Field
+	// DefaultExtensions are the lists for agents that have none, each under the key of its field.
+	DefaultExtensions []source.Field
+	// ScanDirs are more folders of agents, the project's first.
+	ScanDirs []Path
+	// Fork makes an agent fork unless its definition says that it does not.
+	Fork             bool
 	DisableBuiltins  bool
 	DisableThinking  bool
 	MaxSubagentDepth *int
 	// Overrides holds each agent's fields, the user's and then the project's.
 	// They are checked with the agent, so that a bad one stops only that agent.
 	Overrides map[string][]source.Field
-	// ProviderOverrides holds more of them by provider. Only those that restrict apply.
+	// ProviderOverrides holds more of them by provider.
 	ProviderOverrides map[string]map[string][]source.Field
 }
 
@@ -129,7 +138,11 @@ func Load(places Places) (*Settings, error) {
 		Hooks:     map[string]Hook{"pre-push": gate, "pre-commit": gate, "post-commit": gate},
 	}}
 	for _, l.dir = range places.folders() {
+		code := len(l.settings.projectPackages) + len(l.settings.projectCode)
 		l.readJSON("settings.json", l.readSettings)
+		if len(l.settings.projectPackages)+len(l.settings.projectCode) > code {
+			l.settings.projectCodeFiles = append(l.settings.projectCodeFiles, l.dir.Join("settings.json").String())
+		}
 		l.read("baton.toml", l.readTOML)
 		if !l.inProject() {
 			l.settings.UserModels = l.settings.ModelDefaults()
@@ -137,6 +150,9 @@ func Load(places Places) (*Settings, error) {
 		}
 	}
 	l.finishLimits()
+	if l.byProvider.File != "" && l.settings.provider() == "" {
+		l.problems.Warnf(l.byProvider, "with no defaultProvider, only the restrictions of agentOverridesByProvider apply")
+	}
 	l.settings.Warnings = l.problems.Warnings()
 	return l.settings, l.problems.Err()
 }
@@ -146,9 +162,14 @@ type loader struct {
 	settings *Settings
 	dir      Path
 	problems source.Problems
+	// byProvider is where agentOverridesByProvider was last seen.
+	byProvider source.Pos
 }
 
 func (l *loader) inProject() bool { return l.dir.Project != "" }
+
+// inPackage tells whether the folder is that of a package in a monorepo.
+func (l *loader) inPackage() bool { return l.inProject() && l.dir != l.settings.InProject(".pi") }
 
 func (l *loader) read(name string, parse func(file, text string) error) {
 	path := l.dir.Join(name)

@@ -51,6 +51,8 @@ func (l *loader) readTOML(file, text string) error {
 		switch table, _, _ := strings.Cut(source.FoldKey(s.key), "."); {
 		case l.inProject() && (table == "sandbox" || table == "web") && !source.SameKey(s.key, networkKey):
 			l.problems.Warnf(s.pos, "%s is ignored: a project may not set it; put it in %s", s.key, l.settings.InPi("baton.toml"))
+		case l.inPackage() && table != "run" && table != "land":
+			l.problems.Warnf(s.pos, "%s is ignored: it holds for the whole repository; put it in .pi/baton.toml at the root", s.key)
 		case !known:
 			l.problems.Unknown(s.pos, s.key, source.HintKey(s.key, setters), false)
 		default:
@@ -163,10 +165,23 @@ func (l *loader) refuseRaise(s setting, limit float64) {
 }
 
 func (s setting) must(want string) error {
-	if text, ok := s.value.(string); ok {
-		return fmt.Errorf("must be %s, not the text %.60q", want, text)
+	return fmt.Errorf("must be %s, not %s", want, describe(s.value))
+}
+
+// describe names a value in TOML's terms.
+func describe(value any) string {
+	switch value := value.(type) {
+	case string:
+		return fmt.Sprintf("the text %.60q", value)
+	case map[string]any:
+		return "a table"
+	case []any:
+		if i := slices.IndexFunc(value, func(item any) bool { _, isText := item.(string); return !isText }); i >= 0 {
+			return "a list with " + describe(value[i])
+		}
+		return "a list"
 	}
-	return fmt.Errorf("must be %s, not %.60s", want, fmt.Sprint(s.value))
+	return fmt.Sprint(value)
 }
 
 func as[T any](s setting, to *T, want string) error {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
@@ -109,6 +110,19 @@ func (f Field) Members() (members []Field, err error) {
 		}
 	}
 	return members, nil
+}
+
+// JSON returns the value as JSON.
+func (f Field) JSON() (json.RawMessage, error) {
+	var value any
+	if f.Value.Decode(&value) != nil {
+		return nil, f.Must("what JSON can hold, with each key once")
+	}
+	text, err := json.Marshal(value)
+	if err != nil {
+		return nil, f.Must("what JSON can hold, with text for each key")
+	}
+	return text, nil
 }
 
 // IsObject tells whether the value has keys of its own.

@@ -148,6 +148,12 @@ func (h *header) repair(text string) string {
 	var repaired strings.Builder
 	lines := strings.Split(text, "\n")
 	for start, end := 0, 0; start < len(lines); start = end {
+		if end = describedUntil(lines, start); end > start {
+			_, first, _ := strings.Cut(lines[start], ":")
+			text := strings.TrimSpace(first + "\n" + strings.Join(lines[start+1:end], "\n"))
+			repaired.WriteString("description: " + strconv.Quote(text) + strings.Repeat("\n", end-start))
+			continue
+		}
 		for end = start + 1; end < len(lines) && !keyLine().MatchString(lines[end]); end++ {
 			content := strings.TrimLeft(lines[end], "\t\u00a0")
 			lines[end] = strings.Repeat("  ", len(lines[end])-len(content)) + content
@@ -156,6 +162,29 @@ func (h *header) repair(text string) string {
 		repaired.WriteString(field + strings.Repeat("\n", end-start-strings.Count(field, "\n")))
 	}
 	return repaired.String()
+}
+
+// describedUntil returns the line after a description that starts at a line and
+// has examples, or else that line. Claude Code's agents have them, unindented and
+// with lines such as "user: ..." that are no fields.
+func describedUntil(lines []string, start int) int {
+	value, isDescription := strings.CutPrefix(lines[start], "description:")
+	if _, err := parseYAML(value); !isDescription || err == nil && strings.IndexAny(strings.TrimSpace(value), `"'|>`) == 0 {
+		return start
+	}
+	end, open := start, false
+	for i := start; i < len(lines); i++ {
+		if i > start && !open && keyLine().MatchString(lines[i]) && !strings.HasPrefix(lines[i], "Example") {
+			break
+		}
+		if opens, closes := strings.LastIndex(lines[i], "<example>"), strings.LastIndex(lines[i], "</example>"); opens != closes {
+			open = opens > closes
+		}
+		if i > start && !open && (end > start || strings.Contains(lines[i], "</example>")) {
+			end = i + 1
+		}
+	}
+	return end
 }
 
 func (h *header) repairField(lines []string, line int) string {

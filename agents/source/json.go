@@ -1,13 +1,11 @@
 package source
 
 import (
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"iter"
-	"reflect"
 	"regexp"
 	"sort"
 	"strconv"
@@ -112,18 +110,11 @@ func (j *JSON) Bytes() []byte { return j.Root.Pack() }
 func (j *JSON) Decode(v any) error {
 	err := json.Unmarshal(j.Bytes(), v)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		field := cmp.Or(wrong.Field, "the file")
-		want := cmp.Or(kindNames[wrong.Type.Kind()], "a whole number")
-		return Problem{Pos: j.At(int(wrong.Offset)), Message: fmt.Sprintf("%s must be %s, not %s", field, want, wrong.Value)}
+		return Problem{Pos: j.At(int(wrong.Offset)), Message: mismatch(wrong, "the file")}
 	} else if err != nil {
 		return Problem{Pos: j.At(0), Message: err.Error()}
 	}
 	return nil
-}
-
-var kindNames = map[reflect.Kind]string{
-	reflect.String: "a string", reflect.Bool: "true or false", reflect.Float32: "a number", reflect.Float64: "a number",
-	reflect.Slice: "a list", reflect.Array: "a list", reflect.Map: "an object", reflect.Struct: "an object",
 }
 
 // Pos returns the place of the value at a JSON pointer, or of the document.

@@ -35,10 +35,14 @@ type entry struct {
 }
 
 // Load reads the user's file and then the project's, whose entries replace
-// those of the same name. Either may be missing. Nothing is started.
-func Load(userFile, projectFile string) (*Servers, error) {
+// those of the same name. Any may be missing. Nothing is started.
+func Load(userFile string, projectFiles ...string) (*Servers, error) {
 	m := &Servers{byName: map[string]entry{}}
-	return m, errors.Join(m.load(userFile, false), m.load(projectFile, true))
+	errs := []error{m.load(userFile, false)}
+	for _, file := range projectFiles {
+		errs = append(errs, m.load(file, true))
+	}
+	return m, errors.Join(errs...)
 }
 
 func (m *Servers) load(file string, project bool) error {
@@ -64,7 +68,7 @@ func (m *Servers) load(file string, project bool) error {
 func (m *Servers) add(name string, raw json.RawMessage, pos source.Pos, project bool) {
 	server := entry{project: project}
 	own, err := readFilter(raw)
-	err = cmp.Or(json.Unmarshal(raw, &server), err)
+	err = cmp.Or(source.Unmarshal(raw, &server), err)
 	if own.Disabled {
 		server.Enabled = new(false)
 	}
@@ -77,7 +81,7 @@ func (m *Servers) add(name string, raw json.RawMessage, pos source.Pos, project 
 	if ok && err == nil && server.Command+server.URL+server.Type == "" {
 		// Such an entry only narrows the user's server, or switches it on. That
 		// is the project's doing, and so needs approval.
-		user.project = !user.enabled() && server.Enabled != nil
+		user.project = user.project || !user.enabled() && server.Enabled != nil
 		user.Enabled, user.filters = cmp.Or(server.Enabled, user.Enabled), server.filters
 		m.byName[name] = user
 		return
@@ -118,6 +122,13 @@ func (m *Servers) FromProject(refs []string) bool {
 	})
 }
 
+// Has reports whether a reference names a server that is described and switched on.
+func (m *Servers) Has(ref string) bool {
+	name, _ := splitRef(ref)
+	server, known := m.byName[m.spelling(name)]
+	return known && server.enabled()
+}
+
 // Check fails if a reference names a server that is known not to start.
 func (m *Servers) Check(refs []string) error {
 	for _, ref := range refs {
@@ -150,11 +161,15 @@ func (m *Servers) spelling(name string) string {
 	}
 	found := ""
 	for known := range m.byName {
-		if strings.EqualFold(strings.ReplaceAll(known, "-", "_"), strings.ReplaceAll(name, "-", "_")) {
+		if sameName(known, name) {
 			found = max(found, known)
 		}
 	}
 	return found
+}
+
+func sameName(a, b string) bool {
+	return strings.EqualFold(strings.ReplaceAll(a, "-", "_"), strings.ReplaceAll(b, "-", "_"))
 }
 
 // filter is what an entry of mcp.json says of which tools are in reach: Pi's
@@ -171,7 +186,7 @@ type filter struct {
 // readFilter fails for a restriction that is misspelt or unknown, which would hide nothing.
 func readFilter(raw json.RawMessage) (filter, error) {
 	var f filter
-	if err := json.Unmarshal(raw, &f); err != nil {
+	if err := source.Unmarshal(raw, &f); err != nil {
 		return f, err
 	}
 	known := []string{"enabled", "disabled", "exposure", "toolExposure", "includeTools", "excludeTools", "disabledTools", "timeout"}

@@ -80,7 +80,7 @@ func dial(ctx context.Context, w *tools.Workspace, server entry, revision string
 	if server.Command == "" {
 		transport, err = httpTransport(ctx, w, server)
 	} else if s.process, err = w.Start(ctx, server.Program); err == nil {
-		transport = &mcp.IOTransport{Reader: s.process.Stdout, Writer: s.process.Stdin}
+		transport = &mcp.IOTransport{Reader: onlyMessages(s.process.Stdout), Writer: s.process.Stdin}
 	}
 	if err != nil {
 		return nil, err

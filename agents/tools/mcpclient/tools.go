@@ -36,8 +36,14 @@ func Connect(ctx context.Context, w *tools.Workspace, servers *Servers, refs []s
 			}
 		}
 		provided := false
+		full := "mcp:" + name + "/" + wanted
+		// Pi writes "_" for "-", but a server may have a tool of each spelling.
+		matches := func(tool tools.Tool) bool { return strings.EqualFold(tool.Ref, full) }
+		if !slices.ContainsFunc(offered[name], matches) {
+			matches = func(tool tools.Tool) bool { return sameName(tool.Ref, full) }
+		}
 		for _, tool := range offered[name] {
-			if wanted != "" && !strings.EqualFold(tool.Ref, "mcp:"+name+"/"+wanted) {
+			if wanted != "" && !matches(tool) {
 				continue
 			}
 			provided = true
