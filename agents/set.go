@@ -36,6 +36,11 @@ type Listing struct {
 	Problems source.Problems       `json:"problems,omitempty"`
 }
 
+// Pos returns where a field was set, or else the agent's file.
+func (l Listing) Pos(field string) source.Pos {
+	return cmp.Or(l.Origins[field], source.Pos{File: l.Source})
+}
+
 // Load finds and reads all agents. A broken one keeps its name, and Get
 // reports it, so that nothing of lower priority runs in its place.
 func Load(s *settings.Settings) *Set {

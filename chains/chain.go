@@ -284,7 +284,7 @@ func (c *Chain) finish(problems *source.Problems) {
 // UnmarshalJSON reads what MarshalJSON wrote. It reads no file.
 func (c *Chain) UnmarshalJSON(data []byte) error {
 	var record struct{ Saved *bool }
-	if err := json.Unmarshal(data, &record); err != nil {
+	if err := source.Unmarshal(data, &record); err != nil {
 		return err
 	}
 	parsed, problems := parseJSON("", string(data), record.Saved == nil || *record.Saved)

@@ -1,6 +1,7 @@
 package chains
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -175,11 +176,22 @@ func (k *checker) step(step *Step, f *FanOut) {
 	if step.SchemaFile != "" {
 		k.problems.Add(step.Pos, k.inlineSchema(step))
 	}
+	if agent, err := k.get(step.Agent); err == nil {
+		step.TakeAnswerForm(agent)
+	}
 	if step.OutputSchema != nil {
 		if _, err := compileSchema(step.OutputSchema); err != nil {
 			k.problems.Errorf(step.Pos, "outputSchema is not a valid JSON Schema: %v", err)
 		}
 	}
+}
+
+// TakeAnswerForm gives a step its agent's outputSchema and outputMode, unless it has its own.
+func (s *Step) TakeAnswerForm(agent *agents.Agent) {
+	if s.OutputSchema == nil {
+		s.OutputSchema = agent.OutputSchema
+	}
+	s.OutputMode = cmp.Or(s.OutputMode, OutputMode(agent.OutputMode))
 }
 
 func (k *checker) repair(step *Step, entry *Entry) {

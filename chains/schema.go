@@ -23,7 +23,7 @@ func compileSchema(text json.RawMessage) (*jsonschema.Resolved, error) {
 		} else if strings.Contains(err.Error(), "into an int") { // the library names no keyword
 			err = errors.New("a bound such as minItems or maxLength must be a whole number, without quotes")
 		}
-		return nil, err
+		return nil, source.InWords(err)
 	}
 	index := schemaIndex{all: map[string]*jsonschema.Schema{}, ended: map[*jsonschema.Schema]bool{}}
 	index.add("#", &schema)

@@ -49,9 +49,11 @@ func (t *attempt) delegate(ctx context.Context, steps []chains.Step) (report str
 		return "", err
 	}
 	for i := range steps {
-		if _, err := t.runner.resolve(&steps[i]); err != nil {
+		resolved, err := t.runner.resolve(&steps[i])
+		if err != nil {
 			return "", err
 		}
+		steps[i].TakeAnswerForm(resolved.Agent)
 	}
 	children, err := t.childSpecs(ctx, steps)
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"gitbaton/agents"
+	"gitbaton/agents/source"
 	"gitbaton/chains"
 	"gitbaton/gitops"
 )
@@ -131,12 +132,12 @@ func ReadRecord(repo *gitops.Repo, id ID, start gitops.Commit) (record Record, e
 	var version struct {
 		Format int `json:"format"`
 	}
-	err = json.Unmarshal(text, &version)
+	err = source.Unmarshal(text, &version)
 	if err == nil && version.Format > Format {
 		return record, fmt.Errorf("run %s has format %d, and this git-baton reads up to %d; upgrade it", id, version.Format, Format)
 	}
 	if err == nil {
-		err = json.Unmarshal(text, &record)
+		err = source.Unmarshal(text, &record)
 	}
 	if err == nil && (record.Format < 1 || record.ID != id || record.Chain == nil) {
 		err = errors.New("it lacks its format, id or chain")

@@ -38,13 +38,15 @@ func (a *App) NewAgent(name string, forUser bool) (change AgentChange, err error
 		if _, err := a.Repo(); err != nil {
 			return change, fmt.Errorf("%w\nFor an agent of your own, add --user", err)
 		}
-		file, scope = d.Settings.InProject(".pi", "agents", name+".md"), agents.Project
+		file, scope = d.Settings.InNearest(".pi", "agents", name+".md"), agents.Project
 	}
-	switch old, _ := d.Agents.Describe(name); old.Scope {
-	case "":
-	case scope:
+	switch old, _ := d.Agents.Describe(name); {
+	case old.Name != name:
+	case old.ForClaude, old.Scope == scope && !forUser && d.Settings.RootOf(old.Source) != d.Settings.InNearest():
+		change.Warnings = []string{"it takes the place of " + old.Source}
+	case old.Scope == scope:
 		return change, fmt.Errorf("%s already defines %q; edit it, or choose another name", old.Source, name)
-	case agents.Project:
+	case old.Scope == agents.Project:
 		change.Warnings = []string{fmt.Sprintf("in this project %s runs in its place", old.Source)}
 	default:
 		change.Warnings = []string{fmt.Sprintf("it takes the place of the %s agent of that name", old.Scope)}
@@ -77,6 +79,7 @@ func (a *App) Disable(name string, inProject bool) (change AgentChange, err erro
 	if _, err := a.Repo(); err != nil && inProject {
 		return change, err
 	}
+	name = agent.Name // not its alias
 	file, err := d.Settings.Disable(name, inProject)
 	if err != nil {
 		return change, err

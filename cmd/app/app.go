@@ -44,7 +44,7 @@ func Open(ctx context.Context, dir string) *App {
 		} else if err != nil {
 			return nil, err
 		}
-		return settings.Load(settings.FindPlaces(repo.Dir))
+		return settings.Load(settings.FindPlaces(repo.Dir).From(dir))
 	})
 	a.Engine = sync.OnceValues(func() (*engine.Engine, error) {
 		repo, err := a.Repo()
@@ -58,6 +58,20 @@ func Open(ctx context.Context, dir string) *App {
 		return engine.Open(repo, s)
 	})
 	return a
+}
+
+// ReviewEngine has the definitions that say how changes are reviewed, which are
+// the same in every folder of the checkout.
+func (a *App) ReviewEngine() (*engine.Engine, error) {
+	repo, err := a.Repo()
+	if err != nil {
+		return nil, err
+	}
+	s, err := settings.Load(settings.FindPlaces(repo.Dir).ForReview())
+	if err != nil {
+		return nil, err
+	}
+	return engine.Open(repo, s)
 }
 
 // Trail opens the runs, for uses that need no definitions.

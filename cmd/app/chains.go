@@ -41,7 +41,7 @@ func (a *App) SaveChain(ctx context.Context, request SaveChainRequest) (saved Sa
 		if _, err := a.Repo(); err != nil {
 			return saved, err
 		}
-		dir = d.Settings.InProject(".pi", "chains")
+		dir = d.Settings.InNearest(".pi", "chains")
 	}
 	expression, err := a.chainToSave(ctx, d, request.Source)
 	if err != nil {

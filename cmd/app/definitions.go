@@ -8,6 +8,7 @@ import (
 	"gitbaton/agents/settings"
 	"gitbaton/agents/source"
 	"gitbaton/chains"
+	"gitbaton/chains/engine"
 	"gitbaton/chains/list"
 )
 
@@ -74,4 +75,14 @@ func (d Definitions) Check(names ...string) Checked {
 	// An agent's problem is also that of each chain that uses it.
 	checked.Problems = append(checked.Problems, list.Distinct(found)...)
 	return checked
+}
+
+// CheckStart names the agents that cannot start on this machine, or would lack a tool.
+func (d Definitions) CheckStart() (problems source.Problems) {
+	e, err := engine.Open(nil, d.Settings) // no repository is needed to choose models and tools
+	if err != nil {
+		problems.Warnf(source.Pos{}, "no agent can start: %v", err)
+		return problems
+	}
+	return e.Planner.CheckAgents()
 }

@@ -36,7 +36,7 @@ func (a *App) InstallHooks(ctx context.Context, request HooksRequest) ([]hooks.S
 	if err := hooks.CheckNames(request.Names...); err != nil {
 		return nil, err
 	}
-	e, err := a.Engine()
+	e, err := a.ReviewEngine()
 	if err != nil {
 		return nil, err
 	}

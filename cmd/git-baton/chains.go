@@ -83,6 +83,9 @@ func checkChains(c *cli.Context, env *Env, names []string) error {
 	}
 	d, err := env.App.Definitions() // an error in the settings is among the problems
 	checked := d.Check(names...)
+	if len(names) == 0 && err == nil {
+		checked.Problems = append(checked.Problems, d.CheckStart()...)
+	}
 	ok := checked.Problems.Err() == nil
 	if c.Bool("json") {
 		err = env.UI.Out.JSON(struct {

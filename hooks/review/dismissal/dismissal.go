@@ -94,6 +94,10 @@ func parse(file, text string) (Dismissal, error) {
 			problem.Line, _ = syntax.Position()
 		}
 		problem.Message = "not valid TOML: " + strings.TrimPrefix(err.Error(), "toml: ")
+		if toml.Unmarshal([]byte(text), new(map[string]any)) == nil { // the library's message names Go's types
+			problem.Message = "a value is of the wrong kind: line is a whole number, removed and repeated are true or false, " +
+				"except and near are lists of text, and the others are text in quotes"
+		}
 	case d.Reason == "":
 		problem.Message = "it gives no reason"
 	case findings.SeverityRank(d.Severity) < 0:
