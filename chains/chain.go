@@ -4,7 +4,6 @@
 package chains
 
 import (
-	"encoding/json"
 	"iter"
 	"slices"
 

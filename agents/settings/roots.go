@@ -37,6 +37,14 @@ func (p Places) From(dir string) Places {
 	return p
 }
 
+// Folder returns the nearest package, or "".
+func (p Places) Folder() string {
+	if len(p.Nested) == 0 {
+		return ""
+	}
+	return p.Nested[0]
+}
+
 // ForReview returns the places that say how changes are reviewed. They are the
 // same wherever a push is made from.
 func (p Places) ForReview() Places {
@@ -67,12 +75,7 @@ func (p Places) RootOf(file string) Path {
 }
 
 // InNearest returns a path under the root of highest priority.
-func (p Places) InNearest(elem ...string) Path {
-	if len(p.Nested) == 0 {
-		return p.InProject(elem...)
-	}
-	return p.InProject(p.Nested[0]).Join(elem...)
-}
+func (p Places) InNearest(elem ...string) Path { return p.InProject(p.Folder()).Join(elem...) }
 
 // MCPFiles returns the project's mcp.json files that exist, in the order in which they apply.
 func (p Places) MCPFiles() []Path {

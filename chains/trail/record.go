@@ -65,6 +65,8 @@ type Options struct {
 	Context  agents.Context `json:"context,omitempty"`
 	// DefaultModel is the host's own model, for agents that name none.
 	DefaultModel string `json:"defaultModel,omitempty"`
+	// Folder is the package of a monorepo whose definitions the run has besides the root's.
+	Folder string `json:"folder,omitempty"`
 	// Scope holds globs that bound what the run may change.
 	Scope   []string `json:"scope,omitempty"`
 	MaxCost float64  `json:"maxCost,omitempty"`

@@ -67,7 +67,19 @@ func (a *App) ReviewEngine() (*engine.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := settings.Load(settings.FindPlaces(repo.Dir).ForReview())
+	return openEngine(repo, settings.FindPlaces(repo.Dir).ForReview())
+}
+
+// engineFor returns e, or an engine with the definitions of the package that a run was started in.
+func engineFor(e *engine.Engine, folder string) (*engine.Engine, error) {
+	if folder == e.Settings.Folder() {
+		return e, nil
+	}
+	return openEngine(e.Repo, e.Settings.From(e.Settings.InProject(folder).Abs))
+}
+
+func openEngine(repo *gitops.Repo, places settings.Places) (*engine.Engine, error) {
+	s, err := settings.Load(places)
 	if err != nil {
 		return nil, err
 	}

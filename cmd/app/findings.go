@@ -13,7 +13,7 @@ import (
 )
 
 func (a *App) desk(warn func(string)) (*review.Desk, error) {
-	e, err := a.Engine()
+	e, err := a.ReviewEngine()
 	if err != nil {
 		return nil, err
 	}

@@ -37,6 +37,10 @@ func (a *App) Resume(ctx context.Context, request ResumeRequest, front Frontend)
 	if err != nil {
 		return Result{}, err
 	}
+	e, err = engineFor(e, run.Options.Folder)
+	if err != nil {
+		return Result{Refused: run.ID}, err
+	}
 	x, err := e.Resume(ctx, run, request.Amendment)
 	if err != nil {
 		return Result{Refused: run.ID}, err

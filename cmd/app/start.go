@@ -25,6 +25,14 @@ func (a *App) Start(ctx context.Context, request StartRequest, front Frontend) (
 	if err != nil {
 		return Result{}, err
 	}
+	request.Run.Options.Folder = e.Settings.Folder()
+	if line := request.Run.Line; line != nil {
+		request.Run.Options.Folder = line.Run.Options.Folder
+	}
+	e, err = engineFor(e, request.Run.Options.Folder)
+	if err != nil {
+		return Result{}, err
+	}
 	planned, err := e.Planner.Plan(ctx, request.Run)
 	if err != nil {
 		return Result{}, err
