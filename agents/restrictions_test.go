@@ -82,8 +82,10 @@ func TestAProjectLoosensNoRestriction(t *testing.T) {
 		files tree
 		want  string
 	}{
-		{tree{theirs: three, user: override(`"tools": ["read", "ls"]`)}, "tools: read."},
-		{tree{theirs: three, user: override(`"tools": ["ls"]`)}, "tools: ."},
+		{tree{theirs: three, user: override(`"tools": ["read", "ls"]`)}, "tools: read ls."},
+		{tree{theirs: three, user: override(`"tools": ["ls"]`), project: override(`"tools": ["ls", "bash"]`)}, "tools: ls."},
+		{tree{mine: md("tools: read"), project: override(`"tools": ["read", "bash"]`)}, "tools: read."},
+		{tree{theirs: md("aliases: w"), user: `{"subagents": {"agentOverrides": {"w": {"tools": []}}}}`}, "only an alias"},
 		{tree{theirs: three, project: override(`"tools": ["read"]`)}, "tools: read."},
 		{tree{mine: md("name: v"), user: override(`"tools": ["read"]`), project: override(`"tools": "inherit"`)}, "tools: read."},
 		{tree{theirs: three, user: override(`"excludeTools": ["bash"]`), project: override(`"excludeTools": false`)}, "tools: read write."},
@@ -110,6 +112,7 @@ func TestTheStricterLimitHolds(t *testing.T) {
 	set := lay(t, tree{
 		"repo/.pi/agents/v.md":               md("maxTurns: 7\ntimeoutMs: 900\ntoolBudget: {hard: 9, block: [Bash]}\nallowedAgents: a, b\ninheritSkills: true\ndefaultContext: fork"),
 		"pi/extensions/subagent/config.json": `{"timeoutMs": 500, "toolTimeoutMs": 100}`,
+		"repo/.pi/settings.json":             `{"subagents": {"agentOverrides": {"v": {"toolBudget": {"hard": 9, "block": ["Bash"]}, "allowedAgents": ["a", "b"], "inheritSkills": true}}}}`,
 		"pi/settings.json":                   `{"subagents": {"agentOverrides": {"v": {"toolBudget": {"hard": 3}, "allowedAgents": ["b", "c"], "inheritSkills": false, "defaultContext": "fresh"}}}}`,
 	})
 	a, err := set.Restrict(get(t, set, "v"), nil)

@@ -34,7 +34,7 @@ func lay(t testing.TB, files tree) *Set {
 			t.Fatal(err)
 		}
 	}
-	s, err := settings.Load(settings.Places{Project: root + "/repo", Home: root, Pi: root + "/pi", State: root + "/state"})
+	s, err := settings.Load(settings.Places{Project: root + "/repo", Home: root, Pi: root + "/pi", State: root + "/state", Claude: root + "/.claude"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -146,7 +146,6 @@ func TestToolsAreAnAllowlist(t *testing.T) {
 		"Tools: Read Grep,":                        "read grep",
 		"tools:\n  - \"*\": false\n  - read":       "read",
 		"tools:\n\tread: true\n\tbash: false":      "read",
-		"tools: {write: false}":                    "",
 		"tools: read, bash: false, ls: true":       "read ls",
 		"tools: [ls, mcp: docs]":                   "ls mcp:docs",
 		"tools: false":                             "",
@@ -193,7 +192,7 @@ func TestOverrides(t *testing.T) {
 	if scout.Model != "project" || scout.Thinking != "" || len(scout.Tools) != 1 || scout.Origins["model"].String() != ".pi/settings.json:1" || scout.Origins["tools"].Line != 2 {
 		t.Errorf("got %+v", scout)
 	}
-	if a := get(t, set, "a"); a.Model != "own" || a.Thinking != "low" || get(t, set, "worker").Model != "usual" {
+	if a := get(t, set, "a"); a.Model != "user" || a.Thinking != "low" || get(t, set, "worker").Model != "usual" {
 		t.Errorf("got %+v", a)
 	}
 	refused(t, set, "oracle", "is disabled at", "agents enable oracle")

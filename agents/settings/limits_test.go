@@ -36,7 +36,7 @@ func TestTheExtensionsConfigBoundsOurSettings(t *testing.T) {
 		"pi/" + subagentConfig: `{"globalConcurrencyLimit": 3, "maxSubagentDepth": 1, "toolActivation": "eager", "worktreeSetupHookTimeoutMs": 5}`,
 		"repo/.pi/baton.toml":  "run.concurrency = 10",
 	}))
-	if s.Run.Concurrency != 3 || *s.Subagents.MaxSubagentDepth != 1 || len(s.Warnings) > 0 {
+	if s.Run.Concurrency != 3 || *s.Subagents.MaxSubagentDepth != 1 || !strings.HasSuffix(s.Warnings.Error(), "uses worktreeSetupHookTimeoutMs; git-baton does not") {
 		t.Errorf("got %+v", s)
 	}
 }

@@ -29,7 +29,7 @@ func TestJSONErrorsHaveTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"{\n\"n\": 1, // fine\n}":       "",
 		"{\n\"n\": 1\n\"m\": 2}":        "f:3: not valid JSON",
-		"{\n// \"\n\"n\": \"one\"}":     "f:3: n must be a whole number, not string",
+		"{\n// \"\n\"n\": \"one\"}":     "f:3: n must be a whole number, not a string",
 		"\n" + strings.Repeat("[", 1e6): "f:2: nested deeper",
 	} {
 		doc, err := ParseJSON("f", text)

@@ -118,11 +118,14 @@ type Planner struct {
 // New returns a planner for a repository.
 func New(repo *gitops.Repo, s *settings.Settings, set *agents.Set, registry *models.Registry) *Planner {
 	mcp := sync.OnceValues(func() (*mcpclient.Servers, error) {
-		project := s.InProject(".pi", "mcp.json")
-		if err := project.Confined(); err != nil {
-			return nil, err
+		var project []string
+		for _, file := range s.MCPFiles() {
+			if err := file.Confined(); err != nil {
+				return nil, err
+			}
+			project = append(project, file.Abs)
 		}
-		return mcpclient.Load(s.InPi("mcp.json").Abs, project.Abs)
+		return mcpclient.Load(s.InPi("mcp.json").Abs, project...)
 	})
 	return &Planner{repo: repo, settings: s, agents: set, models: registry, MCP: mcp}
 }

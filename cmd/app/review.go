@@ -80,7 +80,7 @@ func reviewHost(e *engine.Engine, front Frontend) review.Host {
 func (a *App) policyEngine(revision string) (e *engine.Engine, cleanUp func(), err error) {
 	repo, err := a.Repo()
 	if err != nil || revision == "" {
-		e, err = a.Engine()
+		e, err = a.ReviewEngine()
 		return e, func() {}, err
 	}
 	dir, err := policy.Export(repo, revision)
@@ -88,9 +88,6 @@ func (a *App) policyEngine(revision string) (e *engine.Engine, cleanUp func(), e
 	if err != nil {
 		return nil, cleanUp, fmt.Errorf("--policy-from: %w", err)
 	}
-	s, err := settings.Load(settings.FindPlaces(dir))
-	if err == nil {
-		e, err = engine.Open(repo, s)
-	}
+	e, err = openEngine(repo, settings.FindPlaces(dir).ForReview())
 	return e, cleanUp, err
 }
