@@ -129,11 +129,11 @@ func (p *provider) endpoint(id string) (*endpoint, error) {
 	e.API, e.BaseURL, e.Headers = cmp.Or(p.file.API, e.API), p.file.BaseURL, maps.Clone(p.file.Headers)
 	var err error
 	if p.file.Compat != nil {
-		err = json.Unmarshal(p.file.Compat, &e.Compat)
+		err = source.Unmarshal(p.file.Compat, &e.Compat)
 	}
 	for _, layer := range []json.RawMessage{p.own[id], p.file.ModelOverrides[id]} {
 		if layer != nil {
-			err = errors.Join(err, json.Unmarshal(layer, &e))
+			err = errors.Join(err, source.Unmarshal(layer, &e))
 		}
 	}
 	if err != nil {

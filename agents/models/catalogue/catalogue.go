@@ -118,11 +118,16 @@ func readRefreshed(path string) (file, error) {
 	return f, nil
 }
 
-// Edition returns the edition in use. The error says why a refreshed list is passed over.
+// Edition returns the edition in use. The error says why a refreshed list, or a part of it, is passed over.
 func (c *Catalogue) Edition() (Edition, error) {
 	f, err := c.refreshed()
 	if f.providers == nil {
 		return builtin().edition, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.providers)) {
+		if len(f.listing(name).Models) == 0 {
+			return f.edition, fmt.Errorf("%s is damaged for the provider %.40q", c.path, name)
+		}
 	}
 	return f.edition, nil
 }

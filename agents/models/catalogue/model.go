@@ -101,7 +101,7 @@ func (c Cost) atLeast(floor Cost) Cost {
 // Priced reports whether the model's price is known. Routers and plans are
 // listed at 0 too, so only a model that is named as free counts as free.
 func (m Model) Priced() bool {
-	return m.Cost.Input > 0 || m.Cost.Output > 0 || strings.HasSuffix(m.ID, "free")
+	return m.Cost.Input > 0 && m.Cost.Output > 0 || strings.HasSuffix(m.ID, "free")
 }
 
 var (

@@ -35,6 +35,9 @@ func (c *Catalogue) Refresh(ctx context.Context, client *http.Client) (Update, e
 		return Update{}, err
 	}
 	current, damage := c.Edition()
+	if damage != nil {
+		current = builtin().edition
+	}
 	update := Update{Edition: current, Fetched: fetched.Edition}
 	if !fetched.Edition.Date.After(current.Date) {
 		if damage != nil {

@@ -132,16 +132,21 @@ func TestUnfitFileLeavesTheBuiltInList(t *testing.T) {
 		date := builtin().edition.Date.Add(after).Format(time.RFC3339)
 		return fmt.Sprintf(`{"format":1,"version":"9.0.0","date":%q,"providers":{"deepseek":{"models":%s}}}`, date, models)
 	}
+	archive := pack(t, time.Minute, newModels)
+	publish(t, archive, archive)
 	sound := dated(time.Hour, `[{"id":"x"}]`)
 	for text, reported := range map[string]bool{
 		"": true, "null": true, sound[:len(sound)-2]: true, strings.Replace(sound, ":1,", ":2,", 1): true, strings.Replace(sound, "9.0.0", `\u001b`, 1): true,
-		dated(-time.Hour, `[{"id":"x"}]`): false, dated(time.Hour, `[]`): false, dated(time.Hour, `[{"id":7}]`): false,
+		dated(-time.Hour, `[{"id":"x"}]`): false, dated(time.Hour, `[]`): true, dated(time.Hour, `[{"id":7}]`): true,
 	} {
 		path := filepath.Join(t.TempDir(), "models.json")
 		check(t, os.WriteFile(path, []byte(text), 0o600))
 		c := Open(path)
 		if _, err := c.Edition(); (err != nil) != reported || !reflect.DeepEqual(c.Listing("deepseek"), builtin().listing("deepseek")) {
 			t.Errorf("%s: %v, with %v", text, err, c.Listing("deepseek").IDs())
+		}
+		if update, err := c.Refresh(t.Context(), http.DefaultClient); err != nil || !update.Changed {
+			t.Errorf("%s was not replaced: %v", text, err)
 		}
 	}
 }
