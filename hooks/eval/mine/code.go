@@ -122,9 +122,8 @@ var noBrackets = strings.NewReplacer("(", "", ")", "")
 
 var word = source.Pattern(`\w+|[<>=!&|+*/%-]+`)
 
-// words returns the names, numbers and operators of lines, each with its count.
-func (l language) words(lines []string) map[string]int {
-	counts := map[string]int{}
+func (l language) words(lines []string) bag {
+	counts := bag{}
 	for _, line := range lines {
 		for _, found := range word().FindAllString(l.code(line), -1) {
 			counts[found]++

@@ -60,33 +60,48 @@ func (h *history) trace(fix *commit) (found bug, blamed []*commit, err error) {
 	if err != nil {
 		return found, nil, err
 	}
-	var mended []origin
-	if fix.size <= mostLines {
-		if mended, err = h.mended(fix); err != nil {
-			return found, nil, err
-		}
+	if found, err = h.bugOf(fix, accused); err != nil {
+		return found, nil, err
 	}
-	blamed = slices.Clone(accused)
-	for _, o := range mended {
-		if o.edit != nil {
-			blamed = append(blamed, o.edit.commit)
-		}
-	}
-	found.fix = fix
-	switch {
-	case len(accused) > 1:
-	case len(accused) == 1 && isRevert(fix.Commit):
-		if !isChore(fix.Commit) {
-			found.commit, found.lines = accused[0], accused[0].changedLines()
-		}
-	case len(accused) == 1:
-		found.commit, found.lines = accused[0], linesOf(accused[0], mended)
-	case fixesBug(fix.Commit) && fix.small():
-		if c := mainAuthor(mended); c != nil && !isChore(c.Commit) {
-			found.commit, found.lines = c, linesOf(c, mended)
+	blamed = append(accused, found.commit)
+	for _, e := range fix.edits {
+		for _, k := range e.hunks {
+			changed, beside := k.places(e, nil)
+			if len(changed) == 0 {
+				changed = beside
+			}
+			for _, at := range changed {
+				o, err := h.blame(at)
+				if err != nil {
+					return found, nil, err
+				}
+				if o.edit != nil {
+					blamed = append(blamed, o.edit.commit)
+				}
+			}
 		}
 	}
 	return found, blamed, nil
+}
+
+// bugOf returns the bug that a commit mends. It has no commit unless its origin is plain.
+func (h *history) bugOf(fix *commit, accused []*commit) (bug, error) {
+	switch {
+	case len(accused) > 1 || isChore(fix.Commit):
+		return bug{}, nil
+	case len(accused) == 1 && isRevert(fix.Commit):
+		return bug{accused[0], fix, accused[0].changedLines()}, nil
+	case isRevert(fix.Commit) || !fix.small() || len(accused) == 0 && !fixesBug(fix.Commit):
+		return bug{}, nil
+	}
+	origins, err := h.mended(fix)
+	c := mainAuthor(origins)
+	if len(accused) == 1 {
+		c = accused[0]
+	} else if c == nil || isTidying(c.Commit) {
+		return bug{}, err
+	}
+	return bug{c, fix, linesOf(c, origins)}, err
 }
 
 // accused returns the commits that a message names as reverted or fixed.
@@ -113,46 +128,78 @@ func (c *commit) small() bool {
 	return c.size <= mostFixLines && hunks <= mostFixHunks
 }
 
+// places returns the lines of code that a hunk changes, and those on both sides
+// of its start. The lines of prose count as comments.
+func (k hunk) places(e *edit, prose map[int]bool) (changed, beside []place) {
+	last := k.old + len(k.removed) - 1
+	if e.old.IsZero() || k.size() == 0 || prose[k.old] && prose[last] {
+		return nil, nil
+	}
+	kept := map[print]bool{0: true}
+	for _, line := range k.added {
+		kept[line] = true
+	}
+	for i, line := range k.removed {
+		if !kept[line] && !prose[k.old+i] {
+			changed = append(changed, place{e.old, k.old + i})
+		}
+	}
+	return changed, []place{{e.old, max(k.old-1, 1)}, {e.old, k.old}}
+}
+
 // mended returns the origins of the lines of code that a fix changes. If it
 // only adds, they are those of the lines on both sides of what was missing.
 func (h *history) mended(fix *commit) ([]origin, error) {
-	var changed, beside []place
+	var changed, beside []mend
 	for _, e := range fix.edits {
-		if e.old.IsZero() {
-			continue
-		}
 		prose, err := h.docstrings(e)
 		if err != nil {
 			return nil, err
 		}
 		for _, k := range e.hunks {
-			if k.size() == 0 || prose[k.old] && (len(k.removed) > 0 || prose[k.old-1]) && prose[k.old+len(k.removed)-1] {
+			lines, neighbours := k.places(e, prose)
+			if neighbours == nil {
 				continue
 			}
-			for i, line := range k.removed {
-				if line != 0 && !prose[k.old+i] && !slices.Contains(k.added, line) {
-					changed = append(changed, place{e.old, k.old + i})
-				}
+			taken, put, err := h.wordsChanged(e, k)
+			if err != nil {
+				return nil, err
 			}
-			beside = append(beside, place{e.old, max(k.old-1, 1)}, place{e.old, k.old})
+			for _, at := range lines {
+				changed = append(changed, mend{at, taken, put})
+			}
+			for _, at := range neighbours {
+				beside = append(beside, mend{at, taken, put})
+			}
 		}
 	}
 	if len(changed) == 0 {
 		changed = beside
 	}
 	origins := make([]origin, len(changed))
-	for i, at := range changed {
+	for i, m := range changed {
 		var err error
-		if origins[i], err = h.blame(at); err != nil {
+		if origins[i], err = h.culprit(m); err != nil {
 			return nil, err
 		}
 	}
 	return origins, nil
 }
 
+// wordsChanged returns the words that a hunk takes out and puts in.
+func (h *history) wordsChanged(e *edit, k hunk) (taken, put bag, err error) {
+	removed, err := h.lines(e.old, k.old, len(k.removed))
+	if err != nil {
+		return nil, nil, err
+	}
+	added, err := h.lines(e.new, k.new, len(k.added))
+	before, after := languageOf(e.path).words(removed), languageOf(e.path).words(added)
+	return before.minus(after), after.minus(before), err
+}
+
 // docstrings returns the lines of a file, before an edit, that are Python's docstrings.
 func (h *history) docstrings(e *edit) (map[int]bool, error) {
-	if path.Ext(e.path) != ".py" {
+	if path.Ext(e.path) != ".py" || e.old.IsZero() {
 		return nil, nil
 	}
 	text, err := h.repo.ReadBlob(e.old)

@@ -17,6 +17,9 @@ var (
 		`\w*lint\w*|flakes?8?|pep-?8|vet|staticcheck|ruff|clippy|mypy|pyright|typing|type[- ](?:hints?|annotations?|check\w*|ignores?)|annotations?|` +
 		`style|(?:re)?formatting|reformat\w*|gofmt|black|prettier|pyupgrade|whitespace|indentation|pre-commit|` +
 		`tests?|ci|coverage|merge|rebase|conflicts?|review|nits?|warnings?|deprecat\w+|refactor\w*|renam\w+|clean[- ]?up|chore|wip|bump|fixup)\b`)
+	// tidyWords in a subject say that a commit rewrites old code, whose bugs are older than it.
+	tidyWords = source.Pattern(`(?i)\b(?:typos?|\w*lint\w*|flakes?8?|pep-?8|ruff|mypy|typing|annotations?|style|(?:re)?format(?:ting)?|gofmt|black|prettier|pyupgrade|` +
+		`whitespace|pre-commit|refactor\w*|renam\w+|clean(?:ed)?[- ]?up|mov(?:e[sd]?|ing)|split|extract\w*|vendor\w*|merge|revert\w*)\b`)
 	// featureWords start the subject of a commit that adds something, whatever ticket it "fixes".
 	featureWords = source.Pattern(`(?i)^(?:\S+: )?(?:feat|add|implement|introduce|support|allow|improve)`)
 	// ticket is a reference that closes a wish as readily as a bug.
@@ -39,6 +42,8 @@ func mayFix(c gitops.Commit) bool {
 }
 
 func isChore(c gitops.Commit) bool { return choreWords().MatchString(c.Subject()) }
+
+func isTidying(c gitops.Commit) bool { return tidyWords().MatchString(c.Subject()) }
 
 func isRevert(c gitops.Commit) bool {
 	return strings.HasPrefix(c.Subject(), "Revert ") || revertLine().MatchString(c.Message)

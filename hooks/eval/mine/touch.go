@@ -1,0 +1,94 @@
+package mine
+
+import (
+	"strings"
+
+	"gitbaton/gitops"
+)
+
+// bag counts the names, numbers and operators of some code.
+type bag map[string]int
+
+// minus returns what b has more than other.
+func (b bag) minus(other bag) bag {
+	rest := bag{}
+	for word, count := range b {
+		if count > other[word] {
+			rest[word] = count - other[word]
+		}
+	}
+	return rest
+}
+
+func (b bag) size() (words int) {
+	for _, count := range b {
+		words += count
+	}
+	return words
+}
+
+func (b bag) meets(other bag) bool { return b.minus(other).size() < b.size() }
+
+// likeness is Dice's coefficient: 1 for the same words, and 0 for none in common.
+func (b bag) likeness(other bag) float64 {
+	return 2 * float64(b.size()-b.minus(other).size()) / float64(max(b.size()+other.size(), 1))
+}
+
+// mend is a line that a fix changes, with the words that its hunk takes out and puts in.
+type mend struct {
+	at         place
+	taken, put bag
+}
+
+// culprit is blame that also passes over the edits which only touched the line:
+// those that brought none of the words that the fix takes out, and dropped none
+// that it puts back.
+func (h *history) culprit(m mend) (origin, error) {
+	const mostTouches = 10
+	at := m.at
+	for range mostTouches {
+		o, err := h.blame(at)
+		if err != nil || o.edit == nil {
+			return o, err
+		}
+		earlier, now, before, err := h.earlierForm(o)
+		if err != nil || before == nil || now.minus(before).meets(m.taken) || before.minus(now).meets(m.put) {
+			return o, err
+		}
+		at = earlier
+	}
+	return origin{}, nil
+}
+
+// earlierForm returns the line that an origin's hunk turned into its line, with
+// the words of both. before is nil if the line is new.
+func (h *history) earlierForm(o origin) (at place, now, before bag, err error) {
+	k, _ := locate(o.edit.hunks, o.line)
+	if len(k.removed) == 0 {
+		return at, nil, nil, nil
+	}
+	language := languageOf(o.edit.path)
+	written, err := h.lines(o.edit.new, o.line, 1)
+	if err != nil {
+		return at, nil, nil, err
+	}
+	removed, err := h.lines(o.edit.old, k.old, len(k.removed))
+	now = language.words(written)
+	best := 0.5 // with less in common, it is another line
+	for i := range removed {
+		if words := language.words(removed[i : i+1]); words.likeness(now) >= best {
+			at, before, best = place{o.edit.old, k.old + i}, words, words.likeness(now)
+		}
+	}
+	return at, now, before, err
+}
+
+// lines returns so many lines of a blob.
+func (h *history) lines(blob gitops.Hash, first, count int) ([]string, error) {
+	if count == 0 {
+		return nil, nil
+	}
+	text, err := h.repo.ReadBlob(blob)
+	all := strings.Split(string(text), "\n")
+	return all[min(first-1, len(all)):min(first-1+count, len(all))], err
+}
