@@ -41,7 +41,8 @@ func Estimate(model models.Model, input, output int) Amount {
 	if model.Price == nil {
 		return Amount{Tokens: input + output}
 	}
-	return Amount{Dollars: (float64(input)*model.Price.Input + float64(output)*model.Price.Output) / 1e6}
+	price := model.PriceAt(input)
+	return Amount{Dollars: (float64(input)*price.Input + float64(output)*price.Output) / 1e6}
 }
 
 // Plus returns the sum of two amounts.

@@ -173,11 +173,18 @@ func (c *answerCheck) wellFormed(context.Context) (string, error) {
 	return "", nil
 }
 
+const unusable = "its answer could not be used"
+
+// AnsweredBadly reports whether a step failed because its agent never gave an answer of the right form.
+func AnsweredBadly(step trail.Step) bool {
+	return step.Status == trail.Failed && strings.HasPrefix(step.Error, unusable)
+}
+
 // sendBack asks for another answer in place of one that cannot be used.
 func (c *answerCheck) sendBack(err error) (string, error) {
 	c.badAnswers++
 	if c.badAnswers > corrections {
-		return "", fmt.Errorf("its answer could not be used after %d corrections: %w", corrections, err)
+		return "", fmt.Errorf("%s after %d corrections: %w", unusable, corrections, err)
 	}
 	return prompt("malformed.md", err.Error()), c.forgetFirstAnswer()
 }
