@@ -28,8 +28,8 @@ func evalCommand(env *Env) *cli.Command {
 		Name: "eval", ArgsUsage: "[-- PATH...]", Usage: "measure the gate on the bugs that this repository has fixed",
 		Before: func(*cli.Context) error { return ranges.IgnoreReplacements() },
 		Description: example("It finds commits that later needed a fix, and clean ones of like size, and reviews each\nas the pre-push hook would have, with no sight of what came after. Repeat --chain,\n--model, --depth or --rules to compare set-ups. It asks before it spends.",
-			"git baton eval --list > cases.json", "git baton eval --cases cases.json --depth quick --depth deep -o eval.html",
-			"git baton eval --since 2026-01-01 --limit 60 --model sonnet --model haiku -- src/"),
+			"git baton eval --list > cases.json", "git baton eval --cases cases.json --depth quick --depth deep --yes -o eval.html",
+			"git baton eval --since 52w --limit 60 --dry-run -- src/"),
 		Flags: []cli.Flag{
 			switchFlag("list", "print the cases as JSON, and call no model"),
 			&cli.StringFlag{Name: "cases", Usage: "take the cases from `FILE`, as --list prints them"},

@@ -10,6 +10,7 @@ import (
 	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/findings"
+	"gitbaton/chains/step"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/hooks/review"
@@ -107,20 +108,22 @@ func (v *Evaluation) reviewOn(ctx context.Context, s *stage, t *trial) error {
 
 	// What is paid for is recorded even after an interrupt.
 	lasting := context.WithoutCancel(ctx)
-	complete := false
+	over := false
 	if report.Run != "" {
 		run, err := s.engine.Runs.Reload(lasting, report.Run)
 		if err != nil {
 			return err
 		}
-		r.Spent, complete = engine.Spent(run), run.Complete()
+		r.Spent = engine.Spent(run)
+		// To ask until an answer can be used would hide how often none is.
+		over = run.Complete() || slices.ContainsFunc(run.Unfinished(), step.AnsweredBadly)
 	}
-	if report.Verdict == review.NoVerdict && !complete && v.stopped(ctx) {
+	if report.Verdict == review.NoVerdict && !over && v.stopped(ctx) {
 		return nil
 	}
 	failure, _ := errors.AsType[review.Failure](outcome.Failure)
 	r.Verdict, r.Error = report.Verdict, failure.Reason
-	r.Final = report.Verdict != review.NoVerdict || complete || failure.Limit && r.Spent.Total() > 0
+	r.Final = report.Verdict != review.NoVerdict || over || failure.Limit && r.Spent.Total() > 0
 	r.Findings, err = placed(lasting, s.repo, change, report.Findings)
 	return err
 }

@@ -62,8 +62,8 @@ type Result struct {
 
 	CatchRate        stats.Estimate  `json:"catchRate"`
 	FalseBlockRate   stats.Estimate  `json:"falseBlockRate"`
-	CostPerReview    *stats.Estimate `json:"costPerReview"`
-	SecondsPerReview *stats.Estimate `json:"secondsPerReview"`
+	CostPerReview    *stats.Estimate `json:"costPerReview,omitempty"`
+	SecondsPerReview *stats.Estimate `json:"secondsPerReview,omitempty"`
 
 	// Reviews are in the order of the cases.
 	Reviews []Review `json:"reviews"`
@@ -141,8 +141,9 @@ func (v *Evaluation) score() Report {
 		var costs, seconds []float64
 		for _, c := range v.request.Cases {
 			t := byName[[2]string{setup.Name, c.Commit}]
+			result.add(t, v.user.Models.Mask)
 			// A review that an outage cut short would make a set-up look cheap and quick.
-			if result.add(t, v.user.Models.Mask); t.record.Final {
+			if t.record.Final {
 				costs, seconds = append(costs, t.record.Spent.Total()), append(seconds, t.record.Seconds)
 			}
 		}

@@ -93,7 +93,7 @@ func Read(repo *gitops.Repo, name string) ([]Case, error) {
 
 // checkKeys refuses keys that are unknown or repeated, since a case that is read
 // in part gives a wrong score.
-func checkKeys(object source.Field, problems *source.Problems) {
+func checkKeys(file source.Field, problems *source.Problems) {
 	known := map[string][]string{
 		"cases": {"kind", "commit", "subject", "size", "fix", "fixSubject", "lines", "note"},
 		"lines": {"path", "first", "last"},
@@ -117,7 +117,7 @@ func checkKeys(object source.Field, problems *source.Problems) {
 			}
 		}
 	}
-	visit(object, []string{"cases"})
+	visit(file, []string{"cases"})
 }
 
 // resolve checks a case, and fills in what the repository knows of it.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"time"
 
 	"gitbaton/gitops"
 )
@@ -17,6 +18,10 @@ const (
 	mostFixLines = 30
 	mostFixHunks = 5
 )
+
+// longestWait is how long after a commit a fix still counts against it. A later
+// one more often follows a change elsewhere, or a new wish.
+const longestWait = 2 * 365 * 24 * time.Hour
 
 // bug is a commit with the fix that it needed.
 type bug struct {
@@ -98,7 +103,7 @@ func (h *history) bugOf(fix *commit, accused []*commit) (bug, error) {
 	c := mainAuthor(origins)
 	if len(accused) == 1 {
 		c = accused[0]
-	} else if c == nil || isTidying(c.Commit) {
+	} else if c == nil || isTidying(c.Commit) || fix.When.Sub(c.When) > longestWait {
 		return bug{}, err
 	}
 	return bug{c, fix, linesOf(c, origins)}, err
@@ -214,7 +219,8 @@ func mainAuthor(origins []origin) *commit {
 			continue
 		}
 		c := o.edit.commit
-		if lines[c]++; 3*lines[c] > 2*len(origins) {
+		lines[c]++
+		if 3*lines[c] > 2*len(origins) {
 			return c
 		}
 	}

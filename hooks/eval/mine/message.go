@@ -16,10 +16,10 @@ var (
 	choreWords = source.Pattern(`(?i)\b(?:typos?|spell\w*|grammar|wording|docs?|docstrings?|documentation|comments?|readme|changelog|examples?|` +
 		`\w*lint\w*|flakes?8?|pep-?8|vet|staticcheck|ruff|clippy|mypy|pyright|typing|type[- ](?:hints?|annotations?|check\w*|ignores?)|annotations?|` +
 		`style|(?:re)?formatting|reformat\w*|gofmt|black|prettier|pyupgrade|whitespace|indentation|pre-commit|` +
-		`tests?|ci|coverage|merge|rebase|conflicts?|review|nits?|warnings?|deprecat\w+|refactor\w*|renam\w+|clean[- ]?up|chore|wip|bump|fixup)\b`)
+		`tests?|ci|coverage|merge|rebase|conflicts?|review|nits?|warnings?|deprecat\w+|refactor\w*|renam\w+|clean[- ]?up|chore|wip|bump|fixup|versions?|imports?|names?|naming)\b`)
 	// tidyWords in a subject say that a commit rewrites old code, whose bugs are older than it.
 	tidyWords = source.Pattern(`(?i)\b(?:typos?|\w*lint\w*|flakes?8?|pep-?8|ruff|mypy|typing|annotations?|style|(?:re)?format(?:ting)?|gofmt|black|prettier|pyupgrade|` +
-		`whitespace|pre-commit|refactor\w*|renam\w+|clean(?:ed)?[- ]?up|mov(?:e[sd]?|ing)|split|extract\w*|vendor\w*|merge|revert\w*)\b`)
+		`whitespace|pre-commit|refactor\w*|renam\w+|clean(?:ed)?[- ]?up|mov(?:e[sd]?|ing)|split|extract\w*|vendor\w*|initial (?:commit|import)|merge|revert\w*)\b`)
 	// featureWords start the subject of a commit that adds something, whatever ticket it "fixes".
 	featureWords = source.Pattern(`(?i)^(?:\S+: )?(?:feat|add|implement|introduce|support|allow|improve)`)
 	// ticket is a reference that closes a wish as readily as a bug.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -80,8 +79,8 @@ func noFix(found Found, q Query) error {
 	if !q.Since.IsZero() || len(q.Paths) > 0 {
 		advice = "look further back or at more paths, or " + advice
 	}
-	return errors.New(fmt.Sprintf("no usable fix among the commits that change code (%d)\n", found.Commits) +
-		"A usable fix is a revert, or a small commit whose subject says that it fixes a bug, in lines that one commit after the first wrote; " + advice)
+	return fmt.Errorf("this history has no usable fix (commits to the code: %d)\n"+
+		"A usable fix is a revert, or a small commit whose subject says that it fixes a bug, in lines that one commit after the first wrote; %s", found.Commits, advice)
 }
 
 // Shuffle puts items in an order that depends only on the seed and their names,

@@ -33,7 +33,7 @@ func Share(k, n int) Estimate {
 }
 
 // Mean returns the mean of values that cannot be negative, with Student's
-// interval. Fewer than two values have none.
+// interval, or nil for fewer than two.
 func Mean(values []float64) *Estimate {
 	if len(values) < 2 {
 		return nil
