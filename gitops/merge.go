@@ -171,7 +171,7 @@ func (r *Repo) filesAt(tree Hash, name string) ([]Change, error) {
 		return []Change{{Path: name, New: entry}}, nil
 	}
 	var files []Change
-	err = r.compare(name, Hash{}, entry.Hash, &files)
+	err = compare(r.cachedTree, name, Hash{}, entry.Hash, &files)
 	return files, err
 }
 

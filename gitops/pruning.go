@@ -77,32 +77,32 @@ func (r *Repo) prunesNow(pid int) bool {
 // CheckStored fails with ErrNotFound unless all that the tree to adds to the
 // tree from is stored.
 func (r *Repo) CheckStored(from, to Hash) error {
-	changes, err := r.Changes(from, to)
-	if err != nil {
-		return err
-	}
-	missing, err := r.MissingBlobs(changes)
+	_, missing, err := r.StoredChanges(from, to)
 	if len(missing) > 0 {
 		return fmt.Errorf("the content of %s: %w", missing[0], ErrNotFound)
 	}
 	return err
 }
 
-// MissingBlobs returns the paths among changes whose new content is not stored,
-// as when a pruning gc took it before any ref or index of git's named it.
-func (r *Repo) MissingBlobs(changes []Change) (paths []string, err error) {
+// StoredChanges is [Repo.Changes] for a tree of which a pruning gc may have taken
+// parts, before any ref or index of git's named them. It fails with ErrNotFound for
+// a folder that is gone, and lists as missing the paths whose new content is.
+func (r *Repo) StoredChanges(from, to Hash) (changes []Change, missing []string, err error) {
+	if changes, err = changesBetween(r.storedTree, from, to); err != nil {
+		return nil, nil, err
+	}
 	for _, change := range changes {
 		if !change.New.Exists() || change.New.Mode == ModeSubmodule {
 			continue
 		}
 		_, err := r.Size(change.New.Hash)
 		if errors.Is(err, ErrNotFound) {
-			paths = append(paths, change.Path)
+			missing = append(missing, change.Path)
 		} else if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	return paths, nil
+	return changes, missing, nil
 }
 
 // deletesLoose reports whether updates delete a ref that has a file of its own.

@@ -2,6 +2,7 @@ package gitops_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -58,5 +59,21 @@ func TestAnInterruptEndsTheWaitForAGC(t *testing.T) {
 	repo.AwaitPruning()
 	if err := repo.MoveRef("refs/x", user.Hash("HEAD"), gitops.Hash{}); err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestCheckStoredMissesATreeThatWasReadBefore(t *testing.T) {
+	user := gittest.New(t, map[string]string{"a": "text"})
+	repo, base := user.Open(), user.Hash("HEAD^{tree}")
+	tree, err := repo.EditTree(base, gitops.Edits{"dir/a": {Mode: gitops.ModeFile, Hash: user.Hash("HEAD:a")}})
+	if err == nil {
+		err = repo.CheckStored(base, tree)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	user.Git("prune", "--expire=now")
+	if err := repo.CheckStored(base, tree); !errors.Is(err, gitops.ErrNotFound) {
+		t.Errorf("after pruning: %v", err)
 	}
 }

@@ -29,6 +29,7 @@ type Repo struct {
 	reader, refs *batch
 	writers      map[plumbing.ObjectType]*batch
 	user         func() Person
+	trees        treeCache
 }
 
 // Open finds the repository that holds dir.

@@ -50,6 +50,20 @@ func EmptyTree() Hash { return plumbing.ComputeHash(plumbing.TreeObject, nil) }
 
 // ReadTree returns a tree's entries by name. The zero Hash is an empty tree.
 func (r *Repo) ReadTree(tree Hash) (map[string]Entry, error) {
+	entries, err := r.cachedTree(tree)
+	return maps.Clone(entries), err
+}
+
+// cachedTree is ReadTree for callers that do not change the map.
+func (r *Repo) cachedTree(tree Hash) (map[string]Entry, error) {
+	if entries, found := r.trees.get(tree); found {
+		return entries, nil
+	}
+	return r.storedTree(tree)
+}
+
+// storedTree is cachedTree, but always asks git, and so fails if the tree is gone.
+func (r *Repo) storedTree(tree Hash) (map[string]Entry, error) {
 	if tree.IsZero() {
 		return map[string]Entry{}, nil
 	}
@@ -65,6 +79,7 @@ func (r *Repo) ReadTree(tree Hash) (map[string]Entry, error) {
 	for _, e := range decoded.Entries {
 		entries[e.Name] = Entry{Mode: e.Mode, Hash: e.Hash}
 	}
+	r.trees.put(tree, entries)
 	return entries, nil
 }
 
@@ -72,7 +87,7 @@ func (r *Repo) ReadTree(tree Hash) (map[string]Entry, error) {
 func (r *Repo) Lookup(tree Hash, name string) (Entry, error) {
 	entry := Entry{Mode: ModeDir, Hash: tree}
 	for part := range strings.SplitSeq(name, "/") {
-		entries, err := r.ReadTree(entry.Subtree())
+		entries, err := r.cachedTree(entry.Subtree())
 		if err != nil {
 			return Entry{}, err
 		}
@@ -173,39 +188,47 @@ type Change struct {
 
 // Changes compares two trees, either of which may be zero, and opens only the
 // folders that differ. A rename is a removal and an addition.
-func (r *Repo) Changes(from, to Hash) ([]Change, error) {
+func (r *Repo) Changes(from, to Hash) ([]Change, error) { return changesBetween(r.cachedTree, from, to) }
+
+// treeReader returns a tree's entries, which must not be changed.
+type treeReader func(Hash) (map[string]Entry, error)
+
+func changesBetween(read treeReader, from, to Hash) ([]Change, error) {
 	var changes []Change
-	err := r.compare("", from, to, &changes)
+	err := compare(read, "", from, to, &changes)
 	slices.SortFunc(changes, func(a, b Change) int { return strings.Compare(a.Path, b.Path) })
 	return changes, err
 }
 
-func (r *Repo) compare(dir string, from, to Hash, changes *[]Change) error {
+func compare(read treeReader, dir string, from, to Hash, changes *[]Change) error {
 	if from == to {
 		return nil
 	}
-	before, err := r.ReadTree(from)
+	before, err := read(from)
 	if err != nil {
 		return err
 	}
-	after, err := r.ReadTree(to)
+	after, err := read(to)
 	if err != nil {
 		return err
 	}
+	var differing []string
 	for name := range before {
 		if !after[name].Exists() {
-			after[name] = Entry{}
+			differing = append(differing, name)
 		}
 	}
 	for name, entry := range after {
-		if before[name] == entry {
-			continue
+		if entry.Exists() && before[name] != entry {
+			differing = append(differing, name)
 		}
-		change := Change{Path: path.Join(dir, name), Old: leaf(before[name]), New: leaf(entry)}
+	}
+	for _, name := range differing {
+		change := Change{Path: path.Join(dir, name), Old: leaf(before[name]), New: leaf(after[name])}
 		if change.Old != change.New {
 			*changes = append(*changes, change)
 		}
-		if err := r.compare(change.Path, before[name].Subtree(), entry.Subtree(), changes); err != nil {
+		if err := compare(read, change.Path, before[name].Subtree(), after[name].Subtree(), changes); err != nil {
 			return err
 		}
 	}

@@ -28,11 +28,7 @@ func (s *slot) store(ctx context.Context, c *changes) ([]gitops.Change, error) {
 				return nil, err
 			}
 		}
-		diff, err := s.pool.repo.Changes(base.Tree, s.tree())
-		var missing []string
-		if err == nil {
-			missing, err = s.pool.repo.MissingBlobs(diff)
-		}
+		diff, missing, err := s.pool.repo.StoredChanges(base.Tree, s.tree())
 		if len(missing) == 0 && !errors.Is(err, gitops.ErrNotFound) {
 			return diff, err
 		}
