@@ -20,8 +20,14 @@ type Lease struct {
 	owner     string
 	inherited bool // from a process that is gone
 
+	before record // the slot's, until this lease
+
+	prepare  func() error
+	decided  sync.Once // whether to prepare
 	prepared chan struct{}
-	err      error // of the checkout; set before prepared closes
+	// These are set before prepared closes.
+	err    error // of the checkout
+	unused bool  // the lease ended before anything needed its files
 
 	mu       sync.Mutex
 	captured bool // since the files were last laid out
@@ -41,8 +47,27 @@ func (l *Lease) Index() *gitops.Index { return l.slot.index() }
 // Owner is the Want's.
 func (l *Lease) Owner() string { return l.owner }
 
-// Ready waits until the worktree holds its whole tree.
+// begin starts the checkout, unless it has been started or forgone.
+func (l *Lease) begin() {
+	l.decided.Do(func() {
+		go func() {
+			defer close(l.prepared)
+			l.err = l.prepare()
+		}()
+	})
+}
+
+// forgo keeps a checkout that has not been started from ever starting.
+func (l *Lease) forgo() {
+	l.decided.Do(func() {
+		l.err, l.unused = errEnded, !l.inherited
+		close(l.prepared)
+	})
+}
+
+// Ready checks the worktree out if need be, and waits until it holds its whole tree.
 func (l *Lease) Ready(ctx context.Context) error {
+	l.begin()
 	select {
 	case <-l.prepared:
 		return l.err
@@ -53,6 +78,7 @@ func (l *Lease) Ready(ctx context.Context) error {
 
 // locked runs f alone, once the checkout has ended one way or the other.
 func (l *Lease) locked(f func(*slot) error) error {
+	l.begin()
 	<-l.prepared
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -117,32 +143,24 @@ type Done struct {
 // was captured, nothing may have written in it since. After an error the lease
 // is left as by Leave.
 func (l *Lease) Release(ctx context.Context, done Done) error {
+	l.forgo()
 	return l.locked(func(s *slot) error {
 		l.ended = true
 		if !done.Untouched && !l.captured {
 			s.scanned = time.Time{}
 		}
-		if err := s.release(context.WithoutCancel(ctx), done.KeepBranchAt); err != nil {
+		if err := l.release(context.WithoutCancel(ctx), done.KeepBranchAt); err != nil {
 			return errors.Join(fmt.Errorf("cannot release the worktree %s: %w", s.git.Dir, err), s.lock.Unlock())
 		}
 		return s.pool.hold(s)
 	})
 }
 
-func (s *slot) release(ctx context.Context, keepAt gitops.Hash) error {
-	if err := errors.Join(s.moveLeft(), s.dropPrivateGit()); err != nil {
-		return err
-	}
-	if !s.movedByUser() && s.git.Registered() {
-		if err := s.git.ClearState(); err != nil {
+func (l *Lease) release(ctx context.Context, keepAt gitops.Hash) error {
+	s := l.slot
+	if !l.unused {
+		if err := s.vacate(ctx); err != nil {
 			return err
-		}
-		// A commit that is gone cannot be returned to.
-		commit := s.commit()
-		if _, err := s.pool.repo.Size(commit); err == nil {
-			if err := s.pool.repo.Detach(ctx, s.git, commit); err != nil {
-				return err
-			}
 		}
 	}
 	// Where the branch could not be made, as when its name is taken, deleting it fails too.
@@ -154,12 +172,34 @@ func (s *slot) release(ctx context.Context, keepAt gitops.Hash) error {
 		return err
 	}
 	s.Claim, s.Used = nil, time.Now()
+	if l.unused {
+		s.record = l.before
+	}
 	return s.save()
+}
+
+// vacate takes the worktree off its branch, and drops what the step left beside its files.
+func (s *slot) vacate(ctx context.Context) error {
+	if err := errors.Join(s.moveLeft(), s.dropPrivateGit()); err != nil {
+		return err
+	}
+	if s.movedByUser() || !s.git.Registered() {
+		return nil
+	}
+	if err := s.git.ClearState(); err != nil {
+		return err
+	}
+	commit := s.commit()
+	if _, err := s.pool.repo.Size(commit); err != nil {
+		return nil //nolint:nilerr // a commit that is gone cannot be returned to
+	}
+	return s.pool.repo.Detach(ctx, s.git, commit)
 }
 
 // Leave unlocks the worktree but keeps it as it is, for [Pool.Abandoned]: the
 // same state as after the process is killed.
 func (l *Lease) Leave() {
+	l.forgo()
 	_ = l.locked(func(s *slot) error { // at worst the lock lasts until this process ends
 		l.ended = true
 		return s.lock.Unlock()

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"os"
 	"time"
+
+	"gitbaton/gitops/disk"
 )
 
 // State is what a pooled worktree is doing.
@@ -33,6 +35,9 @@ func (p *Pool) List() ([]Slot, error) {
 	}
 	var list []Slot
 	for _, s := range slots {
+		if s.Claim == nil && s.Used.IsZero() && !disk.Exists(s.git.Dir) {
+			continue // no lease has needed its files yet
+		}
 		item := Slot{Dir: s.git.Dir, State: Idle, Used: s.Used}
 		if s.Claim != nil {
 			item.State, item.Owner = Leased, s.Claim.Owner
@@ -60,8 +65,8 @@ func (p *Pool) Abandoned(ctx context.Context, want func(owner string) bool) ([]*
 		return nil, err
 	}
 	wanted := func(s *slot) bool { return s.Claim != nil && want(s.Claim.Owner) }
-	prepared := make(chan struct{})
-	close(prepared)
+	// The files stay as their process left them.
+	prepare := func() error { return nil }
 	var leases []*Lease
 	for _, s := range slots {
 		if !wanted(s) {
@@ -69,7 +74,7 @@ func (p *Pool) Abandoned(ctx context.Context, want func(owner string) bool) ([]*
 		}
 		ok, err := s.acquire(wanted)
 		if ok {
-			leases = append(leases, &Lease{slot: s, owner: s.Claim.Owner, prepared: prepared, inherited: true})
+			leases = append(leases, &Lease{slot: s, owner: s.Claim.Owner, prepare: prepare, prepared: make(chan struct{}), inherited: true})
 		}
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			for _, l := range leases {

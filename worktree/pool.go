@@ -96,8 +96,8 @@ type Want struct {
 	Always   []string // folders present and captured even if ignored or outside the sparse set
 }
 
-// Lease reserves a worktree and returns at once. The checkout goes on in the
-// background, under ctx, until [Lease.Ready] returns.
+// Lease reserves a worktree and returns at once. It is checked out, under ctx,
+// when [Lease.Ready] or any other use first needs its files.
 func (p *Pool) Lease(ctx context.Context, want Want) (*Lease, error) {
 	if p.keepErr != nil {
 		return nil, fmt.Errorf("keep, under [worktree] in baton.toml: %w", p.keepErr)
@@ -130,14 +130,13 @@ func (p *Pool) Lease(ctx context.Context, want Want) (*Lease, error) {
 	if err := s.save(); err != nil {
 		return nil, errors.Join(fmt.Errorf("record the lease of %s: %w", s.git.Dir, err), s.lock.Unlock())
 	}
-	l := &Lease{slot: s, owner: want.Owner, prepared: make(chan struct{})}
-	go func() {
-		defer close(l.prepared)
+	prepare := func() error {
 		if err := s.prepare(ctx, before); err != nil {
-			l.err = fmt.Errorf("cannot prepare the worktree %s: %w", s.git.Dir, err)
+			return fmt.Errorf("cannot prepare the worktree %s: %w", s.git.Dir, err)
 		}
-	}()
-	return l, nil
+		return nil
+	}
+	return &Lease{slot: s, owner: want.Owner, before: before, prepare: prepare, prepared: make(chan struct{})}, nil
 }
 
 // take locks the idle slot that is cheapest to bring to tree, or a new one.

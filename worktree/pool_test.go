@@ -273,3 +273,25 @@ func TestGitGCSparesWhatWasCaptured(t *testing.T) {
 	s.release()
 	f.Git("fsck", "--strict")
 }
+
+func TestUnneededFilesAreNeverCheckedOut(t *testing.T) {
+	f := newFixture(t, small)
+	forgo := func(done Done) {
+		l, err := f.pool.Lease(t.Context(), f.want())
+		check(t, err)
+		check(t, l.Release(t.Context(), done))
+		fails(t, l.Ready(t.Context()), "ended")
+	}
+	forgo(Done{Untouched: true, KeepBranchAt: f.Hash("HEAD")})
+	equal(t, f.Hash("baton/run/1"), f.Hash("main"))
+	equal(t, f.states(), map[State]int{})
+	equal(t, f.sh("git worktree list | grep -c ."), "1")
+
+	// The pool must not take the worktree to hold a tree that it was only asked for.
+	s := f.lease()
+	check(t, s.Release(t.Context(), Done{Untouched: true}))
+	f.Commit("Second", files{"a": "later"})
+	forgo(Done{Untouched: true})
+	s.holds(small)
+	f.lease().holds(with(small, files{"a": "later"}))
+}

@@ -163,11 +163,14 @@ func (t *attempt) execute(ctx context.Context) error {
 	// one ends the step at once.
 	checkedOut := make(chan error, 1)
 	go func() {
-		err := t.files.ready(ctx)
-		if err != nil {
-			cancel(err)
+		defer close(checkedOut)
+		if !t.expectsToUseFiles() {
+			return
 		}
-		checkedOut <- err
+		if err := t.files.ready(ctx); err != nil {
+			cancel(err)
+			checkedOut <- err
+		}
 	}()
 	run := t.runAgent
 	if t.spec.Step.Sh != "" {
@@ -175,6 +178,12 @@ func (t *attempt) execute(ctx context.Context) error {
 	}
 	err := t.workspace.close(run(ctx))
 	return cmp.Or(<-checkedOut, err)
+}
+
+// expectsToUseFiles is false for a reviewer that cannot write. Its message holds
+// the change, so the checkout is left to the first tool call, which may never come.
+func (t *attempt) expectsToUseFiles() bool {
+	return t.spec.Step.Sh != "" || !t.runner.Options.Review || t.resolved.Agent.CanWrite()
 }
 
 // setOutput notes a step's output, which is also its handoff.

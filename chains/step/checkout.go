@@ -53,10 +53,11 @@ type checkout struct {
 	captured, passed *redact.Files
 }
 
-// ready waits until the worktree holds its files.
+// ready waits until the worktree holds its files. All callers share the outcome,
+// so only the end of the step cuts that short, and not the end of one call.
 func (c *checkout) ready(ctx context.Context) error {
 	c.readyOnce.Do(func() {
-		if err := c.lease.Ready(ctx); err != nil {
+		if err := c.lease.Ready(context.WithoutCancel(ctx)); err != nil {
 			c.readyErr = tools.Halt{Err: fmt.Errorf("its worktree could not be checked out: %w", err)}
 		}
 		c.handoffAtStart = c.statHandoff()
