@@ -7,6 +7,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -15,9 +16,14 @@ import (
 )
 
 func main() {
-	// The live heap is a few megabytes, so collecting twice as often costs little.
+	// Collecting twice as often keeps the peak low when the heap is large. While it
+	// is small, that would be every megabyte. The ballast spaces those collections
+	// out: it counts as heap, but is never written and so takes no memory.
 	debug.SetGCPercent(50)
-	os.Exit(execute(os.Args[1:]))
+	ballast := make([]byte, 8<<20)
+	code := execute(os.Args[1:])
+	runtime.KeepAlive(ballast)
+	os.Exit(code)
 }
 
 func execute(args []string) int {
