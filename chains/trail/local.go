@@ -44,7 +44,11 @@ func (r *Run) SaveOptions(options Options) error {
 	if err != nil {
 		return err
 	}
-	return ReplaceLocal(filepath.Join(r.Local(), OptionsFile), text)
+	file := filepath.Join(r.Local(), OptionsFile)
+	if saved, err := os.ReadFile(file); err == nil && bytes.Equal(saved, text) {
+		return nil
+	}
+	return ReplaceLocal(file, text)
 }
 
 // LocalOptions returns the run's options as this clone last ran it. For a run
@@ -81,7 +85,7 @@ func ReadCache[T any](t *Trail, name string) (empty T) {
 func WriteCache[T any](t *Trail, name string, value T) {
 	var data bytes.Buffer
 	if gob.NewEncoder(&data).Encode(value) == nil && os.MkdirAll(filepath.Dir(t.cacheFile(name)), 0o700) == nil {
-		_ = renameio.WriteFile(t.cacheFile(name), data.Bytes(), 0o600)
+		_ = renameio.WriteFile(t.cacheFile(name), data.Bytes(), 0o600, renameio.WithTempDir(filepath.Dir(t.cacheFile(name))))
 	}
 }
 

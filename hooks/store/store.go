@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -60,6 +61,9 @@ func (t Table[T]) Delete(repo *gitops.Repo, key string) { _ = os.Remove(t.file(r
 // All returns the values that can be read.
 func (t Table[T]) All(repo *gitops.Repo) (values []T) {
 	for _, file := range files(repo, string(t)) {
+		if strings.HasPrefix(filepath.Base(file), ".") {
+			continue // it is still being written
+		}
 		if value, found := read[T](file); found {
 			values = append(values, value)
 		}
@@ -91,7 +95,7 @@ func WriteFile(file, text string, perm fs.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
 		return err
 	}
-	return renameio.WriteFile(file, []byte(text), perm)
+	return renameio.WriteFile(file, []byte(text), perm, renameio.WithTempDir(filepath.Dir(file)))
 }
 
 // Lock takes the lock of that name. If another process holds it, Lock calls waiting and waits.

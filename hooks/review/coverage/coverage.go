@@ -73,6 +73,12 @@ func keyOfBranch(ctx context.Context, repo *gitops.Repo, r ranges.Range) (string
 	if err != nil || trunk.Hash.IsZero() || trunk.Hash == r.Base.Hash {
 		return "", err
 	}
+	// Without a merge the range follows its base alone, whose note may spare a walk through the history.
+	if !slices.ContainsFunc(r.Commits, func(c gitops.Commit) bool { return len(c.Parents) > 1 }) {
+		if note, err := repo.Note(trail.NotesRef, r.Base.Hash); err != nil || note == "" {
+			return "", err
+		}
+	}
 	branch, err := ranges.New(ctx, repo, r.Name, r.Tip, []gitops.Hash{trunk.Hash})
 	if err != nil {
 		return "", err
