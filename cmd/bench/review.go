@@ -53,7 +53,7 @@ func (b *bench) compareReviews(ctx context.Context, repositories []string, earli
 	if err != nil {
 		return fmt.Errorf("install open-code-review: %w", err)
 	}
-	tools := []*reviewTool{ocr, gate("git-baton", ours.binary)}
+	tools := slices.Concat(ocr, []*reviewTool{gate("git-baton", ours.binary)})
 	if earlier != "" {
 		tools = append(tools, gate("the earlier git-baton", earlier))
 	}
@@ -89,8 +89,9 @@ func gate(title, binary string) *reviewTool {
 	}}
 }
 
-// openCodeReview installs that tool. Its own binary is run, without the launcher that npm puts before it.
-func (b *bench) openCodeReview(ctx context.Context, url string) (*reviewTool, error) {
+// openCodeReview installs that tool, and returns it twice: as its users run it,
+// through the launcher that npm installs, and as its own binary alone.
+func (b *bench) openCodeReview(ctx context.Context, url string) ([]*reviewTool, error) {
 	dir := filepath.Join(b.cache, "open-code-review-"+ocrVersion)
 	if _, err := output(exec.CommandContext(ctx, "npm", "install", "--prefix", dir, "--ignore-scripts", "--no-audit", "--no-fund", ocrPackage+"@"+ocrVersion)); err != nil {
 		return nil, err
@@ -99,11 +100,18 @@ func (b *bench) openCodeReview(ctx context.Context, url string) (*reviewTool, er
 	if err != nil || len(binaries) != 1 {
 		return nil, errors.Join(err, fmt.Errorf("%s has %d binaries, and not one", dir, len(binaries)))
 	}
-	return &reviewTool{title: "open-code-review " + ocrVersion, command: func(ctx context.Context, at *site) *exec.Cmd {
-		cmd := at.command(ctx, binaries[0], "review", "--from", "HEAD~", "--to", "HEAD", "-f", "json")
+	return []*reviewTool{
+		ocrAt("open-code-review "+ocrVersion, filepath.Join(dir, "node_modules", ".bin", "ocr"), url),
+		ocrAt("its binary alone", binaries[0], url),
+	}, nil
+}
+
+func ocrAt(title, program, url string) *reviewTool {
+	return &reviewTool{title: title, command: func(ctx context.Context, at *site) *exec.Cmd {
+		cmd := at.command(ctx, program, "review", "--from", "HEAD~", "--to", "HEAD", "-f", "json")
 		cmd.Env = append(cmd.Env, "OCR_NO_UPDATE=1", "OCR_LLM_URL="+url+"/v1", "OCR_LLM_TOKEN=x", "OCR_LLM_MODEL=m", "OCR_USE_ANTHROPIC=false")
 		return cmd
-	}}, nil
+	}}
 }
 
 // reviewHistory adds a repository's newest commits to the tools' tallies, and returns how many files they change.
