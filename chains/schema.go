@@ -8,14 +8,30 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"gitbaton/agents/source"
 )
 
+// compiledSchemas holds schemas by their text. Steps often share one, and it is
+// needed each time that their chain or an answer is checked.
+var compiledSchemas sync.Map
+
 // compileSchema prepares an outputSchema. It reads no file and no network.
 func compileSchema(text json.RawMessage) (*jsonschema.Resolved, error) {
+	if known, found := compiledSchemas.Load(string(text)); found {
+		return known.(*jsonschema.Resolved), nil
+	}
+	resolved, err := resolveSchema(text)
+	if err == nil {
+		compiledSchemas.Store(string(text), resolved)
+	}
+	return resolved, err
+}
+
+func resolveSchema(text json.RawMessage) (*jsonschema.Resolved, error) {
 	var schema jsonschema.Schema
 	if err := json.Unmarshal(text, &schema); err != nil {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
