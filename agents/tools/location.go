@@ -76,7 +76,7 @@ func (w *Workspace) locate(ctx context.Context, name string, use access) (locati
 }
 
 func outside(name string) error {
-	return fmt.Errorf("%s is outside your worktree, or links out of it; use a path relative to your working folder", name)
+	return fmt.Errorf(`%s is outside your worktree, or links out of it. Use a relative path: "." is your working folder`, name)
 }
 
 // locateSource checks a path outside the step's folders, which may be read if it
@@ -91,7 +91,7 @@ func (w *Workspace) locateSource(name, path string) (p location, err error) {
 	if p.dir == "" {
 		err = outside(name)
 		if dirs := w.config.Sandbox.SourceHints(); len(dirs) > 0 {
-			err = fmt.Errorf("%w, or one of a dependency or toolchain, as in %s", err, strings.Join(dirs, ", "))
+			err = fmt.Errorf("%w. Of the rest, only dependencies and toolchains can be read (%s)", err, strings.Join(dirs, ", "))
 		}
 		return p, err
 	}

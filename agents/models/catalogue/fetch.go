@@ -15,8 +15,8 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"os/exec"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -26,10 +26,9 @@ import (
 
 // Pi publishes its model data in a package on npm. Nothing of the package is run.
 const (
-	piScope        = "@earendil-works"
-	piPackage      = "pi-ai"
-	piDataFolder   = "package/dist/providers/data"
-	publicRegistry = "https://registry.npmjs.org"
+	piScope      = "@earendil-works"
+	piPackage    = "pi-ai"
+	piDataFolder = "package/dist/providers/data"
 
 	maxDownload = 64 << 20
 	maxUnpacked = 256 << 20
@@ -44,9 +43,9 @@ type Release struct {
 
 // Fetch downloads Pi's newest model data from the registry that the user's npm is set to.
 func Fetch(ctx context.Context, client *http.Client) (Release, error) {
-	registry, err := url.Parse(npmRegistry())
+	registry, err := url.Parse(npmRegistry(ctx))
 	if err != nil || registry.Host == "" {
-		return Release{}, errors.New("npm's registry is not an address; correct npm_config_registry or ~/.npmrc")
+		return Release{}, errors.New("no npm registry is known; install npm, or set npm_config_registry to a registry's address")
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
@@ -57,20 +56,16 @@ func Fetch(ctx context.Context, client *http.Client) (Release, error) {
 	return release, nil
 }
 
-// npmRegistry reads the user's own settings. A project's .npmrc is not the user's choice.
-func npmRegistry() string {
-	variable := func(name string) string { return cmp.Or(os.Getenv(name), os.Getenv(strings.ToUpper(name))) }
-	file := variable("npm_config_userconfig")
-	if home, err := os.UserHomeDir(); err == nil && file == "" {
-		file = filepath.Join(home, ".npmrc")
+// npmRegistry returns npm's variable, or else what npm says, or "". npm is asked in
+// the root folder, since a project's .npmrc is not the user's choice.
+func npmRegistry(ctx context.Context) string {
+	if named := cmp.Or(os.Getenv("npm_config_registry"), os.Getenv("NPM_CONFIG_REGISTRY")); named != "" {
+		return named
 	}
-	text, _ := os.ReadFile(file) // most people have none
-	settings := map[string]string{}
-	for line := range strings.Lines(string(text)) {
-		name, value, _ := strings.Cut(line, "=")
-		settings[strings.TrimSpace(name)] = os.ExpandEnv(strings.Trim(strings.TrimSpace(value), `"'`))
-	}
-	return cmp.Or(settings[piScope+":registry"], variable("npm_config_registry"), settings["registry"], publicRegistry)
+	ask := exec.CommandContext(ctx, "npm", "config", "get", "registry")
+	ask.Dir = "/"
+	out, _ := ask.Output() // the caller says what to do without an answer
+	return strings.TrimSpace(string(out))
 }
 
 func fetchFrom(ctx context.Context, client *http.Client, registry string) (Release, error) {

@@ -152,17 +152,17 @@ func TestUnfitFileLeavesTheBuiltInList(t *testing.T) {
 }
 
 func TestRegistryFollowsNpm(t *testing.T) {
-	home := t.TempDir()
-	t.Setenv("HOME", home)
-	for _, test := range []struct{ file, variable, want string }{
-		{"; registry=a", "", publicRegistry},
-		{"registry = \"a\"\r\n", "", "a"},
-		{"registry=a", "b", "b"},
-		{"@earendil-works:registry=${HOME}", "b", home},
+	bin := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(bin, "npm"), []byte("#!/bin/sh\necho \"$* in $(pwd)\"\n"), 0o700))
+	t.Setenv("npm_config_registry", "")
+	for _, test := range []struct{ path, variable, want string }{
+		{bin, "", "config get registry in /"},
+		{bin, "b", "b"},
+		{t.TempDir(), "", ""},
 	} {
-		check(t, os.WriteFile(filepath.Join(home, ".npmrc"), []byte(test.file), 0o600))
+		t.Setenv("PATH", test.path)
 		t.Setenv("NPM_CONFIG_REGISTRY", test.variable)
-		if got := npmRegistry(); got != test.want {
+		if got := npmRegistry(t.Context()); got != test.want {
 			t.Errorf("%+v: got %q", test, got)
 		}
 	}
