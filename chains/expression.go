@@ -250,16 +250,26 @@ func (p *parser) step(inGroup bool) Step {
 	return step
 }
 
+func endsName(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`[]()|"'“‘\>`, r) }
+
+// QuoteName returns an agent's name as an expression has it: in quotes, unless it is one word.
+func QuoteName(name string) string {
+	if !strings.ContainsFunc(name, endsName) {
+		return name
+	}
+	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(name) + `"`
+}
+
 // agent reads a name, and its options into the step.
 func (p *parser) agent(step *Step) string {
 	if p.steps++; p.steps > MaxEntries {
 		p.fail(p.at, "more than the limit of %d entries in a chain", MaxEntries)
 	}
 	name := ""
-	if !p.sees("-") {
-		name = p.until(func(r rune) bool {
-			return unicode.IsSpace(r) || strings.ContainsRune(`[]()|"'“‘\>`, r) || p.sees("->")
-		})
+	if p.sees(`"`) {
+		name = p.mustQuoted()
+	} else if !p.sees("-") {
+		name = p.until(func(r rune) bool { return endsName(r) || p.sees("->") })
 	}
 	if name == "" {
 		p.unexpected("an agent's name")

@@ -1,11 +1,13 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"gitbaton/agents"
+	"gitbaton/agents/models"
 	"gitbaton/agents/source"
 	"gitbaton/agents/tools"
 	"gitbaton/chains"
@@ -25,6 +27,8 @@ func (p *Planner) CheckAgents() (problems source.Problems) {
 		}
 		resolved, err := p.ResolveStep(&chains.Step{Agent: agent.Name}, agent, trail.Options{})
 		switch {
+		case agent.Name == "sh":
+			problems.Warnf(listing.Pos("name"), "sh cannot start: a step of that name runs a command; give the agent another")
 		case err != nil && noDefault != nil && err.Error() == noDefault.Error():
 			waiting++
 		case err != nil:
@@ -59,4 +63,24 @@ func (p *Planner) lackingTools(agent *agents.Agent, hasExtensions bool) []string
 
 func lackWarning(tool string) string {
 	return fmt.Sprintf("nothing provides the tool %q; agents go without it", tool)
+}
+
+// ownModel returns the name that an agent's own model has here. A bare id is
+// that of its defaultProvider, if that has it.
+func (p *Planner) ownModel(resolved *ResolvedStep) string {
+	agent := resolved.Agent
+	id, _ := cutThinking(agent.Model)
+	isPreferred := func(m models.Model) bool { return m.Provider == agent.DefaultProvider && m.ID == id }
+	if agent.DefaultProvider != "" && slices.ContainsFunc(p.models.Usable(), isPreferred) {
+		return agent.DefaultProvider + "/" + agent.Model
+	}
+	if !agent.ForClaude || agent.Runtime != "" {
+		return agent.Model
+	}
+	// To Claude Code "sonnet" is a size of whatever provider it is set up for.
+	if _, err := p.models.Resolve(agent.Model, ""); errors.Is(err, models.ErrNoFamily) {
+		resolved.Warnings = append(resolved.Warnings, fmt.Sprintf("%s runs on the default model: no provider that is set up has %s", agent.Name, agent.Model))
+		return ""
+	}
+	return agent.Model
 }

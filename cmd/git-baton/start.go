@@ -41,13 +41,24 @@ func expressionCommand(env *Env, form chains.Form, args, usage string, examples 
 		Description: example("Each step works in its own worktree and ends as a commit. Your checkout stays as it\nis until `git baton land`.", examples...),
 		Action: env.action(1, anyNumber, func(c *cli.Context, env *Env, _ []string) error {
 			// A "--" stays in: it is part of the expression.
-			expression, err := chains.ParseExpression(form, strings.Join(c.Args().Slice(), " "))
+			expression, err := chains.ParseExpression(form, expressionText(env, c.Args().Slice()))
 			if err != nil {
 				return err
 			}
 			return start(c, env, expression)
 		}),
 	}
+}
+
+// expressionText joins the arguments. The shell has taken the quotes from a name
+// such as "Code Reviewer", so they are put back.
+func expressionText(env *Env, args []string) string {
+	if quoted := chains.QuoteName(args[0]); quoted != args[0] {
+		if e, err := env.App.Engine(); err == nil && e.Agents.Known(args[0]) {
+			return strings.Join(append([]string{quoted}, args[1:]...), " ")
+		}
+	}
+	return strings.Join(args, " ")
 }
 
 func runChainCommand(env *Env) *cli.Command {
