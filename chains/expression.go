@@ -266,7 +266,9 @@ func (p *parser) agent(step *Step) string {
 		p.fail(p.at, "more than the limit of %d entries in a chain", MaxEntries)
 	}
 	name := ""
-	if p.sees(`"`) {
+	// Elsewhere, quotes hold the task of the step before.
+	before := strings.TrimSpace(p.text[:p.at])
+	if p.sees(`"`) && (before == "" || strings.ContainsAny(before[len(before)-1:], ">(|")) {
 		name = p.mustQuoted()
 	} else if !p.sees("-") {
 		name = p.until(func(r rune) bool { return endsName(r) || p.sees("->") })

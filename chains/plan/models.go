@@ -19,6 +19,9 @@ import (
 // chooseModels sets the step's models: of the first choice and the fallbacks, those that can be used.
 func (p *Planner) chooseModels(resolved *ResolvedStep, step *chains.Step, options trail.Options) error {
 	first := resolved.Agent.Model
+	if step.Model == "" && options.Model == "" {
+		first = p.ownModel(resolved)
+	}
 	if first == "" || first == "inherit" {
 		first = p.inheritedModel(resolved.Agent, options.DefaultModel)
 	}

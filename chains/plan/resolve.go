@@ -12,10 +12,8 @@ import (
 	"gitbaton/agents/runtime/native"
 	"gitbaton/agents/runtime/pi"
 	"gitbaton/agents/settings"
-	"gitbaton/agents/tools"
 	"gitbaton/chains"
 	"gitbaton/chains/list"
-	"gitbaton/chains/toolcall"
 	"gitbaton/chains/trail"
 )
 
@@ -77,11 +75,9 @@ func (p *Planner) ResolveStep(step *chains.Step, agent *agents.Agent, options tr
 			resolved.Approvals = append(resolved.Approvals, p.settings.Approvals(settings.ApproveMCP)...)
 		}
 	}
-	for _, name := range resolved.Agent.Tools {
-		ours := slices.Contains([]string{SupervisorTool, toolcall.Name, StructuredTool}, name)
-		// An extension may provide any name.
-		if !ours && !resolved.Runtime.HostsExtensions() && !tools.Provides(name) && !strings.HasPrefix(name, "mcp:") {
-			resolved.Warnings = append(resolved.Warnings, fmt.Sprintf("nothing provides the tool %q; agents go without it", name))
+	for _, name := range p.lackingTools(resolved.Agent, resolved.Runtime.HostsExtensions()) {
+		if !strings.HasPrefix(name, "mcp:") { // the step reports those, once it knows what each server offers
+			resolved.Warnings = append(resolved.Warnings, lackWarning(name))
 		}
 	}
 	return resolved, nil

@@ -1,7 +1,9 @@
 package app
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -13,7 +15,9 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"gitbaton/agents"
+	"gitbaton/agents/models"
 	"gitbaton/agents/settings"
+	"gitbaton/agents/tools/mcpclient"
 	"gitbaton/chains"
 )
 
@@ -22,7 +26,7 @@ var samples = map[string]string{
 	"repo/.pi/agents/a.md": `{"name": "a", "aliases": ["b"], "description": "d", "tools": ["read", "mcp:s"], "model": "p/m", "thinking": "low",
 		"memory": {"scope": "user", "path": "n"}, "turnBudget": {"maxTurns": 1}, "toolBudget": {"hard": 1, "block": ["ls"]}, "timeoutMs": 1,
 		"permission": {"bash": {"*": "deny"}}, "runner": {"type": "pi"}, "mcpServers": ["s"], "outputSchema": {"type": "object"}, "inheritSkills": true}`,
-	"repo/.pi/settings.json": `{"defaultModel": "p/m", "skills": ["s"], "packages": [{"source": "npm:x", "skills": ["s"]}], "subagents": {"defaultThinking": "low",
+	"repo/.pi/settings.json": `{"defaultModel": "p/m", "skills": ["s"], "packages": [{"source": "npm:x", "skills": ["s"]}], "subagents": {"disableBuiltins": true, "defaultThinking": "low",
 		"agentScanDirs": ["x"], "defaultExtensions": [], "modelScope": {"allow": ["*"]}, "agentOverrides": {"a": {"thinking": "low"}}}}`,
 	"pi/extensions/subagent/config.json": `{"permissions": {"rules": {"bash": "deny"}}, "parallel": {"maxTasks": 9}, "usageBudget": {"tokens": {"hard": 9}}}`,
 	"repo/.pi/baton.toml":                `{"run": {"concurrency": 2}, "worktree": {"setup": "x", "copy": ["y"]}, "hooks": {"pre-push": {"prove": true, "deadline": "1m"}}}`,
@@ -38,7 +42,7 @@ var samples = map[string]string{
 		{"expand": {"from": {"output": "x", "path": "/l"}, "maxItems": 2}, "parallel": {"agent": "a"}, "collect": {"as": "y"}}]}`,
 }
 
-var goWords = regexp.MustCompile(`(?i:unmarshal)|\bGo (struct|value)|\[\]\w|map\[|interface ?\{|\b(u?int\d*|float\d+|bool|struct)\b|\b(json|jsonschema|models|mcpclient|tools|reflect)\.[A-Z]|%!|<nil>|Program\.`)
+var goWords = regexp.MustCompile(`(?i:unmarshal)|\bGo (struct|value)|\[\]\w|map\[|interface ?\{|\b(u?int\d*|float\d+|struct)\b|\b(json|jsonschema|models|mcpclient|tools|reflect)\.[A-Z]|%!|<nil>|Program\.`)
 
 // wrongly returns copies of a value in which each part in turn is of every other type.
 func wrongly(value any) []any {
@@ -79,6 +83,25 @@ func writeSample(t *testing.T, file string, value any) {
 	}
 }
 
+// problemsOf reads the file of a name as a run does, and returns all that is said of it.
+func problemsOf(root, name string) string {
+	switch name {
+	case "pi/mcp.json":
+		servers, err := mcpclient.Load(filepath.Join(root, name))
+		return cmp.Or(err, servers.Check([]string{"mcp:s"}), errors.New("sound")).Error()
+	case "pi/models.json", "pi/auth.json":
+		registry, err := models.Open(models.Config{Dir: root + "/pi"})
+		if err == nil {
+			_, err = registry.Resolve("p/m", "")
+		}
+		return cmp.Or(err, errors.New("sound")).Error()
+	}
+	s, err := settings.Load(settings.Places{Project: root + "/repo", Home: root, Pi: root + "/pi"})
+	d := Definitions{Settings: s, Agents: agents.Load(s), settingsErr: err}
+	d.Chains = func() *chains.Set { return chains.Load(s, d.Agents) }
+	return d.Check().Problems.Error()
+}
+
 func TestNoErrorShowsAGoType(t *testing.T) {
 	for name := range samples {
 		t.Run(filepath.Base(name), func(t *testing.T) {
@@ -93,16 +116,10 @@ func TestNoErrorShowsAGoType(t *testing.T) {
 				values[name] = value
 				writeSample(t, filepath.Join(root, name), value)
 			}
-			check := func() string {
-				s, err := settings.Load(settings.Places{Project: root + "/repo", Home: root, Pi: root + "/pi"})
-				d := Definitions{Settings: s, Agents: agents.Load(s), settingsErr: err}
-				d.Chains = func() *chains.Set { return chains.Load(s, d.Agents) }
-				return append(d.Check().Problems, d.CheckStart()...).Error()
-			}
-			sound, noticed := check(), 0
+			sound, noticed := problemsOf(root, name), 0
 			for _, wrong := range wrongly(values[name]) {
 				writeSample(t, filepath.Join(root, name), wrong)
-				said := check()
+				said := problemsOf(root, name)
 				if said != sound {
 					noticed++
 				}

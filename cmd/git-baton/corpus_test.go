@@ -47,7 +47,7 @@ func TestCorpus(t *testing.T) {
 func TestCorpusAgents(t *testing.T) {
 	scripts := t.TempDir()
 	for _, folder := range sourcetest.Glob(t, "corpus/*/agents") {
-		script := "exec cp -R '" + filepath.Dir(folder) + "/.' .pi\nexec chmod -R u+w .pi\nmodel '' 'No change needed: all is well.'\nagents\n"
+		script := "exec cp -R '" + filepath.Dir(folder) + "/.' .pi\nexec chmod -R u+w .pi\nagents\n"
 		if err := os.WriteFile(filepath.Join(scripts, filepath.Base(filepath.Dir(folder))+".txtar"), []byte(script), 0o600); err != nil {
 			t.Fatal(err)
 		}
