@@ -154,17 +154,13 @@ func (f *fixture) run() (runtime.Result, error) { return runtime.Run(f.t.Context
 // answers runs the job and expects this answer, after so many requests in all.
 func (f *fixture) answers(want string, requests int) runtime.Result {
 	f.t.Helper()
-	result, err := f.run()
-	must(f.t, err)
-	if result.Answer != want {
-		f.t.Errorf("answer = %q, want %q", result.Answer, want)
-	}
+	result := f.answersInTheEnd(want, requests)
 	f.requested(requests)
 	return result
 }
 
 // answersInTheEnd is answers for replies that a program follows up by itself: it may get a request out before it is stopped.
-func (f *fixture) answersInTheEnd(want string, requests int) {
+func (f *fixture) answersInTheEnd(want string, requests int) runtime.Result {
 	f.t.Helper()
 	result, err := f.run()
 	must(f.t, err)
@@ -174,6 +170,7 @@ func (f *fixture) answersInTheEnd(want string, requests int) {
 	if f.program == "" {
 		f.requested(requests)
 	}
+	return result
 }
 
 // refusal returns a status that is not retried. On a 401, a program would renew its login.

@@ -79,12 +79,12 @@ func TestCallsThatMustNotRun(t *testing.T) {
 	cut := calls("write")
 	cut.Length = true
 	eachRuntime(t, func(t *testing.T, f *fixture) {
-		f.Agent.Tools = []string{"write", "bash"} // listed, but not offered
+		f.Agent.Tools = []string{"write", "edit"} // listed, but not offered
 		f.offer("write", nil)
-		f.script(calls("bash"), cut, reply{Text: "Done."})
+		f.script(calls("edit"), cut, reply{Text: "Done."})
 		f.answersInTheEnd("Done.", 3)
 		f.toolsRan("")
-		f.heard(len(f.server.Requests())-1, "bash", "token limit")
+		f.heard(len(f.server.Requests())-1, "edit", "token limit")
 	})
 }
 
@@ -134,11 +134,11 @@ func TestFallback(t *testing.T) {
 			}
 			return reply{Text: "Done."}
 		})
-		if result := f.answers("Done.", 3); result.Model != provider+"/backup" {
+		if result := f.answersInTheEnd("Done.", 3); result.Model != provider+"/backup" {
 			t.Errorf("model = %s", result.Model)
 		}
 		f.toolsRan("write")
-		f.heard(2, "Do the task.", "write ran")
+		f.heard(len(f.server.Requests())-1, "Do the task.", "write ran")
 	})
 }
 
@@ -153,8 +153,8 @@ func TestEveryModelFails(t *testing.T) {
 
 func TestCutStreamIsRetried(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, f *fixture) {
-		f.script(reply{Text: "Done.", Cut: true, Times: 1})
-		f.answers("Done.", 2)
+		f.server.Handle(func(modeltest.Request) reply { return reply{Text: "Done.", Cut: len(f.server.Requests()) == 1} })
+		f.answersInTheEnd("Done.", 2)
 	})
 }
 

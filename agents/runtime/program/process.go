@@ -21,12 +21,12 @@ import (
 
 // tether runs its arguments, and kills their process group once file 3 closes.
 // That happens however git-baton ends; a program left alone would go on making requests.
-const tether = `(trap '' TERM; read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 &
+const tether = `(read -r _ <&3; kill -s KILL 0) >/dev/null 2>&1 &
 exec "$@" 3<&-`
 
 const (
-	// shutdownGrace is how long a program has to put its own files in order.
-	shutdownGrace = 2 * time.Second
+	// pipeGrace is how long what a program left running may hold its output open.
+	pipeGrace = 2 * time.Second
 	// callGrace is how long a reply may be silent once the program has passed on
 	// one of its calls. If the stream broke there, the program only waits for the result.
 	callGrace = 45 * time.Second
@@ -43,7 +43,7 @@ type Object = map[string]any
 type Process struct {
 	setup  Setup
 	cmd    *exec.Cmd
-	in     io.WriteCloser
+	in     io.Writer
 	stderr tools.Tail
 	lines  chan string
 	stop   context.CancelFunc
@@ -64,8 +64,9 @@ func Start(ctx context.Context, setup Setup, dir string, args ...string) (*Proce
 	p.cmd = exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", tether, "git-baton", setup.Program.Path}, args...)...)
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stderr = dir, setup.Env, &p.stderr
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	p.cmd.Cancel = func() error { return errors.Join(p.cmd.Process.Signal(syscall.SIGTERM), p.in.Close()) }
-	p.cmd.WaitDelay = shutdownGrace
+	// Asked to stop, a program tells the model that its call failed, in one more request.
+	p.cmd.Cancel = func() error { return syscall.Kill(-p.cmd.Process.Pid, syscall.SIGKILL) }
+	p.cmd.WaitDelay = pipeGrace
 	if err := p.launch(ctx); err != nil {
 		stop()
 		return nil, fmt.Errorf("start %s: %w", setup.Program.Title, err)
