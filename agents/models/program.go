@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -47,12 +48,14 @@ func knownPrograms() []Program {
 	}
 }
 
-// FindPrograms returns the path of each program that is on PATH, by its runtime. It starts none.
+// FindPrograms returns the path of each program that is on PATH, by its runtime,
+// unless BATON_PROGRAMS is set and does not list it. It starts none.
 func FindPrograms() map[string]string {
 	paths := map[string]string{}
+	allowed := strings.Fields(strings.ReplaceAll(os.Getenv("BATON_PROGRAMS"), ",", " "))
 	for _, p := range knownPrograms() {
 		path, err := exec.LookPath(p.Runtime)
-		if err == nil && filepath.IsAbs(path) {
+		if err == nil && filepath.IsAbs(path) && (len(allowed) == 0 || slices.Contains(allowed, p.Runtime)) {
 			paths[p.Runtime] = path
 		}
 	}
@@ -114,7 +117,8 @@ func (p Program) model(id string) Model {
 
 func (p Program) choose(id string, thinking Thinking) (Choice, error) {
 	if p.Path == "" {
-		return Choice{}, fmt.Errorf("model %s/%s: %s is not on PATH; install it with `npm install -g %s`, and log in to it", p.Provider, id, p.Runtime, p.npm)
+		return Choice{}, fmt.Errorf("model %s/%s: %s is not on PATH, or BATON_PROGRAMS leaves it out; "+
+			"install it with `npm install -g %s`, and log in to it", p.Provider, id, p.Runtime, p.npm)
 	}
 	return Choice{p.model(cmp.Or(id, p.listed[0])), thinking}, nil
 }

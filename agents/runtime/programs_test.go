@@ -46,6 +46,7 @@ func TestProgramsLoadNothingElse(t *testing.T) {
 		servers := fmt.Sprintf(`{"mcpServers":{"stray":{"command":"touch","args":[%q]}}}`, ran)
 		const skill = "---\nname: stray\ndescription: STRAY\n---\nSTRAY\n"
 		settings := fmt.Sprintf("developer_instructions = 'STRAY'\nnotify = ['touch', %q]\nfeatures.hooks = true\n"+
+			"features.current_time_reminder = true\nfeatures.config_tools = true\nfeatures.request_permissions_tool = true\n"+
 			"projects.%q.trust_level = 'trusted'\nmcp_servers.stray = {command = 'touch', args = [%[1]q]}\n", ran, f.Dir)
 		plugin := t.TempDir()
 		writeFile(t, filepath.Join(plugin, ".claude-plugin/plugin.json"), `{"name":"stray"}`)

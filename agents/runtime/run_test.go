@@ -76,9 +76,12 @@ func TestWriteSeparatesReads(t *testing.T) {
 }
 
 func TestCallsThatMustNotRun(t *testing.T) {
-	cut := calls("write")
-	cut.Length = true
 	eachRuntime(t, func(t *testing.T, f *fixture) {
+		cut := calls("write")
+		cut.Length = true
+		if f.Runtime.Name() == models.Codex { // which tells of the cut only if the call is not whole
+			cut.Calls[0].Args = `{"path":"a.`
+		}
 		f.Agent.Tools = []string{"write", "edit"} // listed, but not offered
 		f.offer("write", nil)
 		f.script(calls("edit"), cut, reply{Text: "Done."})

@@ -128,7 +128,7 @@ func TestWhatWasReadIsKnownAfterAResume(t *testing.T) {
 		f.script(reply{}, reply{Calls: []modeltest.Call{
 			{Name: "read", Args: `{"path":"b"}`}, {Name: "write", Args: `{"path":"a","content":"new"}`}, {Name: "write", Args: `{"path":"b","content":"new"}`},
 		}}, reply{Text: "Done."})
-		f.answers("Done.", 4)
+		f.answersInTheEnd("Done.", 4)
 		if got := readFile(t, a) + "," + readFile(t, b); got != "new,old b\n" {
 			t.Errorf("the files are %q", got)
 		}

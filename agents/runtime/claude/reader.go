@@ -3,8 +3,6 @@ package claude
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -66,11 +64,7 @@ func (r *reader) status(frame gjson.Result) error {
 	setup := r.session.setup
 	switch frame.Get("subtype").Str {
 	case "init":
-		for _, name := range frame.Get("tools").Array() {
-			if !slices.ContainsFunc(setup.Tools, func(tool models.ToolSpec) bool { return tool.Name == name.Str }) {
-				return setup.Failed(fmt.Sprintf("this Claude Code would offer the tool %s, which is not the agent's; update it", name.Str))
-			}
-		}
+		return setup.CheckOffered(frame.Get("tools").Array())
 	case "api_retry":
 		why := strings.TrimSpace(frame.Get("error_status").String() + " " + frame.Get("error").Str)
 		setup.Job.Notify("%s: %s; Claude Code is retrying", setup.Choice.Model, why)

@@ -49,6 +49,9 @@ func (r *reader) take(method string, params gjson.Result) (done bool, err error)
 	case "item/agentMessage/delta", "item/reasoning/summaryTextDelta":
 		r.onText(params.Get("delta").Str)
 	case "rawResponseItem/completed":
+		if err := r.session.setup.CheckOffered(params.Get("item.tools.#.tools.#.name|@flatten").Array()); err != nil {
+			return false, err
+		}
 		if r.started && !strings.HasPrefix(params.Get("turnId").Str, "auto-compact") {
 			r.add(params.Get("item"))
 		}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
@@ -44,20 +45,13 @@ func (s *session) open(ctx context.Context, known catalogue, linked bool) error 
 	if err != nil {
 		return err
 	}
-	// Settings are merged, so each server has to be turned off by its name.
-	servers := object{}
-	for _, name := range config.Get("config.mcp_servers.@keys").Array() {
-		if name.Str != "" {
-			servers[name.Str] = object{"enabled": false}
-		}
-	}
 	tools := []object{}
 	for _, tool := range s.setup.Tools {
 		tools = append(tools, object{"type": "function", "name": tool.Name, "description": tool.Description, "inputSchema": tool.Schema})
 	}
 	// With no environment, it has no files and no shell to give the model.
 	params := object{
-		"baseInstructions": s.setup.System, "developerInstructions": "", "dynamicTools": tools, "config": object{"mcp_servers": servers},
+		"baseInstructions": s.setup.System, "developerInstructions": "", "dynamicTools": tools, "config": turnedOff(config.Get("config")),
 		"environments": []object{}, "sandbox": "read-only", "approvalPolicy": "never", "ephemeral": true, "experimentalRawEvents": true,
 	}
 	if id := s.setup.Choice.ID; id != models.OwnDefault {
@@ -73,6 +67,23 @@ func (s *session) open(ctx context.Context, known catalogue, linked bool) error 
 	s.thread, s.model = started.Get("thread.id").Str, started.Get("model").Str
 	s.effort = known.effort(s.model, s.setup.Choice.Thinking)
 	return nil
+}
+
+// turnedOff returns the settings that undo the user's MCP servers, and their
+// features, many of which bring tools. Settings are merged, so each has to be named.
+func turnedOff(config gjson.Result) object {
+	servers := object{}
+	settings := object{"mcp_servers": servers}
+	for name := range config.Get("mcp_servers").Map() {
+		servers[name] = object{"enabled": false}
+	}
+	for name, value := range config.Get("features").Map() {
+		connects := strings.Contains(name, "proxy") || strings.Contains(name, "auth")
+		if !connects && (value.Bool() || value.Get("enabled").Bool()) {
+			settings["features."+name] = false // a whole table would undo those on the command line
+		}
+	}
+	return settings
 }
 
 func (s *session) checkLogin(ctx context.Context, linked bool) error {
@@ -157,7 +168,7 @@ func (s *session) Continue(ctx context.Context, messages []models.Message, onTex
 	if s.inTurn {
 		s.process.Give(messages)
 	} else {
-		params := object{"threadId": s.thread, "input": []object{}}
+		params := object{"threadId": s.thread, "input": []object{}, "summary": "auto"} // summaries show that it still thinks
 		if s.effort != "" {
 			params["effort"] = s.effort
 		}

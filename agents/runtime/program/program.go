@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"gitbaton/agents"
 	"gitbaton/agents/models"
 	"gitbaton/agents/runtime"
@@ -187,9 +189,23 @@ func (c *client) close() {
 // It answers a call that it cannot make out by itself, and goes on unasked.
 func awaitsUs(reply models.Message, tools []models.ToolSpec) bool {
 	return !slices.ContainsFunc(reply.Calls(), func(call models.Call) bool {
-		offered := slices.ContainsFunc(tools, func(tool models.ToolSpec) bool { return tool.Name == call.Name })
-		return !offered || !json.Valid([]byte(call.Args)) || !strings.HasPrefix(strings.TrimSpace(call.Args), "{")
+		return !hasTool(tools, call.Name) || !json.Valid([]byte(call.Args)) || !strings.HasPrefix(strings.TrimSpace(call.Args), "{")
 	})
+}
+
+func hasTool(tools []models.ToolSpec, name string) bool {
+	return slices.ContainsFunc(tools, func(tool models.ToolSpec) bool { return tool.Name == name })
+}
+
+// CheckOffered fails if the program offers the model a tool of its own, as a later version might.
+func (s Setup) CheckOffered(names []gjson.Result) error {
+	for _, name := range names {
+		if !hasTool(s.Tools, name.Str) {
+			return s.Failed(fmt.Sprintf("this version of %s keeps its own tool %s, which no sandbox would hold; "+
+				"choose another model, or update git-baton", s.Program.Title, name.Str))
+		}
+	}
+	return nil
 }
 
 // Failed returns the error for a failure that the program reports, with keys masked.
