@@ -211,8 +211,12 @@ type CapError struct {
 func (e *CapError) Error() string {
 	spent := fmt.Sprintf("$%.4f is spent", e.Spent.Dollars)
 	if e.Spent.Tokens > 0 {
-		spent += fmt.Sprintf(", and %s tokens of unknown cost, which count as $1 per %s",
+		tokens := fmt.Sprintf("%s tokens of unknown cost or on a plan, which count as $1 per %s",
 			humanize.Comma(int64(e.Spent.Tokens)), humanize.Comma(TokensPerDollar))
+		spent += ", and " + tokens
+		if e.Spent.Dollars == 0 {
+			spent = "by " + tokens
+		}
 	}
 	return fmt.Sprintf("the cost cap of $%s is reached (%s); %s", Format(e.Cap), spent, e.Remedy)
 }

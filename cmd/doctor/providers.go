@@ -35,6 +35,9 @@ func (x *exam) keys(registry *models.Registry) {
 
 func (x *exam) models(registry *models.Registry, resolved []app.ResolvedAgent) {
 	const area = "models"
+	if _, err := registry.Catalogue(); err != nil {
+		x.add(area, Warning, err.Error(), "git baton models --refresh")
+	}
 	refusal := ""
 	choice, err := registry.Resolve(x.settings.Subagents.DefaultModel, "")
 	switch {
