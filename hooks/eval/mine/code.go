@@ -39,7 +39,7 @@ func codeGlobs() (globs []string) {
 func isTest(name string) bool { return notCode().MatchString(name) }
 
 // A print stands for a line of code whatever its layout. It is 0 for a line
-// that does nothing: a blank, a comment, an import or a bracket.
+// that does nothing: a blank, a comment, an import, a version or a bracket.
 type print uint32
 
 // language tells the code of a file from its comments.
@@ -59,11 +59,14 @@ func languageOf(name string) language {
 
 var importStarts = []string{"import ", "from ", "#include", "use ", "using ", "package "}
 
+// versionLine matches a line that only states a version, which fixes raise in passing.
+var versionLine = source.Pattern(`^(?:\w+ )?\w*(?:[Vv]ersion|VERSION|build)\w* *:?= *(?:["']v?\d|0x)`)
+
 // code returns a line without its comment, or "" if nothing else is left.
 func (l language) code(line string) string {
 	line = strings.TrimSpace(line)
 	starts := func(start string) bool { return strings.HasPrefix(line, start) }
-	if slices.ContainsFunc(l.comments, starts) || slices.ContainsFunc(importStarts, starts) {
+	if slices.ContainsFunc(l.comments, starts) || slices.ContainsFunc(importStarts, starts) || statesVersion(line) {
 		return ""
 	}
 	before, _, found := strings.Cut(line, " "+l.comments[0]+" ")
@@ -71,6 +74,12 @@ func (l language) code(line string) string {
 		return before
 	}
 	return line
+}
+
+func statesVersion(line string) bool {
+	// Most lines are ruled out far quicker than by the pattern.
+	likely := strings.Contains(line, "ersion") || strings.Contains(line, "VERSION") || strings.Contains(line, "build")
+	return likely && versionLine().MatchString(line)
 }
 
 // essence returns code without what formatters add, move and swap.

@@ -29,6 +29,32 @@ type bug struct {
 	lines       []Lines
 }
 
+// doubts counts the signs that a pair is no bug, or has the wrong origin.
+func (b bug) doubts() (count int) {
+	const soon = 90 * 24 * time.Hour
+	signs := []bool{b.fix.When.Sub(b.commit.When) > soon}
+	switch {
+	case isRevert(b.fix.Commit):
+		signs = append(signs, revertReason(b.fix.Commit) == "", isTidying(b.commit.Commit))
+	case len(named(b.fix.Commit)) > 0:
+		return 0
+	default:
+		signs = append(signs, !leadingFix().MatchString(b.fix.Subject()), !b.fix.removesCode(), b.fix.size > mostFixLines/2)
+	}
+	for _, sign := range signs {
+		if sign {
+			count++
+		}
+	}
+	return count
+}
+
+func (c *commit) removesCode() bool {
+	return slices.ContainsFunc(c.edits, func(e *edit) bool {
+		return slices.ContainsFunc(e.hunks, func(k hunk) bool { return !k.cosmetic && countCode(k.removed) > 0 })
+	})
+}
+
 // findBugs returns the bugs whose origin is plain, at most one for each commit
 // and each fix. suspect holds every commit that cannot be called clean.
 func (h *history) findBugs(ctx context.Context) (bugs []bug, suspect map[*commit]bool, err error) {
@@ -94,7 +120,7 @@ func (h *history) bugOf(fix *commit, accused []*commit) (bug, error) {
 	switch {
 	case len(accused) > 1 || isChore(fix.Commit):
 		return bug{}, nil
-	case len(accused) == 1 && isRevert(fix.Commit):
+	case len(accused) == 1 && isRevert(fix.Commit) && revertsFault(fix.Commit):
 		return bug{accused[0], fix, accused[0].changedLines()}, nil
 	case isRevert(fix.Commit) || !fix.small() || len(accused) == 0 && !fixesBug(fix.Commit):
 		return bug{}, nil

@@ -34,7 +34,7 @@ type Found struct {
 	Commits, Bugs int
 }
 
-// Mine draws cases from the history of HEAD.
+// Mine draws cases from the history of HEAD, the surest bugs first.
 func Mine(ctx context.Context, repo *gitops.Repo, q Query) (Found, error) {
 	head, err := ranges.Resolve(repo, "")
 	if err != nil {
@@ -57,6 +57,7 @@ func Mine(ctx context.Context, repo *gitops.Repo, q Query) (Found, error) {
 		return suspect[c] || !c.reviewable() || !slices.ContainsFunc(c.edits, func(e *edit) bool { return gitops.Selects(q.Paths, e.path) })
 	})
 	Shuffle(bugs, q.Seed, func(b bug) string { return b.commit.Hash.String() })
+	slices.SortStableFunc(bugs, func(a, b bug) int { return a.doubts() - b.doubts() })
 	Shuffle(clean, q.Seed, func(c *commit) string { return c.Hash.String() })
 	slices.SortStableFunc(clean, func(a, b *commit) int { return a.size - b.size })
 	limit := cmp.Or(q.Limit, math.MaxInt)

@@ -63,6 +63,7 @@ func TestOrigins(t *testing.T) {
 			{"Be strict", files{"a.go": buggy}}, {"Fix it", files{"a.go": fixed + "\n"}}}, []string{"Be strict [{a.go 5 5}]"}},
 		"a missing line": {[]step{{"Open", files{"a.go": start + "open()\nread()\n"}},
 			{"Fix a leak", files{"a.go": start + "open()\ndefer close()\nread()\n"}}}, []string{"Open [{a.go 5 6}]"}},
+		"a version":        {[]step{{"Count", files{"a.go": start + "const version = \"1.0\"\n"}}, {"Fix it", files{"a.go": start + "const version = \"1.1\"\n"}}}, nil},
 		"a typo":           {[]step{bug, {"Fix a typo", files{"a.go": fixed}}}, nil},
 		"a wish":           {[]step{bug, {"Count the limit too. Fixes #12", files{"a.go": fixed}}}, nil},
 		"a comment":        {[]step{{"Say", files{"a.go": start + "// one\n"}}, {"Fix it", files{"a.go": start + "// two\n"}}}, nil},
@@ -88,6 +89,8 @@ func TestRevertsAndTrailersNameTheOrigin(t *testing.T) {
 	repo := gittest.New(t, files{"a.go": start})
 	repo.Commit("Count", files{"a.go": buggy})
 	repo.Git("revert", "--no-edit", "HEAD")
+	unwanted := repo.Commit("Unwanted", files{"c.go": "var c = 1\n"})
+	repo.Commit(fmt.Sprintf("Revert it\n\nThis reverts commit %s.\n\nIt is for the next release.", unwanted), files{"c.go": "\n"})
 	named := repo.Commit("Other", files{"b.go": "var b = 1\n"})
 	repo.Commit(fmt.Sprintf("Start at two\n\nFixes: %.12s (\"Other\")", named), files{"b.go": "var b = 2\n"})
 	got := slices.Sorted(slices.Values(bugsIn(t, repo)))

@@ -40,9 +40,13 @@ type mend struct {
 	taken, put bag
 }
 
-// culprit is blame that also passes over the edits which only touched the line:
-// those that brought none of the words that the fix takes out, and dropped none
-// that it puts back.
+// undoes reports whether the fix takes out a word that an edit brought, or puts back one that it dropped.
+func (m mend) undoes(dropped, brought bag) bool {
+	return brought.meets(m.taken) || dropped.meets(m.put)
+}
+
+// culprit is blame that also passes over the edits which only touched the line,
+// which are those that the fix does not undo.
 func (h *history) culprit(m mend) (origin, error) {
 	const mostTouches = 10
 	at := m.at
@@ -52,8 +56,17 @@ func (h *history) culprit(m mend) (origin, error) {
 			return o, err
 		}
 		earlier, now, before, err := h.earlierForm(o)
-		if err != nil || before == nil || now.minus(before).meets(m.taken) || before.minus(now).meets(m.put) {
+		if err != nil || before == nil {
 			return o, err
+		}
+		// The hunk counts too, since words may only have moved to the next line.
+		k, _ := locate(o.edit.hunks, o.line)
+		dropped, brought, err := h.wordsChanged(o.edit, *k)
+		if err != nil || m.undoes(before.minus(now), now.minus(before)) && m.undoes(dropped, brought) {
+			return o, err
+		}
+		if len(m.taken) == 0 {
+			break // any of the line's authors may have called for what the fix adds
 		}
 		at = earlier
 	}
