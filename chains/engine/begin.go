@@ -120,6 +120,10 @@ func (e *Engine) Resume(ctx context.Context, run *trail.Run, amendment Amendment
 	options = amendment.Apply(options)
 	if run.Complete() {
 		options.Land = false // that was for the process that finished it
+		// A kill just after the last commit leaves that step's worktree and branch.
+		if err := e.recoverOwn(ctx, run); err != nil {
+			return nil, err
+		}
 		return e.execution(run, lock, plan.Checked{}, options), nil
 	}
 	checked, err := e.Planner.CheckRecorded(run, run.Chain, options)
