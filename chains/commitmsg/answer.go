@@ -94,7 +94,8 @@ var (
 	preamble = source.Pattern(`(?i)^((done|ok|okay|sure|great|perfect|all done)[.!,:]\s+|(I have|I've|I|successfully)\s+)+`)
 	// chatter tells of the conversation, and not of the change.
 	chatter = source.Pattern(`(?i)^(here|let me|now|everything|verdict|no change|as (requested|asked))\b|\b(tests?|checks?) (now |all |still )?pass` +
-		`|^\S+ (the|this|your|all( the)?) (requested )?(plan|task|work|changes?|implementation|findings?|feedback)\b|^[{\[<|]`)
+		`|^\S+ (the|this|your|all( the)?) (requested )?(plan|task|work|changes?|implementation|findings?|feedback)\b|^[{\[<|]` +
+		`|\b(is|are) (now |all )?(done|complete|completed|finished)$`)
 )
 
 // imperatives turn the usual first words of a report into those of a subject.

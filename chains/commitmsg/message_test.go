@@ -54,6 +54,7 @@ func TestMessage(t *testing.T) {
 		{answer: "Done! I've added a flag for quiet output. It is off by default.\n\n## Changed", want: "Add a flag for quiet output\n\nIt is off by default."},
 		{answer: "## Summary\nLogin now expires, which fixes #5.", want: "Login now expires, which fixes (#5)"},
 		{answer: "Done.", want: "The title"},
+		{answer: "The second part is now complete.", want: "The title"},
 		{answer: "All tests pass now.", want: "The title"},
 		{answer: "Implemented the plan in full.", want: "The title"},
 		{answer: `{"files": ["a", "b"]}`, want: "The title"},
