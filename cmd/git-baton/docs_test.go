@@ -192,6 +192,8 @@ func needs(args []string) string {
 	case strings.Contains(line, "--dismiss"), args[0] == "findings":
 		return `echo a flaw >flaw; git add flaw; git commit -qm Flaw
 			git baton review --json | sed -n 's/^      "id": "\([0-9a-f]*\)",$/\1/p' >../finding-id`
+	case strings.Contains(line, "--coverage"):
+		return `git baton review`
 	case strings.Contains(line, "--uncommitted"):
 		return `mkdir src; echo new >src/new.go`
 	case strings.HasPrefix(line, "land") && strings.Contains(line, "docs"):

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -19,11 +20,13 @@ var loadPercent = flag.Int("load", 2, "the size of the TestLoad cases, in percen
 
 func scaled(full int) int { return max(full**loadPercent/100, 1) }
 
+var writeTask = regexp.MustCompile(`(?m)^write (\w+)$`)
+
 // writeOwnFile answers "write NAME" by writing that file.
 func writeOwnFile(request modeltest.Request) modeltest.Reply {
-	words := strings.Fields(request.Messages[0].Text)
-	if words[0] == "write" && request.Turn == 0 {
-		return modeltest.Reply{Calls: []modeltest.Call{{Name: "write", Args: fmt.Sprintf(`{"path": "out/%s", "content": "x"}`, words[1])}}}
+	task := writeTask.FindStringSubmatch(modeltest.OwnText(request.Messages[0].Text))
+	if task != nil && request.Turn == 0 {
+		return modeltest.Reply{Calls: []modeltest.Call{{Name: "write", Args: fmt.Sprintf(`{"path": "out/%s", "content": "x"}`, task[1])}}}
 	}
 	return modeltest.Reply{Text: "Done."}
 }
