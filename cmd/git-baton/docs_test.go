@@ -187,6 +187,9 @@ func needs(args []string) string {
 		return `git baton run worker ask me || test $? = 3`
 	case args[0] == "stop", args[0] == "steer":
 		return `git baton run scout take your time --bg`
+	case args[0] == "eval":
+		return `mkdir src; for n in 1 2; do echo "var n$n = $n" >src/$n.go; git add src; git commit -qm "Add $n"; done
+			echo "var n1 = 0" >src/1.go; git commit -qam "Fix the count"; git baton eval --list >cases.json`
 	case args[0] == "undo", args[0] == "why":
 		return `git baton land`
 	case strings.Contains(line, "--dismiss"), args[0] == "findings":
