@@ -38,7 +38,7 @@ func newPlayground(t *testing.T, files map[string]string) *playground {
 
 func (p *playground) command(args ...string) *exec.Cmd {
 	cmd := exec.Command("git-baton", args...)
-	cmd.Dir, cmd.Env = p.Dir, []string{"HOME=" + p.home, "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Dir, cmd.Env = p.Dir, []string{"HOME=" + p.home, "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GORACE=" + os.Getenv("GORACE")}
 	return cmd
 }
 
