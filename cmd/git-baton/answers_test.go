@@ -149,12 +149,14 @@ func checkArrangements(t *testing.T, p *playground, count uint64, agents ...stri
 }
 
 func TestNoArrangementPassesTheGate(t *testing.T) {
+	t.Parallel()
 	p := newPlayground(t, map[string]string{"db.go": "query()\n"})
 	checkArrangements(t, p, *arrangements, "gate's reviewer", "gate's checker")
 }
 
 // A cache serves a request only up to a mark, and only if all before the mark is the same.
 func TestReviewersShareACachedPrefix(t *testing.T) {
+	t.Parallel()
 	p := newPlayground(t, map[string]string{"db.go": "query()\n", "AGENTS.md": "Never panic.\n"})
 	p.Commit("Query by name", map[string]string{"db.go": "query(name)\n"})
 	p.server.Handle(func(modeltest.Request) modeltest.Reply { return modeltest.Reply{Text: cleanVerdict} })
@@ -176,6 +178,7 @@ func TestReviewersShareACachedPrefix(t *testing.T) {
 
 // An agent that is asked to correct a finding's place cannot lose the finding, whatever it says next.
 func TestNoCorrectionPassesTheGate(t *testing.T) {
+	t.Parallel()
 	const misplaced = `{"findings": [{"severity": "high", "path": "db.go", "quote": "exec(name)", "title": "Injection"}]}`
 	p := newPlayground(t, map[string]string{"db.go": "query()\n"})
 	p.Commit("Query by name", map[string]string{"db.go": "query(name)\n"})

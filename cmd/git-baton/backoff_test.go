@@ -13,6 +13,7 @@ import (
 )
 
 func TestParallelStepsShareABackOff(t *testing.T) {
+	t.Parallel()
 	p := newPlayground(t, map[string]string{"a.txt": "a\n"})
 	var mu sync.Mutex
 	var refused, next time.Time

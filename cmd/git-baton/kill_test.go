@@ -54,6 +54,7 @@ func answerKilledChain(request modeltest.Request) modeltest.Reply {
 // TestResumeAfterAKill kills a run, and then the first try to resume it, at
 // seeded moments. The long form is `go test ./cmd/git-baton -run Kill -kills 100`.
 func TestResumeAfterAKill(t *testing.T) {
+	t.Parallel()
 	p := newPlayground(t, map[string]string{".pi/chains/killed.chain.json": killedChain})
 	p.server.Handle(answerKilledChain)
 	want := p.result(p.mustFinish("run-chain", "killed"))
@@ -112,6 +113,7 @@ func answerFollowUps(request modeltest.Request) modeltest.Reply {
 // TestFollowUpsSurviveAKill kills each way of going on at seeded moments. Whatever
 // it left must come to the same code and steps as one that was left alone.
 func TestFollowUpsSurviveAKill(t *testing.T) {
+	t.Parallel()
 	p := newPlayground(t, map[string]string{"mine.md": "The plan is to make mine!"})
 	p.server.Handle(answerFollowUps)
 	parent := string(p.mustFinish("chain", `planner "Plan." -> worker "make first!" -> reviewer`).ID)

@@ -10,6 +10,7 @@ import (
 )
 
 func TestMCPShapesAndTheirOptions(t *testing.T) {
+	t.Parallel()
 	m := connectMCP(t)
 	var inFlight, overlaps atomic.Int32
 	m.server.Handle(func(modeltest.Request) modeltest.Reply {
@@ -47,6 +48,7 @@ func TestMCPShapesAndTheirOptions(t *testing.T) {
 }
 
 func TestMCPDefinitions(t *testing.T) {
+	t.Parallel()
 	m := connectMCP(t)
 	m.expect(`{"action":"get","agent":"scout"}`, false, "You are the scout")
 	m.expect(`{"action":"get","chainName":"implement"}`, false, "planner")

@@ -78,6 +78,7 @@ func hostPlayground(t *testing.T) *playground {
 const scoutCall = `{"agent":"scout","task":"look"}`
 
 func TestPiRunsAChainThroughTheExtension(t *testing.T) {
+	t.Parallel()
 	p := hostPlayground(t)
 	p.succeeds(p.command("init", "--pi"))
 	out := p.succeeds(p.host("pi", "-p", "--no-session", "--model", "scripted/smart",
@@ -90,6 +91,7 @@ func TestPiRunsAChainThroughTheExtension(t *testing.T) {
 }
 
 func TestPiOffersTheTool(t *testing.T) {
+	t.Parallel()
 	for name, other := range map[string]string{
 		"subagent": `export default () => {};`,
 		"baton":    `export default (pi) => pi.registerTool({name: "subagent", label: "s", description: "s", parameters: {type: "object"}, execute() {}});`,
@@ -135,6 +137,7 @@ func (p *playground) piWithDialogs() (_ io.Writer, await func(string) gjson.Resu
 }
 
 func TestPiApprovesAndFollowsUp(t *testing.T) {
+	t.Parallel()
 	p := hostPlayground(t)
 	p.succeeds(p.command("init", "--pi"))
 	in, await, answer := p.piWithDialogs()
@@ -153,6 +156,7 @@ func TestPiApprovesAndFollowsUp(t *testing.T) {
 }
 
 func TestPiShowsThePlanQuestionsAndBackgroundRuns(t *testing.T) {
+	t.Parallel()
 	p := hostPlayground(t)
 	p.succeeds(p.command("init", "--pi"))
 	p.server.On("You are the oracle", toolCall("contact_supervisor", `{"reason":"need_decision","message":"Which store?"}`), modeltest.Reply{Text: "Advice.\x1b[2J"})
@@ -175,6 +179,7 @@ func TestPiShowsThePlanQuestionsAndBackgroundRuns(t *testing.T) {
 }
 
 func TestClaudeCodeCallsTheTool(t *testing.T) {
+	t.Parallel()
 	p := hostPlayground(t)
 	p.succeeds(p.host("claude", "mcp", "add", "--scope", "user", "baton", "--", "git", "baton", "mcp"))
 	const tool = "mcp__baton__subagent"
@@ -202,6 +207,7 @@ func namespaced(t *testing.T, server *modeltest.Server) string {
 }
 
 func TestCodexCallsTheTool(t *testing.T) {
+	t.Parallel()
 	p := hostPlayground(t)
 	config := fmt.Sprintf(`model = "gpt"
 model_provider = "scripted"
@@ -239,6 +245,7 @@ default_tools_approval_mode = "approve"
 }
 
 func TestPiLendsItsLoginToTheSupervisor(t *testing.T) {
+	t.Parallel()
 	p := hostPlayground(t)
 	for name, text := range map[string]string{
 		"models.json":   `{"providers":{"anthropic":{"baseUrl":"` + p.server.URL + `"}}}`,

@@ -61,6 +61,7 @@ func stallModel(server *modeltest.Server) <-chan struct{} {
 }
 
 func TestMCPRunsWithProgress(t *testing.T) {
+	t.Parallel()
 	m := connectMCP(t)
 	m.server.On("You are the scout", modeltest.Reply{Calls: []modeltest.Call{{Name: "read", Args: `{"path":"a.txt"}`}}}, modeltest.Reply{Text: "Found."})
 	listed, err := m.session.ListTools(t.Context(), nil)
@@ -80,6 +81,7 @@ func TestMCPRunsWithProgress(t *testing.T) {
 }
 
 func TestMCPCancelsStopsAndDetaches(t *testing.T) {
+	t.Parallel()
 	m := connectMCP(t)
 	asked := stallModel(m.server)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -110,6 +112,7 @@ func TestMCPCancelsStopsAndDetaches(t *testing.T) {
 }
 
 func TestMCPOutlivesBadLinesAndCommitsAsItEnds(t *testing.T) {
+	t.Parallel()
 	for _, ending := range []string{"input closes", "SIGTERM"} {
 		t.Run(ending, func(t *testing.T) {
 			p := newPlayground(t, map[string]string{"a.txt": "a\n"})

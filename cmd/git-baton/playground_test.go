@@ -24,7 +24,8 @@ type playground struct {
 }
 
 func newPlayground(t *testing.T, files map[string]string) *playground {
-	p := &playground{Repo: gittest.New(t, files), t: t, home: os.Getenv("HOME")}
+	home := t.TempDir()
+	p := &playground{Repo: gittest.NewWithHome(t, home, files), t: t, home: home}
 	var err error
 	if p.server, err = modeltest.Start(); err == nil {
 		t.Cleanup(p.server.Close)

@@ -9,6 +9,7 @@ import (
 )
 
 func TestASummaryNamesWhatCommandsChanged(t *testing.T) {
+	t.Parallel()
 	p := newPlayground(t, nil)
 	p.server.Handle(func(r modeltest.Request) modeltest.Reply {
 		switch {

@@ -18,21 +18,38 @@ import (
 type Repo struct {
 	Dir string
 	t   testing.TB
+	env []string // for git, over the process's own
 }
 
 // New makes a repository on the branch main, with files as its first commit,
 // and gives the test an empty HOME.
 func New(t testing.TB, files map[string]string) *Repo {
 	t.Helper()
-	t.Setenv("HOME", t.TempDir())
-	t.Setenv("XDG_CONFIG_HOME", "")
-	t.Setenv("XDG_STATE_HOME", "")
-	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
+	for _, variable := range environAt(t.TempDir()) {
+		name, value, _ := strings.Cut(variable, "=")
+		t.Setenv(name, value)
+	}
+	return create(t, files, nil)
+}
+
+// NewWithHome is New for a test that may be parallel: only the git that the Repo
+// runs gets the HOME. Such a test starts programs, and does not Open the repository.
+func NewWithHome(t testing.TB, home string, files map[string]string) *Repo {
+	t.Helper()
+	return create(t, files, environAt(home))
+}
+
+func environAt(home string) []string {
+	return []string{"HOME=" + home, "XDG_CONFIG_HOME=", "XDG_STATE_HOME=", "GIT_CONFIG_NOSYSTEM=1"}
+}
+
+func create(t testing.TB, files map[string]string, env []string) *Repo {
+	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := At(t, dir)
+	r := &Repo{Dir: dir, t: t, env: env}
 	// Hundreds of tests start here, so it copies no sample hooks and runs few processes.
 	r.Git("init", "-q", "-b", "main", "--template=")
 	config, err := os.ReadFile(filepath.Join(dir, ".git", "config"))
@@ -52,7 +69,7 @@ func (r *Repo) Git(args ...string) string {
 	r.t.Helper()
 	var stderr strings.Builder
 	cmd := exec.Command("git", args...)
-	cmd.Dir, cmd.Env, cmd.Stderr = r.Dir, gitops.Environ(), &stderr
+	cmd.Dir, cmd.Env, cmd.Stderr = r.Dir, append(gitops.Environ(), r.env...), &stderr
 	out, err := cmd.Output()
 	if err != nil {
 		r.t.Fatalf("git %s: %v\n%s", strings.Join(args, " "), err, &stderr)
