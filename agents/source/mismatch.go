@@ -36,7 +36,10 @@ func mismatch(wrong *json.UnmarshalTypeError, whole string) string {
 	kind, number, _ := strings.Cut(wrong.Value, " ")
 	got := map[string]string{"array": "a list", "object": "an object", "string": "a string", "number": "a number", "bool": "true or false"}[kind]
 	key := cmp.Or(strings.Join(keys, "."), whole)
-	return fmt.Sprintf("%s must be %s, not %s", key, typeName(wrong.Type), cmp.Or(number, got, kind))
+	if got == "" { // other decoders put a piece of the text there
+		return fmt.Sprintf("%s must be %s", key, typeName(wrong.Type))
+	}
+	return fmt.Sprintf("%s must be %s, not %s", key, typeName(wrong.Type), cmp.Or(number, got))
 }
 
 var initial = Pattern(`^[A-Z]+`)

@@ -32,7 +32,7 @@ func Connect(ctx context.Context, w *tools.Workspace, servers *Servers, refs []s
 		server, known := servers.byName[name]
 		if _, connected := offered[name]; known && server.enabled() && !connected {
 			if offered[name], err = listTools(ctx, w, name, server); err != nil {
-				return nil, nil, w.MaskError(fmt.Errorf("MCP server %q: %w", name, err))
+				return nil, nil, w.MaskError(fmt.Errorf("MCP server %q: %w", name, source.InWords(err)))
 			}
 		}
 		provided := false
@@ -85,7 +85,7 @@ func listTools(ctx context.Context, w *tools.Workspace, name string, server entr
 			func(ctx context.Context, args map[string]json.RawMessage) (string, error) {
 				result, err := s.call(ctx, &mcp.CallToolParams{Name: remote.Name, Arguments: args})
 				if err != nil {
-					return "", err
+					return "", source.InWords(err)
 				}
 				text := s.process.Explain(w.Fit(resultText(ctx, result)))
 				if result.IsError {

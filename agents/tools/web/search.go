@@ -11,6 +11,8 @@ import (
 	"net/url"
 	"os"
 	"strings"
+
+	"gitbaton/agents/source"
 )
 
 const (
@@ -104,5 +106,5 @@ func getJSON[T any](ctx context.Context, endpoint string, query url.Values, head
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("the server answered %s", response.Status)
 	}
-	return json.NewDecoder(io.LimitReader(response.Body, maxBody)).Decode(reply)
+	return source.InWords(json.NewDecoder(io.LimitReader(response.Body, maxBody)).Decode(reply))
 }
