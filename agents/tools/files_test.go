@@ -226,7 +226,7 @@ func TestDependenciesSourceIsReadOnly(t *testing.T) {
 		{"read", `{"path":"` + modules + `/cache/vcs/x/config"}`, "error: outside your worktree"},
 		{"read", `{"path":"` + modules + `/link"}`, "error: outside your worktree"},
 		{"read", `{"path":"` + s.user.Dir + `/a"}`, "error: outside your worktree"},
-		{"read", `{"path":"~/notes"}`, "error: as in " + modules},
+		{"read", `{"path":"~/notes"}`, "error: can be read (" + modules},
 	})
 }
 
