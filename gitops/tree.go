@@ -188,7 +188,9 @@ type Change struct {
 
 // Changes compares two trees, either of which may be zero, and opens only the
 // folders that differ. A rename is a removal and an addition.
-func (r *Repo) Changes(from, to Hash) ([]Change, error) { return changesBetween(r.cachedTree, from, to) }
+func (r *Repo) Changes(from, to Hash) ([]Change, error) {
+	return changesBetween(r.cachedTree, from, to)
+}
 
 // treeReader returns a tree's entries, which must not be changed.
 type treeReader func(Hash) (map[string]Entry, error)
