@@ -21,19 +21,7 @@ type tree = map[string]string
 // them; "-> x" is a link.
 func lay(t testing.TB, files tree) *Set {
 	t.Helper()
-	root := t.TempDir()
-	for name, text := range files {
-		path := filepath.Join(root, name)
-		err := os.MkdirAll(filepath.Dir(path), 0o755)
-		if target, ok := strings.CutPrefix(text, "-> "); ok && err == nil {
-			err = os.Symlink(target, path)
-		} else if err == nil {
-			err = os.WriteFile(path, []byte(text), 0o600)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
+	root := sourcetest.Lay(t, files)
 	s, err := settings.Load(settings.Places{Project: root + "/repo", Home: root, Pi: root + "/pi", State: root + "/state", Claude: root + "/.claude"})
 	if err != nil {
 		t.Fatal(err)

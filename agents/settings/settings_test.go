@@ -3,29 +3,18 @@ package settings
 import (
 	"encoding/json"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"gitbaton/agents/source/sourcetest"
 )
 
 // lay writes files under a temporary "pi" (the user's) and "repo"; "-> x" is a link.
 func lay(t *testing.T, files map[string]string) Places {
 	t.Helper()
-	root := t.TempDir()
-	for name, text := range files {
-		path := filepath.Join(root, name)
-		err := os.MkdirAll(filepath.Dir(path), 0o755)
-		if target, ok := strings.CutPrefix(text, "-> "); ok && err == nil {
-			err = os.Symlink(target, path)
-		} else if err == nil {
-			err = os.WriteFile(path, []byte(text), 0o600)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-	}
+	root := sourcetest.Lay(t, files)
 	return Places{Project: root + "/repo", Home: root, Pi: root + "/pi", State: root + "/state"}
 }
 

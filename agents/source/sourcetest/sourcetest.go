@@ -1,5 +1,5 @@
-// Package sourcetest finds the sets of real files that some tests read: recorded
-// streams and users' definitions. Others wrote them, so they are kept outside
+// Package sourcetest gives tests files to read: their own, and sets of recorded
+// streams and users' definitions. Others wrote those, so they are kept outside
 // the project, in streams/ and corpus/ of the folder that BATON_TEST_DATA names.
 package sourcetest
 
