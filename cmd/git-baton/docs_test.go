@@ -171,9 +171,6 @@ func (w exampleWorld) try(t *testing.T, args []string) string {
 			args[i] = strings.TrimSpace(string(id))
 		}
 	}
-	if args[0] == "eval" { // at a terminal it would ask before it spends
-		args = slices.Insert(slices.Clone(args), 1, "--yes")
-	}
 	if args[0] == "login" {
 		return fresh.run(t, "sh", append([]string{"-c", `echo a-key | git-baton "$@"`, "sh"}, args...)...)
 	}

@@ -306,7 +306,7 @@ func TestEvalRefusals(t *testing.T) {
 		}
 	}
 	refused("auto, quick, deep", "--depth", "deeper")
-	refused(`unknown chain "reveiw"`, "--chain", "review", "--chain", "reveiw")
+	refused(`unknown chain "reviw"`, "--chain", "review", "--chain", "reviw")
 	refused("could see later history", "--chain", "ext")
 	refused("--judge", "--judge", "nobody/nothing")
 	refused("--rules", "--rules", "nowhere")

@@ -8,7 +8,7 @@ for tool in go make; do
 done
 provider='"baseUrl": "'$1'/v1", "api": "openai-completions", "apiKey": "scripted"'
 cat >"$HOME/.pi/agent/models.json" <<JSON
-{"providers": {"deepseek": {$provider}, "scripted": {$provider, "models": [{"id": "claude-opus"}, {"id": "claude-sonnet"}, {"id": "claude-haiku"}]}}}
+{"providers": {"deepseek": {$provider}, "scripted": {$provider, "models": [{"id": "claude-opus"}]}}}
 JSON
 echo '{"defaultProvider": "deepseek", "defaultModel": "deepseek-v4-pro"}' >"$HOME/.pi/agent/settings.json"
 git config --global user.name Ada
