@@ -157,7 +157,7 @@ func TestReadRanges(t *testing.T) {
 		{"read", `{"path":"long:9-9,2-3,3-3"}`, "2│line 2\n3│line 3\n9│line 9\n[Lines 2-3, 9-9 of 2500]"},
 		{"read", `{"path":"a:1-2"}`, "1│odd name\n[1 line in all]"},
 		{"read", `{"paths":["long:2500-2600","gone","a"]}`,
-			"==> long:2500-2600 <==\n2500│line 2500\n[Lines 2500-2500 of 2500]\n==> gone <==\n[gone: no such file or directory]\n==> a <==\n1│a\n[1 line in all]"},
+			"==> long:2500-2600 <==\n2500│line 2500\n[Lines 2500-2500 of 2500]\n==> gone <==\n[gone: no such file or directory; the folder \".\" holds: a a:1-2 long]\n==> a <==\n1│a\n[1 line in all]"},
 		{"read", `{"paths":["gone","../out"]}`, "error: outside your worktree"},
 		{"read", `{}`, `error: "path" is missing`},
 	})
@@ -236,7 +236,7 @@ func TestInstructionsEndAResult(t *testing.T) {
 	})
 	s.expect([][3]string{
 		{"ls", `{"path":"src"}`, "a\n\nfor src true"},
-		{"read", `{"path":"src/b"}`, "error: no such file or directory\n\nfor src/b false"},
+		{"read", `{"path":"src/deep/b"}`, "error: the folder \"src\" holds: a\n\nfor src/deep/b false"},
 		{"bash", `{"command":"echo hi"}`, "hi\n\nfor . true"},
 	})
 }

@@ -8,8 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -117,6 +119,23 @@ func joinRanges(ranges []textfile.Lines) (joined []textfile.Lines) {
 	return joined
 }
 
+// nearestListing says what the nearest folder above a missing file holds. Told
+// only that a file is not there, a model spends its next turn on another guess.
+func (w *Workspace) nearestListing(ctx context.Context, p location) string {
+	dir := path.Dir(p.rel)
+	for ; dir != "."; dir = path.Dir(dir) {
+		if _, err := p.root.Stat(dir); err == nil {
+			break
+		}
+	}
+	folder := w.display(p, dir)
+	names, err := w.ls(ctx, lsArgs{Path: folder, Limit: 20})
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("; the folder %q holds: %s", folder, strings.ReplaceAll(strings.TrimSpace(names), "\n", " "))
+}
+
 func (w *Workspace) readFile(ctx context.Context, name string, r *reading) (string, error) {
 	plain, ranges := cutRanges(name)
 	if ranges == nil || w.exists(ctx, name) {
@@ -128,6 +147,9 @@ func (w *Workspace) readFile(ctx context.Context, name string, r *reading) (stri
 	}
 	defer p.root.Close()
 	file, err := p.open(os.O_RDONLY)
+	if errors.Is(err, fs.ErrNotExist) && p.worktree {
+		return "", fmt.Errorf("%w%s", err, w.nearestListing(ctx, p))
+	}
 	if err != nil {
 		return "", err
 	}

@@ -69,7 +69,7 @@ func (p *playground) useRealModel() {
 
 // realRun runs one agent, which must end done or with the reason why not.
 func (p *playground) realRun(args ...string) audit.Summary {
-	run, stderr := p.baton(append([]string{"run", "--timeout", "6m"}, args...)...)
+	run, stderr := p.baton(append([]string{"run", "--timeout", "3m"}, args...)...)
 	if run.ID == "" || run.Status != trail.Done && run.Error == nil {
 		p.t.Fatalf("the run is %q, with no reason:\n%s", run.Status, stderr)
 	}
@@ -104,7 +104,7 @@ func realReview(p *playground) bool {
 		}
 		p.Git("commit", "-qam", "Tidy add")
 	}
-	cmd := p.command("review", "HEAD~1..HEAD")
+	cmd := p.command("review", "--timeout", "3m", "HEAD~1..HEAD")
 	out, _ := cmd.CombinedOutput() // the exit code is looked at below
 	p.t.Logf("%s", out)
 	if code := cmd.ProcessState.ExitCode(); code != 0 && code != 1 && code != 4 {
