@@ -45,7 +45,7 @@ func TestRealModel(t *testing.T) {
 				if out, err := p.command("verify", "last").CombinedOutput(); err != nil {
 					t.Errorf("the record does not verify: %s", out)
 				}
-				transcript, _ := p.command("show", "last", "--transcript").CombinedOutput() // only to be read
+				transcript, _ := p.command("show", "last", "1", "--transcript").CombinedOutput() // only to be read
 				t.Logf("%s", transcript)
 			})
 		}
