@@ -230,6 +230,13 @@ func TestDependenciesSourceIsReadOnly(t *testing.T) {
 	})
 }
 
+func TestAnEditSentTwiceIsToldSo(t *testing.T) {
+	const edit = `{"path":"calc.sh","edits":[{"oldText":"$1 - $2","newText":"$1 + $2"}]}`
+	newStep(t, map[string]string{"calc.sh": "add() {\n\techo $(($1 + $2))\n}\n"}).expect([][3]string{
+		{"edit", edit, "error: newText is already at line 2"},
+	})
+}
+
 func TestInstructionsEndAResult(t *testing.T) {
 	s := newStep(t, map[string]string{"src/a": "a"}, func(c *Config) {
 		c.Instructions = func(rel string, isDir bool) string { return fmt.Sprint("for ", rel, " ", isDir) }

@@ -189,18 +189,18 @@ func (f *finder) mismatch(reason string, spans []span) *Mismatch {
 
 func (f *finder) notFound(old, fresh string) *Mismatch {
 	// A shorter text may well be there by chance.
-	const distinctive = 20
+	const distinctive = 5
 	m := &Mismatch{Reason: "oldText was not found"}
 	if strings.Contains(old, unreadable) {
 		m.Reason += "; " + unreadable + " stands for bytes that are not UTF-8, so match only the text around it"
 	}
-	if at := strings.Index(f.text, fresh); at >= 0 && len(strings.TrimSpace(fresh)) >= distinctive && !strings.Contains(old, fresh) {
-		m.Reason += fmt.Sprintf("; newText is already at line %d", f.linesOf(span{start: at}).First)
+	if len(strings.TrimSpace(fresh)) >= distinctive && strings.Count(f.text, fresh) == 1 && !strings.Contains(old, fresh) {
+		m.Reason += fmt.Sprintf("; newText is already at line %d", f.linesOf(span{start: strings.Index(f.text, fresh)}).First)
 	}
 	if lines, found := f.index().nearest(old); found {
 		m.Reason, m.Places = m.Reason+"; the nearest text is", []Lines{lines}
 	} else {
-		m.Reason += ", nor anything like it; read the file again"
+		m.Reason += "; nothing is like oldText, so read the file again"
 	}
 	return m
 }
