@@ -14,8 +14,10 @@ import (
 // The limits of a chain.
 const (
 	MaxEntries = 500
-	MaxItems   = 1000
-	MaxRounds  = 20
+	MaxItems   = 10_000
+	// MaxConcurrency is the most steps of a group that may be asked to run at once.
+	MaxConcurrency = 1000
+	MaxRounds      = 20
 )
 
 // Chain is a list of entries that run in order. As JSON it is a .chain.json file.

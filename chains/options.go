@@ -91,7 +91,7 @@ func stepOptions(s *Step) fields {
 func groupOptions(g *GroupOptions) fields {
 	return fields{
 		"as":          func(v value) { g.As = v.name() },
-		"concurrency": func(v value) { g.Concurrency = v.int(1, MaxItems) },
+		"concurrency": func(v value) { g.Concurrency = v.int(1, MaxConcurrency) },
 		"failFast":    func(v value) { g.FailFast = v.bool() },
 		"pick":        func(v value) { g.Pick = readPick(v) },
 		"worktree":    func(v value) { v.bool() }, // every step has one

@@ -69,6 +69,12 @@ func (p Position) Delegated(parent Position) bool {
 	return strings.HasPrefix(string(p), string(parent.below(string(Child))))
 }
 
+// Undelegated returns the outermost step that p is a child of, or else p.
+func (p Position) Undelegated() Position {
+	outermost, _, _ := strings.Cut(string(p), "."+string(Child))
+	return Position(outermost)
+}
+
 // Depth counts the groups and parents that p is inside. The steps of a loop
 // follow one another, so a loop does not count, nor does what follows an entry.
 func (p Position) Depth() int {

@@ -159,8 +159,8 @@ func firstWord(text string) (word, rest string) {
 
 // limitConcurrency applies the call's limit to the groups that set none.
 func (a *Arguments) limitConcurrency(entries []chains.Entry) error {
-	if a.Concurrency < 0 || a.Concurrency > chains.MaxItems {
-		return fmt.Errorf("concurrency must be from 1 to %d", chains.MaxItems)
+	if a.Concurrency < 0 || a.Concurrency > chains.MaxConcurrency {
+		return fmt.Errorf("concurrency must be from 1 to %d", chains.MaxConcurrency)
 	}
 	for _, entry := range entries {
 		switch {
