@@ -14,7 +14,6 @@ import (
 	"gitbaton/chains/merge"
 	"gitbaton/chains/step"
 	"gitbaton/chains/trail"
-	"gitbaton/gitops"
 )
 
 //go:embed prompts/*.md
@@ -89,17 +88,10 @@ func (r resolver) byAgent(ctx context.Context, spec step.Spec, task string) (tra
 	}
 	var sides []side
 	run, conflict := r.runner.Run, spec.Conflict
-	for _, member := range spec.Sides() {
-		if member.Agent == resolverAgent {
-			continue
-		}
-		involved, err := r.involved(conflict, member)
-		if err != nil {
-			return trail.Step{}, err
-		}
-		if !involved && member.ID != conflict.Member.ID && len(conflict.Earlier) > 1 {
-			continue
-		}
+	// The members of a wide group have much the same task.
+	const mostTasks = 20
+	unshown := max(len(conflict.Involved)-mostTasks, 0)
+	for _, member := range append(slices.Clip(conflict.Involved[unshown:]), conflict.Member) {
 		asked, err := run.StepText(member, trail.TaskFile)
 		if err != nil {
 			return trail.Step{}, fmt.Errorf("read the task of %s: %w", member.ID, err)
@@ -111,23 +103,14 @@ func (r resolver) byAgent(ctx context.Context, spec step.Spec, task string) (tra
 	spec.Step.Task = prompt(task, struct {
 		Files    string
 		Messages []string
+		Unshown  int
 		Earlier  []side
 		Later    side
-	}{strings.Join(conflict.Conflicts, ", "), conflict.Messages, sides[:len(sides)-1], sides[len(sides)-1]})
+	}{strings.Join(conflict.Conflicts, ", "), conflict.Messages, unshown, sides[:len(sides)-1], sides[len(sides)-1]})
 	unpin, err := run.Pin(trail.Step{ID: spec.ID(), Agent: resolverAgent}, spec.Base, conflict.Tree)
 	if err != nil {
 		return trail.Step{}, err
 	}
 	defer unpin()
 	return r.runner.Perform(ctx, spec)
-}
-
-// involved reports whether a member changed one of the conflicted files. Where
-// there are none, any member may be the cause.
-func (r resolver) involved(conflict *merge.Conflict, member trail.Step) (bool, error) {
-	if len(conflict.Conflicts) == 0 {
-		return true, nil
-	}
-	changes, err := r.runner.Run.Repo.Changes(r.group.Base.Tree, member.Commit.Tree)
-	return slices.ContainsFunc(changes, func(c gitops.Change) bool { return slices.Contains(conflict.Conflicts, c.Path) }), err
 }

@@ -22,7 +22,7 @@ import (
 type mergeCheck struct {
 	runner  *step.Runner
 	group   step.Spec
-	members []step.Spec
+	members map[chains.StepID]step.Spec
 	// settled holds the checks that need not run again.
 	settled map[checkedCode]bool
 }
@@ -51,11 +51,14 @@ func mergeChecker(runner *step.Runner, group step.Spec, members []step.Spec) mer
 	if !slices.ContainsFunc(members, func(member step.Spec) bool { return len(member.Step.Verify) > 0 }) {
 		return nil
 	}
-	c := &mergeCheck{runner: runner, group: group, members: members, settled: map[checkedCode]bool{}}
+	c := &mergeCheck{runner: runner, group: group, members: map[chains.StepID]step.Spec{}, settled: map[checkedCode]bool{}}
+	for _, member := range members {
+		c.members[member.ID()] = member
+	}
 	return c.check
 }
 
-// check is a merge.Checker. done holds the commits of the members that tree merges, which are the first ones.
+// check is a merge.Checker. done holds the commits of the members whose checks are due.
 func (c *mergeCheck) check(ctx context.Context, done []trail.Step, tree gitops.Hash) (failure, err error) {
 	code, err := merge.WithNotesOf(c.runner.Run, tree, c.group.Base.Tree)
 	if err != nil {
@@ -100,7 +103,7 @@ func (c *mergeCheck) resolvers() (steps []trail.Step) {
 // each member's own code: a merge that equals it needs no second run.
 func (c *mergeCheck) checksOf(ctx context.Context, done []trail.Step) (members []memberChecks, err error) {
 	for i := range done {
-		member := memberChecks{spec: c.members[i], own: done[i].Commit.Tree}
+		member := memberChecks{spec: c.members[done[i].ID], own: done[i].Commit.Tree}
 		if len(member.spec.Step.Verify) == 0 {
 			continue
 		}

@@ -5,12 +5,12 @@ package merge
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"gitbaton/agents"
 	"gitbaton/chains"
+	"gitbaton/chains/redact"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
@@ -24,8 +24,10 @@ type Conflict struct {
 	// Earlier holds the members and resolvers merged so far that changed code,
 	// or for a merge to be checked all but Member.
 	Earlier []trail.Step
-	Member  trail.Step
-	// Check tests a resolution as the members up to Member were tested alone.
+	// Involved holds the members among them whose work Member's conflicts with.
+	Involved []trail.Step
+	Member   trail.Step
+	// Check tests a resolution as Involved and Member were tested alone.
 	Check func(ctx context.Context, tree gitops.Hash) (failure, err error)
 }
 
@@ -41,56 +43,119 @@ type Checker func(ctx context.Context, members []trail.Step, tree gitops.Hash) (
 // the merged tree and the steps that resolved conflicts. Where no member has a
 // check, check is nil.
 func Members(ctx context.Context, run *trail.Run, base gitops.Hash, members []trail.Step, resolve Resolver, check Checker) (tree gitops.Hash, resolvers []trail.Step, err error) {
-	// Git merges the code. Handoffs and memory have their own rules, so each
-	// side is given the base's before git sees it.
-	tree = base
-	var earlier []trail.Step
-	// settle hands over a conflict between the first count members.
-	settle := func(merged gitops.Merged, before []trail.Step, count int) error {
-		conflict := Conflict{Merged: merged, Number: len(resolvers) + 1, Earlier: slices.Clip(before), Member: members[count-1]}
-		conflict.Check = func(ctx context.Context, tree gitops.Hash) (failure, err error) {
-			if check == nil {
-				return nil, nil
-			}
-			return check(ctx, members[:count], tree)
+	m := merging{run: run, base: base, code: run.Repo.NewMerger(base), resolve: resolve, check: check, changedBy: map[string][]trail.Step{}}
+	for _, member := range members {
+		if err := m.add(ctx, member); err != nil {
+			return tree, nil, err
 		}
-		resolver, err := resolve(ctx, conflict)
-		if err != nil || resolver.ID == "" {
-			return err
+	}
+	if check != nil && len(members) > 0 {
+		// Changes to different lines can still break each other.
+		if tree, err = m.code.Tree(); err != nil {
+			return tree, nil, err
 		}
-		resolvers, earlier = append(resolvers, resolver), append(earlier, conflict.Member, resolver)
-		tree, err = WithNotesOf(run, resolver.Commit.Tree, base)
+		others, last := members[:len(members)-1], members[len(members)-1]
+		whole := Conflict{Merged: gitops.Merged{Tree: tree}, Earlier: slices.Concat(others, m.resolvers), Involved: others, Member: last}
+		if err := m.settle(ctx, whole); err != nil {
+			return tree, nil, err
+		}
+	}
+	notes, err := joinNotes(run, base, slices.Concat(members, m.resolvers))
+	if err != nil {
+		return tree, nil, err
+	}
+	if tree, err = m.code.Tree(); err != nil {
+		return tree, nil, err
+	}
+	tree, err = run.Repo.EditTree(tree, notes)
+	return tree, m.resolvers, err
+}
+
+// merging is the code of a group, merged as far as one of its members.
+type merging struct {
+	run     *trail.Run
+	base    gitops.Hash
+	code    *gitops.Merger
+	resolve Resolver
+	check   Checker
+
+	// earlier holds the resolvers so far, and the members that changed code.
+	earlier, resolvers []trail.Step
+	// changedBy holds those members by the files that they changed.
+	changedBy map[string][]trail.Step
+}
+
+func (m *merging) add(ctx context.Context, member trail.Step) error {
+	changes, err := m.run.Repo.Changes(m.base, member.Commit.Tree)
+	if err != nil {
+		return fmt.Errorf("read the work of %s: %w", member.ID, err)
+	}
+	// Handoffs and memory have their own rules, so git never sees them, nor a file in their folder's place.
+	changes = slices.DeleteFunc(changes, func(change gitops.Change) bool { return redact.IsNote(m.run.ID, change.Path+"/") })
+	if len(changes) == 0 {
+		return nil
+	}
+	merged, err := m.code.Add(ctx, changes)
+	if err != nil {
+		return fmt.Errorf("merge %s: %w", member.ID, err)
+	}
+	if merged.Clean() {
+		m.earlier = append(m.earlier, member)
+	} else if err := m.settle(ctx, Conflict{Merged: merged, Earlier: slices.Clip(m.earlier), Involved: m.involvedIn(merged), Member: member}); err != nil {
 		return err
 	}
-	for i, member := range members {
-		code, err := WithNotesOf(run, member.Commit.Tree, base)
-		if err != nil {
-			return tree, nil, err
+	for _, change := range changes {
+		m.changedBy[change.Path] = append(m.changedBy[change.Path], member)
+	}
+	return nil
+}
+
+// involvedIn returns the members so far that changed a path of the conflict,
+// or a file below one, or else all of them.
+func (m *merging) involvedIn(conflict gitops.Merged) []trail.Step {
+	all, named := map[chains.StepID]trail.Step{}, map[chains.StepID]trail.Step{}
+	places := slices.Concat(conflict.Conflicts, slices.Concat(conflict.About...))
+	for name, members := range m.changedBy {
+		into := all
+		if slices.ContainsFunc(places, func(place string) bool { return within(name, place) }) {
+			into = named
 		}
-		if code == base {
-			continue
-		}
-		merged, err := run.Repo.MergeTrees(ctx, base, tree, code)
-		if err != nil {
-			return tree, nil, fmt.Errorf("merge %s: %w", member.ID, err)
-		}
-		if merged.Clean() {
-			tree, earlier = merged.Tree, append(earlier, member)
-		} else if err := settle(merged, earlier, i+1); err != nil {
-			return tree, nil, err
+		for _, member := range members {
+			into[member.ID] = member
 		}
 	}
-	if check != nil {
-		// Changes to different lines can still break each other.
-		if err := settle(gitops.Merged{Tree: tree}, slices.Concat(members[:len(members)-1], resolvers), len(members)); err != nil {
-			return tree, nil, err
+	if len(named) > 0 {
+		return trail.SortSteps(named)
+	}
+	return trail.SortSteps(all)
+}
+
+// settle hands a conflict over, and goes on from its resolution.
+func (m *merging) settle(ctx context.Context, conflict Conflict) error {
+	conflict.Number = len(m.resolvers) + 1
+	conflict.Check = func(ctx context.Context, tree gitops.Hash) (failure, err error) {
+		if m.check == nil {
+			return nil, nil
 		}
+		return m.check(ctx, append(slices.Clip(conflict.Involved), conflict.Member), tree)
 	}
-	edits, err := joinNotes(run, base, slices.Concat(members, resolvers))
-	if err == nil {
-		tree, err = run.Repo.EditTree(tree, edits)
+	resolver, err := m.resolve(ctx, conflict)
+	if err != nil || resolver.ID == "" {
+		return err
 	}
-	return tree, resolvers, err
+	m.resolvers = append(m.resolvers, resolver)
+	m.earlier = append(m.earlier, conflict.Member, resolver)
+	resolved, err := WithNotesOf(m.run, resolver.Commit.Tree, m.base)
+	if err != nil {
+		return err
+	}
+	return m.code.Reset(resolved)
+}
+
+// within reports whether name is place, or lies below it.
+func within(name, place string) bool {
+	rest, found := strings.CutPrefix(name, place)
+	return found && (rest == "" || rest[0] == '/')
 }
 
 // WithNotesOf returns the code of tree with the run's folder and the memory of donor.
@@ -107,78 +172,4 @@ func IntoParent(ctx context.Context, run *trail.Run, base, now, joined gitops.Ha
 		return gitops.Merged{}, err
 	}
 	return run.Repo.MergeTrees(ctx, base, now, joined)
-}
-
-// version is what one member made of a handoff or a memory file.
-type version struct {
-	chains.Part
-	gitops.Change
-}
-
-func joinNotes(run *trail.Run, base gitops.Hash, members []trail.Step) (gitops.Edits, error) {
-	versions := map[string][]version{}
-	for i, member := range members {
-		var changes []gitops.Change
-		for _, dir := range []string{run.ID.Dir(), agents.MemoryDir} {
-			inDir, err := trail.ChangesIn(run.Repo, dir, base, member.Commit.Tree)
-			if err != nil {
-				return nil, fmt.Errorf("read the handoffs and memory of %s: %w", member.ID, err)
-			}
-			changes = append(changes, inDir...)
-		}
-		for _, wrote := range member.Wrote {
-			name, same := path.Join(run.ID.Dir(), wrote.Name), gitops.Entry{Mode: gitops.ModeFile, Hash: wrote.Blob}
-			if !slices.ContainsFunc(changes, func(c gitops.Change) bool { return c.Path == name }) {
-				changes = append(changes, gitops.Change{Path: name, Old: same, New: same})
-			}
-		}
-		for _, change := range changes {
-			versions[change.Path] = append(versions[change.Path], version{chains.Part{N: i + 1, Agent: member.Agent}, change})
-		}
-	}
-	edits := gitops.Edits{}
-	for name, all := range versions {
-		// One member's removal of a file does not take another's text with it.
-		files := slices.DeleteFunc(slices.Clone(all), func(v version) bool { return !v.New.IsFile() })
-		if len(files) == 0 {
-			edits[name] = all[len(all)-1].New
-		} else if len(files) == 1 {
-			edits[name] = files[0].New
-		} else if err := joinFile(run.Repo, edits, name, files); err != nil {
-			return nil, err
-		}
-	}
-	return edits, nil
-}
-
-func joinFile(repo *gitops.Repo, edits gitops.Edits, name string, versions []version) error {
-	var old []byte
-	if entry := versions[0].Old; entry.IsFile() {
-		var err error
-		if old, err = repo.ReadBlob(entry.Hash); err != nil {
-			return err
-		}
-	}
-	texts, appended := make([]string, len(versions)), true
-	for i, v := range versions {
-		text, err := repo.ReadBlob(v.New.Hash)
-		if err != nil {
-			return err
-		}
-		texts[i] = string(text)
-		appended = appended && len(text) > len(old) && strings.HasPrefix(texts[i], string(old))
-	}
-	if strings.HasPrefix(name, agents.MemoryDir+"/") {
-		return repo.Put(edits, name, []byte(agents.MergeMemory(string(old), texts...)))
-	}
-	// Where all only added to the file, as to progress.md, its start is kept once.
-	if !appended {
-		old = nil
-	}
-	parts := make([]chains.Part, len(versions))
-	for i, v := range versions {
-		parts[i] = v.Part
-		parts[i].Text = strings.TrimSuffix(texts[i][len(old):], "\n")
-	}
-	return repo.Put(edits, name, []byte(string(old)+chains.JoinParallel(parts)+"\n"))
 }
