@@ -63,9 +63,11 @@ type progress struct {
 	lock    *trail.Lock
 	onEvent func(Event)
 
-	mu     sync.Mutex
-	steps  map[chains.StepID]trail.Activity
-	stale  bool
+	mu    sync.Mutex
+	steps map[chains.StepID]trail.Activity
+	stale bool
+	// queue holds the members that were queued since it was last published.
+	queue  []trail.Activity
 	warned map[string]bool
 }
 
@@ -80,7 +82,9 @@ func (p *progress) post(event Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch event.Kind {
-	case StepQueued, StepStarted, StepChanged:
+	case StepQueued:
+		p.queue = append(p.queue, event.Step)
+	case StepStarted, StepChanged:
 		p.steps[event.Step.ID], p.stale = event.Step, true
 	case StepEnded:
 		delete(p.steps, event.Step.ID)
@@ -98,6 +102,7 @@ func (p *progress) post(event Event) {
 
 func (p *progress) Started(step trail.Activity) {
 	p.post(Event{Kind: StepStarted, Step: step})
+	p.publishQueue()
 	p.publish()
 }
 
@@ -121,5 +126,14 @@ func (p *progress) publish() {
 	defer p.mu.Unlock()
 	if p.stale {
 		p.stale = p.lock.Publish(slices.Collect(maps.Values(p.steps))) != nil
+	}
+}
+
+// publishQueue waits for a step's start, by when a fan-out has queued all its members.
+func (p *progress) publishQueue() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.queue) > 0 && p.lock.PublishQueue(p.queue) == nil {
+		p.queue = nil
 	}
 }

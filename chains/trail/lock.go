@@ -23,7 +23,7 @@ var ErrRunning = errors.New("is running in another process")
 // Lock is the right to run a run. The system takes it back if its process dies.
 type Lock struct {
 	file  *flock.Flock
-	live  string
+	dir   string
 	owner *os.File
 }
 
@@ -41,7 +41,7 @@ func (t *Trail) lock(id ID, wait time.Duration) (*Lock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("lock run %s: %w", id, err)
 	}
-	lock := &Lock{file: flock.New(filepath.Join(dir, "lock")), live: filepath.Join(dir, "live.json")}
+	lock := &Lock{file: flock.New(filepath.Join(dir, "lock")), dir: dir}
 	locked, err := lock.file.TryLock()
 	if err == nil && !locked {
 		ctx, cancel := context.WithTimeout(context.Background(), wait)
@@ -77,19 +77,32 @@ type Activity struct {
 // Queued reports whether it is a fan-out's member that waits for its turn.
 func (a Activity) Queued() bool { return a.Started.IsZero() }
 
+// The files that tell other processes of a run's steps. The queue is apart, since
+// it can be long, and is written once for a fan-out.
+const (
+	liveFile  = "live.json"
+	queueFile = "queue.json"
+)
+
 // Publish tells other processes what is under way.
-func (l *Lock) Publish(steps []Activity) error {
+func (l *Lock) Publish(steps []Activity) error { return l.write(liveFile, steps) }
+
+// PublishQueue tells other processes which steps a fan-out is to run.
+func (l *Lock) PublishQueue(steps []Activity) error { return l.write(queueFile, steps) }
+
+func (l *Lock) write(name string, steps []Activity) error {
 	text, err := json.Marshal(steps)
 	if err != nil {
 		return err
 	}
-	return ReplaceLocal(l.live, text)
+	return ReplaceLocal(filepath.Join(l.dir, name), text)
 }
 
 // Release gives the run up in good order. Releasing it again does nothing.
 func (l *Lock) Release() {
 	if l.file.Locked() {
-		_ = os.Remove(l.live)
+		_ = os.Remove(filepath.Join(l.dir, liveFile))
+		_ = os.Remove(filepath.Join(l.dir, queueFile))
 	}
 	l.Close()
 }
@@ -106,7 +119,7 @@ type Liveness struct {
 	Alive, Died bool
 	// Started means that it has got as far as running steps.
 	Started bool
-	// Steps is what it is, or was, working on.
+	// Steps is what it is, or was, working on. Queued ones come first, and may have started or ended since.
 	Steps []Activity
 }
 
@@ -124,11 +137,17 @@ func LivenessAt(local string) (Liveness, error) {
 	}
 	defer probe.Close()
 	liveness := Liveness{Alive: !free}
-	if text, err := os.ReadFile(filepath.Join(local, "live.json")); err == nil {
-		liveness.Died, liveness.Started = free, true
-		_ = json.Unmarshal(text, &liveness.Steps) // a power cut can leave it empty
+	if live, found := readActivities(filepath.Join(local, liveFile)); found {
+		queue, _ := readActivities(filepath.Join(local, queueFile))
+		liveness.Died, liveness.Started, liveness.Steps = free, true, append(queue, live...)
 	}
 	return liveness, nil
+}
+
+func readActivities(file string) (steps []Activity, found bool) {
+	text, err := os.ReadFile(file)
+	_ = json.Unmarshal(text, &steps) // a power cut can leave it empty
+	return steps, err == nil
 }
 
 // ownerFile is locked by the process that runs a run. Unlike the run's own

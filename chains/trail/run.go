@@ -34,6 +34,8 @@ type Run struct {
 	mu    sync.Mutex
 	tip   gitops.Commit
 	steps map[chains.StepID]Step
+	// delegated holds the ids of children, by the outermost step that they lie within.
+	delegated map[chains.Position][]chains.StepID
 	// kept is what the refs under StepRefs point at, by step.
 	kept map[chains.StepID]gitops.Hash
 }
@@ -86,7 +88,7 @@ func (t *Trail) Load(head Head) (*Run, error) {
 			return nil, err
 		}
 		if step := StepOf(commit); step.ID == id && len(commit.Parents) > 0 {
-			r.steps[id] = step
+			r.note(step)
 		}
 	}
 	if r.Record, err = ReadRecord(t.Repo, head.ID, r.Start); err != nil {
@@ -105,7 +107,19 @@ func (t *Trail) Reload(ctx context.Context, id ID) (*Run, error) {
 }
 
 func (t *Trail) newRun(record Record) *Run {
-	return &Run{Record: record, Trail: t, Repo: t.Repo, steps: map[chains.StepID]Step{}, kept: map[chains.StepID]gitops.Hash{}}
+	return &Run{
+		Record: record, Trail: t, Repo: t.Repo,
+		steps: map[chains.StepID]Step{}, delegated: map[chains.Position][]chains.StepID{}, kept: map[chains.StepID]gitops.Hash{},
+	}
+}
+
+// note makes step the newest commit of its id. Once the run is shared, the caller holds mu.
+func (r *Run) note(step Step) {
+	if _, known := r.steps[step.ID]; !known && step.ID.Position().Has(chains.Child) {
+		outermost := step.ID.Position().Undelegated()
+		r.delegated[outermost] = append(r.delegated[outermost], step.ID)
+	}
+	r.steps[step.ID] = step
 }
 
 // walk notes the run's commits from hash back to its start.
@@ -127,7 +141,7 @@ func (r *Run) walk(hash gitops.Hash, seen map[gitops.Hash]bool) error {
 	}
 	if step := StepOf(commit); step.ID != "" && len(commit.Parents) > 0 {
 		step.InTip = true
-		r.steps[step.ID] = step
+		r.note(step)
 	}
 	for _, parent := range commit.Parents {
 		if err := r.walk(parent, seen); err != nil {
@@ -186,9 +200,9 @@ func (r *Run) Children(position chains.Position) []Step {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	children := map[chains.StepID]Step{}
-	for id := range r.steps {
-		if id.Position().Delegated(position) {
-			children[id] = r.steps[id]
+	for _, id := range r.delegated[position.Undelegated()] {
+		if step, known := r.steps[id]; known && id.Position().Delegated(position) {
+			children[id] = step
 		}
 	}
 	return SortSteps(children)

@@ -115,7 +115,8 @@ func (r *Run) Keep(step Step) error {
 		return fmt.Errorf("step %s is commit %s, but could not be recorded: %w", step.ID, step.Commit.Hash, err)
 	}
 	step.InTip = false
-	r.steps[step.ID], r.kept[step.ID] = step, step.Commit.Hash
+	r.note(step)
+	r.kept[step.ID] = step.Commit.Hash
 	return nil
 }
 
@@ -157,7 +158,7 @@ func (r *Run) advance(step Step) error {
 	r.tip = step.Commit
 	for _, s := range reached {
 		s.InTip = true
-		r.steps[s.ID] = s
+		r.note(s)
 		delete(r.kept, s.ID)
 	}
 	return nil

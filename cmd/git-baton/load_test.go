@@ -47,7 +47,7 @@ func TestLoadOfAFanOut(t *testing.T) {
 	items := scaled(1000)
 	p := newPlayground(t, map[string]string{".pi/chains/wide.chain.json": fmt.Sprintf(`{"chain": [
 		{"sh": "echo [$(seq -s, 1 %d)]", "as": "list"},
-		{"expand": {"from": {"output": "list"}, "maxItems": 1000}, "parallel": {"agent": "worker", "task": "write {item}"}},
+		{"expand": {"from": {"output": "list"}, "maxItems": 10000}, "parallel": {"agent": "worker", "task": "write {item}"}},
 		{"agent": "reviewer", "task": "look"}]}`, items)})
 	p.server.Handle(writeOwnFile)
 	run := p.measured("run-chain", "wide")
