@@ -68,7 +68,7 @@ func summariesOf(logged []Logged) []Summary {
 }
 
 // listingCache holds a listing for each run that no process is working on.
-const listingCache = "runs.3"
+const listingCache = "runs.4"
 
 // listing is what a list needs of a run.
 type listing struct {

@@ -154,14 +154,27 @@ func Summarize(run *trail.Run, liveness trail.Liveness) (Summary, error) {
 		summary.Error = &reason
 	}
 	summary.Steps, summary.Usage = summarizeSteps(run, liveness)
-	// The output is that of the newest entry that the tip holds.
-	for _, step := range slices.Backward(append(run.Inherited(), run.Steps()...)) {
-		if step.InTip && step.Status == trail.Done && !step.ByUser() {
-			summary.Output, err = run.StepText(step, trail.OutputFile)
+	summary.Output, err = outputOf(run)
+	return summary, err
+}
+
+// outputOf returns the output of the newest step that the tip holds. A check
+// that passed says nothing of the work, so it counts only where there is no other.
+func outputOf(run *trail.Run) (string, error) {
+	var newest trail.Step
+	for _, step := range slices.Backward(run.Done()) {
+		if step.Status != trail.Done || step.ByUser() {
+			continue
+		}
+		newest = step
+		if declared, _ := run.Chain.At(step.ID.Position()); !step.IsCommand() || declared == nil || !trail.IsCheck(declared) {
 			break
 		}
 	}
-	return summary, err
+	if newest.ID == "" {
+		return "", nil
+	}
+	return run.StepText(newest, trail.OutputFile)
 }
 
 func statusOf(run *trail.Run, liveness trail.Liveness) (status trail.Status, reason string, err error) {
