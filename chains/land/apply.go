@@ -29,11 +29,14 @@ func AcceptMemory(ctx context.Context, run *trail.Run) (Accepted, error) {
 		return Accepted{}, err
 	}
 	defer journal.close()
-	before, after, err := applyToFiles(ctx, run, journal, &journalEntry{Run: run.ID}, start, end)
+	merged, err := mergeIntoFiles(ctx, run, journal, start, end)
+	if err == nil && merged.move != nil {
+		err = journal.transact(ctx, &journalEntry{Run: run.ID}, merged.move, nil)
+	}
 	if err != nil {
 		return Accepted{}, err
 	}
-	stats, err := run.Repo.DiffStat(ctx, before, after)
+	stats, err := run.Repo.DiffStat(ctx, merged.before, merged.after)
 	return Accepted{Run: run.ID, Files: append([]gitops.FileStat{}, stats...)}, err
 }
 
@@ -82,23 +85,46 @@ func (l *landing) leaveUncommitted(ctx context.Context, plan plan) (before, afte
 			Remedy: "Land it on the branch that is checked out with those changes, or commit them first.",
 		}
 	}
-	starts, err := l.startsInFiles(plan)
+	merged, err := l.mergeIntoFiles(ctx, plan)
+	if err != nil || merged.move == nil {
+		return merged.before, merged.after, err
+	}
+	ran, err := l.checkInFiles(ctx, merged)
 	if err != nil {
 		return before, after, err
 	}
-	for _, start := range starts {
-		entry := &journalEntry{Run: l.run.ID, Applied: len(plan.left) == 0}
-		for _, id := range l.record(plan).Runs {
-			if id != l.run.ID && !disk.Exists(AppliedMark(l.repo, id)) {
-				entry.Earlier = append(entry.Earlier, id)
+	if checked := merged.after; ran { // that took time, in which the user may have gone on editing
+		if merged, err = l.mergeIntoFiles(ctx, plan); err != nil || merged.move == nil {
+			return merged.before, merged.after, err
+		}
+		if merged.after != checked {
+			return before, after, &trail.Refusal{
+				Reason: fmt.Sprintf("files that run %s changes were edited while its check ran", l.run.ID), Remedy: "Nothing was changed. Land it again.",
 			}
 		}
-		before, after, err = applyToFiles(ctx, l.run, l.journal, entry, start, plan.code)
+	}
+	entry := &journalEntry{Run: l.run.ID, Applied: len(plan.left) == 0}
+	for _, id := range l.record(plan).Runs {
+		if id != l.run.ID && !disk.Exists(AppliedMark(l.repo, id)) {
+			entry.Earlier = append(entry.Earlier, id)
+		}
+	}
+	return merged.before, merged.after, l.journal.transact(ctx, entry, merged.move, nil)
+}
+
+// mergeIntoFiles merges from the first start that the user's files agree with.
+func (l *landing) mergeIntoFiles(ctx context.Context, plan plan) (merged filesMerge, err error) {
+	starts, err := l.startsInFiles(plan)
+	if err != nil {
+		return merged, err
+	}
+	for _, start := range starts {
+		merged, err = mergeIntoFiles(ctx, l.run, l.journal, start, plan.code)
 		if !errors.As(err, new(*trail.Refusal)) {
 			break
 		}
 	}
-	return before, after, err
+	return merged, err
 }
 
 // startsInFiles returns the trees that the user's files may have been changed
@@ -131,40 +157,47 @@ func (l *landing) startsInFiles(plan plan) ([]gitops.Hash, error) {
 	return trees, nil
 }
 
-// applyToFiles merges the change from start to end into the checkout's files,
-// leaving the index and HEAD alone. It returns trees that differ as the files
-// before and after do.
-func applyToFiles(ctx context.Context, run *trail.Run, journal *journal, entry *journalEntry, start, end gitops.Hash) (before, after gitops.Hash, err error) {
+// filesMerge is a change merged with the checkout's files, and not yet written.
+type filesMerge struct {
+	// before and after differ as the files will.
+	before, after gitops.Hash
+	// move writes them, leaving the index and HEAD alone. It is nil if they have the change already.
+	move *checkoutMove
+}
+
+// mergeIntoFiles merges the change from start to end with the checkout's files.
+func mergeIntoFiles(ctx context.Context, run *trail.Run, journal *journal, start, end gitops.Hash) (m filesMerge, err error) {
 	changed, err := run.Repo.Changes(start, end)
 	if err != nil {
-		return before, after, err
+		return m, err
 	}
 	move, err := journal.inspect(ctx, changed)
 	if err != nil {
-		return before, after, err
+		return m, err
 	}
-	if before, err = run.Repo.EditTree(start, move.have); err != nil {
-		return before, after, err
+	if m.before, err = run.Repo.EditTree(start, move.have); err != nil {
+		return m, err
 	}
-	after, merged, err := mergeTrees(ctx, run, start, before, end)
+	var merged gitops.Merged
+	m.after, merged, err = mergeTrees(ctx, run, start, m.before, end)
 	if err != nil {
-		return before, after, fmt.Errorf("merge run %s with your files: %w", run.ID, err)
+		return m, fmt.Errorf("merge run %s with your files: %w", run.ID, err)
 	}
 	if !merged.Clean() {
-		return before, after, &trail.Refusal{
+		return m, &trail.Refusal{
 			Reason: fmt.Sprintf("run %s conflicts with how these files have changed since it started:", run.ID), Paths: merged.Names(),
 			Remedy: fmt.Sprintf("Nothing was changed. `git baton diff %s` shows its change; take yours back, or apply it by hand.", run.ID.Short()),
 		}
 	}
-	if changed, err = run.Repo.Changes(before, after); err != nil || len(changed) == 0 {
-		return before, after, err
+	if changed, err = run.Repo.Changes(m.before, m.after); err != nil || len(changed) == 0 {
+		return m, err
 	}
 	for _, change := range changed {
 		if _, seen := move.have[change.Path]; !seen { // git followed a rename
-			return before, after, inTheWay(change.Path)
+			return m, inTheWay(change.Path)
 		}
 		if move.isVirtual(change.Path) && (!change.New.Exists() || change.New.Mode == gitops.ModeSubmodule) {
-			return before, after, &trail.Refusal{
+			return m, &trail.Refusal{
 				Reason: "the run's change cannot be left uncommitted where only the index has the path, as in a submodule or outside a sparse checkout:", Paths: []string{change.Path},
 				Remedy: "Nothing was changed. Commit the changes that the run started from, and try again.",
 			}
@@ -172,7 +205,8 @@ func applyToFiles(ctx context.Context, run *trail.Run, journal *journal, entry *
 		move.want[change.Path] = change.New
 	}
 	if err := move.checkRoom(nil); err != nil {
-		return before, after, err
+		return m, err
 	}
-	return before, after, journal.transact(ctx, entry, move, nil)
+	m.move = move
+	return m, nil
 }

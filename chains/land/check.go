@@ -181,12 +181,49 @@ func (l *landing) checkHooked(ctx context.Context, tree gitops.Hash) error {
 	}
 }
 
+// checkInFiles checks the user's files as a merge would leave them, and reports
+// whether it ran anything. Their changes to other files are no reason to check,
+// just as they are none for a commit.
+func (l *landing) checkInFiles(ctx context.Context, merged filesMerge) (ran bool, err error) {
+	if l.request.Check == nil {
+		return false, nil
+	}
+	if own, err := l.isRunsOwn(merged.after); err != nil || own && l.onto.Hash == l.base.Hash {
+		l.inFiles = merged.after
+		return false, err
+	}
+	if l.request.NoCheck {
+		return false, nil
+	}
+	tree, err := l.request.Files(ctx, l.onto)
+	if err == nil {
+		tree, err = l.repo.EditTree(tree, merged.move.want)
+	}
+	if err == nil {
+		l.inFiles, err = l.run.Code(tree)
+	}
+	if err != nil {
+		return false, fmt.Errorf("read your files for the check: %w", err)
+	}
+	failure, err := l.check(ctx, l.inFiles)
+	if failure == nil {
+		return true, err
+	}
+	return true, &trail.Refusal{
+		Reason: fmt.Sprintf("run %s fails its check merged with your files: %v", l.run.ID, failure),
+		Remedy: "Nothing was changed. Mend your files, or land it unchecked with --no-check.",
+	}
+}
+
 // checked tells how the checks stand to the tree that has landed.
 func (l *landing) checked(plan plan, tree gitops.Hash) Checked {
+	if plan.method == Uncommitted {
+		tree = l.inFiles
+	}
 	switch own, _ := l.isRunsOwn(tree); {
 	case l.request.Check == nil:
 		return Unchecked
-	case plan.method == Uncommitted: // tree is not all of the user's files
+	case tree.IsZero():
 		return Skipped
 	case own:
 		return Unchanged

@@ -40,6 +40,8 @@ type Request struct {
 	Check Checker
 	// AlwaysCheck says that the checks are an ancestor's, and have not seen the run's own code.
 	AlwaysCheck bool
+	// Files stores the checkout's files as a run would be given them. Check needs it for a change that is left uncommitted.
+	Files func(ctx context.Context, head gitops.Commit) (gitops.Hash, error)
 	// Resolve, if set, is given a merge that conflicts or fails its checks.
 	Resolve Resolver
 }
@@ -109,6 +111,8 @@ type landing struct {
 	rest    trail.Unlanded
 	// passed holds the trees that the checks have passed on during the landing.
 	passed map[gitops.Hash]bool
+	// inFiles is the code that the checks are to have seen, where the change is left uncommitted.
+	inFiles gitops.Hash
 	// replayConflicts gathers the paths for Result.ReplayConflicts.
 	replayConflicts []string
 }

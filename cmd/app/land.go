@@ -8,6 +8,7 @@ import (
 
 	"gitbaton/chains/engine"
 	"gitbaton/chains/land"
+	"gitbaton/chains/redact"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
@@ -95,7 +96,7 @@ func (l *lander) land(ctx context.Context) (land.Result, error) {
 		Force: asked.Force, NoVerify: asked.NoVerify, NoCheck: asked.NoCheck, HookOutput: l.front.HookOutput,
 	}
 	if owner := engine.ChecksOwner(l.run); owner != nil {
-		request.Check, request.AlwaysCheck = l.check, owner != l.run
+		request.Check, request.Files, request.AlwaysCheck = l.check, l.files, owner != l.run
 	}
 	if asked.Resolve {
 		request.Resolve = l.resolve
@@ -112,6 +113,15 @@ func (l *lander) check(ctx context.Context, tree gitops.Hash) (failure, err erro
 		return nil, land.ErrCannotCheck
 	}
 	return failure, err
+}
+
+func (l *lander) files(ctx context.Context, head gitops.Commit) (gitops.Hash, error) {
+	e, err := l.engine()
+	if err != nil {
+		return gitops.Hash{}, err
+	}
+	work, err := redact.Snapshot(ctx, e.Repo, e.Models.Secrets(), head)
+	return work.Tree, err
 }
 
 func (l *lander) resolve(ctx context.Context, conflict land.Conflict) (resolver trail.Step, err error) {
