@@ -154,5 +154,5 @@ func (e *Engine) AtRest(ctx context.Context, run *trail.Run) (*trail.Run, error)
 func (e *Engine) recoverOwn(ctx context.Context, run *trail.Run) error {
 	pool := e.Pool()
 	defer pool.Close()
-	return e.worktrees(pool).Recover(ctx, run, func(error) {}) // the next run warns of other runs' failures
+	return e.worktrees(pool).Recover(ctx, run, func(error) {}, nil) // the next run warns of other runs' failures
 }

@@ -69,11 +69,12 @@ func (e *Engine) worktrees(pool *worktree.Pool) *step.Worktrees {
 }
 
 // Recover commits the work that killed runs left in their worktrees, and frees
-// those. Every run does this as it starts.
-func (e *Engine) Recover(ctx context.Context, pool *worktree.Pool) error {
+// those. Every run does this as it starts. With tell, which is told where, it also
+// saves the edits of a killed `try`.
+func (e *Engine) Recover(ctx context.Context, pool *worktree.Pool, tell func(string)) error {
 	var errs []error
 	worktrees := e.worktrees(pool)
-	err := worktrees.Recover(ctx, nil, func(err error) { errs = append(errs, err) })
+	err := worktrees.Recover(ctx, nil, func(err error) { errs = append(errs, err) }, tell)
 	return errors.Join(err, errors.Join(errs...), worktrees.RemoveUnusedLayers())
 }
 

@@ -56,15 +56,15 @@ func (e *Engine) TryApprovals(tryout Tryout) []settings.Approval {
 }
 
 // Try calls use with the tools of a worktree that holds the tryout's commit and
-// its dependencies, and returns the files as it left them. The run stays as it is.
-func (e *Engine) Try(ctx context.Context, tryout Tryout, use func(*tools.Workspace) error) (gitops.Hash, error) {
+// its dependencies, and saves the edits made there. The run stays as it is.
+func (e *Engine) Try(ctx context.Context, tryout Tryout, use func(*tools.Workspace) error) (step.Edits, error) {
 	if err := e.Planner.CheckApproved(e.TryApprovals(tryout)); err != nil {
-		return gitops.Hash{}, err
+		return step.Edits{}, err
 	}
 	chosen := *e.Settings
 	chosen.Sandbox.Off = chosen.Sandbox.Off || tryout.Unconfined
 	if _, err := plan.DetectSandbox(&chosen); err != nil {
-		return gitops.Hash{}, err
+		return step.Edits{}, err
 	}
 	redact.LearnCopied(e.Models, e.Repo.Dir, e.Settings.Worktree.Copy)
 	worktrees := e.worktrees(e.Pool())
@@ -76,8 +76,8 @@ func (e *Engine) Try(ctx context.Context, tryout Tryout, use func(*tools.Workspa
 	// Any number of tryouts may be open at once, each with dependencies of its own.
 	position := chains.Position("try" + strings.ToLower(rand.Text()[:8]))
 	spec := step.Spec{Position: position, Step: &chains.Step{Sh: "try", Cwd: tryout.Cwd}, Base: tryout.Commit, Depth: e.depth}
-	left, err := runner.Try(ctx, spec, use)
-	return left, errors.Join(err, worktrees.RemoveUnusedLayers())
+	edits, err := runner.Try(ctx, spec, use)
+	return edits, errors.Join(err, worktrees.RemoveUnusedLayers())
 }
 
 // warnings is a [step.Reporter] for commands that are not shown as steps.

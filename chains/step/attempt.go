@@ -36,6 +36,7 @@ type attempt struct {
 	// said is the commit message that its agent has given.
 	said commitmsg.Said
 
+	owner     owner
 	files     *checkout
 	workspace *workspace
 }
@@ -71,10 +72,7 @@ func (r *Runner) Perform(ctx context.Context, spec Spec) (trail.Step, error) {
 	}
 	// The ref has moved before the worktree is released: a crash in between
 	// leaves a worktree to clean up, never a commit that nothing points to.
-	done := worktree.Done{Untouched: !t.files.touched()}
-	if r.Options.Keep && step.Finished() && !r.holdsUncommitted() {
-		done.KeepBranchAt = step.Commit.Hash
-	}
+	done := worktree.Done{Untouched: !t.files.touched(), KeepBranchAt: t.owner.keptAt(step)}
 	if err := t.files.lease.Release(context.WithoutCancel(ctx), done); err != nil {
 		r.Report.Warn("the worktree of %s was not released: %v", step.ID, err)
 	}
@@ -113,7 +111,11 @@ func (t *attempt) prepare(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	lease, err := r.lease(ctx, t.spec, start, owner{Agent: step.Name(), Title: activity.Title, Base: t.spec.Base.Hash.String(), Call: t.spec.call})
+	t.owner = owner{
+		Agent: step.Name(), Title: activity.Title, Base: t.spec.Base.Hash.String(), Call: t.spec.call,
+		Keep: r.Options.Keep && !r.holdsUncommitted(),
+	}
+	lease, err := r.lease(ctx, t.spec, start, t.owner)
 	if err != nil {
 		return err
 	}

@@ -36,6 +36,10 @@ type owner struct {
 	Call  string        `json:"call,omitempty"`
 	// Scratch marks a worktree whose files are no step's work.
 	Scratch bool `json:"scratch,omitempty"`
+	// Try marks a scratch worktree in which the user may edit the files of Base.
+	Try bool `json:"try,omitempty"`
+	// Keep says that the step's branch stays once the step has finished.
+	Keep bool `json:"keep,omitempty"`
 	// User marks a worktree that was left for the user to resolve a conflict in.
 	User bool `json:"user,omitempty"`
 }
@@ -45,6 +49,14 @@ func (o owner) String() string {
 	return string(text)
 }
 
+// keptAt returns where the branch of the owner's step stays, or zero if it goes.
+func (o owner) keptAt(step trail.Step) gitops.Hash {
+	if !o.Keep || !step.Finished() {
+		return gitops.Hash{}
+	}
+	return step.Commit.Hash
+}
+
 func parseOwner(text string) (o owner) {
 	_ = json.Unmarshal([]byte(text), &o) // one that cannot be read matches no run
 	return o
@@ -52,13 +64,17 @@ func parseOwner(text string) (o owner) {
 
 // Recover commits the work that killed runs left in their worktrees, and frees
 // those. held is the run that the caller has locked, if any. Failures with
-// other runs go to warn.
-func (w *Worktrees) Recover(ctx context.Context, held *trail.Run, warn func(error)) error {
-	isHeld := func(who owner) bool { return held != nil && who.Run == held.ID }
+// other runs go to warn. Edits left in a killed `try` become a patch, which tell
+// announces; where it is nil, they stay for a caller that has someone to tell.
+func (w *Worktrees) Recover(ctx context.Context, held *trail.Run, warn func(error), tell func(string)) error {
+	isHeld := func(who owner) bool { return held != nil && who.Run == held.ID && !who.Try }
 	leases, err := w.Pool.Abandoned(ctx, func(text string) bool {
 		who := parseOwner(text)
 		if !who.Run.Valid() {
 			return false
+		}
+		if who.Try {
+			return tell != nil
 		}
 		if who.User { // theirs for as long as the run exists
 			tip, err := w.Repo.ReadRef(who.Run.Ref())
@@ -70,14 +86,18 @@ func (w *Worktrees) Recover(ctx context.Context, held *trail.Run, warn func(erro
 	})
 	for _, lease := range leases {
 		who := parseOwner(lease.Owner())
+		var step trail.Step
 		var failure error
-		if isHeld(who) {
-			failure = w.commitAbandoned(ctx, held, who, lease)
-		} else {
-			failure = w.lockAndCommit(ctx, who, lease)
+		switch {
+		case who.Try:
+			failure = w.saveAbandonedTry(ctx, who, lease, tell)
+		case isHeld(who):
+			step, failure = w.commitAbandoned(ctx, held, who, lease)
+		default:
+			step, failure = w.lockAndCommit(ctx, who, lease)
 		}
 		if failure == nil {
-			failure = lease.Release(ctx, worktree.Done{})
+			failure = lease.Release(ctx, worktree.Done{KeepBranchAt: who.keptAt(step)})
 		} else {
 			lease.Leave()
 		}
@@ -94,39 +114,48 @@ func (w *Worktrees) Recover(ctx context.Context, held *trail.Run, warn func(erro
 	return err
 }
 
-func (w *Worktrees) lockAndCommit(ctx context.Context, who owner, lease *worktree.Lease) error {
+func (w *Worktrees) lockAndCommit(ctx context.Context, who owner, lease *worktree.Lease) (trail.Step, error) {
 	run, err := w.Runs.Reload(ctx, who.Run)
 	if errors.Is(err, gitops.ErrNotFound) {
-		return nil // the user has removed the run
+		return trail.Step{}, nil // the user has removed the run
 	} else if err != nil {
-		return err
+		return trail.Step{}, err
 	}
 	lock, err := run.Lock()
 	if err != nil {
-		return err
+		return trail.Step{}, err
 	}
 	defer lock.Release()
 	if run, err = w.Runs.Reload(ctx, who.Run); err != nil {
-		return err
+		return trail.Step{}, err
 	}
 	return w.commitAbandoned(ctx, run, who, lease)
 }
 
-// commitAbandoned commits a worktree as its step, stopped.
-func (w *Worktrees) commitAbandoned(ctx context.Context, run *trail.Run, who owner, lease *worktree.Lease) error {
-	prior, _ := run.Step(who.Step)
-	if prior.Finished() || who.Scratch {
-		return nil
-	}
+// abandoned returns the files of a killed process's worktree, and the commit that they began as.
+func (w *Worktrees) abandoned(run *trail.Run, who owner, lease *worktree.Lease) (*checkout, gitops.Commit, error) {
 	base, err := w.Repo.ReadCommit(gitops.ParseHash(who.Base))
 	if err != nil {
-		return err
+		return nil, base, err
 	}
 	files := &checkout{run: run, id: who.Step, models: w.Models, layers: w.layers(run), lease: lease, given: base.Tree, written: true}
 	_ = readLocal(run.LocalFile(who.Step, setUpSuffix), &files.setUp) // most setups change nothing, and leave no file
+	return files, base, nil
+}
+
+// commitAbandoned commits a worktree as its step, stopped, unless the step had finished. It returns the step.
+func (w *Worktrees) commitAbandoned(ctx context.Context, run *trail.Run, who owner, lease *worktree.Lease) (trail.Step, error) {
+	prior, _ := run.Step(who.Step)
+	if prior.Finished() || who.Scratch {
+		return prior, nil
+	}
+	files, base, err := w.abandoned(run, who, lease)
+	if err != nil {
+		return prior, err
+	}
 	captured, err := files.finalCapture(ctx)
 	if err != nil {
-		return err
+		return prior, err
 	}
 	step, err := files.commit(trail.Work{
 		Step: trail.Step{
@@ -136,9 +165,9 @@ func (w *Worktrees) commitAbandoned(ctx context.Context, run *trail.Run, who own
 		Title: who.Title, Parents: []gitops.Hash{base.Hash}, Before: base.Tree, Files: map[string]string{},
 	}, captured)
 	if err != nil {
-		return err
+		return prior, err
 	}
-	return run.Keep(step)
+	return step, run.Keep(step)
 }
 
 // usageSoFar returns what a step's earlier attempts used. After a kill, its

@@ -85,7 +85,12 @@ func (r *Runner) Start(ctx context.Context) (err error) {
 	r.slots = semaphore.NewWeighted(int64(r.Settings.Run.Concurrency))
 	r.sandbox = sync.OnceValue(r.newSandbox)
 	r.branchLog = sync.OnceValues(func() (string, error) { return readBranchLog(ctx, r.Run) })
-	return r.Worktrees.Recover(ctx, r.Run, func(err error) { r.Report.Warn("%v", err) })
+	return r.salvage(ctx, r.Run)
+}
+
+// salvage is [Worktrees.Recover], with all that it has to say as warnings.
+func (r *Runner) salvage(ctx context.Context, held *trail.Run) error {
+	return r.Worktrees.Recover(ctx, held, func(err error) { r.Report.Warn("%v", err) }, func(text string) { r.Report.Warn("%s", text) })
 }
 
 // yield gives up a step's slot while it waits for children or for an answer,

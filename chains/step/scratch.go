@@ -28,6 +28,8 @@ type Scratch struct {
 	// Pin, unless zero, is a tree in no commit, to be kept from git's gc meanwhile.
 	Pin gitops.Hash
 
+	// tried says that the user works in it.
+	tried    bool
 	activity trail.Activity
 	lease    *worktree.Lease
 	unpin    func()
@@ -108,7 +110,7 @@ func (s *Scratch) load(ctx context.Context, tree gitops.Hash) (err error) {
 		s.activity = trail.Activity{ID: id, Agent: "sh", Title: s.Title, Started: time.Now()}
 		r.Report.Started(s.activity)
 	}
-	if s.lease, err = r.lease(ctx, s.Spec, tree, owner{Scratch: true}); err != nil {
+	if s.lease, err = r.lease(ctx, s.Spec, tree, owner{Scratch: true, Try: s.tried, Base: s.Spec.Base.Hash.String()}); err != nil {
 		return err
 	}
 	return s.lease.Ready(ctx)

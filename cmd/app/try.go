@@ -1,13 +1,9 @@
 package app
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"gitbaton/agents/tools"
 	"gitbaton/chains"
@@ -61,7 +57,7 @@ func (a *App) Try(ctx context.Context, request TryRequest, front Frontend) (Trie
 		return Tried{}, err
 	}
 	tried := Tried{Run: tryout.Run.ID, Step: step, Commit: tryout.Commit.Hash.String(), Edited: []gitops.FileStat{}}
-	left, err := e.Try(ctx, tryout, func(w *tools.Workspace) (err error) {
+	edits, err := e.Try(ctx, tryout, func(w *tools.Workspace) (err error) {
 		if request.Attach != nil {
 			tried.ExitCode, err = w.Attach(ctx, request.Attach(tried.Run))
 			return err
@@ -70,9 +66,7 @@ func (a *App) Try(ctx context.Context, request TryRequest, front Frontend) (Trie
 		tried.ExitCode, tried.Output = outcome.ExitCode, outcome.Output
 		return err
 	})
-	if !left.IsZero() {
-		err = errors.Join(err, tried.saveEdits(context.WithoutCancel(ctx), tryout, left))
-	}
+	tried.Edited, tried.Patch = append(tried.Edited, edits.Files...), edits.Patch
 	return tried, err
 }
 
@@ -100,28 +94,4 @@ func (a *App) findTryout(ctx context.Context, request TryRequest) (tryout engine
 		tryout.Cwd = request.Cwd
 	}
 	return tryout, id, nil
-}
-
-// saveEdits writes to the run's local folder how left differs from what was tried.
-func (t *Tried) saveEdits(ctx context.Context, tryout engine.Tryout, left gitops.Hash) error {
-	run := tryout.Run
-	before, err := run.Code(tryout.Commit.Tree)
-	if err != nil {
-		return err
-	}
-	after, err := run.Code(left)
-	if err != nil || before == after {
-		return err
-	}
-	var patch bytes.Buffer
-	file := filepath.Join(run.Local(), fmt.Sprintf("try-%.10s.patch", after))
-	if err := run.Repo.BinaryPatch(ctx, &patch, before, after); err != nil {
-		return err
-	}
-	if err := errors.Join(os.MkdirAll(run.Local(), 0o700), trail.ReplaceLocal(file, patch.Bytes())); err != nil {
-		return fmt.Errorf("save the edits, which `git diff %s %s` still shows: %w", before, after, err)
-	}
-	t.Patch = file
-	t.Edited, err = run.Repo.DiffStat(ctx, before, after)
-	return err
 }

@@ -45,7 +45,7 @@ func (a *App) GC(ctx context.Context, request prune.Request, warn func(string)) 
 	pool := e.Pool()
 	defer pool.Close()
 	salvage := func() bool {
-		err := e.Recover(ctx, pool)
+		err := e.Recover(ctx, pool, warn)
 		if err != nil {
 			warn(err.Error())
 		}
@@ -92,15 +92,15 @@ func (a *App) Drop(ctx context.Context, name string, force bool, warn func(strin
 	}
 	pool := e.Pool()
 	defer pool.Close()
-	salvage := func() {
-		if err := e.Recover(ctx, pool); err != nil {
+	salvage := func(tell func(string)) {
+		if err := e.Recover(ctx, pool, tell); err != nil {
 			warn(err.Error())
 		}
 	}
-	salvage()
+	salvage(nil) // a patch of this run would go with it
 	dropped, err := prune.Drop(ctx, e.Runs, name, force)
 	if err == nil {
-		salvage() // frees its dependencies, and a worktree that it had left with a conflict
+		salvage(warn) // frees its dependencies, and a worktree that it had left with a conflict
 	}
 	return dropped, err
 }
