@@ -1,7 +1,6 @@
 package trail
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,22 +14,32 @@ import (
 )
 
 // Heads lists the runs that have a ref, newest first, without reading them.
-func (t *Trail) Heads(ctx context.Context) ([]Head, error) { return t.heads(ctx, RunRefs, StepRefs) }
-
-func (t *Trail) head(ctx context.Context, id ID) (Head, error) {
-	heads, err := t.heads(ctx, string(id.Ref()), StepRefs+string(id))
-	if len(heads) == 0 {
-		return Head{}, cmp.Or(err, fmt.Errorf("run %s: %w", id, gitops.ErrNotFound))
-	}
-	return heads[0], nil
-}
-
-func (t *Trail) heads(ctx context.Context, patterns ...string) ([]Head, error) {
-	refs, err := t.Repo.Refs(ctx, patterns...)
+func (t *Trail) Heads(ctx context.Context) ([]Head, error) {
+	refs, err := t.Repo.Refs(ctx, RunRefs, StepRefs)
 	if err != nil {
 		return nil, fmt.Errorf("list runs: %w", err)
 	}
 	return HeadsOf(refs), nil
+}
+
+func (t *Trail) head(ctx context.Context, id ID) (Head, error) {
+	steps := string(t.StepRef(id, ""))
+	refs, err := t.Repo.Refs(ctx, string(id.Ref()), steps)
+	if err != nil {
+		return Head{}, fmt.Errorf("list the refs of run %s: %w", id, err)
+	}
+	head := Head{ID: id, Kept: map[chains.StepID]gitops.Hash{}}
+	for _, ref := range refs {
+		if step, ok := strings.CutPrefix(string(ref.Ref), steps); ok {
+			head.Kept[chains.StepID(step)] = ref.Hash
+		} else if ref.Ref == id.Ref() {
+			head.Tip = ref.Hash
+		}
+	}
+	if head.Tip.IsZero() {
+		return Head{}, fmt.Errorf("run %s: %w", id, gitops.ErrNotFound)
+	}
+	return head, nil
 }
 
 // HeadsOf groups refs by run, newest first. It passes over those of no run.

@@ -15,6 +15,9 @@ import (
 
 // Local returns the folder for what this clone alone knows of a run.
 func (t *Trail) Local(id ID) string {
+	if t.Shard != (Shard{}) {
+		return filepath.Join(t.shardsDir(), t.Shard.Name(), string(id))
+	}
 	return filepath.Join(t.Repo.CommonDir, "baton", "runs", string(id))
 }
 

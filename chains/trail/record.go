@@ -16,7 +16,7 @@ import (
 )
 
 // Format is the newest version of run.json that this release reads and writes.
-const Format = 2
+const Format = 3
 
 // Record is run.json: the plan of a run, with nothing left to look up.
 type Record struct {
@@ -47,8 +47,18 @@ type Record struct {
 	FollowUp *FollowUp `json:"followUp,omitempty"`
 }
 
+// MarshalJSON leaves out what is for this clone alone: a remote's address may hold a password.
+func (r Record) MarshalJSON() ([]byte, error) {
+	type stored Record // without this method
+	r.Options.Sharing = Sharing{}
+	return EncodeJSON(stored(r), "")
+}
+
 // lowestFormat returns the oldest format whose readers land and resume the run rightly.
 func (r Record) lowestFormat() int {
+	if r.Options.Spread > 0 {
+		return 3
+	}
 	// A check's repairs are steps that the chain does not name.
 	steps := slices.Collect(r.Chain.Steps())
 	repairable := slices.ContainsFunc(steps, IsCheck) && slices.ContainsFunc(steps, func(s *chains.Step) bool { return s.Sh == "" })
@@ -74,6 +84,10 @@ type Options struct {
 	Keep bool `json:"keep,omitempty"`
 	// Land lands the run once it is done.
 	Land bool `json:"land,omitempty"`
+	// Spread is how many shards each fan-out is spread over.
+	Spread int `json:"spread,omitempty"`
+	// Sharing is for this clone alone, and never in run.json.
+	Sharing Sharing `json:"sharing,omitzero"`
 	// Review marks a run of the review gate. It is stored in place of the
 	// options below, which ForReview sets.
 	Review bool `json:"review,omitempty"`
@@ -88,6 +102,14 @@ type Options struct {
 	Disposable bool `json:"-"`
 	// Unlisted gives worktrees no branch, which `git push --all` would publish.
 	Unlisted bool `json:"-"`
+}
+
+// Sharing is what the user has chosen for the sharing of a run that is spread.
+type Sharing struct {
+	// Remote is a name or an address; empty means the usual one.
+	Remote string `json:"remote,omitempty"`
+	// WithSnapshot allows sending the uncommitted work that the run started from.
+	WithSnapshot bool `json:"withSnapshot,omitempty"`
 }
 
 // ForReview returns the options of a run of the review gate.
@@ -140,6 +162,10 @@ func ReadRecord(repo *gitops.Repo, id ID, start gitops.Commit) (record Record, e
 	}
 	if err == nil {
 		err = source.Unmarshal(text, &record)
+	}
+	record.Options.Sharing = Sharing{} // a fetched record has no say in what this clone sends, or where
+	if err == nil && (record.Options.Spread < 0 || record.Options.Spread > MostShards) {
+		err = fmt.Errorf("it is spread over %d shards", record.Options.Spread)
 	}
 	if err == nil && (record.Format < 1 || record.ID != id || record.Chain == nil) {
 		err = errors.New("it lacks its format, id or chain")

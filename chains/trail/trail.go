@@ -36,6 +36,8 @@ const (
 // Trail is the runs of one repository.
 type Trail struct {
 	Repo *gitops.Repo
+	// Shard is set for the runs as a worker has them. See [Trail.OfShard].
+	Shard Shard
 }
 
 // Open returns the trail of a repository.
