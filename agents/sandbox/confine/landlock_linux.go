@@ -6,10 +6,10 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"unsafe"
 
 	"gitbaton/gitops/disk"
 
-	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 )
 
@@ -23,30 +23,37 @@ const (
 )
 
 const (
-	readRights = ll.AccessFSReadFile | ll.AccessFSReadDir
+	readRights = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR
 	// fileRights are those that a rule on a single file can carry.
-	fileRights  = ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSResolveUnix
-	writeRights = readRights | fileRights | ll.AccessFSRemoveDir | ll.AccessFSRemoveFile | ll.AccessFSMakeDir |
-		ll.AccessFSMakeReg | ll.AccessFSMakeSock | ll.AccessFSMakeFifo | ll.AccessFSMakeSym | ll.AccessFSRefer
+	fileRights = unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_WRITE_FILE |
+		unix.LANDLOCK_ACCESS_FS_TRUNCATE | unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
+	writeRights = readRights | fileRights |
+		unix.LANDLOCK_ACCESS_FS_REMOVE_DIR | unix.LANDLOCK_ACCESS_FS_REMOVE_FILE | unix.LANDLOCK_ACCESS_FS_REFER |
+		unix.LANDLOCK_ACCESS_FS_MAKE_DIR | unix.LANDLOCK_ACCESS_FS_MAKE_REG | unix.LANDLOCK_ACCESS_FS_MAKE_SOCK |
+		unix.LANDLOCK_ACCESS_FS_MAKE_FIFO | unix.LANDLOCK_ACCESS_FS_MAKE_SYM
 	// deviceRights are granted nowhere: a device node would be a way to the disk.
-	deviceRights = ll.AccessFSMakeChar | ll.AccessFSMakeBlock
+	deviceRights = unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
 )
 
-// landlockABI is 0 without Landlock.
-func landlockABI() int {
-	abi, err := ll.LandlockGetABIVersion()
-	if err != nil {
+// askLandlock returns what a flag of landlock_create_ruleset(2) asks for, or 0
+// if the kernel does not know. The three system calls are made directly because
+// go-landlock links C code, which slows the start of every command.
+func askLandlock(flag uintptr) int {
+	answer, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, flag)
+	if errno != 0 {
 		return 0
 	}
-	return abi
+	return int(answer)
 }
+
+// landlockABI is 0 without Landlock.
+func landlockABI() int { return askLandlock(unix.LANDLOCK_CREATE_RULESET_VERSION) }
 
 // scopesSignals reports whether a thread can be kept from signalling other
 // processes and still signal its own, as Go's runtime must.
 func scopesSignals() bool {
 	const ownThreadsErratum = 1 << 1
-	errata, err := ll.LandlockGetErrata()
-	return err == nil && landlockABI() >= scopeABI && errata&ownThreadsErratum != 0
+	return landlockABI() >= scopeABI && askLandlock(unix.LANDLOCK_CREATE_RULESET_ERRATA)&ownThreadsErratum != 0
 }
 
 // landlockGaps says what this kernel's Landlock lacks of the newest.
@@ -63,25 +70,25 @@ func applyLandlock(policy Policy) error {
 	if abi < referABI {
 		return errors.New("the kernel has no usable Landlock, which needs Linux 5.19 with landlock in its lsm= list")
 	}
-	attr := ll.RulesetAttr{HandledAccessFS: writeRights | deviceRights}
+	attr := unix.LandlockRulesetAttr{Handled_access_fs: writeRights | deviceRights}
 	if abi < truncateABI {
-		attr.HandledAccessFS &^= ll.AccessFSTruncate
+		attr.Handled_access_fs &^= unix.LANDLOCK_ACCESS_FS_TRUNCATE
 	}
 	if abi < socketABI {
-		attr.HandledAccessFS &^= ll.AccessFSResolveUnix
+		attr.Handled_access_fs &^= unix.LANDLOCK_ACCESS_FS_RESOLVE_UNIX
 	}
 	if abi >= scopeABI {
-		attr.Scoped = ll.ScopeAbstractUnixSocket
+		attr.Scoped = unix.LANDLOCK_SCOPE_ABSTRACT_UNIX_SOCKET
 	}
 	if scopesSignals() {
-		attr.Scoped |= ll.ScopeSignal
+		attr.Scoped |= unix.LANDLOCK_SCOPE_SIGNAL
 	}
-	fd, err := ll.LandlockCreateRuleset(&attr, 0)
-	if err != nil {
-		return fmt.Errorf("make Landlock's rules: %w", err)
+	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0)
+	if errno != 0 {
+		return fmt.Errorf("make Landlock's rules: %w", errno)
 	}
-	defer unix.Close(fd)
-	r := ruleset{fd: fd, handled: attr.HandledAccessFS}
+	defer unix.Close(int(fd))
+	r := ruleset{fd: fd, handled: attr.Handled_access_fs}
 	r.allow("/proc", readRights)
 	r.allow("/dev/shm", writeRights) // for semaphores, which have no other place
 	for i, rule := range policy.Rules {
@@ -100,15 +107,18 @@ func applyLandlock(policy Policy) error {
 		}
 		r.allowExcept(rule.Path, rights, holes)
 	}
-	if err := errors.Join(r.err, ll.LandlockRestrictSelf(fd, 0)); err != nil {
-		return fmt.Errorf("apply Landlock's rules: %w", err)
+	if r.err != nil {
+		return fmt.Errorf("make Landlock's rules: %w", r.err)
+	}
+	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, fd, 0, 0); errno != 0 {
+		return fmt.Errorf("apply Landlock's rules: %w", errno)
 	}
 	return nil
 }
 
 // ruleset is a Landlock ruleset that is being filled.
 type ruleset struct {
-	fd      int
+	fd      uintptr
 	handled uint64
 	err     error
 }
@@ -147,9 +157,10 @@ func (r *ruleset) allow(path string, rights uint64) {
 	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 		rights &= fileRights
 	}
-	err = ll.LandlockAddPathBeneathRule(r.fd, &ll.PathBeneathAttr{AllowedAccess: rights & r.handled, ParentFd: fd}, 0)
+	rule := unix.LandlockPathBeneathAttr{Allowed_access: rights & r.handled, Parent_fd: int32(fd)}
+	_, _, errno := unix.Syscall6(unix.SYS_LANDLOCK_ADD_RULE, r.fd, unix.LANDLOCK_RULE_PATH_BENEATH, uintptr(unsafe.Pointer(&rule)), 0, 0, 0)
 	// EBADFD is for kernel objects such as namespaces, which Landlock leaves alone.
-	if err != nil && !errors.Is(err, unix.EBADFD) {
-		r.err = errors.Join(r.err, fmt.Errorf("%s: %w", path, err))
+	if errno != 0 && errno != unix.EBADFD {
+		r.err = errors.Join(r.err, fmt.Errorf("%s: %w", path, errno))
 	}
 }
