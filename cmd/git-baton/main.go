@@ -7,24 +7,13 @@ import (
 	"io"
 	"log"
 	"os"
-	"runtime"
-	"runtime/debug"
 	"time"
 
 	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
 )
 
-func main() {
-	// Collecting twice as often keeps the peak low when the heap is large. While it
-	// is small, that would be every megabyte. The ballast spaces those collections
-	// out: it counts as heap, but is never written and so takes no memory.
-	debug.SetGCPercent(50)
-	ballast := make([]byte, 8<<20)
-	code := execute(os.Args[1:])
-	runtime.KeepAlive(ballast)
-	os.Exit(code)
-}
+func main() { os.Exit(execute(os.Args[1:])) }
 
 func execute(args []string) int {
 	ctx, stop := ui.Interruptible()
