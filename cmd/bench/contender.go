@@ -39,19 +39,18 @@ type baton struct{ binary string }
 func (*baton) String() string { return "baton" }
 func (*baton) title() string  { return "git-baton" }
 
+// install runs the binary where it was made. That is the dearest way: Linux then
+// caches it in pieces of up to 2 MB, each counted whole once it is touched.
 func (c *baton) install(ctx context.Context, b *bench) error {
-	built := b.binary
-	if built == "" {
-		log.Print("building git-baton")
-		built = filepath.Join(b.scratch, "built")
-		if _, err := output(exec.CommandContext(ctx, "go", "build", "-o", built, "gitbaton/cmd/git-baton")); err != nil {
-			return err
-		}
+	if b.binary != "" {
+		c.binary = b.binary
+		return nil
 	}
-	// It is installed as from an archive. Fresh from the linker, a binary lies in
-	// Linux's page cache in pieces of 2 MB, each counted whole once it is touched.
+	log.Print("installing git-baton")
 	c.binary = filepath.Join(b.scratch, "git-baton")
-	_, err := output(exec.CommandContext(ctx, "sh", "-ec", `dd bs=32k <"$0" >"$1"; chmod +x "$1"`, built, c.binary))
+	install := exec.CommandContext(ctx, "go", "install", "gitbaton/cmd/git-baton")
+	install.Env = append(os.Environ(), "GOBIN="+b.scratch)
+	_, err := output(install)
 	return err
 }
 
