@@ -16,11 +16,11 @@ import (
 	"gitbaton/chains/trail"
 )
 
-var loadPercent = flag.Int("load", 2, "the size of the TestLoad cases, in percent of the full one")
+var loadPercent = flag.Int("load", 1, "the size of the TestLoad cases, in percent of the full one")
 
 func scaled(full int) int { return max(full**loadPercent/100, 1) }
 
-var writeTask = regexp.MustCompile(`(?m)^write (\w+)$`)
+var writeTask = regexp.MustCompile(`(?m)^write ([\w/]+)$`)
 
 // writeOwnFile answers "write NAME" by writing that file.
 func writeOwnFile(request modeltest.Request) modeltest.Reply {
@@ -43,16 +43,33 @@ func (p *playground) measured(args ...string) audit.Summary {
 	return p.mustFinish("status", "last")
 }
 
+// TestLoadOfAFanOut has each item write a file, among a hundred to a folder.
 func TestLoadOfAFanOut(t *testing.T) {
-	items := scaled(1000)
+	items := scaled(10_000)
 	p := newPlayground(t, map[string]string{".pi/chains/wide.chain.json": fmt.Sprintf(`{"chain": [
-		{"sh": "echo [$(seq -s, 1 %d)]", "as": "list"},
+		{"sh": "seq %d | awk '{ printf \"%%s\\\"d%%d/f%%d\\\"\", NR == 1 ? \"[\" : \",\", $1 / 100, $1 } END { print \"]\" }'", "as": "list"},
 		{"expand": {"from": {"output": "list"}, "maxItems": 10000}, "parallel": {"agent": "worker", "task": "write {item}"}},
 		{"agent": "reviewer", "task": "look"}]}`, items)})
-	p.server.Handle(writeOwnFile)
+	var mu sync.Mutex
+	var lastItem, review time.Time
+	p.server.Handle(func(request modeltest.Request) modeltest.Reply {
+		mu.Lock()
+		defer mu.Unlock()
+		if writeTask.MatchString(modeltest.OwnText(request.Messages[0].Text)) {
+			lastItem = time.Now()
+		} else if review.IsZero() {
+			review = time.Now()
+		}
+		return writeOwnFile(request)
+	})
 	run := p.measured("run-chain", "wide")
-	if got := len(strings.Fields(p.Git("ls-tree", "--name-only", run.Commit+":out"))); got != items {
+	t.Logf("%s from the last item's answer, through the merge, to the next step's request", review.Sub(lastItem).Round(time.Millisecond))
+	if got := len(strings.Fields(p.Git("ls-tree", "-r", "--name-only", run.Commit+":out"))); got != items {
 		t.Errorf("%d of %d files were merged", got, items)
+	}
+	for _, args := range [][]string{{"status", "last"}, {"log", "last"}, {"verify", "last"}, {"report", "last", "--format", "md"}, {"cost"}, {"land", "last"}, {"why", "out/d0/f1:1"}} {
+		t.Log(args[0])
+		p.measured(args...)
 	}
 }
 
