@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
 
 	"gitbaton/chains"
 	"gitbaton/chains/merge"
@@ -40,6 +43,8 @@ type memberChecks struct {
 	own gitops.Hash
 	// scripts are the commands with their variables filled in.
 	scripts []string
+	// due are the commands that have yet to run on the merge.
+	due []string
 }
 
 func (m memberChecks) on(code gitops.Hash, command int) checkedCode {
@@ -68,22 +73,87 @@ func (c *mergeCheck) check(ctx context.Context, done []trail.Step, tree gitops.H
 	if err != nil {
 		return nil, err
 	}
+	members = c.withDue(members, code)
+	failures, errs := make([]error, len(members)), make([]error, c.width(members))
+	queue := &checkQueue{count: len(members)}
+	var running sync.WaitGroup
+	for lane := range errs {
+		running.Go(func() {
+			scratch := c.scratch(lane, done, tree)
+			failure, err := queue.work(func(i int) (failure, err error) {
+				failures[i], err = c.checkMember(ctx, scratch, members[i], code)
+				if err != nil {
+					return nil, fmt.Errorf("check the merge for %s: %w", members[i].spec.ID(), err)
+				}
+				return failures[i], nil
+			})
+			status, reason := step.Outcome(ctx, cmp.Or(err, failure))
+			errs[lane] = errors.Join(err, scratch.Close(ctx, status, reason))
+		})
+	}
+	running.Wait()
+	// The checks start in order, so the first failure is the same however they were timed.
+	if failure, err = cmp.Or(failures...), cmp.Or(errs...); failure == nil && err == nil {
+		for _, member := range members {
+			c.settle(member, code)
+		}
+	}
+	return failure, err
+}
+
+// width says how many members are checked at once: as many as worked at once in a fan-out, and otherwise one.
+func (c *mergeCheck) width(members []memberChecks) int {
+	if len(members) == 0 || members[0].spec.FanOut == nil {
+		return 1
+	}
+	return min(cmp.Or(members[0].spec.FanOut.Concurrency, fanOutConcurrency), c.runner.Settings.Run.Concurrency, len(members))
+}
+
+// scratch returns the worktree of one of the lanes that check tree side by side.
+func (c *mergeCheck) scratch(lane int, done []trail.Step, tree gitops.Hash) *step.Scratch {
 	spec := c.group
 	spec.Position, spec.Step = spec.Position.MergeCheck(), &chains.Step{Agent: "check", Sh: "true"}
-	scratch := &step.Scratch{Runner: c.runner, Spec: spec, Title: "Check the merge", Installers: slices.Concat(done, c.resolvers()), Pin: tree}
-	defer func() {
-		status, reason := step.Outcome(ctx, cmp.Or(err, failure))
-		err = errors.Join(err, scratch.Close(ctx, status, reason))
-	}()
-	for _, member := range members {
-		if failure, err := c.checkMember(ctx, scratch, member, code); err != nil {
-			return nil, fmt.Errorf("check the merge for %s: %w", member.spec.ID(), err)
-		} else if failure != nil {
-			return failure, nil
-		}
-		c.settle(member, code)
+	if lane > 0 {
+		spec.Step.Agent += strconv.Itoa(lane + 1)
 	}
-	return nil, nil
+	return &step.Scratch{Runner: c.runner, Spec: spec, Title: "Check the merge", Installers: slices.Concat(done, c.resolvers()), Pin: tree}
+}
+
+// checkQueue hands out the numbers below count, in order, until a check fails.
+type checkQueue struct {
+	count  int
+	taken  atomic.Int64
+	failed atomic.Bool
+}
+
+func (q *checkQueue) work(check func(int) (failure, err error)) (failure, err error) {
+	for !q.failed.Load() {
+		next := int(q.taken.Add(1)) - 1
+		if next >= q.count {
+			break
+		}
+		if failure, err = check(next); failure != nil || err != nil {
+			q.failed.Store(true)
+		}
+	}
+	return failure, err
+}
+
+// withDue returns the members that have commands left to run on code. One that several share is due for the first.
+func (c *mergeCheck) withDue(members []memberChecks, code gitops.Hash) (left []memberChecks) {
+	taken := map[checkedCode]bool{}
+	for _, member := range members {
+		for i, command := range member.spec.Step.Verify {
+			if check := member.on(code, i); !c.settled[check] && !taken[check] {
+				taken[check] = true
+				member.due = append(member.due, command)
+			}
+		}
+		if len(member.due) > 0 {
+			left = append(left, member)
+		}
+	}
+	return left
 }
 
 // resolvers returns the group's resolvers so far. The last may be at work, or
@@ -130,16 +200,7 @@ func (c *mergeCheck) settle(member memberChecks, code gitops.Hash) {
 // the merge is the cause: a check that also fails on the member's own commit
 // needs something that no commit holds, such as an ignored build folder.
 func (c *mergeCheck) checkMember(ctx context.Context, scratch *step.Scratch, member memberChecks, code gitops.Hash) (failure, err error) {
-	spec := member.spec
-	var due []string
-	for i, command := range spec.Step.Verify {
-		if !c.settled[member.on(code, i)] {
-			due = append(due, command)
-		}
-	}
-	if len(due) == 0 {
-		return nil, nil
-	}
+	spec, due := member.spec, member.due
 	tree, err := merge.WithNotesOf(c.runner.Run, code, member.own)
 	if err != nil {
 		return nil, err
