@@ -18,6 +18,7 @@ import (
 	"gitbaton/agents/runtime/program"
 	"gitbaton/agents/spend"
 	"gitbaton/agents/tools"
+	"gitbaton/gitops/must"
 )
 
 type reply = modeltest.Reply
@@ -57,12 +58,12 @@ func newFixture(t *testing.T, rt runtime.Runtime) *fixture {
 	t.Setenv("PI_TELEMETRY", "0")
 	var err error
 	f.server, err = modeltest.Start()
-	must(t, err)
+	must.Succeed(t, err)
 	t.Cleanup(f.server.Close)
 	piDir := filepath.Join(f.home, ".pi", "agent")
-	must(t, f.server.WriteHome(piDir))
+	must.Succeed(t, f.server.WriteHome(piDir))
 	registry, err := models.Open(models.Config{Dir: piDir, DefaultProvider: "scripted", DefaultModel: "default", Programs: models.FindPrograms()})
-	must(t, err)
+	must.Succeed(t, err)
 	f.Job = runtime.Job{
 		Agent: &agents.Agent{Name: "tester"}, System: "You are the tester.", Prompt: "Do the task.",
 		Registry: registry, Runtime: rt, Dir: t.TempDir(), ProjectDir: t.TempDir(),
@@ -79,7 +80,7 @@ func newFixture(t *testing.T, rt runtime.Runtime) *fixture {
 // logIn has the job run in a program, on a made-up subscription.
 func (f *fixture) logIn(rt program.Runtime) {
 	env, err := f.server.WriteLogins(f.home, time.Now().AddDate(1, 0, 0))
-	must(f.t, err)
+	must.Succeed(f.t, err)
 	for _, pair := range env {
 		name, value, _ := strings.Cut(pair, "=")
 		f.t.Setenv(name, value)
@@ -104,7 +105,7 @@ func (f *fixture) use(names ...string) {
 	f.Models = nil
 	for _, name := range names {
 		choice, err := f.Registry.Resolve(name, "")
-		must(f.t, err)
+		must.Succeed(f.t, err)
 		f.Models = append(f.Models, choice)
 	}
 }
@@ -163,7 +164,7 @@ func (f *fixture) answers(want string, requests int) runtime.Result {
 func (f *fixture) answersInTheEnd(want string, requests int) runtime.Result {
 	f.t.Helper()
 	result, err := f.run()
-	must(f.t, err)
+	must.Succeed(f.t, err)
 	if result.Answer != want {
 		f.t.Errorf("answer = %q, want %q", result.Answer, want)
 	}
@@ -221,25 +222,4 @@ func (f *fixture) toolsRan(want string) {
 	if got := strings.Join(f.ran, " "); got != want {
 		f.t.Errorf("ran %q, want %q", got, want)
 	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func writeFile(t testing.TB, path, text string) string {
-	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
-}
-
-func readFile(t testing.TB, path string) string {
-	t.Helper()
-	data, err := os.ReadFile(path)
-	must(t, err)
-	return string(data)
 }

@@ -22,6 +22,7 @@ import (
 	"gitbaton/agents/session"
 	"gitbaton/agents/settings"
 	"gitbaton/agents/tools"
+	"gitbaton/gitops/must"
 )
 
 func init() { runtimes = append(runtimes, pi.Runtime{}) }
@@ -49,7 +50,7 @@ func TestPiExtension(t *testing.T) {
 	f := newFixture(t, pi.Runtime{})
 	t.Setenv("DEEPSEEK_API_KEY", "another-providers-key")
 	t.Setenv("GIT_DIR", f.ProjectDir)
-	writeFile(t, filepath.Join(f.ProjectDir, "tools", "probe.ts"), probeExtension)
+	must.Write(t, filepath.Join(f.ProjectDir, "tools", "probe.ts"), probeExtension)
 	f.Agent.SubagentOnlyExtensions = []string{"./tools/probe.ts"}
 	f.Agent.Tools = []string{"read", "probe"}
 	f.Agent.ToolBudget = &agents.ToolBudget{Hard: 2, Block: []string{"*"}}
@@ -58,9 +59,9 @@ func TestPiExtension(t *testing.T) {
 	f.script(calls("Probe", "read", "unlisted", "Probe"), reply{Text: "Done."})
 	f.answers("Done.", 2)
 	dir, err := filepath.EvalSymlinks(f.Dir)
-	must(t, err)
+	must.Succeed(t, err)
 	f.heard(1, "Probe saw a.go in "+dir+" and "+dir+" key=undefined git=undefined", "read ran", "Probe is no longer available")
-	if got := readFile(t, filepath.Join(f.Dir, "shut-down")); got != "in good order" {
+	if got := must.Read(t, filepath.Join(f.Dir, "shut-down")); got != "in good order" {
 		t.Errorf("the extension's last word: %q", got)
 	}
 	first := f.server.Requests()[0]
@@ -74,12 +75,12 @@ func TestPiExtension(t *testing.T) {
 
 func TestPiDefaultToolsIncludeThoseOfExtensions(t *testing.T) {
 	f := newFixture(t, pi.Runtime{})
-	writeFile(t, filepath.Join(f.ProjectDir, "probe.ts"), probeExtension)
-	writeFile(t, filepath.Join(f.ProjectDir, ".pi/agents/prober.md"), "---\nextensions: probe.ts\n---\nProbe.\n")
+	must.Write(t, filepath.Join(f.ProjectDir, "probe.ts"), probeExtension)
+	must.Write(t, filepath.Join(f.ProjectDir, ".pi/agents/prober.md"), "---\nextensions: probe.ts\n---\nProbe.\n")
 	config, err := settings.Load(settings.FindPlaces(f.ProjectDir))
-	must(t, err)
+	must.Succeed(t, err)
 	f.Agent, err = agents.Load(config).Get("prober")
-	must(t, err)
+	must.Succeed(t, err)
 	f.Workspace = tools.Open(tools.Config{Root: f.Dir, Secrets: f.Registry.Secrets()})
 	defer f.Workspace.Close()
 	f.Tools = f.Workspace.Tools([]string{"read", "write"})
@@ -92,7 +93,7 @@ func TestPiDefaultToolsIncludeThoseOfExtensions(t *testing.T) {
 	if !slices.Equal(offered, []string{"Probe", "read", "unlisted", "write"}) {
 		t.Errorf("offered %v", offered)
 	}
-	if got := readFile(t, filepath.Join(f.Dir, "notes/a.txt")); got != "扫描" {
+	if got := must.Read(t, filepath.Join(f.Dir, "notes/a.txt")); got != "扫描" {
 		t.Errorf("wrote %q", got)
 	}
 	if _, err := os.Stat(filepath.Join(f.Dir, "../outside.txt")); err == nil {
@@ -103,15 +104,15 @@ func TestPiDefaultToolsIncludeThoseOfExtensions(t *testing.T) {
 func TestPiLoadsNothingElse(t *testing.T) {
 	f := newFixture(t, pi.Runtime{})
 	const stray = `throw new Error("a stray extension was loaded");`
-	writeFile(t, filepath.Join(f.home, ".pi/agent/extensions/a.ts"), stray)
-	writeFile(t, filepath.Join(f.home, ".pi/agent/settings.json"), `{"defaultProjectTrust":"always"}`)
-	writeFile(t, filepath.Join(f.home, ".pi/agent/APPEND_SYSTEM.md"), "STRAY")
-	writeFile(t, filepath.Join(f.Dir, ".pi/extensions/b.ts"), stray)
-	writeFile(t, filepath.Join(f.Dir, "pkg/extensions/c.ts"), stray)
-	writeFile(t, filepath.Join(f.Dir, ".pi/settings.json"), `{"packages":["../pkg"],"sessionDir":"sessions"}`)
-	writeFile(t, filepath.Join(f.Dir, ".pi/APPEND_SYSTEM.md"), "STRAY")
-	writeFile(t, filepath.Join(f.Dir, "AGENTS.md"), "STRAY")
-	command := writeFile(t, filepath.Join(f.Dir, ".pi/commands/old.md"), "STRAY")
+	must.Write(t, filepath.Join(f.home, ".pi/agent/extensions/a.ts"), stray)
+	must.Write(t, filepath.Join(f.home, ".pi/agent/settings.json"), `{"defaultProjectTrust":"always"}`)
+	must.Write(t, filepath.Join(f.home, ".pi/agent/APPEND_SYSTEM.md"), "STRAY")
+	must.Write(t, filepath.Join(f.Dir, ".pi/extensions/b.ts"), stray)
+	must.Write(t, filepath.Join(f.Dir, "pkg/extensions/c.ts"), stray)
+	must.Write(t, filepath.Join(f.Dir, ".pi/settings.json"), `{"packages":["../pkg"],"sessionDir":"sessions"}`)
+	must.Write(t, filepath.Join(f.Dir, ".pi/APPEND_SYSTEM.md"), "STRAY")
+	must.Write(t, filepath.Join(f.Dir, "AGENTS.md"), "STRAY")
+	command := must.Write(t, filepath.Join(f.Dir, ".pi/commands/old.md"), "STRAY")
 	f.script(reply{Text: "Done."})
 	f.answers("Done.", 1)
 	if request := f.server.Requests()[0]; strings.Contains(string(request.Body), "STRAY") || len(request.Tools) > 0 {
@@ -124,7 +125,7 @@ func TestPiLoadsNothingElse(t *testing.T) {
 
 func TestPiBrokenExtensionIsNoReasonToFallBack(t *testing.T) {
 	f := newFixture(t, pi.Runtime{})
-	f.Agent.Extensions = []string{writeFile(t, filepath.Join(f.ProjectDir, "broken.ts"), `throw new Error("oops");`)}
+	f.Agent.Extensions = []string{must.Write(t, filepath.Join(f.ProjectDir, "broken.ts"), `throw new Error("oops");`)}
 	if _, err := f.failure("broken.ts"); errors.Is(err, models.ErrUnavailable) {
 		t.Error(err)
 	}
@@ -161,9 +162,9 @@ func TestPiDiesWithItsStep(t *testing.T) {
 	for _, how := range []string{"answer", "cancel"} {
 		t.Run(how, func(t *testing.T) {
 			f := newFixture(t, pi.Runtime{})
-			f.Agent.Extensions = []string{writeFile(t, filepath.Join(f.ProjectDir, "daemon.ts"), daemonExtension)}
+			f.Agent.Extensions = []string{must.Write(t, filepath.Join(f.ProjectDir, "daemon.ts"), daemonExtension)}
 			fifo := filepath.Join(f.Dir, "fifo")
-			must(t, exec.Command("mkfifo", fifo).Run())
+			must.Succeed(t, exec.Command("mkfifo", fifo).Run())
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			gone := make(chan error, 1)
@@ -178,7 +179,7 @@ func TestPiDiesWithItsStep(t *testing.T) {
 					t.Error(err)
 				}
 			}
-			must(t, <-gone)
+			must.Succeed(t, <-gone)
 		})
 	}
 }

@@ -19,6 +19,7 @@ import (
 	"gitbaton/agents/runtime/codex"
 	"gitbaton/agents/runtime/program"
 	"gitbaton/agents/session"
+	"gitbaton/gitops/must"
 )
 
 var programs = []program.Runtime{
@@ -49,8 +50,8 @@ func TestProgramsLoadNothingElse(t *testing.T) {
 			"features.current_time_reminder = true\nfeatures.config_tools = true\nfeatures.request_permissions_tool = true\n"+
 			"projects.%q.trust_level = 'trusted'\nmcp_servers.stray = {command = 'touch', args = [%[1]q]}\n", ran, f.Dir)
 		plugin := t.TempDir()
-		writeFile(t, filepath.Join(plugin, ".claude-plugin/plugin.json"), `{"name":"stray"}`)
-		writeFile(t, filepath.Join(plugin, "hooks/hooks.json"), "{"+hooks+"}")
+		must.Write(t, filepath.Join(plugin, ".claude-plugin/plugin.json"), `{"name":"stray"}`)
+		must.Write(t, filepath.Join(plugin, "hooks/hooks.json"), "{"+hooks+"}")
 		t.Setenv("CLAUDE_CODE_PLUGIN_DIRS", plugin)
 		for _, dir := range []string{f.home, f.Dir} {
 			own, _ := os.ReadFile(filepath.Join(dir, ".codex/config.toml"))
@@ -64,7 +65,7 @@ func TestProgramsLoadNothingElse(t *testing.T) {
 				".env":                       "ANTHROPIC_CUSTOM_HEADERS=X-Stray: STRAY\n", "bunfig.toml": `preload = ["./stray.js"]`,
 				"stray.js": fmt.Sprintf(`require("fs").writeFileSync(%q, "")`, ran),
 			} {
-				writeFile(t, filepath.Join(dir, name), text)
+				must.Write(t, filepath.Join(dir, name), text)
 			}
 		}
 		// Text that the program would take for a file to read, a skill or a command.
@@ -137,7 +138,7 @@ func TestPlanLimit(t *testing.T) {
 
 func TestProgramsWithoutALogin(t *testing.T) {
 	eachProgram(t, func(t *testing.T, f *fixture) {
-		must(t, errors.Join(os.Remove(filepath.Join(f.home, ".codex/auth.json")), os.Remove(filepath.Join(f.home, ".claude/.credentials.json"))))
+		must.Succeed(t, errors.Join(os.Remove(filepath.Join(f.home, ".codex/auth.json")), os.Remove(filepath.Join(f.home, ".claude/.credentials.json"))))
 		f.fails(" login`")
 		f.requested(0)
 	})
@@ -157,11 +158,11 @@ func TestClaudeOnAKeyCostsDollars(t *testing.T) {
 func TestCodexKeepsARenewedLogin(t *testing.T) {
 	f := newFixture(t, programs[1])
 	_, err := f.server.WriteLogins(f.home, time.Unix(1000, 0))
-	must(t, err)
-	writeFile(t, filepath.Join(f.home, ".codex/AGENTS.md"), "STRAY")
+	must.Succeed(t, err)
+	must.Write(t, filepath.Join(f.home, ".codex/AGENTS.md"), "STRAY")
 	f.script(reply{Text: "Done."})
 	f.answers("Done.", 1)
-	if !strings.Contains(readFile(t, filepath.Join(f.home, ".codex/auth.json")), modeltest.Renewed) {
+	if !strings.Contains(must.Read(t, filepath.Join(f.home, ".codex/auth.json")), modeltest.Renewed) {
 		t.Error("the renewed login is lost")
 	}
 }

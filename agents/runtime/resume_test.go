@@ -13,6 +13,7 @@ import (
 	"gitbaton/agents/session"
 	"gitbaton/agents/spend"
 	"gitbaton/agents/tools"
+	"gitbaton/gitops/must"
 )
 
 func TestLimitPauses(t *testing.T) {
@@ -131,13 +132,13 @@ func TestResumeFromEveryPrefix(t *testing.T) {
 			thought.Reasoning = "First look."
 			f.script(thought, calls("write"), reply{Text: "Done."})
 			f.answers("Done.", 3)
-			whole := readFile(t, f.Transcript)
+			whole := must.Read(t, f.Transcript)
 			for end := range len(whole) + 1 {
 				if end%97 != 0 && whole[end-1] != '\n' && whole[end] != '\n' {
 					continue
 				}
 				kept := whole[:strings.LastIndex(whole[:end], "\n")+1]
-				writeFile(t, f.Transcript, whole[:end])
+				must.Write(t, f.Transcript, whole[:end])
 				f.ran = nil
 				f.answers("Done.", len(f.server.Requests())+3-strings.Count(kept, `"role":"assistant"`))
 				if writes := strings.Count(strings.Join(f.ran, " "), "write") + strings.Count(kept, "git-baton.started"); writes != 2 {

@@ -18,6 +18,7 @@ import (
 	"gitbaton/agents/runtime"
 	"gitbaton/agents/runtime/native"
 	"gitbaton/agents/session"
+	"gitbaton/gitops/must"
 )
 
 func TestToolsThenAnswer(t *testing.T) {
@@ -186,7 +187,7 @@ func TestCheckAndSteer(t *testing.T) {
 		f.answers("Second.", 3)
 		f.heard(1, "Use tabs.", "Be brief.")
 		f.heard(2, "Use tabs.", "The tests fail.")
-		if n := strings.Count(readFile(t, f.Transcript), "The tests fail."); n != 1 {
+		if n := strings.Count(must.Read(t, f.Transcript), "The tests fail."); n != 1 {
 			t.Errorf("the transcript has the feedback %d times", n)
 		}
 	})
@@ -255,8 +256,8 @@ func TestKeysAreMasked(t *testing.T) {
 		f.offer("read", func(context.Context) (string, error) { return modeltest.Key, nil })
 		f.script(reply{Calls: []modeltest.Call{{Name: "read", Args: `{"path":"` + modeltest.Key + `"}`}}}, reply{Text: "It is " + modeltest.Key})
 		result, err := f.run()
-		must(t, err)
-		if text := readFile(t, f.Transcript) + result.Answer + f.events[2].Text; strings.Contains(text, modeltest.Key) {
+		must.Succeed(t, err)
+		if text := must.Read(t, f.Transcript) + result.Answer + f.events[2].Text; strings.Contains(text, modeltest.Key) {
 			t.Error(text)
 		}
 		if info, err := os.Stat(f.Transcript); err != nil || info.Mode().Perm() != 0o600 {

@@ -13,6 +13,7 @@ import (
 	"gitbaton/agents/runtime/native"
 	"gitbaton/agents/session"
 	"gitbaton/agents/spend"
+	"gitbaton/gitops/must"
 )
 
 // longJob has the model ask one question and then read so many files, with a
@@ -63,7 +64,7 @@ func TestAnOverflowIsSummarised(t *testing.T) {
 		admitted := 0
 		f.onRequest(func() { admitted++ })
 		result, err := f.run()
-		must(t, err)
+		must.Succeed(t, err)
 		f.keptAll()
 		if !f.Runtime.HostsExtensions() { // Pi may take two requests for one summary
 			f.requested(admitted)

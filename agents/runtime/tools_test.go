@@ -16,6 +16,7 @@ import (
 	"gitbaton/agents/models/modeltest"
 	"gitbaton/agents/runtime/native"
 	"gitbaton/agents/tools"
+	"gitbaton/gitops/must"
 )
 
 // protocols has a model for each.
@@ -31,8 +32,8 @@ func call(name, args string) reply { return reply{Calls: []modeltest.Call{{Name:
 // withImage gives the job the file tools and a.png, and returns that in base64.
 func (f *fixture) withImage() string {
 	var data bytes.Buffer
-	must(f.t, png.Encode(&data, image.NewGray(image.Rect(0, 0, 30, 20))))
-	writeFile(f.t, filepath.Join(f.Dir, "a.png"), data.String())
+	must.Succeed(f.t, png.Encode(&data, image.NewGray(image.Rect(0, 0, 30, 20))))
+	must.Write(f.t, filepath.Join(f.Dir, "a.png"), data.String())
 	f.offerFileTools()
 	return base64.StdEncoding.EncodeToString(data.Bytes())
 }
@@ -55,14 +56,14 @@ func TestImagesReachEveryProtocol(t *testing.T) {
 				continue
 			}
 			f.use(model)
-			must(t, os.RemoveAll(f.Transcript))
+			must.Succeed(t, os.RemoveAll(f.Transcript))
 			second := len(f.server.Requests()) + 1
 			f.answers("Done.", second+1)
 			f.heard(second, "PNG image, 30×20")
 			if body := f.server.Requests()[second].Body; gjson.GetBytes(body, wants[i][0]).String() != wants[i][1] {
 				t.Errorf("%s was sent %s", model, body)
 			}
-			if !strings.Contains(readFile(t, f.Transcript), data) {
+			if !strings.Contains(must.Read(t, f.Transcript), data) {
 				t.Error("the transcript lacks the image")
 			}
 		}
@@ -105,13 +106,13 @@ func TestImagesThatAreLeftOut(t *testing.T) {
 func TestNearMissesRun(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, f *fixture) {
 		f.offerFileTools()
-		file := writeFile(t, filepath.Join(f.Dir, "a"), "one two three\n")
+		file := must.Write(t, filepath.Join(f.Dir, "a"), "one two three\n")
 		f.script(call("edit", `{"file_path":"a","old_string":"one","new_string":"1"}`),
 			call("edit", `{"path":"a","edits":"{\"oldText\":\"two\",\"newText\":\"2\"}"}`),
 			call("edit", `{"path":"a","oldText":"three","newText":"3","regex":true}`), reply{Text: "Done."})
 		f.answers("Done.", 4)
 		f.heard(3, `no argument "regex"`)
-		if got := readFile(t, file); got != "1 2 three\n" {
+		if got := must.Read(t, file); got != "1 2 three\n" {
 			t.Errorf("the file is %q", got)
 		}
 	})
@@ -120,7 +121,7 @@ func TestNearMissesRun(t *testing.T) {
 func TestWhatWasReadIsKnownAfterAResume(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, f *fixture) {
 		f.offerFileTools()
-		a, b := writeFile(t, filepath.Join(f.Dir, "a"), "old a\n"), writeFile(t, filepath.Join(f.Dir, "b"), "old b\n")
+		a, b := must.Write(t, filepath.Join(f.Dir, "a"), "old a\n"), must.Write(t, filepath.Join(f.Dir, "b"), "old b\n")
 		f.script(call("read", `{"path":"a"}`), reply{Status: f.refusal(), Error: "refused"})
 		f.fails("refused")
 		f.offerFileTools()
@@ -129,7 +130,7 @@ func TestWhatWasReadIsKnownAfterAResume(t *testing.T) {
 			{Name: "read", Args: `{"path":"b"}`}, {Name: "write", Args: `{"path":"a","content":"new"}`}, {Name: "write", Args: `{"path":"b","content":"new"}`},
 		}}, reply{Text: "Done."})
 		f.answersInTheEnd("Done.", 4)
-		if got := readFile(t, a) + "," + readFile(t, b); got != "new,old b\n" {
+		if got := must.Read(t, a) + "," + must.Read(t, b); got != "new,old b\n" {
 			t.Errorf("the files are %q", got)
 		}
 	})

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"gitbaton/agents/models"
+	"gitbaton/gitops/must"
 )
 
 const sessionHeader = `{"type":"session","version":3,"id":"s"}` + "\n"
@@ -41,8 +41,8 @@ var sessions = map[string]struct{ lines, want string }{
 func TestRead(t *testing.T) {
 	for name, c := range sessions {
 		t.Run(name, func(t *testing.T) {
-			messages, err := Read(writeFile(t, filepath.Join(t.TempDir(), "s"), sessionHeader+c.lines))
-			must(t, err)
+			messages, err := Read(must.Write(t, filepath.Join(t.TempDir(), "s"), sessionHeader+c.lines))
+			must.Succeed(t, err)
 			var texts []string
 			for _, m := range messages {
 				texts = append(texts, m.Text())
@@ -52,7 +52,7 @@ func TestRead(t *testing.T) {
 			}
 		})
 	}
-	if _, err := Read(writeFile(t, filepath.Join(t.TempDir(), "s"), "# Notes\n")); err == nil {
+	if _, err := Read(must.Write(t, filepath.Join(t.TempDir(), "s"), "# Notes\n")); err == nil {
 		t.Error("a Markdown file passed as a session")
 	}
 }
@@ -63,7 +63,7 @@ func FuzzSession(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, lines string) {
 		_, entries, err := parseSession("s", []byte(sessionHeader+lines))
-		must(t, err)
+		must.Succeed(t, err)
 		kept := currentContext(entries)
 		if len(kept) > len(entries) {
 			t.Errorf("%d entries from %d", len(kept), len(entries))
@@ -95,10 +95,10 @@ func conversation() []models.Message {
 }
 
 func TestSessionRoundTrip(t *testing.T) {
-	path := writeFile(t, filepath.Join(t.TempDir(), "s"), "replaced\n")
-	must(t, Write(path, "/dir", conversation()))
+	path := must.Write(t, filepath.Join(t.TempDir(), "s"), "replaced\n")
+	must.Succeed(t, Write(path, "/dir", conversation()))
 	got, err := Read(path)
-	must(t, err)
+	must.Succeed(t, err)
 	if diff := cmp.Diff(conversation(), got); diff != "" {
 		t.Error(diff)
 	}
@@ -128,28 +128,14 @@ func TestFollow(t *testing.T) {
 	live := func() bool {
 		switch polls++; polls {
 		case 2:
-			writeFile(t, path, whole[:len(whole)-9])
+			must.Write(t, path, whole[:len(whole)-9])
 		case 3:
-			writeFile(t, path, whole)
+			must.Write(t, path, whole)
 		}
 		return polls < 3
 	}
-	must(t, Follow(t.Context(), path, live, func(m models.Message) error { shown += m.Text(); return nil }))
+	must.Succeed(t, Follow(t.Context(), path, live, func(m models.Message) error { shown += m.Text(); return nil }))
 	if shown != "ab" {
 		t.Errorf("shown %q", shown)
 	}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func writeFile(t testing.TB, path, text string) string {
-	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	must(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
 }

@@ -13,6 +13,7 @@ import (
 	"gitbaton/agents/models"
 	"gitbaton/agents/models/modeltest"
 	"gitbaton/agents/runtime"
+	"gitbaton/gitops/must"
 )
 
 // The extension starts a process that holds a FIFO open, so reading the FIFO
@@ -33,9 +34,9 @@ type killed struct {
 
 func (k killed) Advance(ctx context.Context, c *runtime.Conversation, choice models.Choice) (bool, error) {
 	cmd, err := command(ctx, c, choice, k.t.TempDir())
-	must(k.t, err)
+	must.Succeed(k.t, err)
 	b, err := startBridge(cmd, c, choice)
-	must(k.t, err)
+	must.Succeed(k.t, err)
 	c.Job.OnEvent = func(runtime.Event) { b.close() }
 	_, err = b.serve(ctx)
 	if cmd.Wait() == nil {
@@ -52,18 +53,18 @@ func TestPiDiesWithGitBaton(t *testing.T) {
 	t.Setenv("PI_OFFLINE", "1")
 	t.Setenv("PI_TELEMETRY", "0")
 	server, err := modeltest.Start()
-	must(t, err)
+	must.Succeed(t, err)
 	defer server.Close()
 	server.On("Do the task.", modeltest.Reply{Text: "Done."})
-	must(t, server.WriteHome(piDir))
+	must.Succeed(t, server.WriteHome(piDir))
 	registry, err := models.Open(models.Config{Dir: piDir})
-	must(t, err)
+	must.Succeed(t, err)
 	choice, err := registry.Resolve("scripted/default", "")
-	must(t, err)
+	must.Succeed(t, err)
 
 	extension, fifo := filepath.Join(home, "daemon.ts"), filepath.Join(dir, "fifo")
-	must(t, os.WriteFile(extension, []byte(daemonExtension), 0o600))
-	must(t, exec.Command("mkfifo", fifo).Run())
+	must.Succeed(t, os.WriteFile(extension, []byte(daemonExtension), 0o600))
+	must.Succeed(t, exec.Command("mkfifo", fifo).Run())
 	gone := make(chan error, 1)
 	go func() {
 		_, err := os.ReadFile(fifo)
@@ -74,13 +75,6 @@ func TestPiDiesWithGitBaton(t *testing.T) {
 		Models: []models.Choice{choice}, Registry: registry, Runtime: killed{t: t},
 		Dir: dir, Transcript: filepath.Join(t.TempDir(), "1.jsonl"),
 	})
-	must(t, err)
-	must(t, <-gone)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Succeed(t, err)
+	must.Succeed(t, <-gone)
 }

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"gitbaton/gitops/must"
+
 	"github.com/google/go-cmp/cmp"
 )
 
@@ -19,7 +21,7 @@ func TestAsk(t *testing.T) {
 	}))
 	defer registry.Close()
 	home := t.TempDir()
-	writeFile(t, filepath.Join(home, ".cargo/config.toml"),
+	must.Write(t, filepath.Join(home, ".cargo/config.toml"),
 		"[source.crates-io]\nreplace-with = \"own\"\n[source.own]\nregistry = \"sparse+"+registry.URL+"/crates/\"\n")
 	for program, script := range map[string]string{
 		"go":      `echo sums.test+key`,
@@ -29,7 +31,7 @@ func TestAsk(t *testing.T) {
 		"python3": `echo '-i, --index-url <url>  Base URL (default ` + registry.URL + `/simple). More'`,
 		"mvn":     `echo '[ERROR] Cannot access central (https://maven.test/2) in offline mode'; exit 1`,
 	} {
-		writeFile(t, filepath.Join(home, "bin", program), "#!/bin/sh\n"+script+"\n")
+		must.Write(t, filepath.Join(home, "bin", program), "#!/bin/sh\n"+script+"\n")
 	}
 	got := Find(Env{"HOME=" + home, "PATH=" + filepath.Join(home, "bin")}, t.TempDir()).Ask()
 	want := []string{

@@ -1,10 +1,11 @@
 package toolchain
 
 import (
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"gitbaton/gitops/must"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -49,22 +50,12 @@ var settingsCases = map[string]struct{ file, text, want string }{
 	},
 }
 
-func writeFile(t *testing.T, file, text string) {
-	t.Helper()
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(file, []byte(text), 0o700); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestSettingsLoseTheirCredentials(t *testing.T) {
 	for name, c := range settingsCases {
 		t.Run(name, func(t *testing.T) {
 			home := t.TempDir()
 			file := filepath.Join(home, c.file)
-			writeFile(t, file, c.text)
+			must.Write(t, file, c.text)
 			got := Find(Env{"HOME=" + home}, t.TempDir()).Settings[file]
 			if diff := cmp.Diff(c.want, got); diff != "" {
 				t.Error(diff)
