@@ -23,6 +23,16 @@ func CleanEnv(env []string, also ...string) []string {
 	})
 }
 
+// Getenv returns a variable's value in env as a process would see it: the last entry holds.
+func Getenv(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}
+
 // Environ returns the environment without what would redirect git.
 func Environ() []string { return CleanEnv(os.Environ()) }
 

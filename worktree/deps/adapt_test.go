@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"gitbaton/gitops"
 )
 
 // makeVenv makes an environment at $V with an editable install of the checkout.
@@ -25,7 +27,7 @@ const checkVenv = `S=$V/lib/python3.12/site-packages
 func TestPythonInTheCheckout(t *testing.T) {
 	bothWays(t, "V=$PWD/.venv; "+makeVenv, func(_ *testing.T, p *project) {
 		venv := filepath.Join(p.checkout.Dir, ".venv")
-		p.sandbox.Env = []string{"VIRTUAL_ENV=" + venv, "PYTHONPATH=/lib:" + p.checkout.Dir, "PATH=" + venv + "/bin:" + environment(p.sandbox.Env).get("PATH")}
+		p.sandbox.Env = []string{"VIRTUAL_ENV=" + venv, "PYTHONPATH=/lib:" + p.checkout.Dir, "PATH=" + venv + "/bin:" + gitops.Getenv(p.sandbox.Env, "PATH")}
 		const check = "V=$PWD/.venv; " + checkVenv + `test $VIRTUAL_ENV = $V; test $PYTHONPATH = /lib:$PWD; test $(command -v tool) = $V/bin/tool;`
 		adds := p.step(check + `echo $PWD/more >>$S/shop.pth`)
 		reads := p.step(check)
@@ -49,7 +51,7 @@ func TestPoetryEnvironment(t *testing.T) {
 	name := "shop-" + base64.URLEncoding.EncodeToString(sum[:])[:8]
 	(&project{t: t}).sh(environments, "touch "+checkout+"/pyproject.toml; mkdir other-12345678-py3.12 "+name+"-py3.11 "+name+"-py3.12\n"+
 		`printf '[`+name+`]\nminor = "3.12"\n' >envs.toml`)
-	if got, want := (environment{}).withPoetry(checkout).get("VIRTUAL_ENV"), filepath.Join(environments, name+"-py3.12"); got != want {
+	if got, want := gitops.Getenv(environment{}.withPoetry(checkout), "VIRTUAL_ENV"), filepath.Join(environments, name+"-py3.12"); got != want {
 		t.Errorf("VIRTUAL_ENV is %q, want %q", got, want)
 	}
 }

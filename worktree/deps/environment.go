@@ -2,24 +2,14 @@ package deps
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"gitbaton/gitops"
 	"gitbaton/gitops/disk"
 )
 
 // environment is a list of NAME=value.
 type environment []string
-
-// get looks a name up as a process would: the last entry wins.
-func (env environment) get(name string) string {
-	for _, variable := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(variable, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
 
 const cargoTarget = "CARGO_TARGET_DIR"
 
@@ -28,7 +18,7 @@ const cargoTarget = "CARGO_TARGET_DIR"
 func (env environment) foldersIn(checkout string) []string {
 	var named []string
 	for _, variable := range []string{"VIRTUAL_ENV", "CONDA_PREFIX", cargoTarget} {
-		dir := filepath.Clean(env.get(variable))
+		dir := filepath.Clean(gitops.Getenv(env, variable))
 		for _, alias := range aliases(checkout) {
 			dir = strings.TrimPrefix(dir, alias+"/")
 		}
@@ -42,7 +32,7 @@ func (env environment) foldersIn(checkout string) []string {
 // relocated returns the variables with the step's paths in place of the user's.
 func (env environment) relocated(moves moves, checkout string) []string {
 	// In a repository of the home folder, most paths below it are not the project's files.
-	if disk.Within(env.get("HOME"), checkout) {
+	if disk.Within(gitops.Getenv(env, "HOME"), checkout) {
 		return env
 	}
 	var all []string

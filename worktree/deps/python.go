@@ -12,6 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"mvdan.cc/sh/v3/syntax"
 
+	"gitbaton/gitops"
 	"gitbaton/gitops/disk"
 )
 
@@ -73,8 +74,8 @@ func fixShebang(old, relocated string) string {
 // pythonsImporting returns the environments in use, outside the checkout, that
 // have an editable install of it.
 func (env environment) pythonsImporting(checkout string) ([]string, error) {
-	candidates := []string{env.get("VIRTUAL_ENV"), env.get("CONDA_PREFIX")}
-	for _, dir := range filepath.SplitList(env.get("PATH")) {
+	candidates := []string{gitops.Getenv(env, "VIRTUAL_ENV"), gitops.Getenv(env, "CONDA_PREFIX")}
+	for _, dir := range filepath.SplitList(gitops.Getenv(env, "PATH")) {
 		candidates = append(candidates, filepath.Dir(dir))
 	}
 	slices.Sort(candidates)
@@ -111,7 +112,7 @@ func (env environment) pythonsImporting(checkout string) ([]string, error) {
 // withPoetry activates the checkout's Poetry environment, unless another is
 // active. Poetry finds it by the project's path, which a worktree does not have.
 func (env environment) withPoetry(checkout string) environment {
-	if env.get("VIRTUAL_ENV") != "" || !disk.Exists(filepath.Join(checkout, "pyproject.toml")) || disk.Exists(filepath.Join(checkout, ".venv")) {
+	if gitops.Getenv(env, "VIRTUAL_ENV") != "" || !disk.Exists(filepath.Join(checkout, "pyproject.toml")) || disk.Exists(filepath.Join(checkout, ".venv")) {
 		return env
 	}
 	dir := poetryEnvironments()

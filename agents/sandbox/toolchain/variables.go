@@ -6,20 +6,14 @@ import (
 
 	"gitbaton/agents/secrets"
 	"gitbaton/agents/source"
+	"gitbaton/gitops"
 )
 
 // Env is a list of NAME=value, in which the last entry of a name holds.
 type Env []string
 
 // Get returns a variable's value.
-func (env Env) Get(name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}
+func (env Env) Get(name string) string { return gitops.Getenv(env, name) }
 
 // Names returns the variables' names.
 func (env Env) Names() (names []string) {
