@@ -84,7 +84,7 @@ func Describe(ctx context.Context, runs *trail.Trail, name string) (*trail.Run, 
 func describeEarlier(run *trail.Run, writers writers) (EarlierRun, error) {
 	steps, _ := summarizeSteps(run, trail.Liveness{})
 	details, err := describeSteps(run, Summary{Steps: steps}, writers)
-	own := slices.DeleteFunc(details.InOrder(), func(step StepDetails) bool { return step.From != "" || step.Commit == "" })
+	own := slices.DeleteFunc(details.InOrder(), func(step StepDetails) bool { return step.Inherited() || step.Commit == "" })
 	return EarlierRun{ID: run.ID, Task: run.Task, Parent: run.Parent, Steps: append([]StepDetails{}, own...)}, err
 }
 

@@ -85,7 +85,12 @@ type StepSummary struct {
 	NotPicked bool `json:"notPicked,omitempty"`
 	// From is the earlier run that did a step which this one keeps. Its usage is counted there.
 	From trail.ID `json:"from,omitempty"`
+	// Copied says that its commit is this run's own copy of that step.
+	Copied bool `json:"copied,omitempty"`
 }
+
+// Inherited reports whether the step's commit is an earlier run's.
+func (s StepSummary) Inherited() bool { return s.From != "" && !s.Copied }
 
 // Took returns how long the step ran.
 func (s StepSummary) Took() time.Duration { return time.Duration(s.DurationMs) * time.Millisecond }
@@ -213,13 +218,13 @@ func summarizeStep(step trail.Step) StepSummary {
 	return StepSummary{
 		ID: step.ID, Agent: step.Agent, Status: step.Status, Commit: step.Commit.Hash.String(), Model: step.Model,
 		Title: step.Title(), Usage: UsageOf(step.Usage), DurationMs: step.Duration.Milliseconds(), Error: step.Error,
-		Verdict: step.Verdict,
+		Verdict: step.Verdict, From: step.KeptFrom, Copied: step.KeptFrom != "",
 	}
 }
 
 func summarizeInherited(run *trail.Run, step trail.Step) StepSummary {
 	summary := summarizeStep(step)
-	summary.From, summary.Usage = trail.RunOf(step.Commit), UsageOf(models.Usage{})
+	summary.From, summary.Copied, summary.Usage = step.DoneIn(), false, UsageOf(models.Usage{})
 	if summary.From == run.ID { // only its folder is known
 		summary.From, summary.Commit, summary.Title = run.Parent.Run, "", ""
 	}

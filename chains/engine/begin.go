@@ -23,7 +23,8 @@ func (e *Engine) Begin(ctx context.Context, planned *plan.Plan) (*Execution, err
 	checked := planned.Checked
 	origin := trail.Origin{Base: planned.Base, Inputs: e.masked(planned.Inputs)}
 	if line := planned.Line; line != nil {
-		origin.Parent, origin.Handoffs = line.Run, e.masked(line.Handoffs)
+		origin.Parent, origin.Reuse = line.Run, line.Reuse
+		origin.Handoffs, origin.By = e.masked(line.Handoffs), line.By
 	}
 	if planned.FromCheckout() {
 		work, err := redact.Snapshot(ctx, e.Repo, e.Models.Secrets(), planned.Base)
@@ -36,13 +37,22 @@ func (e *Engine) Begin(ctx context.Context, planned *plan.Plan) (*Execution, err
 		}
 	}
 	origin.SaveLocal = func(run *trail.Run) error {
-		return errors.Join(run.SaveOptions(run.Options), step.SavePrivate(run, e.Models, planned))
+		return errors.Join(run.SaveOptions(run.Options), step.SavePrivate(run, e.Models, planned), e.adoptKeptLayers(run))
 	}
 	run, lock, err := e.Runs.Begin(e.record(planned), origin)
 	if err != nil {
 		return nil, err
 	}
 	return e.execution(run, lock, checked, run.Options), nil
+}
+
+func (e *Engine) adoptKeptLayers(run *trail.Run) error {
+	if len(run.Steps()) == 0 {
+		return nil
+	}
+	pool := e.Pool()
+	defer pool.Close()
+	return e.worktrees(pool).AdoptKeptLayers(run)
 }
 
 // masked returns texts, by name, with their secrets masked.

@@ -83,7 +83,8 @@ func (p picker) choose(ctx context.Context, group step.Spec, members []step.Spec
 	}
 	answer, err := os.ReadFile(p.runner.Run.LocalFile(group.Position.ID(), choiceSuffix))
 	if err == nil {
-		return readChoice(string(answer), survivors)
+		by, _ := os.ReadFile(p.runner.Run.LocalFile(group.Position.ID(), speakerSuffix)) // earlier releases wrote none
+		return readChoice(trail.Speaker(by), string(answer), survivors)
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		return trail.Pick{}, fmt.Errorf("read your choice: %w", err)

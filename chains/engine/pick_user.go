@@ -15,8 +15,11 @@ import (
 	"gitbaton/chains/trail"
 )
 
-// choiceSuffix ends the name of the local file that holds the user's answer until it is committed.
-const choiceSuffix = ".choice"
+// These end the names of the local files that hold an answer, and who gave it, until it is committed.
+const (
+	choiceSuffix  = ".choice"
+	speakerSuffix = ".choice-by"
+)
 
 // askUser asks until the answer names a candidate. With no answer the run pauses, and keeps the question.
 func (p picker) askUser(ctx context.Context, question Question, survivors []trail.Step) (trail.Pick, error) {
@@ -28,7 +31,7 @@ func (p picker) askUser(ctx context.Context, question Question, survivors []trai
 		if strings.TrimSpace(answer) == "" {
 			break
 		}
-		pick, err := readChoice(answer, survivors)
+		pick, err := readChoice(trail.User, answer, survivors)
 		if err == nil {
 			return pick, nil
 		}
@@ -67,8 +70,8 @@ func (c Candidate) facts() string {
 	return strings.TrimPrefix(c.Step.Model+", "+size, ", ")
 }
 
-// readChoice reads the user's answer: a member's number, position or id, and then perhaps the reason.
-func readChoice(answer string, survivors []trail.Step) (trail.Pick, error) {
+// readChoice reads by's answer: a member's number, position or id, and then perhaps the reason.
+func readChoice(by trail.Speaker, answer string, survivors []trail.Step) (trail.Pick, error) {
 	answer = strings.TrimSpace(answer)
 	name, reason := answer, ""
 	if end := strings.IndexFunc(answer, unicode.IsSpace); end >= 0 {
@@ -87,7 +90,7 @@ func readChoice(answer string, survivors []trail.Step) (trail.Pick, error) {
 		return trail.Pick{}, fmt.Errorf("%q does not name one member; answer with one of %s, and perhaps a reason after it",
 			trail.Title(answer), strings.Join(choices, ", "))
 	}
-	return trail.Pick{Winner: survivors[winner].ID, By: trail.ByUser, Reason: cmp.Or(reason, "The user chose it.")}, nil
+	return trail.Pick{Winner: survivors[winner].ID, By: trail.Chooser(by.Name()), Reason: cmp.Or(reason, "The "+by.Name()+" chose it.")}, nil
 }
 
 func isCalled(member trail.Step, word string) bool {
@@ -95,10 +98,13 @@ func isCalled(member trail.Step, word string) bool {
 	return slices.Contains(names, strings.TrimRight(word, ".,:;"))
 }
 
-// choose stores the user's answer to a paused group, which takes it when the run goes on.
-func (x *Execution) choose(group chains.Position, answer string) error {
+// choose stores by's answer to a paused group, which takes it when the run goes on.
+func (x *Execution) choose(group chains.Position, by trail.Speaker, answer string) error {
 	survivors := slices.DeleteFunc(x.Trail.Members(group), func(member trail.Step) bool { return !member.Finished() })
-	if _, err := readChoice(answer, survivors); err != nil {
+	if _, err := readChoice(by, answer, survivors); err != nil {
+		return err
+	}
+	if err := trail.ReplaceLocal(x.Trail.LocalFile(group.ID(), speakerSuffix), []byte(by)); err != nil {
 		return err
 	}
 	return trail.ReplaceLocal(x.Trail.LocalFile(group.ID(), choiceSuffix), []byte(x.engine.Models.Mask(answer)))

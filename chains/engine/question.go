@@ -38,7 +38,7 @@ func Questions(run *trail.Run) (questions []Question, err error) {
 
 // Reply answers the first question of a resumed run, or that of the step with
 // the given name. The answer is stored, and reaches the step when the run is run.
-func (x *Execution) Reply(name, answer string) error {
+func (x *Execution) Reply(by trail.Speaker, name, answer string) error {
 	questions, err := Questions(x.Trail)
 	if err != nil {
 		return err
@@ -50,7 +50,7 @@ func (x *Execution) Reply(name, answer string) error {
 		switch position := question.Step.Position(); {
 		case name != "" && !question.Step.GoesBy(name):
 		case x.Trail.Chain.PickAt(position) != chains.MergeAll:
-			return x.choose(position, answer)
+			return x.choose(position, by, answer)
 		default:
 			return step.Answer(x.Trail, question.Step, question.Text, x.engine.Models.Mask(answer))
 		}

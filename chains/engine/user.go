@@ -115,9 +115,9 @@ func Awaited(run *trail.Run) (approval Approval, waits bool, err error) {
 	return approval, done.ID != "", nil
 }
 
-// Approve puts on the record that the user lets a resumed run go on, with their
+// Approve puts on the record that by lets a resumed run go on, with their
 // own texts for some handoffs, by name.
-func (x *Execution) Approve(approval Approval, handoffs map[string]string) error {
+func (x *Execution) Approve(approval Approval, by trail.Speaker, handoffs map[string]string) error {
 	run := x.Trail
 	if err := errors.Join(x.engine.Planner.CheckApproved(x.Approvals), plan.CheckHandoffs(run, run.Tip(), handoffs)); err != nil {
 		return err
@@ -127,7 +127,7 @@ func (x *Execution) Approve(approval Approval, handoffs map[string]string) error
 		title = "Edit " + trail.ShortList(slices.Sorted(maps.Keys(handoffs))) + ", and approve " + string(approval.Step)
 	}
 	run.Repo.AwaitPruning()
-	approved, err := run.Commit(run.UserWork(approval.entry, title, x.engine.masked(handoffs)))
+	approved, err := run.Commit(run.UserWork(approval.entry, by, title, x.engine.masked(handoffs)))
 	if err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func (x *Execution) Approve(approval Approval, handoffs map[string]string) error
 
 // Correct gives text to the unfinished agents of a resumed run, or to the one with
 // the given name, and reports whether there was any. It goes into their commits.
-func (x *Execution) Correct(ctx context.Context, name, text string) (corrected bool, err error) {
+func (x *Execution) Correct(ctx context.Context, by trail.Speaker, name, text string) (corrected bool, err error) {
 	if strings.TrimSpace(text) == "" {
 		return false, errors.New("the text is empty")
 	}
@@ -148,7 +148,7 @@ func (x *Execution) Correct(ctx context.Context, name, text string) (corrected b
 		declared, _ := x.Trail.Chain.At(unfinished.ID.Position())
 		switch {
 		case unfinished.IsAgent() && (name == "" || unfinished.ID.GoesBy(name)):
-			corrected, err = true, errors.Join(err, step.Correct(x.Trail, unfinished.ID, x.engine.Models.Mask(strings.TrimSpace(text))))
+			corrected, err = true, errors.Join(err, step.Correct(x.Trail, unfinished.ID, by, x.engine.Models.Mask(strings.TrimSpace(text))))
 		case unfinished.IsAgent() || unfinished.IsCommand() && unfinished.Status == trail.Failed && declared != nil && !trail.IsCheck(declared):
 			others = append(others, string(unfinished.ID))
 		}

@@ -26,8 +26,11 @@ type Line struct {
 	// Branch is where the run lands, unless the request names another.
 	Branch   string
 	FollowUp *trail.FollowUp
-	// Handoffs are the user's texts for handoffs, by name.
+	// Handoffs are By's texts for handoffs, by name.
 	Handoffs map[string]string
+	By       trail.Speaker
+	// Reuse is what a redo keeps of the entry that it starts in.
+	Reuse trail.Reuse
 }
 
 // inherits reports whether the run has its chain, task and agents from its parent.
@@ -36,6 +39,14 @@ func (r Request) inherits() bool { return r.Line != nil && r.Line.Parent.Kind !=
 // inheritsStep reports whether a step is the parent's, and does not run.
 func (r Request) inheritsStep(id chains.StepID) bool {
 	return r.Line != nil && trail.EntryOf(id.Position()) <= r.Line.Parent.Entries
+}
+
+// keepsMember reports whether a slot is a member that a redo keeps, and that no later round runs again.
+func (r Request) keepsMember(slot chains.Slot) bool {
+	if r.Line == nil || slot.Many || slot.ID.Position().Has(chains.Round) {
+		return false
+	}
+	return slices.ContainsFunc(r.Line.Reuse.Members, func(member trail.Step) bool { return member.ID == slot.ID })
 }
 
 // childOf returns the request that runs parent's chain again, for the caller to complete.

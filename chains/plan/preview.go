@@ -44,7 +44,7 @@ func (p *Plan) Preview() Preview {
 		preview.Parent = &p.Line.Parent
 	}
 	for _, slot := range p.Chain.Slots() {
-		if p.inheritsStep(slot.ID) {
+		if p.inheritsStep(slot.ID) || p.keepsMember(slot) {
 			continue
 		}
 		task := chains.Expand(cmp.Or(slot.Step.Sh, slot.Step.Task), func(name string) (string, bool) {

@@ -9,8 +9,8 @@ import (
 	"gitbaton/chains/trail"
 )
 
-// Redo returns the request that keeps the entries of parent's chain before the
-// named step, and runs the others anew. Where that step is a member that a group
+// Redo returns the request that keeps the steps of parent's chain before and beside
+// the named one, and runs the others anew. Where that step is a member that a group
 // did not pick, it takes that member's work and runs what follows the group.
 func Redo(parent *trail.Run, name, text string, handoffs map[string]string) (Request, error) {
 	request, err := childOf(parent, trail.Parent{Kind: trail.Redone, Text: text})
@@ -30,7 +30,7 @@ func Redo(parent *trail.Run, name, text string, handoffs map[string]string) (Req
 	if len(named) == 1 && id.GoesBy(name) && parent.Chain.PickAt(id.Position().Parent()) != chains.MergeAll {
 		err = line.take(id)
 	} else {
-		line.Base, err = parent.Before(entry)
+		err = line.keepBefore(named)
 	}
 	if err != nil {
 		return request, err
@@ -42,6 +42,16 @@ func Redo(parent *trail.Run, name, text string, handoffs map[string]string) (Req
 		}
 	}
 	return request, CheckHandoffs(parent, line.Base, handoffs)
+}
+
+// keepBefore starts the run where the named steps started. New handoffs start it
+// where their whole entry did, since its other steps have read the old ones.
+func (l *Line) keepBefore(named []chains.StepID) (err error) {
+	l.Base, err = l.Run.Before(l.Parent.Entries + 1)
+	if err == nil && len(l.Handoffs) == 0 {
+		l.Reuse, err = l.Run.ReuseFor(named)
+	}
+	return err
 }
 
 // take starts the run on a member of a group that picks, in place of the group's choice.
@@ -72,7 +82,7 @@ func stepsCalled(run *trail.Run, name string) ([]chains.StepID, error) {
 		all = append(all, slot.ID)
 	}
 	for _, step := range append(run.Inherited(), run.Steps()...) {
-		if _, known := run.Chain.At(step.ID.Position()); known && step.IsAgent() && !step.IsFix() {
+		if _, known := run.Chain.At(step.ID.Position()); known && (step.IsAgent() || step.IsCommand() && !step.Auxiliary()) && !step.IsFix() {
 			all = append(all, step.ID)
 		}
 	}

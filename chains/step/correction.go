@@ -22,9 +22,9 @@ type correction struct {
 	After int
 }
 
-// Correct puts the user's words, whose keys must be masked, on an unfinished
+// Correct puts by's words, whose keys must be masked, on an unfinished
 // step's record. The step hears them when it goes on.
-func Correct(run *trail.Run, id chains.StepID, text string) error {
+func Correct(run *trail.Run, id chains.StepID, by trail.Speaker, text string) error {
 	d, err := readDecisions(run, id)
 	if err != nil {
 		return fmt.Errorf("read the decisions of %s: %w", id, err)
@@ -38,7 +38,7 @@ func Correct(run *trail.Run, id chains.StepID, text string) error {
 		return err
 	}
 	d.Text = strings.TrimSpace(d.Text + "\n\n## Correction\n" + text)
-	d.Trailers = append(d.Trailers, "The user's correction → "+text)
+	d.Trailers = append(d.Trailers, "The "+by.Name()+"'s correction → "+text)
 	return writeLocal(run.LocalFile(id, decisionsSuffix), d)
 }
 

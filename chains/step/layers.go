@@ -2,6 +2,7 @@ package step
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -41,6 +42,24 @@ func ownersOf(run *trail.Run, member trail.ID) string {
 		return ""
 	}
 	return string(member)
+}
+
+// AdoptKeptLayers gives a redo's copies of steps what the originals installed.
+func (w *Worktrees) AdoptKeptLayers(run *trail.Run) error {
+	store := w.layers(run)
+	for _, step := range run.Steps() {
+		if step.KeptFrom == "" {
+			continue
+		}
+		layers, err := store.For(ownersOf(run, step.KeptFrom)).Layers(string(step.ID))
+		if err == nil {
+			err = store.Adopt(string(step.ID), layers)
+		}
+		if err != nil {
+			return fmt.Errorf("take over the dependencies of %s: %w", step.ID, err)
+		}
+	}
+	return nil
 }
 
 // RemoveUnusedLayers removes the layers of the lines whose runs are gone, of

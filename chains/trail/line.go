@@ -190,17 +190,7 @@ func (r *Run) Before(entry int) (gitops.Commit, error) {
 		}
 		return r.from.Before(entry)
 	}
-	commit := r.Tip()
-	for commit.Hash != r.Start.Hash {
-		if id := StepOf(commit).ID; id != "" && EntryOf(id.Position()) < entry {
-			break
-		}
-		var err error
-		if commit, err = r.Repo.ReadCommit(commit.Parents[0]); err != nil {
-			return commit, err
-		}
-	}
-	return commit, nil
+	return r.lastBefore(func(id chains.StepID) bool { return EntryOf(id.Position()) < entry })
 }
 
 // Unlanded is the part of a line that a branch lacks.

@@ -29,7 +29,12 @@ func (s Step) Description() string {
 	if s.Commit.Trailers().Get(titleTrailer) == "" {
 		return ""
 	}
-	message := strings.TrimRight(s.Commit.Message, "\n")
+	return withoutTrailers(s.Commit)
+}
+
+// withoutTrailers returns the subject and body of a commit that has trailers.
+func withoutTrailers(commit gitops.Commit) string {
+	message := strings.TrimRight(commit.Message, "\n")
 	return message[:strings.LastIndex(message, "\n\n")]
 }
 

@@ -22,9 +22,10 @@ type Chooser string
 
 // The choosers. ByDefault is for the only member that finished.
 const (
-	ByJudge   Chooser = "judge"
-	ByUser    Chooser = "user"
-	ByDefault Chooser = "default"
+	ByJudge      Chooser = "judge"
+	ByUser       Chooser = "user"
+	BySupervisor Chooser = Chooser(Supervisor)
+	ByDefault    Chooser = "default"
 )
 
 // Members returns those members of the group at a position that have a commit, in order.

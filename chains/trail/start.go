@@ -24,8 +24,11 @@ type Origin struct {
 	Inputs map[string]string
 	// Parent is the run that the record names as its parent. Base is then a commit of its line.
 	Parent *Run
-	// Handoffs are the user's texts for handoffs that the run inherits, by name.
+	// Handoffs are By's texts for handoffs that the run inherits, by name.
 	Handoffs map[string]string
+	By       Speaker
+	// Reuse is the parent's work that the run keeps after Base. It does not go with Handoffs.
+	Reuse Reuse
 	// SaveLocal, if set, writes the run's local files before it has a ref.
 	SaveLocal func(*Run) error
 }
@@ -93,12 +96,16 @@ func writeStart(r *Run, origin Origin) error {
 	}
 	if len(origin.Handoffs) > 0 {
 		title := "Replace " + ShortList(slices.Sorted(maps.Keys(origin.Handoffs)))
-		replaced, err := r.Commit(r.UserWork(EntryAt(r.Parent.Entries), title, origin.Handoffs))
+		replaced, err := r.Commit(r.UserWork(EntryAt(r.Parent.Entries), origin.By, title, origin.Handoffs))
 		if err != nil {
 			return err
 		}
 		replaced.InTip = true
 		r.tip, r.steps[replaced.ID] = replaced.Commit, replaced
+	}
+	refs, err := r.reuse(origin.Reuse, origin.Base.Hash)
+	if err != nil {
+		return fmt.Errorf("keep the finished steps: %w", err)
 	}
 	if origin.SaveLocal != nil {
 		if err := origin.SaveLocal(r); err != nil {
@@ -106,7 +113,7 @@ func writeStart(r *Run, origin Origin) error {
 		}
 	}
 	// The ref is made last, so that no kill leaves a run without the user's handoffs or its local files.
-	return r.Repo.MoveRef(r.ID.Ref(), gitops.Hash{}, r.tip.Hash)
+	return r.Repo.UpdateRefs(append(refs, gitops.RefUpdate{Ref: r.ID.Ref(), To: r.tip.Hash})...)
 }
 
 // startAfresh returns the commit that a run with no parent goes on from, and its files.
@@ -130,12 +137,8 @@ func startAfresh(r *Run, origin Origin) (under, tree gitops.Hash, err error) {
 // its own: the handoffs, and the folders of the steps that it inherits.
 func startOnParent(r *Run, origin Origin) (under, tree gitops.Hash, err error) {
 	r.Base, r.Snapshot, r.Earlier = origin.Parent.Base, origin.Parent.Snapshot, origin.Parent.Ancestors()
-	under, owner := origin.Base.Hash, RunOf(origin.Base)
-	folder, err := r.Repo.Lookup(origin.Base.Tree, owner.Dir())
-	if err != nil {
-		return under, tree, err
-	}
-	if tree, err = r.Repo.EditTree(origin.Base.Tree, gitops.Edits{owner.Dir(): {}, r.ID.Dir(): folder}); err != nil {
+	under = origin.Base.Hash
+	if tree, err = r.adoptFolder(origin.Base); err != nil {
 		return under, tree, err
 	}
 	steps, err := stepFolders(r.Repo, r.ID, tree)
@@ -150,6 +153,16 @@ func startOnParent(r *Run, origin Origin) (under, tree gitops.Hash, err error) {
 	}
 	tree, err = r.Repo.EditTree(tree, edits)
 	return under, tree, err
+}
+
+// adoptFolder returns the files of another run's commit, with that run's folder moved to this one's.
+func (r *Run) adoptFolder(commit gitops.Commit) (gitops.Hash, error) {
+	theirs := RunOf(commit).Dir()
+	folder, err := r.Repo.Lookup(commit.Tree, theirs)
+	if err != nil {
+		return gitops.Hash{}, err
+	}
+	return r.Repo.EditTree(commit.Tree, gitops.Edits{theirs: {}, r.ID.Dir(): folder})
 }
 
 // writeSnapshot commits the user's uncommitted work, if there is any, and returns

@@ -60,6 +60,8 @@ const (
 	reasonTrailer    = "Baton-Reason"
 	leftTrailer      = "Baton-Left-Out"
 	callTrailer      = "Baton-Call"
+	byTrailer        = "Baton-By"
+	keptFromTrailer  = "Baton-Kept-From"
 	errorTrailer     = "Baton-Error"
 
 	tokensFormat = "%d in, %d out, %d cached"
@@ -98,6 +100,10 @@ type Step struct {
 	LeftOut []string
 	// Call tells which of its parent's tool calls started a child.
 	Call string
+	// By is who had the user's say, in a step that is ByUser.
+	By Speaker
+	// KeptFrom is the run that did the work, where the commit is a redo's copy.
+	KeptFrom ID
 	// Error is the start of ErrorFile.
 	Error string
 
@@ -170,6 +176,7 @@ func (s Step) trailers(run ID) gitops.Trailers {
 	ts.Add(reasonTrailer, Brief(s.Pick.Reason, LongestTrailer))
 	ts.Add(leftTrailer, s.LeftOut...)
 	ts.Add(callTrailer, s.Call)
+	ts.Add(byTrailer, string(s.By))
 	ts.Add(errorTrailer, Brief(s.Error, LongestTrailer))
 	return ts
 }
@@ -183,6 +190,12 @@ func StepOf(commit gitops.Commit) Step {
 		Decisions: ts.All(decisionTrailer), Unchanged: ts.Get(unchangedTrailer), LeftOut: ts.All(leftTrailer),
 		Call: ts.Get(callTrailer), Error: ts.Get(errorTrailer), Commit: commit, Verdict: verdict.Verdict(ts.Get(verdictTrailer)),
 		Pick: Pick{Winner: chains.StepID(ts.Get(pickedTrailer)), By: Chooser(ts.Get(pickedByTrailer)), Reason: ts.Get(reasonTrailer)},
+	}
+	if Speaker(ts.Get(byTrailer)) == Supervisor {
+		s.By = Supervisor
+	}
+	if from := ID(ts.Get(keptFromTrailer)); from.Valid() {
+		s.KeptFrom = from
 	}
 	// A merge has none of these, and they then stay zero.
 	_, _ = fmt.Sscanf(ts.Get(tokensTrailer), tokensFormat, &s.Usage.Input, &s.Usage.Output, &s.Usage.CacheRead)

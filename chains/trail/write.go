@@ -47,8 +47,12 @@ func (r *Run) Commit(work Work) (Step, error) {
 		trailers.Add(ResultTrailer, string(Done))
 	}
 	step.Commit = gitops.Commit{Tree: tree, Parents: work.Parents, When: work.Started, Message: r.message(work, trailers)}
-	if step.Agent != "" && !step.ByUser() {
-		step.Commit.Author = gitops.Person{Name: step.Agent, Email: agentEmail}
+	author := step.Agent
+	if step.ByUser() {
+		author = string(step.By)
+	}
+	if author != "" {
+		step.Commit.Author = gitops.Person{Name: author, Email: agentEmail}
 	}
 	step.Commit.Hash, err = r.Repo.WriteCommit(step.Commit)
 	return step, err

@@ -91,7 +91,7 @@ func (r *Run) FollowUpOf(step Step, steps []Step) (*FollowUp, error) {
 			break
 		}
 	}
-	followUp := &FollowUp{Run: RunOf(step.Commit), Step: step.ID, Agent: step.Agent, Task: task}
+	followUp := &FollowUp{Run: step.DoneIn(), Step: step.ID, Agent: step.Agent, Task: task}
 	if followUp.Answer, err = r.excerpt(step, OutputFile); err != nil {
 		return nil, err
 	}

@@ -23,6 +23,8 @@ type FollowUp struct {
 	Approve []string
 	// Land lands it when it is done, and DryRun stops once there is a plan.
 	Land, DryRun bool
+	// By is who the record says replaced a handoff, or corrected a step.
+	By trail.Speaker
 }
 
 // ContinueRequest asks one of a run's agents for more.
@@ -49,7 +51,7 @@ func (a *App) Continue(ctx context.Context, request ContinueRequest, front Front
 	run, err := e.Planner.Continue(parent, text, request.Agent)
 	switch {
 	case errors.Is(err, plan.ErrInGroup) && request.canResume(parent):
-		resume := ResumeRequest{Run: string(parent.ID), Message: text, Step: request.Agent, Amendment: request.Amendment, Mode: request.Mode}
+		resume := ResumeRequest{Run: string(parent.ID), Message: text, Step: request.Agent, Amendment: request.Amendment, Mode: request.Mode, By: request.By}
 		return a.Resume(ctx, resume, front)
 	case errors.Is(err, plan.ErrInGroup):
 		return Result{}, fmt.Errorf("%w; finish that with `%s`, or run it anew with `git baton redo`", err, wayToFinish(parent))
@@ -112,6 +114,6 @@ func (a *App) findParent(ctx context.Context, name string) (*engine.Engine, *tra
 func (f FollowUp) start(run plan.Request) StartRequest {
 	run.Options = f.Amendment.Apply(run.Options)
 	run.Options.Land = run.Options.Land || f.Land
-	run.Verify, run.Approve = f.Verify, f.Approve
+	run.Verify, run.Approve, run.Line.By = f.Verify, f.Approve, f.By
 	return StartRequest{Run: run, Mode: f.Mode, DryRun: f.DryRun}
 }

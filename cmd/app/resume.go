@@ -7,6 +7,7 @@ import (
 
 	"gitbaton/chains"
 	"gitbaton/chains/engine"
+	"gitbaton/chains/trail"
 )
 
 // ResumeRequest asks to go on with a run that is not running.
@@ -21,6 +22,8 @@ type ResumeRequest struct {
 	Reply         bool
 	// With holds the user's texts for handoffs, by name, where the run waits for approval.
 	With map[string]string
+	// By is who the record says gave the approval, the choice or the correction.
+	By trail.Speaker
 
 	// approves, if set, is the only step whose approval the user has given.
 	approves chains.StepID
@@ -69,7 +72,7 @@ func (r ResumeRequest) deliver(ctx context.Context, x *engine.Execution) error {
 		return fmt.Errorf("run %s waits for your approval of %s, and a text could mean yes or no\n"+
 			"Approve it with `git baton resume %[3]s`, or send it back with `git baton continue %[3]s --agent %[2]s TEXT`", id, awaited.Step, id.Short())
 	case waits:
-		return x.Approve(awaited, r.With)
+		return x.Approve(awaited, r.By, r.With)
 	case len(r.With) > 0:
 		return fmt.Errorf("run %s waits for no approval; to replace a handoff, use `git baton redo %s STEP --with NAME=FILE`", id, id.Short())
 	case r.Message == "" && !r.Reply:
@@ -80,11 +83,11 @@ func (r ResumeRequest) deliver(ctx context.Context, x *engine.Execution) error {
 	case err != nil:
 		return err
 	case r.Reply || len(questions) > 0:
-		return x.Reply(r.Step, r.Message)
+		return x.Reply(r.By, r.Step, r.Message)
 	case x.Trail.Complete():
 		return fmt.Errorf("run %s is done and takes no more messages; follow it up with `git baton continue %s TEXT`", id, id.Short())
 	}
-	corrected, err := x.Correct(ctx, r.Step, r.Message)
+	corrected, err := x.Correct(ctx, r.By, r.Step, r.Message)
 	switch {
 	case corrected || err != nil:
 		return err

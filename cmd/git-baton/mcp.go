@@ -19,13 +19,14 @@ func mcpCommand(env *Env) *cli.Command {
 			&cli.StringFlag{Name: "default-model", Usage: "use `MODEL` for agents that name none"},
 			&cli.StringFlag{Name: "session", Usage: "the Pi session `FILE` that agents fork, read at each run"},
 			switchFlag("allow-force", "let a call land work that is not ready, for a host that asks you before each"),
+			switchFlag("users-own", "record approvals and edits as yours, for a host whose calls are what you typed"),
 		},
 		Action: env.action(0, 0, serveMCP),
 	}
 }
 
 func serveMCP(c *cli.Context, env *Env, _ []string) error {
-	var supervisor subagent.Supervisor
+	supervisor := subagent.Supervisor{UsersOwn: c.Bool("users-own")}
 	supervisor.Defaults.Run.Options.DefaultModel = c.String("default-model")
 	if file := c.String("session"); file != "" {
 		supervisor.Conversation = func() ([]models.Message, error) { return session.Read(file) }

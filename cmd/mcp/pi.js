@@ -65,14 +65,16 @@ function request(method, params, { cwd, flags = [], signal, onProgress }) {
 }
 
 // call uses the tool with Pi's model and conversation. That is written out
-// anew: Pi's own file may not exist, or may end on another branch.
-async function call(args, ctx, { signal, show } = {}) {
+// anew: Pi's own file may not exist, or may end on another branch. With
+// usersOwn, the call is what the user typed or chose, and is recorded as theirs.
+async function call(args, ctx, { signal, show, usersOwn } = {}) {
 	const folder = mkdtempSync(join(tmpdir(), "git-baton-"));
 	try {
 		const session = join(folder, "session.jsonl");
 		const entries = [ctx.sessionManager.getHeader(), ...ctx.sessionManager.getBranch()];
 		writeFileSync(session, entries.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
 		const flags = [`--session=${session}`];
+		if (usersOwn) flags.push("--users-own");
 		if (ctx.model) flags.push(`--default-model=${ctx.model.provider}/${ctx.model.id}`);
 		if (args.force && ctx.hasUI && (await ctx.ui.confirm("Land work that is not ready?", plain(`Run ${args.id ?? "last"}`), { signal }))) {
 			flags.push("--allow-force");
@@ -126,7 +128,7 @@ async function decided(result, ctx, options) {
 			if (!edited?.trim()) continue;
 			args.with = { [handoff]: edited };
 		}
-		result = await call({ ...args, id: result.run.id }, ctx, options);
+		result = await call({ ...args, id: result.run.id }, ctx, { ...options, usersOwn: true });
 	}
 	return result;
 }
@@ -154,6 +156,7 @@ export default function (pi) {
 		// Esc belongs to a dialog while one is open, so it counts only once a run shows.
 		let deafen;
 		const shown = {
+			usersOwn: true,
 			signal: AbortSignal.any([stopping.signal, session]),
 			show(lines) {
 				if (session.aborted) return;

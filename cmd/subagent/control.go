@@ -79,7 +79,7 @@ func (c *call) resume(ctx context.Context) (string, error) {
 	args := c.args
 	request := app.ResumeRequest{
 		Run: args.ID, Step: args.Step, Message: args.Message, Reply: args.Action == "reply", Mode: c.mode(),
-		With: args.With, Amendment: c.amendment(),
+		With: args.With, Amendment: c.amendment(), By: c.speaker(),
 	}
 	if request.Reply && strings.TrimSpace(args.Message) == "" {
 		return "", errors.New("reply needs message: the answer to the step's question")

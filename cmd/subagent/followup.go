@@ -51,6 +51,7 @@ func (c *call) followUp(ctx context.Context, start func(parent string, choices a
 	defaults := c.supervisor.Defaults.Run
 	choices := app.FollowUp{
 		Amendment: c.amendment(), Mode: c.mode(), Verify: defaults.Verify, Approve: slices.Concat(defaults.Approve, c.args.Approve), Land: defaults.Options.Land,
+		By: c.speaker(),
 	}
 	var output runOutput
 	front := c.frontend(&output)

@@ -48,6 +48,8 @@ type Supervisor struct {
 	ConfirmDrop func(name string) error
 	// ConfirmForce asks before work that is not ready is landed. Without it, that is refused.
 	ConfirmForce func(*trail.Run) error
+	// UsersOwn says that the calls are what the user typed or chose, and no model's.
+	UsersOwn bool
 	// OnDetails is given the facts behind each result.
 	OnDetails func(Details)
 }
@@ -81,6 +83,14 @@ type call struct {
 	args       toolcall.Arguments
 	app        *app.App
 	details    Details
+}
+
+// speaker is who the record names for what the call approves, replaces or chooses.
+func (c *call) speaker() trail.Speaker {
+	if c.supervisor.UsersOwn {
+		return trail.User
+	}
+	return trail.Supervisor
 }
 
 type action struct {

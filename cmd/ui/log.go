@@ -41,7 +41,7 @@ func (s *Stream) Graph(a audit.Details) {
 		printSteps(s, earlier.Steps)
 	}
 	if len(a.Earlier) > 0 {
-		steps = slices.DeleteFunc(steps, func(step audit.StepDetails) bool { return step.From != "" })
+		steps = slices.DeleteFunc(steps, func(step audit.StepDetails) bool { return step.Inherited() })
 	}
 	printStart(s, a.ID, a.Task, a.Parent, len(a.Earlier) > 0)
 	printSteps(s, steps)

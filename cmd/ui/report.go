@@ -89,7 +89,7 @@ func (p page) LineSteps() (steps []audit.StepDetails) {
 		steps = append(steps, run.Steps...)
 	}
 	own := slices.DeleteFunc(p.InOrder(), func(step audit.StepDetails) bool {
-		return len(p.Earlier) > 0 && (step.From != "" || step.NotPicked && step.Commit == "")
+		return len(p.Earlier) > 0 && (step.Inherited() || step.NotPicked && step.Commit == "")
 	})
 	return append(steps, own...)
 }

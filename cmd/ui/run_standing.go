@@ -36,7 +36,7 @@ func verdictWords(v verdict.Verdict) string { return strings.ReplaceAll(string(v
 
 // pickWords says who kept a member.
 func pickWords(pick audit.Pick) string {
-	by := map[trail.Chooser]string{trail.ByJudge: "picked by the judge", trail.ByUser: "picked by the user"}
+	by := map[trail.Chooser]string{trail.ByJudge: "picked by the judge", trail.ByUser: "picked by the user", trail.BySupervisor: "picked by the supervisor"}
 	return string(pick.Winner) + " was " + cmp.Or(by[pick.By], "the only one left")
 }
 
