@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net/url"
 	"strings"
 )
 
@@ -65,6 +66,45 @@ func (m *Remote) Download(ctx context.Context, refs []Pointer) error {
 	}})
 }
 
+// Mirrored is refs of a remote, and the refs here that copy them. Each is a glob with one star.
+type Mirrored struct{ There, Here string }
+
+// Mirror makes refs here the same as the remote's, and deletes those that it
+// lacks. It takes one connection, on which the remote lists no other refs. With
+// whole, even a partial clone gets every object of the new commits.
+func (m *Remote) Mirror(ctx context.Context, whole bool, refs ...Mirrored) error {
+	// The user's fetch.pruneTags would make --prune delete their tags.
+	args := []string{
+		"fetch", "--quiet", "--refmap=", "--no-tags", "--prune", "--no-prune-tags", "--no-write-fetch-head", "--no-auto-gc",
+		"--no-write-commit-graph", "--recurse-submodules=no",
+	}
+	if whole {
+		args = append(args, "--no-filter")
+	}
+	args = append(args, "--", m.Name)
+	for _, ref := range refs {
+		args = append(args, "+"+ref.There+":"+ref.Here)
+	}
+	return m.repo.run(ctx, call{args: args, asUser: true})
+}
+
+// TryPush fails if the remote cannot be reached, or lets the user push nothing. It sends nothing.
+func (m *Remote) TryPush(ctx context.Context, commit Hash, ref Ref) error {
+	return m.repo.run(ctx, call{asUser: true, args: []string{
+		"push", "--quiet", "--dry-run", "--no-verify", "--no-follow-tags", "--recurse-submodules=no", "--", m.Name, commit.String() + ":" + string(ref),
+	}})
+}
+
+// Shown returns the remote's name for people to read. An address loses its user and password.
+func (m *Remote) Shown() string {
+	address, err := url.Parse(m.Name)
+	if err != nil || address.User == nil {
+		return m.Name
+	}
+	address.User = nil
+	return address.String()
+}
+
 // Push makes each update in the remote, provided that its ref is still at From.
 // Hooks get env, and what they and the remote say goes to output.
 func (m *Remote) Push(ctx context.Context, updates []RefUpdate, env []string, output io.Writer) error {
@@ -74,8 +114,13 @@ func (m *Remote) Push(ctx context.Context, updates []RefUpdate, env []string, ou
 	args := []string{"push", "--quiet", "--no-follow-tags", "--recurse-submodules=no"}
 	specs := []string{"--", m.Name}
 	for _, u := range updates {
-		args = append(args, "--force-with-lease="+string(u.Ref)+":"+u.From.String())
-		specs = append(specs, u.To.String()+":"+string(u.Ref))
+		spec := u.To.String() + ":" + string(u.Ref)
+		if u.Force {
+			spec = "+" + spec
+		} else {
+			args = append(args, "--force-with-lease="+string(u.Ref)+":"+u.From.String())
+		}
+		specs = append(specs, spec)
 	}
 	return m.repo.run(ctx, call{args: append(args, specs...), env: env, stdout: output, asUser: true})
 }

@@ -1,5 +1,8 @@
-// Package share exchanges runs and review notes with a remote. On either side a
-// ref only ever moves forward.
+// Package share exchanges runs and review notes with a remote. On either side
+// their refs only ever move forward.
+//
+// A remote also holds all the state of a fan-out that is spread: an [Offer] of
+// its items, and for each shard a [Log] of what workers have done of them.
 package share
 
 import (
@@ -41,11 +44,11 @@ type Sent struct {
 const RunVariable = "BATON_SHARING"
 
 // IsSending reports, in a pre-push hook, whether a ref is one of a run that
-// SendAll is sending, having made its own check for snapshots.
+// git-baton is sending, having made its own check for snapshots.
 func IsSending(ref string) bool {
 	return slices.ContainsFunc(strings.Fields(os.Getenv(RunVariable)), func(name string) bool {
 		id := trail.ID(name)
-		return id.Valid() && (ref == string(id.Ref()) || strings.HasPrefix(ref, string(id.StepRef(""))))
+		return id.Valid() && (ref == string(id.Ref()) || strings.HasPrefix(ref, string(id.StepRef(""))) || strings.HasPrefix(ref, shardRefs(id)))
 	})
 }
 
@@ -104,9 +107,7 @@ func SendAll(ctx context.Context, repo *gitops.Repo, runs []*trail.Run, request 
 	if notes != there[trail.NotesRef] {
 		updates = append(updates, gitops.RefUpdate{Ref: trail.NotesRef, From: there[trail.NotesRef], To: notes})
 	}
-	// BATON_NO_GATE is for the user's own hooks. The gate does not heed it, since anything could set it.
-	env := []string{"BATON_NO_GATE=1", RunVariable + "=" + strings.Join(ids, " ")}
-	if err := remote.Push(ctx, updates, env, request.HookOutput); err != nil {
+	if err := remote.Push(ctx, updates, hookEnv(ids...), request.HookOutput); err != nil {
 		return Sent{}, err
 	}
 	sent := Sent{Remote: remote.Name, Refs: []gitops.Ref{}}
@@ -119,6 +120,12 @@ func SendAll(ctx context.Context, repo *gitops.Repo, runs []*trail.Run, request 
 		}
 	}
 	return sent, nil
+}
+
+// hookEnv returns the variables that tell the pre-push hook which runs are being sent.
+func hookEnv(ids ...string) []string {
+	// BATON_NO_GATE is for the user's own hooks. The gate does not heed it, since anything could set it.
+	return []string{"BATON_NO_GATE=1", RunVariable + "=" + strings.Join(ids, " ")}
 }
 
 // checkPublic refuses a run that would publish uncommitted work unasked.
