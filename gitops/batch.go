@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"io"
-	"os"
 	"os/exec"
 	"strings"
 	"sync"
@@ -17,17 +16,13 @@ import (
 // use, and again after a request that made it exit.
 type batch struct {
 	checkout *Checkout
-	args     []string
-	// spooled gives git a nameless file as /dev/fd/3, for content that it
-	// only takes from a path.
-	spooled bool
+	call     call
 
 	mu      sync.Mutex
 	cmd     *exec.Cmd
 	in      io.WriteCloser
 	out     *bufio.Reader
 	stderr  bytes.Buffer
-	spool   *os.File
 	started time.Time
 }
 
@@ -48,23 +43,17 @@ func (b *batch) ask(exchange func(*batch) error) error {
 		}
 		// A git that was killed has said nothing; one that refused says why.
 		said := b.stop()
-		if again := said == "" && try == 1 || lostFolder(said) && try < maxTries; !again {
-			return &Error{Command: b.args[0], Stderr: said, Err: err}
+		if said != "" || try > 1 {
+			return &Error{Command: b.call.args[0], Stderr: said, Err: err}
 		}
 	}
 }
 
+// prepare starts the process ahead of its first request, which says what is wrong if that fails.
+func (b *batch) prepare() { _ = b.ask(func(*batch) error { return nil }) }
+
 func (b *batch) start() (err error) {
-	cmd := b.checkout.command(context.Background(), call{args: b.args})
-	if b.spooled {
-		if b.spool, err = os.CreateTemp("", "git-baton-object-"); err != nil {
-			return err
-		}
-		if err := os.Remove(b.spool.Name()); err != nil {
-			return err
-		}
-		cmd.ExtraFiles = []*os.File{b.spool}
-	}
+	cmd := b.checkout.command(context.Background(), b.call)
 	b.stderr.Reset()
 	cmd.Stderr = &b.stderr
 	if b.in, err = cmd.StdinPipe(); err != nil {
@@ -76,7 +65,7 @@ func (b *batch) start() (err error) {
 	}
 	b.started = time.Now()
 	if err := cmd.Start(); err != nil {
-		traceExit(cmd, b.args, b.started)
+		traceExit(cmd, b.call.args, b.started)
 		return err
 	}
 	b.cmd, b.out = cmd, bufio.NewReaderSize(out, 32<<10)
@@ -85,17 +74,13 @@ func (b *batch) start() (err error) {
 
 // stop ends the process and returns what it said on stderr.
 func (b *batch) stop() (said string) {
-	if b.spool != nil {
-		_ = b.spool.Close()
-		b.spool = nil
-	}
 	if b.cmd == nil {
 		return ""
 	}
 	_ = b.in.Close()
 	_, _ = io.Copy(io.Discard, b.out)
 	_ = b.cmd.Wait()
-	traceExit(b.cmd, b.args, b.started)
+	traceExit(b.cmd, b.call.args, b.started)
 	b.cmd = nil
 	return strings.TrimSpace(b.stderr.String())
 }
@@ -108,7 +93,7 @@ func (b *batch) close() {
 
 // request sends text and returns the first line of the answer.
 func (b *batch) request(text string) (answer string, err error) {
-	defer func(started time.Time) { traceRequest(b.args[0], text, answer, started) }(time.Now())
+	defer func(started time.Time) { traceRequest(b.call.args[0], text, answer, started) }(time.Now())
 	if _, err := io.WriteString(b.in, text); err != nil {
 		return "", err
 	}

@@ -9,7 +9,6 @@ import (
 	"unicode"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // Commit is a commit, read or to be written.
@@ -24,35 +23,24 @@ type Commit struct {
 
 // ReadCommit returns a commit.
 func (r *Repo) ReadCommit(hash Hash) (Commit, error) {
-	encoded, err := r.read(plumbing.CommitObject, hash)
+	content, err := r.read(plumbing.CommitObject, hash)
 	if err != nil {
 		return Commit{}, err
 	}
-	var c object.Commit
-	if err := c.Decode(encoded); err != nil {
-		return Commit{}, fmt.Errorf("decode the commit %s: %w", hash, err)
-	}
-	return Commit{
-		Hash: hash, Tree: c.TreeHash, Parents: c.ParentHashes, Message: c.Message,
-		Author: Person{Name: c.Author.Name, Email: c.Author.Email}, When: c.Author.When,
-	}, nil
+	return decodeHeaded(content).commit(hash)
 }
 
 // WriteCommit stores c, unsigned, with the user as its committer. The author
 // defaults to the user, and the date to now. No ref moves.
 func (r *Repo) WriteCommit(c Commit) (Hash, error) {
 	now := time.Now()
-	commit := object.Commit{
-		TreeHash: c.Tree, ParentHashes: c.Parents, Message: c.Message,
-		Author:    signature(cmp.Or(c.Author, r.User()), cmp.Or(c.When, now)),
-		Committer: signature(r.User(), now),
+	content := fmt.Appendf(nil, "tree %s\n", c.Tree)
+	for _, parent := range c.Parents {
+		content = fmt.Appendf(content, "parent %s\n", parent)
 	}
-	return r.writeEncoded(commit.Encode)
-}
-
-func signature(who Person, when time.Time) object.Signature {
-	bare := strings.NewReplacer("<", "", ">", "")
-	return object.Signature{Name: OneLine(bare.Replace(who.Name)), Email: OneLine(bare.Replace(who.Email)), When: when}
+	author := encodeSignature(cmp.Or(c.Author, r.User()), cmp.Or(c.When, now))
+	content = fmt.Appendf(content, "author %s\ncommitter %s\n\n%s", author, encodeSignature(r.User(), now), c.Message)
+	return r.write(plumbing.CommitObject, content)
 }
 
 // Subject returns the first line of the message.
@@ -139,11 +127,11 @@ func (r *Repo) WriteUserCommit(ctx context.Context, c Commit) (Hash, error) {
 	for _, parent := range c.Parents {
 		args = append(args, "-p", parent.String())
 	}
-	author := signature(cmp.Or(c.Author, r.User()), cmp.Or(c.When, time.Now()))
+	author, when := cmp.Or(c.Author, r.User()).bare(), cmp.Or(c.When, time.Now())
 	// As the user, since their signing program may ask for a passphrase.
 	out, err := r.git(ctx, call{args: args, stdin: strings.NewReader(c.Message), asUser: true, config: []string{"i18n.commitEncoding=UTF-8"}, env: []string{
 		"GIT_AUTHOR_NAME=" + author.Name, "GIT_AUTHOR_EMAIL=" + author.Email,
-		fmt.Sprintf("GIT_AUTHOR_DATE=@%d %s", author.When.Unix(), author.When.Format("-0700")),
+		fmt.Sprintf("GIT_AUTHOR_DATE=@%d %s", when.Unix(), when.Format("-0700")),
 	}})
 	return ParseHash(strings.TrimSpace(string(out))), err
 }

@@ -16,7 +16,11 @@ func (r *Repo) Config(key string) (string, error) {
 // ConfigBool reports whether a setting is true, as git reads it.
 func (r *Repo) ConfigBool(key string) (bool, error) {
 	value, err := r.Config(key)
-	return !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(value)), err
+	return isTrue(value), err
+}
+
+func isTrue(value string) bool {
+	return !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(value))
 }
 
 func (c *Checkout) readConfig() (map[string]string, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strconv"
 	"strings"
 )
@@ -75,8 +76,13 @@ type TextPatcher struct{ git *batch }
 // TextPatcher returns a TextPatcher, which the caller closes.
 func (r *Repo) TextPatcher() *TextPatcher {
 	args := []string{"diff-tree", "--stdin", "-r", "-M", "-p", "--text", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}
-	return &TextPatcher{&batch{checkout: &r.Checkout, args: args}}
+	// Git would read the whole index first, only to look there for attribute files that the checkout lacks.
+	noIndex := "GIT_INDEX_FILE=" + filepath.Join(r.GitDir, "baton-no-index")
+	return &TextPatcher{&batch{checkout: &r.Checkout, call: call{args: args, env: []string{noIndex}}}}
 }
+
+// Start starts its git, so that the first patch need not wait for that.
+func (p *TextPatcher) Start() { p.git.prepare() }
 
 // Close ends its git.
 func (p *TextPatcher) Close() { p.git.close() }

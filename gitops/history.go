@@ -2,9 +2,12 @@ package gitops
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/go-git/go-git/v5/plumbing"
 )
 
 // MergeBase returns the best common ancestor of two commits, or zero if the
@@ -81,6 +84,9 @@ func (r *Repo) Log(ctx context.Context, q LogQuery) ([]Commit, error) {
 	if len(q.Tips) == 0 {
 		return nil, nil
 	}
+	if commits, found := r.shortLine(q); found {
+		return commits, nil
+	}
 	const fields = 7
 	args := []string{"rev-list", "--date-order", "--no-commit-header", "--encoding=UTF-8", "--format=%H%x00%T%x00%P%x00%an%x00%ae%x00%aI%x00%B%x00", "--stdin"}
 	if q.Text != "" {
@@ -101,6 +107,32 @@ func (r *Repo) Log(ctx context.Context, q LogQuery) ([]Commit, error) {
 		commits = append(commits, commit)
 	}
 	return commits, nil
+}
+
+// shortLine answers the commonest query without a process: a few commits, none of
+// them a merge, that lead straight from one commit to another.
+func (r *Repo) shortLine(q LogQuery) (commits []Commit, found bool) {
+	const longest = 8
+	not := slices.Compact(slices.Clone(q.Not))
+	if len(q.Tips) != 1 || len(not) != 1 || q.Text != "" || q.Path != "" {
+		return nil, false
+	}
+	for at := q.Tips[0]; at != not[0]; {
+		content, err := r.read(plumbing.CommitObject, at)
+		if err != nil || len(commits) == longest {
+			return nil, false
+		}
+		stored := decodeHeaded(content)
+		commit, err := stored.commit(at)
+		// Git converts a commit that names its encoding.
+		if err != nil || len(commit.Parents) != 1 || stored.first("encoding") != "" {
+			return nil, false
+		}
+		commits, at = append(commits, commit), commit.Parents[0]
+	}
+	// A shallow clone may lack the commit that the line starts from.
+	_, err := r.read(plumbing.CommitObject, not[0])
+	return commits, err == nil
 }
 
 // Graph returns the lines of `git log --graph --oneline` from tip.

@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -35,7 +36,7 @@ type header struct {
 }
 
 // catFile asks for an object's header and, if into is not nil, its content.
-func (r *Repo) catFile(name string, into *plumbing.MemoryObject) (found header, err error) {
+func (r *Repo) catFile(name string, into *[]byte) (found header, err error) {
 	if name == "" || strings.ContainsAny(name, "\n\r\x00") {
 		return header{}, fmt.Errorf("%q: %w", name, ErrNotFound)
 	}
@@ -56,8 +57,8 @@ func (r *Repo) catFile(name string, into *plumbing.MemoryObject) (found header, 
 		if found.size, err = strconv.ParseInt(fields[2], 10, 64); err != nil || into == nil {
 			return err
 		}
-		*into = plumbing.MemoryObject{}
-		if _, err := io.CopyN(into, b.out, found.size); err != nil {
+		*into = make([]byte, found.size)
+		if _, err := io.ReadFull(b.out, *into); err != nil {
 			return err
 		}
 		_, err = b.out.Discard(1)
@@ -69,52 +70,20 @@ func (r *Repo) catFile(name string, into *plumbing.MemoryObject) (found header, 
 	return found, err
 }
 
-// read returns an object of the given kind, for go-git to decode.
-func (r *Repo) read(kind plumbing.ObjectType, hash Hash) (*plumbing.MemoryObject, error) {
-	object := &plumbing.MemoryObject{}
-	found, err := r.catFile(hash.String(), object)
+// read returns the content of an object of the given kind.
+func (r *Repo) read(kind plumbing.ObjectType, hash Hash) (content []byte, err error) {
+	if content, found := r.objects.get(hash, kind); found {
+		return bytes.Clone(content), nil
+	}
+	found, err := r.catFile(hash.String(), &content)
 	if err != nil {
 		return nil, err
 	}
 	if found.kind != kind.String() {
 		return nil, fmt.Errorf("%s is a %s, not a %s", hash, found.kind, kind)
 	}
-	object.SetType(kind)
-	return object, nil
-}
-
-// write stores an object, as it is: no filter applies.
-func (r *Repo) write(kind plumbing.ObjectType, content []byte) (hash Hash, err error) {
-	err = r.writers[kind].ask(func(b *batch) error {
-		_, err := b.spool.WriteAt(content, 0)
-		if err == nil {
-			err = b.spool.Truncate(int64(len(content)))
-		}
-		if err == nil {
-			// On macOS git's /dev/fd/3 shares our offset.
-			_, err = b.spool.Seek(0, io.SeekStart)
-		}
-		if err != nil {
-			return err
-		}
-		line, err := b.request("/dev/fd/3\n")
-		hash = ParseHash(line)
-		return err
-	})
-	return hash, err
-}
-
-// writeEncoded stores the object that go-git encodes.
-func (r *Repo) writeEncoded(encode func(plumbing.EncodedObject) error) (Hash, error) {
-	object := &plumbing.MemoryObject{}
-	if err := encode(object); err != nil {
-		return Hash{}, err
-	}
-	bytes, err := content(object)
-	if err != nil {
-		return Hash{}, err
-	}
-	return r.write(object.Type(), bytes)
+	r.objects.put(hash, kind, content)
+	return content, nil
 }
 
 // Resolve returns the commit that a revision names, or ErrNotFound.
@@ -128,30 +97,19 @@ func (r *Repo) Resolve(revision string) (Hash, error) {
 
 // Size returns an object's size in bytes, without reading it.
 func (r *Repo) Size(hash Hash) (int64, error) {
+	if content, found := r.objects.get(hash, plumbing.BlobObject); found {
+		return int64(len(content)), nil
+	}
 	found, err := r.catFile(hash.String(), nil)
 	return found.size, err
 }
 
 // ReadBlob returns a blob's content.
 func (r *Repo) ReadBlob(hash Hash) ([]byte, error) {
-	object, err := r.read(plumbing.BlobObject, hash)
-	if err != nil {
-		return nil, err
-	}
-	return content(object)
+	return r.read(plumbing.BlobObject, hash)
 }
 
 // WriteBlob stores content as a blob.
 func (r *Repo) WriteBlob(content []byte) (Hash, error) {
 	return r.write(plumbing.BlobObject, content)
-}
-
-func content(object *plumbing.MemoryObject) ([]byte, error) {
-	reader, err := object.Reader()
-	if err != nil {
-		return nil, err
-	}
-	bytes := make([]byte, object.Size())
-	_, err = io.ReadFull(reader, bytes)
-	return bytes, err
 }

@@ -16,7 +16,7 @@ type setting struct{ key, value string }
 
 // hookless are commands that write neither a ref nor an index. They fire no
 // hook, so they need not wait for the settings to be read.
-var hookless = []string{"cat-file", "for-each-ref", "hash-object", "log", "merge-base", "rev-list", "rev-parse", "var"}
+var hookless = []string{"cat-file", "diff-tree", "for-each-ref", "log", "merge-base", "rev-list", "rev-parse", "var"}
 
 // programOverrides returns the settings that a plumbing command needs on top
 // of plumbingConfig.

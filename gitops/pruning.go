@@ -95,7 +95,7 @@ func (r *Repo) StoredChanges(from, to Hash) (changes []Change, missing []string,
 		if !change.New.Exists() || change.New.Mode == ModeSubmodule {
 			continue
 		}
-		_, err := r.Size(change.New.Hash)
+		err := r.checkStored(change.New.Hash)
 		if errors.Is(err, ErrNotFound) {
 			missing = append(missing, change.Path)
 		} else if err != nil {
@@ -103,6 +103,15 @@ func (r *Repo) StoredChanges(from, to Hash) (changes []Change, missing []string,
 		}
 	}
 	return changes, missing, nil
+}
+
+// checkStored fails with ErrNotFound if an object is gone, although a cache may have it.
+func (r *Repo) checkStored(hash Hash) error {
+	if disk.Exists(r.looseFile(hash)) {
+		return nil
+	}
+	_, err := r.catFile(hash.String(), nil)
+	return err
 }
 
 // deletesLoose reports whether updates delete a ref that has a file of its own.

@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
+	"sync"
 )
 
 // Ref is a full reference name, such as refs/heads/main.
@@ -95,9 +98,38 @@ func parsePointers(out []byte) (pointers []Pointer) {
 
 // CurrentBranch returns the branch that is checked out, or "" on a detached HEAD.
 func (c *Checkout) CurrentBranch(ctx context.Context) (Ref, error) {
+	if ref, plain := c.plainHead(); plain {
+		return ref, nil
+	}
 	ref, err := c.line(ctx, "symbolic-ref", "--quiet", "HEAD")
 	if answeredNo(err) {
 		return "", nil
 	}
 	return Ref(ref), err
+}
+
+// plainHead spares a process where the files leave no doubt: HEAD holds a commit,
+// or names a branch whose own file holds one. With reftable it names no such branch.
+func (c *Checkout) plainHead() (branch Ref, plain bool) {
+	read := func(name string) string {
+		text, _ := os.ReadFile(filepath.Join(c.GitDir, name)) // git is then asked
+		return strings.TrimSuffix(string(text), "\n")
+	}
+	// A link is the old form of a symbolic ref.
+	if info, err := os.Lstat(filepath.Join(c.GitDir, "HEAD")); c.GitDir == "" || err != nil || !info.Mode().IsRegular() {
+		return "", false
+	}
+	head := read("HEAD")
+	if name, found := strings.CutPrefix(head, "ref: "+branchPrefix); found {
+		return Branch(name), filepath.IsLocal(name) && !ParseHash(read(branchPrefix+name)).IsZero()
+	}
+	return "", !ParseHash(head).IsZero()
+}
+
+// PrepareToCommit starts what the first commit and the move of its ref would wait for.
+func (r *Repo) PrepareToCommit() {
+	var starting sync.WaitGroup
+	starting.Go(func() { r.User() })
+	r.refs.prepare()
+	starting.Wait()
 }

@@ -8,8 +8,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-
-	"github.com/go-git/go-git/v5/plumbing"
 )
 
 // ErrNoRepository means that a folder is not inside a git checkout.
@@ -27,9 +25,10 @@ type Repo struct {
 	lifetime context.Context
 
 	reader, refs *batch
-	writers      map[plumbing.ObjectType]*batch
+	loose        func() (looseRules, error)
 	user         func() Person
 	trees        treeCache
+	objects      objectCache
 }
 
 // Open finds the repository that holds dir.
@@ -45,15 +44,12 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	if format := facts[3]; format != "sha1" {
 		return nil, fmt.Errorf("this repository names its objects with %s; git-baton works only with SHA-1 repositories", format)
 	}
-	r := &Repo{Checkout: Checkout{Dir: facts[0], GitDir: facts[1]}, CommonDir: facts[2], writers: map[plumbing.ObjectType]*batch{}}
+	r := &Repo{Checkout: Checkout{Dir: facts[0], GitDir: facts[1]}, CommonDir: facts[2]}
 	r.lifetime = ctx
-	r.reader = &batch{checkout: &r.Checkout, args: []string{"cat-file", "--batch-command"}}
-	r.refs = &batch{checkout: &r.Checkout, args: []string{"update-ref", "--stdin", "-z"}}
-	for _, kind := range []plumbing.ObjectType{plumbing.BlobObject, plumbing.TreeObject, plumbing.CommitObject} {
-		args := []string{"hash-object", "-w", "-t", kind.String(), "--no-filters", "--stdin-paths"}
-		r.writers[kind] = &batch{checkout: &r.Checkout, args: args, spooled: true}
-	}
+	r.reader = &batch{checkout: &r.Checkout, call: call{args: []string{"cat-file", "--batch-command"}}}
+	r.refs = &batch{checkout: &r.Checkout, call: call{args: []string{"update-ref", "--stdin", "-z"}}}
 	r.config = sync.OnceValues(r.readConfig)
+	r.loose = sync.OnceValues(r.readLooseRules)
 	r.user = sync.OnceValue(r.readUser)
 	return r, nil
 }
@@ -95,9 +91,6 @@ func (r *Repo) Close() {
 	var closing sync.WaitGroup
 	closing.Go(r.reader.close)
 	closing.Go(r.refs.close)
-	for _, writer := range r.writers {
-		closing.Go(writer.close)
-	}
 	closing.Wait()
 }
 

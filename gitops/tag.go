@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // Peeled is what a revision names, with its annotated tags taken off.
@@ -25,13 +24,13 @@ type Tag struct {
 func (r *Repo) Peel(revision string) (peeled Peeled, err error) {
 	found, err := r.catFile(revision, nil)
 	for err == nil && found.kind == plumbing.TagObject.String() {
-		var tag *object.Tag
-		if tag, err = r.readTag(found.hash); err != nil {
+		var content []byte
+		if content, err = r.read(plumbing.TagObject, found.hash); err != nil {
 			return peeled, fmt.Errorf("read the tag %s: %w", found.hash, err)
 		}
-		// What go-git takes for a signature may be any text of the message.
-		peeled.Tags = append(peeled.Tags, Tag{found.hash, tag.Name, tag.Message + tag.PGPSignature})
-		found, err = r.catFile(tag.Target.String(), nil)
+		tag := decodeHeaded(content)
+		peeled.Tags = append(peeled.Tags, Tag{found.hash, tag.first("tag"), tag.message})
+		found, err = r.catFile(tag.first("object"), nil)
 	}
 	switch found.kind {
 	case plumbing.CommitObject.String():
@@ -42,13 +41,4 @@ func (r *Repo) Peel(revision string) (peeled Peeled, err error) {
 		peeled.Blob = found.hash
 	}
 	return peeled, err
-}
-
-func (r *Repo) readTag(hash Hash) (*object.Tag, error) {
-	encoded, err := r.read(plumbing.TagObject, hash)
-	if err != nil {
-		return nil, err
-	}
-	tag := &object.Tag{}
-	return tag, tag.Decode(encoded)
 }

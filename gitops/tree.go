@@ -5,12 +5,10 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
 	"github.com/go-git/go-git/v5/plumbing/filemode"
-	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
 // Mode is the kind of a tree's entry.
@@ -62,25 +60,30 @@ func (r *Repo) cachedTree(tree Hash) (map[string]Entry, error) {
 	return r.storedTree(tree)
 }
 
-// storedTree is cachedTree, but always asks git, and so fails if the tree is gone.
+// storedTree is cachedTree, but fails if the tree is gone.
 func (r *Repo) storedTree(tree Hash) (map[string]Entry, error) {
+	if entries, found := r.trees.get(tree); found {
+		return entries, r.checkStored(tree)
+	}
 	if tree.IsZero() {
 		return map[string]Entry{}, nil
 	}
-	encoded, err := r.read(plumbing.TreeObject, tree)
+	content, err := r.read(plumbing.TreeObject, tree)
 	if err != nil {
 		return nil, err
 	}
-	var decoded object.Tree
-	if err := decoded.Decode(encoded); err != nil {
+	entries, err := decodeTree(string(content))
+	if err != nil {
 		return nil, fmt.Errorf("decode the tree %s: %w", tree, err)
 	}
-	entries := make(map[string]Entry, len(decoded.Entries))
-	for _, e := range decoded.Entries {
-		entries[e.Name] = Entry{Mode: e.Mode, Hash: e.Hash}
-	}
-	r.trees.put(tree, entries)
+	r.keepTree(tree, entries)
 	return entries, nil
+}
+
+func (r *Repo) keepTree(tree Hash, entries map[string]Entry) {
+	// A map takes the room of eight entries at least.
+	const entrySize = 64
+	r.trees.add(tree, entries, entrySize*max(len(entries), 8))
 }
 
 // Lookup returns what tree holds at a slash-separated path, following no link.
@@ -172,12 +175,11 @@ func (r *Repo) editTree(tree Hash, edits Edits) (Hash, error) {
 	if len(entries) == 0 {
 		return Hash{}, nil
 	}
-	var edited object.Tree
-	for name, entry := range entries {
-		edited.Entries = append(edited.Entries, object.TreeEntry{Name: name, Mode: entry.Mode, Hash: entry.Hash})
+	written, err := r.write(plumbing.TreeObject, encodeTree(entries))
+	if err == nil {
+		r.keepTree(written, entries)
 	}
-	sort.Sort(object.TreeEntrySorter(edited.Entries))
-	return r.writeEncoded(edited.Encode)
+	return written, err
 }
 
 // Change is a path at which two trees differ. Neither side is a folder.
