@@ -54,6 +54,18 @@ func TestLocalRouterFromPisLogin(t *testing.T) {
 	}
 }
 
+func TestLocalServerIsAskedOnlyForItsOwnModels(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the server was asked") }))
+	t.Cleanup(server.Close)
+	t.Setenv(localURLVariable, server.URL)
+	t.Setenv("ANTHROPIC_API_KEY", "k")
+	r := must(Open(Config{Dir: t.TempDir(), Programs: map[string]string{Codex: "/bin/codex"}}))
+	for _, name := range []string{"", "sonnet", "claude-opus-5", "anthropic/claude-next", "codex/default"} {
+		must(r.Resolve(r.Prefer("anthropic", name), ""))
+		must(r.Resolve(name, ""))
+	}
+}
+
 func TestLocalServerThatCannotServe(t *testing.T) {
 	gone := localServer(t, http.StatusOK, "")
 	gone.Close()

@@ -3,6 +3,7 @@ package models
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -71,21 +72,33 @@ func (p *provider) meant(name string) string {
 	if id, isFamily := p.newest(name); isFamily {
 		return id
 	}
-	if id := strings.TrimSuffix(name, "[1m]"); p.has(id) {
+	plain, known := strings.TrimSuffix(name, "[1m]"), p.declared
+	if p.has(plain) {
+		return plain
+	}
+	if p.goesByCatalogue(plain) { // a gateway at another address may spell the ids its own way
+		known = p.ids()
+	}
+	if id, found := respelt(plain, known); found {
 		return id
 	}
 	return name
 }
 
-// findByOtherName reads a name that is no model's id: a family's, or one as Claude
-// Code or OpenCode write it. A family is sought at the default provider first.
+// serves reports whether the provider is ready, and has a model that the name stands for.
+func (p *provider) serves(name string) bool { return p.ready() && p.has(p.meant(name)) }
+
+// findByOtherName reads a name that is no model's id: a family's, or one as other
+// programs write it. It is sought at the default provider first.
 func (r *Registry) findByOtherName(name string) (*provider, string, error) {
-	prefix, id, _ := strings.Cut(name, "/")
-	if p := r.provider(openCodeProviders[prefix]); p != nil && id != "" {
+	if p, id := r.cutProvider(name); p != nil {
 		return p, id, nil
 	}
-	for _, p := range r.preferred() {
-		if id := p.meant(name); id != name || p.isGone(name) {
+	for p := range r.preferred() {
+		if id := p.meant(name); p.has(id) || p.isGone(name) {
+			return p, id, nil
+		}
+		if id, found := respelt(name, p.ids()); found {
 			return p, id, nil
 		}
 	}
@@ -111,14 +124,20 @@ func (r *Registry) noFamily(name string) error {
 	return fmt.Errorf("model %s: %w; %s", name, ErrNoFamily, ways)
 }
 
-// preferred returns the providers that may serve a name that has none: the default one, then the others.
-func (r *Registry) preferred() []*provider {
-	first := r.provider(r.config.DefaultProvider)
-	rest := r.where(func(p *provider) bool { return p != first && p.ready() && !p.builtin.onlyByName })
-	if first == nil || !first.ready() {
-		return rest
+// preferred returns the providers that may serve a name that has none: the default one, then
+// the others. A local server comes after those with keys, and is asked only when it is reached.
+func (r *Registry) preferred() iter.Seq[*provider] {
+	return func(yield func(*provider) bool) {
+		first := r.provider(r.config.DefaultProvider)
+		if first != nil && first.ready() && !yield(first) {
+			return
+		}
+		for _, p := range r.providers {
+			if p != first && !p.builtin.onlyByName && p.ready() && !yield(p) {
+				return
+			}
+		}
 	}
-	return append([]*provider{first}, rest...)
 }
 
 // isGone reports whether the provider has withdrawn a model. At an address of the user's, it may be served still.
@@ -167,7 +186,7 @@ func (r *Registry) suggest(p *provider, id string, why lack) string {
 
 // otherDefault names the default model of a provider that is ready, or of an installed program.
 func (r *Registry) otherDefault(but *provider) string {
-	for _, p := range r.preferred() {
+	for p := range r.preferred() {
 		if id := p.defaultID(); p != but && id != "" {
 			return p.builtin.name + "/" + id
 		}

@@ -92,8 +92,10 @@ func (r *Registry) findProgram(fits func(Program) bool) (Program, bool) {
 func (p Program) Own(name string) (string, error) {
 	prefix, id, qualified := strings.Cut(name, "/")
 	switch {
-	case name == "" || name == "inherit":
+	case name == "" || name == "inherit" || name == "default":
 		return p.Provider + "/" + p.listed[0], nil
+	case name[0] == ':': // a thinking level alone
+		return p.Provider + "/" + p.listed[0] + name, nil
 	case !qualified && p.knows(name):
 		return p.Provider + "/" + name, nil
 	case qualified && (strings.EqualFold(prefix, p.Provider) || strings.EqualFold(prefix, p.maker)):
@@ -104,7 +106,7 @@ func (p Program) Own(name string) (string, error) {
 
 func (p Program) knows(id string) bool {
 	family, _, _ := strings.Cut(strings.ReplaceAll(id, "[", ":"), ":")
-	return slices.Contains(p.listed, family) && family != OwnDefault || strings.HasPrefix(id, p.prefix)
+	return slices.Contains(p.listed, familyName(family)) && family != OwnDefault || strings.HasPrefix(id, p.prefix)
 }
 
 func (p Program) model(id string) Model {

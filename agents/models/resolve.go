@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"gitbaton/agents/models/catalogue"
 	"gitbaton/agents/source"
 )
 
@@ -29,15 +30,16 @@ func (r *Registry) Resolve(name string, thinking Thinking) (Choice, error) {
 		name = ""
 	}
 	program, programID, byProgram := r.namedProgram(name)
+	find := r.find
 	if name == "" {
 		var level Thinking
 		name, level = r.cutLevel(r.config.DefaultModel, "")
-		thinking = cmp.Or(thinking, level)
-		p, id, err = r.findDefault(name)
-	} else {
-		p, id, err = r.find(name)
+		thinking, find = cmp.Or(thinking, level), r.findDefault
 	}
-	if err != nil && !byProgram {
+	if !byProgram {
+		p, id, err = find(name)
+	}
+	if err != nil {
 		program, programID, byProgram = r.standIn(name)
 	}
 	if byProgram {
@@ -58,6 +60,21 @@ func (r *Registry) Resolve(name string, thinking Thinking) (Choice, error) {
 		return Choice{}, err
 	}
 	return Choice{e.model, e.clamp(thinking)}, nil
+}
+
+// Prefer returns a model's name at a provider, if that is ready and has such a model,
+// and otherwise the name as it is. One that says its own provider stays there.
+func (r *Registry) Prefer(provider, name string) string {
+	id, _ := r.cutLevel(name, "")
+	prefix, rest, _ := strings.Cut(id, "/")
+	named, preferred := r.provider(prefix), r.provider(provider)
+	program, isProgram := r.findProgram(func(p Program) bool { return strings.EqualFold(p.Provider, provider) })
+	switch {
+	case provider == "", r.meansDefault(id), named != nil && named.serves(rest):
+	case isProgram && program.Path != "" && program.knows(id), preferred != nil && preferred.serves(id):
+		return provider + "/" + name
+	}
+	return name
 }
 
 // cutLevel takes a trailing ":level" off, unless models.json has it in an id.
@@ -126,11 +143,7 @@ func (r *Registry) find(name string) (*provider, string, error) {
 	if named != nil && named.ready() {
 		return named, id, nil
 	}
-	holders := r.where(func(p *provider) bool { return p.ready() && p.declares(name) })
-	if len(holders) == 0 {
-		holders = r.where(func(p *provider) bool { return p.ready() && !p.builtin.onlyByName && p.has(name) })
-	}
-	switch {
+	switch holders := r.holders(name); {
 	case len(holders) == 1:
 		return holders[0], name, nil
 	case len(holders) > 1:
@@ -139,10 +152,24 @@ func (r *Registry) find(name string) (*provider, string, error) {
 			names = append(names, p.builtin.name+"/"+name)
 		}
 		return nil, "", fmt.Errorf("several providers have model %q: say %s", name, strings.Join(names, " or "))
-	case named != nil && !slices.ContainsFunc(r.preferred(), func(p *provider) bool { return p.isGone(name) }):
+	case named != nil && len(r.where(func(p *provider) bool { return p.isGone(name) && p.ready() })) == 0:
 		return named, id, nil
 	}
 	return r.findByOtherName(name)
+}
+
+// holders returns the ready providers that have an id. A local server can be slow
+// to answer, so it is asked only for a name that nothing else accounts for.
+func (r *Registry) holders(id string) []*provider {
+	has := func(p *provider) bool { return p.ready() && !p.builtin.onlyByName && p.has(id) }
+	holders := r.where(func(p *provider) bool { return p.declares(id) && p.ready() })
+	if len(holders) == 0 {
+		holders = r.where(func(p *provider) bool { return p.builtin.served == nil && has(p) })
+	}
+	if len(holders) == 0 && !catalogue.IsShortName(familyName(id)) {
+		holders = r.where(func(p *provider) bool { return p.builtin.served != nil && has(p) })
+	}
+	return holders
 }
 
 func (r *Registry) where(holds func(*provider) bool) []*provider {

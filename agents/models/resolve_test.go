@@ -36,6 +36,12 @@ func TestResolve(t *testing.T) {
 		{keys: "AWS_BEARER_TOKEN_BEDROCK", name: "sonnet", want: "<amazon-bedrock/us.anthropic.claude-sonnet-5-5 >"},
 		{keys: "GEMINI_API_KEY", name: "gemini-flash", want: "<google/gemini-3.8-flash >"},
 		{keys: "AI_GATEWAY_API_KEY", name: "vercel/anthropic/claude-sonnet-5", want: "<vercel-ai-gateway/anthropic/claude-sonnet-5 >"},
+		{keys: "ANTHROPIC_API_KEY", name: "anthropic/Claude-Haiku-4.5", want: "<anthropic/claude-haiku-4-5 >"},
+		{keys: "ANTHROPIC_API_KEY", name: "anthropic:claude-haiku-4-5-2025-10-01:low", want: "<anthropic/claude-haiku-4-5-20251001 low>"},
+		{keys: "ANTHROPIC_API_KEY", name: "anthropic.claude-opus-5", want: "<anthropic/claude-opus-5 >"},
+		{keys: "ANTHROPIC_API_KEY", name: "claude_opus_5.6", want: "<anthropic/claude-opus-5-6 >"},
+		{keys: "ANTHROPIC_API_KEY", name: "anthropic/claude-opus-5-20990101", want: "<anthropic/claude-opus-5-20990101 > unpriced"},
+		{keys: "ANTHROPIC_API_KEY", name: "anthropic/claude-opus-5.6", models: `{"providers":{"anthropic":{"baseUrl":"http://127.0.0.1:1"}}}`, want: "<anthropic/claude-opus-5.6 >"},
 		{keys: "DEEPSEEK_API_KEY", name: "sonnet", want: "that family; set ANTHROPIC_API_KEY, or name deepseek/deepseek-v4-pro"},
 		{keys: "DEEPSEEK_API_KEY", name: "deepseek/sonnet", want: "no model of the family sonnet; try deepseek/deepseek-v4-pro"},
 		{keys: "DEEPSEEK_API_KEY", name: "deepseek-v4-flash", want: "is gone; try deepseek/deepseek-flash."},
@@ -82,6 +88,34 @@ func TestResolve(t *testing.T) {
 				t.Errorf("got %q", got)
 			}
 		})
+	}
+}
+
+func TestRespeltTakesThePlainIDOrTheLatest(t *testing.T) {
+	ids := []string{"a-1-20250101", "a-1-20260101", "b-2-20250101", "b-2"}
+	for written, want := range map[string]string{"A.1": "a-1-20260101", "b_2": "b-2", "a-1-2025-01-01": "a-1-20250101", "a-1-20270101": "", "a": ""} {
+		if got, _ := respelt(written, ids); got != want {
+			t.Errorf("%s is %q, want %q", written, got, want)
+		}
+	}
+}
+
+func TestPrefer(t *testing.T) {
+	t.Setenv("ANTHROPIC_API_KEY", "k")
+	t.Setenv("OPENROUTER_API_KEY", "k")
+	r := must(Open(Config{Dir: t.TempDir(), Programs: map[string]string{ClaudeCode: "/bin/claude"}}))
+	for _, c := range []struct{ provider, name, want string }{
+		{"openrouter", "sonnet:high", "openrouter/sonnet:high"},
+		{"openrouter", "anthropic/claude-opus-5", "anthropic/claude-opus-5"},
+		{"openrouter", "inherit", "inherit"},
+		{"anthropic", "gpt-5.5", "gpt-5.5"},
+		{"openai", "gpt-5.5", "gpt-5.5"},
+		{"claude-code", "opus", "claude-code/opus"},
+		{"codex", "gpt-5.5", "gpt-5.5"},
+	} {
+		if got := r.Prefer(c.provider, c.name); got != c.want {
+			t.Errorf("%s at %s is %s, want %s", c.name, c.provider, got, c.want)
+		}
 	}
 }
 

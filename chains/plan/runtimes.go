@@ -31,6 +31,8 @@ func (p *Planner) resolveModel(agent *agents.Agent, name string, thinking models
 		if name, err = named.Own(name); err != nil {
 			return choice, fmt.Errorf("the agent %s has runtime: %s, and %w", agent.Name, agent.Runtime, err)
 		}
+	} else {
+		name = p.models.Prefer(agent.DefaultProvider, name)
 	}
 	choice, err = p.models.Resolve(name, thinking)
 	if serving, ok := p.models.Program(choice.Program); ok && (agent.NeedsPi() || agent.Runtime == "native") {
