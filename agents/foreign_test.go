@@ -141,6 +141,9 @@ func TestClaudesFoldersGainNothing(t *testing.T) {
 	if !get(t, set, "reviewer").ForClaude || get(t, reload(t, set.settings.ForReview()), "reviewer").ForClaude {
 		t.Error("Claude Code's reviewer must replace the builtin in runs, and not in reviews")
 	}
+	if builtin := get(t, set.For(Builtin), "reviewer"); builtin.ForClaude || !set.Displaces(get(t, set, "reviewer")) || !get(t, set.For(Builtin), "a").ForClaude {
+		t.Errorf("the builtin chains get %+v", builtin)
+	}
 	if got := system(t, set, "a") + system(t, set, "c"); strings.Contains(got, "SECRET") {
 		t.Errorf("got %s", got)
 	}

@@ -219,7 +219,7 @@ func sharedTools(a, b []string) []string {
 // Restrict returns the agent as it may run now on the providers, or why it may
 // not. One from a run's record is held to today's restrictions too.
 func (s *Set) Restrict(a *Agent, providers []string) (*Agent, error) {
-	today := cmp.Or(s.byName[a.Name], &definition{})
+	today := cmp.Or(s.For(a.Scope).byName[a.Name], &definition{})
 	d := &definition{Agent: *a, origins: map[string]source.Pos{}, mayNest: today.mayNest, nestingPos: today.nestingPos}
 	d.OwnExtensions = today.OwnExtensions
 	for _, tool := range today.ExcludeTools {

@@ -23,6 +23,7 @@ type Set struct {
 	settings   *settings.Settings
 	byName     map[string]*definition
 	shadowed   map[string][]*definition
+	displaced  map[string]*definition // the builtins among them that only Claude Code's agents hide
 	unsearched source.Problems
 }
 
@@ -44,7 +45,7 @@ func (l Listing) Pos(field string) source.Pos {
 // Load finds and reads all agents. A broken one keeps its name, and Get
 // reports it, so that nothing of lower priority runs in its place.
 func Load(s *settings.Settings) *Set {
-	set := &Set{settings: s, byName: map[string]*definition{}, shadowed: map[string][]*definition{}}
+	set := &Set{settings: s, byName: map[string]*definition{}, shadowed: map[string][]*definition{}, displaced: map[string]*definition{}}
 	var files []File
 	files, set.unsearched = Files(s, AgentFiles)
 	entries, _ := builtins.ReadDir("builtin") // embedded, so neither read can fail
@@ -92,6 +93,8 @@ func (s *Set) add(d *definition) {
 		return
 	case winner.Private():
 		d.problems.Warnf(d.pos("name"), "ignored: %s is git-baton's own; choose another name", d.Name)
+	case winner.ForClaude && d.Scope == Builtin:
+		s.displace(d)
 	case winner.Scope == d.Scope && winner.ForClaude == d.ForClaude && s.settings.RootOf(winner.Source) == s.settings.RootOf(d.Source):
 		d.problems.Warnf(d.pos("name"), "ignored: %s also defines %q", winner.Source, d.Name)
 	}

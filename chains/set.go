@@ -158,7 +158,7 @@ func (s *Set) Get(name string) (*Chain, error) {
 func (s *Set) describe(d *definition) Listing {
 	c := d.chain.Clone()
 	listing := Listing{Name: c.Name, Description: c.Description, Source: c.Source, Scope: c.Scope, Shadows: d.shadows, Chain: c}
-	checked := Check(c, s.agents.Get, s.project)
+	checked := Check(c, s.agents.For(c.Scope).Get, s.project)
 	if c.Scope == agents.Builtin && checked.Err() != nil {
 		listing.Unavailable, checked = checked[0].Message, nil
 	}

@@ -50,6 +50,15 @@ func (p *Planner) CheckAgents() (problems source.Problems) {
 	return problems
 }
 
+// checkDisplaced warns where a chain's author may have meant a builtin. One who runs an agent alone means their own.
+func (p *Planner) checkDisplaced(chain *chains.Chain, agent *agents.Agent) (problems source.Problems) {
+	if chain.Saved && p.agents.Displaces(agent) {
+		problems.Warnf(source.Pos{File: agent.Source}, "in this chain it takes the place of the builtin %s, without that one's handoffs; "+
+			"for the builtin, give this agent another name", agent.Name)
+	}
+	return problems
+}
+
 // lackingTools returns those of an agent's tools that nothing provides. An extension may provide any name.
 func (p *Planner) lackingTools(agent *agents.Agent, hasExtensions bool) []string {
 	return slices.DeleteFunc(slices.Clone(agent.Tools), func(name string) bool {
@@ -65,20 +74,14 @@ func lackWarning(tool string) string {
 	return fmt.Sprintf("nothing provides the tool %q; agents go without it", tool)
 }
 
-// ownModel returns the name that an agent's own model has here. A bare id is
-// that of its defaultProvider, if that has it.
+// ownModel returns the name that an agent's own model has here.
 func (p *Planner) ownModel(resolved *ResolvedStep) string {
 	agent := resolved.Agent
-	id, _ := cutThinking(agent.Model)
-	isPreferred := func(m models.Model) bool { return m.Provider == agent.DefaultProvider && m.ID == id }
-	if agent.DefaultProvider != "" && slices.ContainsFunc(p.models.Usable(), isPreferred) {
-		return agent.DefaultProvider + "/" + agent.Model
-	}
 	if !agent.ForClaude || agent.Runtime != "" {
 		return agent.Model
 	}
 	// To Claude Code "sonnet" is a size of whatever provider it is set up for.
-	if _, err := p.models.Resolve(agent.Model, ""); errors.Is(err, models.ErrNoFamily) {
+	if _, err := p.resolveModel(agent, agent.Model, ""); errors.Is(err, models.ErrNoFamily) {
 		resolved.Warnings = append(resolved.Warnings, fmt.Sprintf("%s runs on the default model: no provider that is set up has %s", agent.Name, agent.Model))
 		return ""
 	}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"gitbaton/agents"
 	"gitbaton/chains"
 )
 
@@ -24,7 +25,7 @@ func (p *Planner) placeBestOf(request *Request, bestOf string) error {
 		return errors.New("--model would replace the models of --best-of; leave out one of the two, or give --best-of a number")
 	}
 	request.Chain = request.Chain.Clone()
-	writers, err := p.writers(request.Chain.Entries)
+	writers, err := writersIn(request.Chain.Entries, p.agents.For(request.Chain.Scope))
 	switch {
 	case err != nil:
 		return err
@@ -75,11 +76,11 @@ func readBestOf(text string) ([]string, error) {
 	return nil, fmt.Errorf("--best-of %q must be a number from 2 to %d, or that many models with commas between them", text, most)
 }
 
-// writers lists the entries with a step whose job is to change code.
-func (p *Planner) writers(entries []chains.Entry) (found []*chains.Entry, err error) {
+// writersIn lists the entries with a step whose job is to change code.
+func writersIn(entries []chains.Entry, known *agents.Set) (found []*chains.Entry, err error) {
 	for position, entry := range chains.Walk("", entries) {
 		if entry.Loop != nil {
-			inner, err := p.writers(entry.Loop.Entries)
+			inner, err := writersIn(entry.Loop.Entries, known)
 			if err != nil {
 				return nil, err
 			}
@@ -90,7 +91,7 @@ func (p *Planner) writers(entries []chains.Entry) (found []*chains.Entry, err er
 			if slot.Step.Sh != "" {
 				continue
 			}
-			agent, err := p.agents.Get(slot.Step.Agent)
+			agent, err := known.Get(slot.Step.Agent)
 			if err != nil {
 				return nil, err
 			}

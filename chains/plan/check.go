@@ -56,7 +56,8 @@ func (p *Planner) Check(chain *chains.Chain, options trail.Options, get func(str
 			refused[err.Error()] = true
 			continue
 		}
-		problems = append(problems, p.agents.Warnings(step.Agent)...)
+		problems = append(problems, p.agents.For(agent.Scope).Warnings(step.Agent)...)
+		problems = append(problems, p.checkDisplaced(chain, agent)...)
 		problems.Add(step.Pos, p.checkLoosening(chain, step, resolved))
 		checked.Resolved[step], checked.Agents[step.Agent] = resolved, agent
 		checked.Approvals = append(checked.Approvals, resolved.Approvals...)
