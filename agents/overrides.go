@@ -67,7 +67,7 @@ func (d *definition) inherit(s *settings.Subagents) {
 	if s.DefaultThinking.Value != nil && d.Thinking == "" && (d.Scope != Builtin || !s.DisableThinking) {
 		d.set(fieldNamed()["thinking"], s.DefaultThinking)
 	}
-	if s.Fork && unset("defaultContext") && !d.Private() {
+	if s.Fork && !d.Private() { // as in pi-subagents it beats the file; an override to fresh still restricts
 		d.DefaultContext = Fork
 	}
 	for _, f := range s.DefaultExtensions {
