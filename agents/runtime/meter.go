@@ -63,14 +63,30 @@ func (m *Meter) Reserve(ctx context.Context) (err error) {
 	if m.job.Limit == nil {
 		return nil
 	}
+	m.reserved = m.estimate()
+	m.settle, err = m.job.Limit.Reserve(ctx, m.reserved)
+	return err
+}
+
+// estimate returns what the next request is expected to count for.
+func (m *Meter) estimate() spend.Amount {
 	model := m.job.Models[0].Model
 	input := int(float64(m.Size(m.transcript.Context())) * m.TokensPerByte())
 	if model.ContextWindow > 0 {
 		input = min(input, model.ContextWindow) // the runtime drops or summarises the rest
 	}
-	m.reserved = spend.Estimate(model, input, usualReplyTokens)
-	m.settle, err = m.job.Limit.Reserve(ctx, m.reserved)
-	return err
+	return spend.Estimate(model, input, usualReplyTokens)
+}
+
+// ChargeUnseen counts against the cap a request that the runtime may have made
+// unasked, and of which no usage will be known.
+func (m *Meter) ChargeUnseen() error {
+	if m.job.Limit == nil {
+		return nil
+	}
+	estimate := m.estimate()
+	m.job.Limit.Charge(estimate)
+	return m.transcript.MarkEstimate(estimate)
 }
 
 // Charge counts the request in flight, if there is one, against the cap. Where the

@@ -19,6 +19,7 @@ import (
 	"gitbaton/agents/runtime/codex"
 	"gitbaton/agents/runtime/program"
 	"gitbaton/agents/session"
+	"gitbaton/agents/spend"
 	"gitbaton/gitops/must"
 )
 
@@ -134,6 +135,22 @@ func TestPlanLimit(t *testing.T) {
 			t.Errorf("%+v", spent)
 		}
 	})
+}
+
+func TestTheCapCountsWhatAProgramMayAskByItself(t *testing.T) {
+	for name, first := range map[string]reply{"cut": {Text: "Half", Length: true}, "unknown tool": calls("edit")} {
+		t.Run(name, func(t *testing.T) {
+			eachProgram(t, func(t *testing.T, f *fixture) {
+				f.limit(1)
+				f.offer("write", nil)
+				f.script(first, reply{Text: "Done."})
+				seen := spend.Of(f.answersInTheEnd("Done.", 2).Usage)
+				if counted := f.Limit.Spent(); counted.Tokens < seen.Tokens+1000 || session.Charged(f.Transcript) != counted {
+					t.Errorf("%+v was seen, %+v counted and %+v recorded", seen, counted, session.Charged(f.Transcript))
+				}
+			})
+		})
+	}
 }
 
 func TestProgramsWithoutALogin(t *testing.T) {

@@ -101,6 +101,14 @@ func (l *Limit) Add(amount Amount) {
 	l.spent = l.spent.Plus(amount)
 }
 
+// Charge counts a request that was made without a reservation, against a wider cap too.
+func (l *Limit) Charge(amount Amount) {
+	l.Add(amount)
+	if l.outer != nil {
+		l.outer.Charge(amount)
+	}
+}
+
 // Spent returns what has counted against the cap so far.
 func (l *Limit) Spent() Amount {
 	l.mu.Lock()

@@ -59,7 +59,7 @@ func (Runtime) Check(agent *agents.Agent, projectDir string) error {
 	for _, extension := range slices.Concat(agent.Extensions, agent.SubagentOnlyExtensions) {
 		path := extensionSource(projectDir, extension)
 		if _, err := os.Stat(path); filepath.IsAbs(path) && err != nil {
-			return fmt.Errorf("%s: the extension %s is not at %s; its path is relative to the checkout", agent.Source, extension, path)
+			return fmt.Errorf("%s: the extension %s is not at %s; give its path from that file, or from the checkout", agent.Source, extension, path)
 		}
 	}
 	return nil

@@ -84,7 +84,7 @@ func (Runtime) Check(*agents.Agent, string) error { return nil }
 
 // Advance carries the conversation to its end.
 func (r Runtime) Advance(ctx context.Context, c *runtime.Conversation, choice models.Choice) (done bool, err error) {
-	client := &client{runtime: r, job: c.Job}
+	client := &client{runtime: r, job: c.Job, meter: c.Meter}
 	defer client.close()
 	for !done && err == nil {
 		if err = native.AddReply(ctx, c, choice, client); err == nil {
@@ -99,6 +99,7 @@ func (r Runtime) Advance(ctx context.Context, c *runtime.Conversation, choice mo
 type client struct {
 	runtime Runtime
 	job     *runtime.Job
+	meter   *runtime.Meter
 
 	session Session
 	scratch string
@@ -119,8 +120,15 @@ func (c *client) Complete(ctx context.Context, choice models.Choice, req models.
 		spent = spent.Plus(reply.Usage)
 		reply.Role, reply.Provider, reply.API, reply.Usage = models.Assistant, choice.Provider, choice.API, spent
 		c.held = append(slices.Clone(req.Messages), reply.Message)
-		if err != nil || reply.Last || !awaitsUs(reply.Message, req.Tools) {
+		goesOn := errors.Is(err, ErrBroken) || err == nil && (reply.Last || !awaitsUs(reply.Message, req.Tools))
+		if err != nil || goesOn {
 			c.close()
+		}
+		// A program that goes on by itself takes milliseconds, so its next request may be out already.
+		if goesOn {
+			if err := c.meter.ChargeUnseen(); err != nil {
+				return reply.Message, err
+			}
 		}
 		switch {
 		case err == nil:
