@@ -105,7 +105,7 @@ func (l *lander) land(ctx context.Context) (land.Result, error) {
 }
 
 func (l *lander) check(ctx context.Context, tree gitops.Hash) (failure, err error) {
-	err = l.withEngine(ctx, func(ctx context.Context, landing *engine.Landing) (err error) {
+	err = l.withEngine(ctx, nil, func(ctx context.Context, landing *engine.Landing) (err error) {
 		failure, err = landing.Check(ctx, tree)
 		return err
 	})
@@ -125,7 +125,7 @@ func (l *lander) files(ctx context.Context, head gitops.Commit) (gitops.Hash, er
 }
 
 func (l *lander) resolve(ctx context.Context, conflict land.Conflict) (resolver trail.Step, err error) {
-	err = l.withEngine(ctx, func(ctx context.Context, landing *engine.Landing) (err error) {
+	err = l.withEngine(ctx, l.front.BeforeRun, func(ctx context.Context, landing *engine.Landing) (err error) {
 		resolver, err = landing.Resolve(ctx, engine.LandingConflict(conflict))
 		return err
 	})
@@ -139,7 +139,8 @@ func (l *lander) resolve(ctx context.Context, conflict land.Conflict) (resolver 
 }
 
 // withEngine takes the run, with the user's approval if it is another's, and shows its progress during use.
-func (l *lander) withEngine(ctx context.Context, use func(context.Context, *engine.Landing) error) error {
+// onTaking, if set, may lower the cap of a run that the caller did not hold.
+func (l *lander) withEngine(ctx context.Context, onTaking func(*engine.Execution, bool), use func(context.Context, *engine.Landing) error) error {
 	if l.open != nil {
 		return use(ctx, l.open)
 	}
@@ -156,6 +157,9 @@ func (l *lander) withEngine(ctx context.Context, use func(context.Context, *engi
 			return err
 		}
 		defer x.Release()
+		if onTaking != nil {
+			onTaking(x, false)
+		}
 	}
 	host, done := l.front.StartWatching(x.Trail)
 	defer done()

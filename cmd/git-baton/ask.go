@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -39,7 +40,9 @@ func ask(c *cli.Context, env *Env, words []string) error {
 		supervisor.Confirm = env.confirmLanding
 	}
 	if !c.Bool("yes") {
-		supervisor.ConfirmDrop = func(name string) error { return env.confirm("Drop run "+name+"?", "drop "+name) }
+		supervisor.ConfirmDrop = func(run *trail.Run) error {
+			return env.confirm(fmt.Sprintf("Drop run %s (%s)?", run.ID, run.Title()), "drop "+run.ID.Short())
+		}
 	}
 	supervisor.ConfirmForce = func(run *trail.Run) error {
 		return env.confirm("Run "+string(run.ID)+" is not ready. Land it all the same?", "land --force "+run.ID.Short())

@@ -149,10 +149,54 @@ func TestPiApprovesAndFollowsUp(t *testing.T) {
 	await("The worker's report.")
 	p.wasSent("You are the planner", "Make it shorter.")
 	p.wasSent("You are the worker", "My own plan.")
+	if log := p.succeeds(p.command("log", "last")); !strings.Contains(log, "Edit plan.md, and approve 2-planner\n") {
+		t.Errorf("the edit is not on the record as the user's:\n%s", log)
+	}
 	fmt.Fprintln(in, `{"type":"prompt","message":"/redo worker with a comment"}`)
 	await("started")
 	await("The worker's report.")
 	p.wasSent("You are the worker", "with a comment")
+}
+
+func TestPiContinuesAndAsksBeforeItForces(t *testing.T) {
+	t.Parallel()
+	p := hostPlayground(t)
+	p.succeeds(p.command("init", "--pi"))
+	p.server.On("You are the reviewer", modeltest.Reply{Text: "It is wrong.\n\nVerdict: not ready"})
+	in, await, _ := p.piWithDialogs()
+	fmt.Fprintln(in, `{"type":"prompt","message":"/continue with nothing to go on from"}`)
+	await(`"notifyType":"error"`)
+	fmt.Fprintln(in, `{"type":"prompt","message":"/chain worker -> reviewer -- add b"}`)
+	await("not-ready")
+	p.server.On("You are the worker", toolCall("write", `{"path":"b.txt","content":"b\n"}`), modeltest.Reply{Text: "-"},
+		toolCall("write", `{"path":"c.txt","content":"c\n"}`), modeltest.Reply{Text: "Added c."})
+	p.server.On("You are the reviewer", modeltest.Reply{Text: "Still wrong.\n\nVerdict: not ready"})
+	fmt.Fprintln(in, `{"type":"prompt","message":"/continue also add c --bg"}`)
+	await(": running")
+	await("Still wrong.")
+	p.wasSent("You are the worker", "The worker's report.", "It is wrong.", "also add c")
+	run, _ := p.baton("status", "last")
+	if run.Parent == nil || run.Parent.Text != "also add c" {
+		t.Fatalf("the follow-up has the parent %+v", run.Parent)
+	}
+
+	for _, agrees := range []bool{false, true} {
+		request := fmt.Sprint("Land it anyway: ", agrees)
+		p.server.Handle(func(r modeltest.Request) modeltest.Reply {
+			if r.Messages[len(r.Messages)-1].Text == request {
+				return toolCall("subagent", `{"action":"land","force":true}`)
+			}
+			return modeltest.Reply{Text: "Noted."}
+		})
+		fmt.Fprintf(in, `{"type":"prompt","message":%q}`+"\n", request)
+		dialog := await("run " + string(run.ID) + " found it not ready")
+		fmt.Fprintf(in, `{"type":"extension_ui_response","id":%s,"confirmed":%t}`+"\n", dialog.Get("id").Raw, agrees)
+		await(`"type":"agent_end"`)
+		if _, err := os.Stat(filepath.Join(p.Dir, "c.txt")); (err == nil) != agrees {
+			t.Fatalf("the user's answer was %t, and c.txt: %v", agrees, err)
+		}
+	}
+	p.wasSent("The user declined", "Landed "+string(run.ID))
 }
 
 func TestPiShowsThePlanQuestionsAndBackgroundRuns(t *testing.T) {

@@ -21,9 +21,11 @@ const COMMANDS = {
 
 // argumentsOf returns the call that a typed command stands for.
 function argumentsOf(name, words) {
-	if (name === "continue") return { action: name, message: words };
-	const [, step, message] = /^\s*(\S*)\s*(.*)$/s.exec(words);
-	return name === "redo" ? { action: name, step, message } : { expression: `/${name} ${words}` };
+	if (name !== "continue" && name !== "redo") return { expression: `/${name} ${words}` };
+	const text = words.replace(/(^|\s)--bg\s*$/, "");
+	const followUp = { action: name, async: text !== words };
+	const [, step, message] = /^\s*(\S*)\s*(.*)$/s.exec(text);
+	return name === "redo" ? { ...followUp, step, message } : { ...followUp, message: text };
 }
 
 // plain replaces what a terminal would obey in the words of agents and files.
@@ -67,7 +69,7 @@ function request(method, params, { cwd, flags = [], signal, onProgress }) {
 // call uses the tool with Pi's model and conversation. That is written out
 // anew: Pi's own file may not exist, or may end on another branch. With
 // usersOwn, the call is what the user typed or chose, and is recorded as theirs.
-async function call(args, ctx, { signal, show, usersOwn } = {}) {
+async function call(args, ctx, { signal, show, usersOwn, mayForce } = {}) {
 	const folder = mkdtempSync(join(tmpdir(), "git-baton-"));
 	try {
 		const session = join(folder, "session.jsonl");
@@ -76,9 +78,7 @@ async function call(args, ctx, { signal, show, usersOwn } = {}) {
 		const flags = [`--session=${session}`];
 		if (usersOwn) flags.push("--users-own");
 		if (ctx.model) flags.push(`--default-model=${ctx.model.provider}/${ctx.model.id}`);
-		if (args.force && ctx.hasUI && (await ctx.ui.confirm("Land work that is not ready?", plain(`Run ${args.id ?? "last"}`), { signal }))) {
-			flags.push("--allow-force");
-		}
+		if (mayForce) flags.push("--allow-force");
 		const latest = new Map();
 		const onProgress = (line) => show?.([...latest.set(line.split(": ")[0], line).values()].slice(-8));
 		const result = await request("tools/call", { name: "subagent", arguments: args }, { cwd: ctx.cwd, flags, signal, onProgress });
@@ -108,6 +108,16 @@ async function clarified(args, ctx, options) {
 		else [edits, result] = [changed, replanned];
 	}
 	return result;
+}
+
+// forced asks the user before a call lands work that is not ready.
+async function forced(result, args, ctx, options) {
+	const id = result.needsForce;
+	if (!id || !ctx.hasUI) return result;
+	if (await ctx.ui.confirm("Land work that is not ready?", `The review of run ${id} found it not ready.`, options)) {
+		return call({ ...args, id }, ctx, { ...options, mayForce: true });
+	}
+	return { text: "The user declined to land it, and nothing changed. Do not try again.", isError: true };
 }
 
 // decided has the user approve, edit or send back each step that waits for them.
@@ -227,7 +237,9 @@ export default function (pi) {
 			parameters: spec.inputSchema,
 			async execute(_id, args, signal, onUpdate, ctx) {
 				const show = (lines) => onUpdate?.({ content: [{ type: "text", text: lines.join("\n") }], details: {} });
-				const result = await decided(await clarified(args, ctx, { signal, show }), ctx, { signal, show });
+				let result = await clarified(args, ctx, { signal, show });
+				result = await forced(result, args, ctx, { signal, show });
+				result = await decided(result, ctx, { signal, show });
 				if (result.isError) throw new Error(result.text);
 				if (args.action !== "status") follow(result, ctx, { triggerTurn: true, deliverAs: "followUp" });
 				return { content: [{ type: "text", text: result.text }], details: { run: result.run?.id } };

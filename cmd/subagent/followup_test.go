@@ -60,6 +60,25 @@ func TestApproveFollowUpTryAndLandInPart(t *testing.T) {
 	}
 }
 
+func TestTheRecordSaysWhoDecided(t *testing.T) {
+	f := newTeam(t)
+	for _, want := range []string{"supervisor", f.Git("log", "-1", "--format=%an")} {
+		f.UsersOwn = want != "supervisor"
+		saidBy := func() {
+			t.Helper()
+			if got := f.Git("log", "--format=%an", "--grep=Baton-Step: 1.u1-user", f.details.Run.Ref); got != want {
+				t.Errorf("the author is %q, want %q", got, want)
+			}
+		}
+		f.says(`{"chain":[{"agent":"drafter"},{"agent":"builder"}],"task":"Make it","approve":["drafter"]}`, "paused")
+		f.says(`{"action":"resume","with":{"plan.md":"Another plan."}}`, "done")
+		saidBy()
+		f.says(`{"chain":[{"agent":"drafter"},{"agent":"builder"}],"task":"Make it"}`, "done")
+		f.says(`{"action":"redo","step":"2","with":{"plan.md":"A third plan."}}`, "done")
+		saidBy()
+	}
+}
+
 func TestOnlyAPersonForcesWorkThatIsNotReady(t *testing.T) {
 	f := newTeam(t)
 	f.says(`{"chain":[{"agent":"builder"},{"agent":"critic"}],"task":"Make it"}`, "Verdict of 2-critic: not-ready", "cannot land")
@@ -74,7 +93,7 @@ func TestOnlyAPersonForcesWorkThatIsNotReady(t *testing.T) {
 func TestPicking(t *testing.T) {
 	f := newTeam(t)
 	f.says(`{"tasks":[{"agent":"builder","task":"add a"},{"agent":"builder","task":"add b"}],"pick":"ask"}`, "paused", `"action":"reply"`)
-	f.says(`{"action":"reply","message":"1.2"}`, "Picked 1.2-builder", "1.1-builder: not picked", `Changed "b.txt"`)
+	f.says(`{"action":"reply","message":"1.2"}`, "Picked 1.2-builder (by supervisor)", "1.1-builder: not picked", `Changed "b.txt"`)
 	f.says(`{"action":"continue","message":"add b again"}`, "done")
 	f.says(`{"action":"diff","step":"1.1"}`, "+a")
 	f.says(`{"agent":"builder","task":"t","bestOf":3,"clarify":true}`, "1.3-builder")

@@ -115,13 +115,35 @@ func (c *call) confirmLanding(run *trail.Run, changes []gitops.FileStat) error {
 			return err
 		}
 	}
-	switch {
-	case !c.args.Force:
+	if !c.args.Force {
 		return nil
-	case s.ConfirmForce == nil:
+	}
+	// Some models fill in every argument. Another member of a pick has a verdict of its own.
+	if judgement, err := run.Verdict(); err != nil || !judgement.Blocks && c.args.Step == "" {
+		return err
+	}
+	if s.ConfirmForce == nil {
+		c.details.NeedsForce = run.ID
 		return fmt.Errorf("nothing changed: force is the user's alone to use, with `git baton land %s --force` in their own terminal", run.ID.Short())
 	}
 	return s.ConfirmForce(run)
+}
+
+// confirmDrop returns the run to drop, once the user has agreed to that very one.
+func (c *call) confirmDrop(ctx context.Context) (string, error) {
+	confirm := c.supervisor.ConfirmDrop
+	if confirm == nil {
+		return c.args.ID, nil
+	}
+	e, err := c.app.Engine()
+	if err != nil {
+		return "", err
+	}
+	run, err := e.Runs.FindOwn(ctx, c.args.ID)
+	if err != nil {
+		return "", err
+	}
+	return string(run.ID), confirm(run)
 }
 
 // drop never forces, so no call loses what another run or a landing needs.
@@ -129,13 +151,12 @@ func (c *call) drop(ctx context.Context) (string, error) {
 	if c.args.ID == "" {
 		return "", errors.New("drop needs id: the run to discard")
 	}
-	if confirm := c.supervisor.ConfirmDrop; confirm != nil {
-		if err := confirm(c.args.ID); err != nil {
-			return "", err
-		}
+	name, err := c.confirmDrop(ctx)
+	if err != nil {
+		return "", err
 	}
 	var warnings []string
-	dropped, err := c.app.Drop(ctx, c.args.ID, false, func(text string) { warnings = append(warnings, text) })
+	dropped, err := c.app.Drop(ctx, name, false, func(text string) { warnings = append(warnings, text) })
 	if err != nil {
 		return "", err
 	}

@@ -45,7 +45,7 @@ type Supervisor struct {
 	// it, the host is trusted to have asked before it made the call.
 	Confirm func(*trail.Run, []gitops.FileStat) error
 	// ConfirmDrop does the same before a run is discarded.
-	ConfirmDrop func(name string) error
+	ConfirmDrop func(*trail.Run) error
 	// ConfirmForce asks before work that is not ready is landed. Without it, that is refused.
 	ConfirmForce func(*trail.Run) error
 	// UsersOwn says that the calls are what the user typed or chose, and no model's.
@@ -59,9 +59,11 @@ type Details struct {
 	Run       *audit.Summary    `json:"run,omitempty"`
 	Questions []engine.Question `json:"questions,omitempty"`
 	Approval  *engine.Approval  `json:"approval,omitempty"`
-	Plan      *plan.Preview     `json:"plan,omitempty"`
-	Agents    []Offer           `json:"agents,omitempty"`
-	Chains    []Offer           `json:"chains,omitempty"`
+	// NeedsForce is the run that the call would land, if the user allowed it to force.
+	NeedsForce trail.ID      `json:"needsForce,omitempty"`
+	Plan       *plan.Preview `json:"plan,omitempty"`
+	Agents     []Offer       `json:"agents,omitempty"`
+	Chains     []Offer       `json:"chains,omitempty"`
 
 	// ran says that the call ran Run, and did not just look at it.
 	ran bool
