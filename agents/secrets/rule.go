@@ -23,6 +23,9 @@ type rule struct {
 	// multiline means that the secret can lie several lines after the keyword.
 	multiline bool
 	filter    filter
+
+	outlined sync.Once
+	outline  *regexp.Regexp
 }
 
 // lazyRegexp is compiled when it is first needed.
@@ -109,6 +112,16 @@ func matchRules(path, text string) []Secret {
 
 func (r *rule) generic() bool { return strings.HasPrefix(r.id, "generic-") }
 
+var boundedRepeat = lazyRegexp{source: `(\{\d+,)\d+\}`}
+
+// fitsOutline tries the pattern without the upper limits of its repeats, which
+// matches all that the pattern does. Go compiles x{5,250} to 250 copies of x, and
+// that takes megabytes; the outline is small and quick, and seldom fits ordinary text.
+func (r *rule) fitsOutline(text string) bool {
+	r.outlined.Do(func() { r.outline = regexp.MustCompile(boundedRepeat.get().ReplaceAllString(r.pattern.source, "$1}")) })
+	return r.outline.MatchString(text)
+}
+
 // addWindow adds the text around a keyword: its line and the next, or as much
 // of them as is near. Windows never overlap, so a rule reads each byte once.
 func (r *rule) addWindow(windows []Span, text string, at int) []Span {
@@ -147,7 +160,7 @@ func (r *rule) addWindow(windows []Span, text string, at int) []Span {
 
 func (r *rule) match(path, whole string, window Span) (found []Secret) {
 	text := window.of(whole)
-	if !r.needs.occursIn(text) || r.generic() && !mayHoldGeneric(r.id, text) {
+	if !r.needs.occursIn(text) || r.generic() && (!mayHoldGeneric(r.id, text) || !r.fitsOutline(text)) {
 		return nil
 	}
 	for _, groups := range r.pattern.get().FindAllStringSubmatchIndex(text, -1) {

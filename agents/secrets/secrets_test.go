@@ -38,6 +38,9 @@ func TestEveryRuleCanBeUsed(t *testing.T) {
 		for _, l := range []*lazyRegexp{&r.pattern, &r.path, &r.filter.required, &r.filter.secrets, &r.filter.matches, &r.filter.lines, &r.filter.paths} {
 			l.get()
 		}
+		if r.generic() && r.fitsOutline("") {
+			t.Errorf("the outline of %s spares no text", r.id)
+		}
 		if len(r.keywords) == 0 || slices.ContainsFunc(r.keywords, func(k string) bool { return len(k) < keywordStart }) {
 			t.Errorf("%s would never be tried, with the keywords %q", r.id, r.keywords)
 		}
