@@ -117,8 +117,10 @@ func statements(text string) (found []statement) {
 // plainWords returns a line in lower case, without marks, and with single spaces.
 func plainWords(line string) string {
 	line = marks().ReplaceAllString(strings.ToLower(line), "")
-	return strings.Join(strings.Fields(strings.NewReplacer("_", " ", "‑", "-", "’", "'").Replace(line)), " ")
+	return strings.Join(strings.Fields(plainSigns.Replace(line)), " ")
 }
+
+var plainSigns = strings.NewReplacer("_", " ", "‑", "-", "’", "'")
 
 // classify reads the words that follow the label.
 func classify(line, words string) statement {

@@ -68,9 +68,9 @@ func synonyms(tool string) map[string]string {
 }
 
 // plainName is the same for oldText, old_text and OldText.
-func plainName(name string) string {
-	return strings.ToLower(strings.NewReplacer("_", "", "-", "").Replace(name))
-}
+func plainName(name string) string { return strings.ToLower(noSeparators.Replace(name)) }
+
+var noSeparators = strings.NewReplacer("_", "", "-", "")
 
 // parseObject fails for an object with a key twice, since one value would be lost.
 func parseObject(raw json.RawMessage) (o object, ok bool) {
