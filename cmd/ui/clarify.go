@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"charm.land/bubbles/v2/textarea"
 	tea "charm.land/bubbletea/v2"
 
 	"gitbaton/agents/models"
@@ -55,14 +54,14 @@ type clarifyScreen struct {
 
 	// While a field is open, editor holds the task, or what narrows the choices.
 	open    field
-	editor  textarea.Model
+	editor  textBox
 	choices []string
 	choice  int
 }
 
 func (c *clarifyScreen) Init() tea.Cmd { return nil }
 
-func (c *clarifyScreen) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
+func (c *clarifyScreen) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case dismissed:
 		return c, tea.Quit
@@ -82,13 +81,13 @@ func (c *clarifyScreen) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
 		}
 	}
 	if c.open != "" {
-		before := c.editor.Value()
-		c.editor, cmd = c.editor.Update(msg)
-		if c.editor.Value() != before {
+		before := c.editor.text
+		c.editor.update(msg)
+		if c.editor.text != before {
 			c.choice = 0
 		}
 	}
-	return c, cmd
+	return c, nil
 }
 
 // command acts on a key in the list of steps.
@@ -115,7 +114,7 @@ func (c *clarifyScreen) command(key string) tea.Cmd {
 		c.choose(thinkingField, levels, step.Thinking)
 	case "e":
 		c.edit(taskField)
-		c.editor.SetValue(editable(step))
+		c.editor.insert(editable(step))
 	}
 	return nil
 }
@@ -138,15 +137,14 @@ func (c *clarifyScreen) choose(f field, choices []string, current string) {
 }
 
 func (c *clarifyScreen) edit(f field) {
-	c.open, c.editor = f, newEditor(1, 1)
+	c.open, c.editor = f, textBox{height: 1}
 	c.fitEditor()
 }
 
 func (c *clarifyScreen) fitEditor() {
-	width, _ := c.out.size()
-	c.editor.SetWidth(width - 1)
+	c.editor.width, _ = c.out.size()
 	if c.open == taskField {
-		c.editor.SetHeight(c.bodyHeight())
+		c.editor.height = max(c.bodyHeight(), 1)
 	}
 }
 
@@ -171,7 +169,7 @@ func (c *clarifyScreen) fieldKey(key string) (taken bool) {
 }
 
 func (c *clarifyScreen) apply() error {
-	text := strings.TrimSpace(c.editor.Value())
+	text := strings.TrimSpace(c.editor.text)
 	if c.open == taskField {
 		return c.draft.SetTask(c.at, text)
 	}
@@ -187,7 +185,7 @@ func (c *clarifyScreen) apply() error {
 
 // matches returns the choices that hold every word typed.
 func (c *clarifyScreen) matches() []string {
-	words := strings.Fields(strings.ToLower(c.editor.Value()))
+	words := strings.Fields(strings.ToLower(c.editor.text))
 	return slices.DeleteFunc(slices.Clone(c.choices), func(choice string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(strings.ToLower(choice), word) })
 	})

@@ -21,6 +21,7 @@ func (c *clarifyScreen) View() tea.View {
 	head := c.out.Bold(fmt.Sprintf("%s for %s", c.open, c.plan.Steps[c.at].ID))
 	var body []Styled
 	var keys Styled
+	typed, cursor := c.editor.view()
 	switch c.open {
 	case "":
 		where, other := "here", "background"
@@ -30,16 +31,16 @@ func (c *clarifyScreen) View() tea.View {
 		head, body = Sprintf("%s · runs %s", planHeading(c.out, c.plan), c.out.Cyan(where)), c.stepLines()
 		keys = c.keys("↑↓ step", "m model", "t thinking", "e task", "b "+other, "Enter run", "Esc cancel")
 	case taskField:
-		body, keys = []Styled{Styled(c.editor.View())}, c.keys("Enter keep", "Alt-Enter new line", "Esc back")
+		body, keys = []Styled{typed}, c.keys("Enter keep", "Alt-Enter new line", "Esc back")
 	default:
-		body, keys = append([]Styled{Styled(c.editor.View())}, c.choiceLines()...), c.keys("↑↓ choose", "a-z narrow", "Enter keep", "Esc back")
+		body, keys = append([]Styled{typed}, c.choiceLines()...), c.keys("↑↓ choose", "a-z narrow", "Enter keep", "Esc back")
 	}
 	text := joined([]Styled{head, "", joined(body), keys}) + c.remarks()
 	width, _ := c.out.size()
 	view := tea.NewView(clipped(text, width))
 	view.AltScreen = true
 	if c.open != "" {
-		view.Cursor = c.editor.Cursor()
+		view.Cursor = cursor
 		view.Cursor.Y += clarifyHead
 	}
 	return view

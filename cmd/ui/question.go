@@ -7,7 +7,6 @@ import (
 	"syscall"
 	"time"
 
-	"charm.land/bubbles/v2/textarea"
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
@@ -22,30 +21,11 @@ func questionText(s *Stream, q engine.Question) Styled {
 	return Sprintf("\n%s %s asks:\n%s\n", s.Yellow("?"), s.Bold(string(q.Step)), indented(s.wrap(q.Text, 2)))
 }
 
-// newEditor returns a box for text, in which Enter is left for accepting it.
-func newEditor(width, height int) textarea.Model {
-	editor := textarea.New()
-	editor.ShowLineNumbers, editor.MaxHeight, editor.MaxWidth = false, 0, 0
-	editor.SetPromptFunc(2, func(line textarea.PromptInfo) string {
-		if line.LineNumber == 0 {
-			return "> "
-		}
-		return "  "
-	})
-	editor.KeyMap.InsertNewline.SetKeys("alt+enter", "shift+enter")
-	editor.SetStyles(textarea.Styles{Cursor: textarea.CursorStyle{Blink: true}})
-	editor.SetVirtualCursor(false) // input methods show their candidates at the real one
-	editor.SetWidth(width - 1)
-	editor.SetHeight(height)
-	editor.Focus()
-	return editor
-}
-
 // answer reads an answer, with the lines of below kept live under it.
 func (u *UI) answer(ctx context.Context, below func(height int) []Styled) (string, error) {
 	u.dropTyped()
 	width, _ := u.Err.size()
-	box := &answerBox{out: u.Err, editor: newEditor(width, answerLines), below: below}
+	box := &answerBox{out: u.Err, editor: textBox{width: width, height: answerLines}, below: below}
 	if err := u.interact(ctx, box); err != nil {
 		// The step pauses with its question, which a failure would lose.
 		u.Warn("cannot read an answer from the terminal: " + err.Error())
@@ -67,7 +47,7 @@ const answerLines = 3
 
 type answerBox struct {
 	out    *Stream
-	editor textarea.Model
+	editor textBox
 	below  func(height int) []Styled
 
 	answer              string
@@ -78,21 +58,20 @@ func (b *answerBox) Init() tea.Cmd {
 	return tea.Tick(redrawInterval, func(now time.Time) tea.Msg { return now })
 }
 
-func (b *answerBox) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
+func (b *answerBox) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case time.Time:
 		return b, b.Init()
 	case tea.WindowSizeMsg:
-		width, _ := b.out.size()
-		b.editor.SetWidth(width - 1)
+		b.editor.width, _ = b.out.size()
 	case dismissed:
 		b.closed = true
 	case tea.KeyPressMsg:
 		switch key := msg.String(); {
 		case b.closed:
 		case key == "enter", key == "ctrl+j":
-			b.closed, b.answer = true, strings.TrimSpace(b.editor.Value())
-		case key == "esc", key == "ctrl+d" && b.editor.Length() == 0:
+			b.closed, b.answer = true, strings.TrimSpace(b.editor.text)
+		case key == "esc", key == "ctrl+d" && b.editor.text == "":
 			b.closed = true
 		case key == "ctrl+c":
 			b.closed, b.interrupted = true, true
@@ -101,8 +80,8 @@ func (b *answerBox) Update(msg tea.Msg) (_ tea.Model, cmd tea.Cmd) {
 	if b.closed {
 		return b, tea.Quit
 	}
-	b.editor, cmd = b.editor.Update(msg)
-	return b, cmd
+	b.editor.update(msg)
+	return b, nil
 }
 
 func (b *answerBox) View() tea.View {
@@ -112,8 +91,9 @@ func (b *answerBox) View() tea.View {
 	// Half of the terminal is left for the question.
 	width, height := b.out.size()
 	lines := append([]Styled{b.out.Faint("  Enter sends · Alt-Enter starts a line · an empty answer pauses the run"), ""}, b.below(max(height/2-answerLines-2, 2))...)
-	view := tea.NewView(b.editor.View() + "\n" + strings.TrimSuffix(clipped(joined(lines), width), "\n"))
-	view.Cursor = b.editor.Cursor()
+	typed, cursor := b.editor.view()
+	view := tea.NewView(string(typed) + "\n" + strings.TrimSuffix(clipped(joined(lines), width), "\n"))
+	view.Cursor = cursor
 	return view
 }
 
