@@ -20,7 +20,7 @@ func (m Message) LostCall(tools []string) bool {
 	}
 	text := strings.TrimSpace(m.Answer())
 	plain := hideQuotations(text)
-	if callMarkup().MatchString(plain) || endsInCall(text, plain, tools) {
+	if hasCallMarkup(plain) || endsInCall(text, plain, tools) {
 		return true
 	}
 	// Small models put a fence around a call, and say nothing else.
@@ -32,7 +32,14 @@ func (m Message) LostCall(tools []string) bool {
 	}
 	fenced = strings.TrimSpace(fenced)
 	namesTool := slices.ContainsFunc(tools, func(tool string) bool { return strings.Contains(fenced, tool) })
-	return namesTool && callMarkup().MatchString(fenced) || endsInCall(fenced, hideQuotations(fenced), tools)
+	return namesTool && hasCallMarkup(fenced) || endsInCall(fenced, hideQuotations(fenced), tools)
+}
+
+// hasCallMarkup spares most answers the slow pattern: each of its forms has one of these signs.
+func hasCallMarkup(text string) bool {
+	lower := strings.ToLower(text)
+	signs := []string{"<", "[tool_", "to=functions.", "functools[", "```tool_", "action input:"}
+	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(lower, sign) }) && callMarkup().MatchString(text)
 }
 
 // callMarkup matches the markups in which models are trained to call tools. A
