@@ -36,20 +36,3 @@ func (c *Checkout) readConfig() (map[string]string, error) {
 	}
 	return config, err
 }
-
-// Person is an author or a committer.
-type Person struct{ Name, Email string }
-
-// User returns the committer that git would record, or git-baton itself where
-// git does not know who the user is.
-func (r *Repo) User() Person { return r.user() }
-
-func (r *Repo) readUser() Person {
-	ident, err := r.line(context.Background(), "var", "GIT_COMMITTER_IDENT")
-	if err != nil {
-		return Person{Name: "git-baton", Email: "git-baton@localhost"}
-	}
-	name, rest, _ := strings.Cut(ident, " <")
-	email, _, _ := strings.Cut(rest, ">")
-	return Person{Name: name, Email: email}
-}

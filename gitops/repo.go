@@ -7,7 +7,6 @@ import (
 	"os"
 	"strings"
 	"sync"
-	"sync/atomic"
 )
 
 // ErrNoRepository means that a folder is not inside a git checkout.
@@ -29,6 +28,7 @@ type Repo struct {
 	user         func() Person
 	trees        treeCache
 	objects      objectCache
+	preparing    sync.WaitGroup
 }
 
 // Open finds the repository that holds dir.
@@ -86,8 +86,16 @@ func discover(ctx context.Context, dir string, questions ...string) ([]string, e
 	return answers, nil
 }
 
+// Prepare starts, in the background, the git processes that every run needs,
+// so that they get ready while the caller reads its definitions.
+func (r *Repo) Prepare() {
+	r.preparing.Go(func() { r.User() })
+	r.preparing.Go(r.reader.prepare)
+}
+
 // Close ends the long-lived git processes.
 func (r *Repo) Close() {
+	r.preparing.Wait()
 	var closing sync.WaitGroup
 	closing.Go(r.reader.close)
 	closing.Go(r.refs.close)
@@ -97,28 +105,6 @@ func (r *Repo) Close() {
 // Linked returns another working tree of the repository.
 func (r *Repo) Linked(dir, gitDir string) *Checkout {
 	return &Checkout{Dir: dir, GitDir: gitDir, config: r.config}
-}
-
-// knownVersion is git's answer, once it has given one.
-var knownVersion atomic.Value
-
-// Version returns git's version, and an error if it is too old for us. It asks
-// git once a process.
-func Version(ctx context.Context) (string, error) {
-	version, known := knownVersion.Load().(string)
-	if !known {
-		line, err := (&Checkout{}).line(ctx, "version")
-		if err != nil {
-			return "", err
-		}
-		version = strings.TrimPrefix(line, "git version ")
-		knownVersion.Store(version)
-	}
-	var major, minor int
-	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil || major < 2 || major == 2 && minor < 39 {
-		return version, fmt.Errorf("git %s is too old; git-baton needs 2.39 or newer", version)
-	}
-	return version, nil
 }
 
 // Init makes dir a repository on the branch main, with its files as a first

@@ -44,6 +44,7 @@ type Engine struct {
 
 // Open reads the definitions.
 func Open(repo *gitops.Repo, s *settings.Settings) (*Engine, error) {
+	repo.Prepare()
 	depth, err := topDepth(s)
 	if err != nil {
 		return nil, err
