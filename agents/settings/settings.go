@@ -117,6 +117,8 @@ type Hook struct {
 	Prove bool
 	// Checks are commands whose output reviewers are given.
 	Checks []string
+	// Generate are the commands that write the project's generated files.
+	Generate []string
 	// Depth is one of [Depths].
 	Depth string
 	// Risky lists, as a .gitignore does, the files that call for a deep review.

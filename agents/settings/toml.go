@@ -133,6 +133,7 @@ func (l *loader) setters() map[string]func(setting) error {
 			"share":    func(s setting, h *Hook) error { return s.share(name, &h.Share) },
 			"prove":    func(s setting, h *Hook) error { return s.flag(&h.Prove) },
 			"checks":   func(s setting, h *Hook) error { return s.list(&h.Checks) },
+			"generate": func(s setting, h *Hook) error { return s.list(&h.Generate) },
 			"depth":    func(s setting, h *Hook) error { return s.oneOf(&h.Depth, Depths()...) },
 			"risky":    func(s setting, h *Hook) error { return s.patterns(&h.Risky) },
 			"max_cost": func(s setting, h *Hook) error { return l.setCap(s, hookCapKey(name), &h.MaxCost, DefaultHookCap) },

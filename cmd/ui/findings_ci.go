@@ -71,8 +71,11 @@ func remarksOf(report review.Report) []sarifRemark {
 			add("warning", heldBackNotice(f))
 		}
 	}
-	for _, file := range report.NotReviewed {
-		add("warning", fmt.Sprintf("not reviewed (%s): %s", file.Why, file.Path))
+	for _, group := range review.GroupByReason(report.NotReviewed) {
+		add("warning", "not reviewed "+group)
+	}
+	for _, remedy := range report.Remedies() {
+		add("note", remedy)
 	}
 	for _, group := range review.GroupByReason(report.Summarised) {
 		add("note", "summarised "+group)

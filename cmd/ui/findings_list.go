@@ -72,6 +72,9 @@ func (s *Stream) Coverage(report coverage.Report) {
 		case commit.Status == coverage.Passed:
 			status = s.Green("passed")
 		}
+		if commit.NotReviewed > 0 {
+			status += s.Yellow(", " + Count(commit.NotReviewed, "file") + " not reviewed")
+		}
 		rows = append(rows, Row{s.Yellow(shortHash(commit.Commit)), status, Safe(gitops.OneLine(commit.Subject))})
 	}
 	s.Table(rows)

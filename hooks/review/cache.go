@@ -30,7 +30,7 @@ func expire(repo *gitops.Repo) {
 	store.Expire(repo, 90*24*time.Hour, string(verdicts), string(pathSets), string(unfinished), string(blocks), string(latest))
 }
 
-const resultFormat = 2
+const resultFormat = 3
 
 // lookBack is how many of a range's newest commits may end a part that was reviewed before.
 const lookBack = 30
@@ -40,9 +40,11 @@ const lookBack = 30
 type result struct {
 	Findings []Finding
 	Dropped  []findings.Dropped `json:",omitempty"`
-	Run      trail.ID
-	Models   []string
-	// Format is 0 in what the first release stored.
+	// Unchecked is the code that its reviewers were not shown, and that nothing confirmed.
+	Unchecked []diff.Unread `json:",omitempty"`
+	Run       trail.ID
+	Models    []string
+	// Format is 0 in what the first release stored, and 2 in what the second did.
 	Format int
 
 	// runBase is the commit that the run started from, if it has just run.
@@ -81,6 +83,7 @@ func (g *Gate) remember(r ranges.Range, whole diff.Change, start, rest result) (
 		return rest, err
 	}
 	rest.Findings = slices.Concat(carried, rest.Findings)
+	rest.Unchecked = slices.Concat(start.Unchecked, rest.Unchecked)
 	rest.Dropped, rest.Format = slices.Concat(start.Dropped, rest.Dropped), resultFormat
 	return rest, errors.Join(pathSets.Put(g.repo, whole.PathsKey, true), verdicts.Put(g.repo, g.key(whole), rest))
 }
@@ -94,7 +97,7 @@ func (g *Gate) lookUp(ctx context.Context, r ranges.Range, whole diff.Change) (k
 			verdict, found = result{Run: known.result.Run, Models: known.result.Models}, true
 		}
 		if !found {
-			if verdict, found, err = g.format1Verdict(ctx, known.rest, known.restChange); err != nil {
+			if verdict, found, err = g.earlierVerdict(ctx, known.rest, known.restChange); err != nil {
 				return known, err
 			}
 		}
@@ -137,6 +140,7 @@ func (g *Gate) takePassed(ctx context.Context, known *remembered) (bool, error) 
 		}
 		verdict.Findings = slices.Concat(known.result.Findings, verdict.Findings)
 		verdict.Dropped = slices.Concat(known.result.Dropped, verdict.Dropped)
+		verdict.Unchecked = slices.Concat(known.result.Unchecked, verdict.Unchecked)
 		known.result, known.rest = verdict, r.After(i)
 		known.restChange, err = g.changes.Read(ctx, r.Commits[i], r.Tip)
 		return true, err

@@ -7,18 +7,19 @@ import (
 
 	"gitbaton/agents/models"
 	"gitbaton/chains/findings"
+	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/hooks/review/diff"
 	"gitbaton/hooks/review/policy"
 	"gitbaton/hooks/review/ranges"
 )
 
-// format1Verdict returns what the first release found in this very range, so that an
+// earlierVerdict returns what an earlier release found in this very range, so that an
 // upgrade neither lifts a block nor costs a review. Its keys cannot be made again, since
-// they hash the prompts of that release. It serves only if nothing is asked that it did not know of.
-func (g *Gate) format1Verdict(ctx context.Context, r ranges.Range, whole diff.Change) (verdict result, found bool, err error) {
+// they hash the prompts of that release. It serves only if nothing is asked that it may not have done.
+func (g *Gate) earlierVerdict(ctx context.Context, r ranges.Range, whole diff.Change) (verdict result, found bool, err error) {
 	p := g.policy
-	if g.options.NoCache || !g.chain.builtin || g.options.Focus != "" || p.Prove || p.Depth == "deep" || len(p.Checks)+len(p.Risky) > 0 {
+	if g.options.NoCache || !g.chain.builtin || g.options.Focus != "" || p.Prove || p.Depth == "deep" || len(p.Checks)+len(p.Risky)+len(p.Generate) > 0 {
 		return verdict, false, nil
 	}
 	// The note only says where to look: what counts is in the table, which no fetch can write.
@@ -27,7 +28,7 @@ func (g *Gate) format1Verdict(ctx context.Context, r ranges.Range, whole diff.Ch
 		return verdict, false, err
 	}
 	for _, stored := range verdicts.All(g.repo) {
-		if stored.Format != 0 || !slices.Contains(ids, stored.Run) || !g.chain.uses(stored.Models) {
+		if stored.Format >= resultFormat || !slices.Contains(ids, stored.Run) || !g.chain.uses(stored.Models) {
 			continue
 		}
 		run, err := g.engine.Runs.Reload(ctx, stored.Run)
@@ -38,14 +39,25 @@ func (g *Gate) format1Verdict(ctx context.Context, r ranges.Range, whole diff.Ch
 		if err != nil || string(read) != g.engine.Models.Mask(whole.Unified()) {
 			continue // other files were ignored then
 		}
-		stored.Findings = slices.Concat(verdict.Findings, stored.Findings)
-		verdict, found = stored, true
+		told, err := g.wasTold(stored, run, r, whole)
+		if err != nil {
+			return verdict, false, err
+		}
+		if told {
+			stored.Findings = slices.Concat(verdict.Findings, stored.Findings)
+			verdict, found = stored, true
+		}
 	}
-	if !found {
-		return verdict, false, ctx.Err()
+	return verdict, found, ctx.Err()
+}
+
+// wasTold reports whether the reviewers of an earlier release's run were told all that they would be now.
+func (g *Gate) wasTold(stored result, run *trail.Run, r ranges.Range, whole diff.Change) (bool, error) {
+	if stored.Format == 0 {
+		return g.knewRules(whole)
 	}
-	known, err := g.knewRules(whole)
-	return verdict, known, err
+	// The task has the rules, and lists what was summarised. The second release left out code that nothing confirmed.
+	return !whole.Withholds() && run.Task == g.engine.Models.Mask(g.task(r, whole)), nil
 }
 
 // knewRules reports whether the first release gave reviewers all the rules for a

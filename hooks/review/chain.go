@@ -89,6 +89,7 @@ func loadChain(e *engine.Engine, policy settings.Hook, options trail.Options) (*
 	}
 	c := &reviewChain{chain: chain, taskLimit: math.MaxInt32, builtin: chain.Scope == agents.Builtin && chain.Name == "review"}
 	identity := []string{string(wording), e.Settings.Worktree.Setup, policy.Depth, store.Digest(policy.Risky...), store.Digest(policy.Checks...)}
+	identity = append(identity, store.Digest(policy.Generate...))
 	for step := range chain.Steps() {
 		if step.Sh != "" {
 			continue

@@ -6,6 +6,8 @@ import (
 	"gitbaton/agents/settings"
 	"gitbaton/agents/source"
 	"gitbaton/chains"
+	"gitbaton/chains/findings"
+	"gitbaton/chains/plan"
 	"gitbaton/gitops/ignore"
 	"gitbaton/hooks/review/diff"
 )
@@ -65,6 +67,16 @@ func dropReviewers(chain *chains.Chain, labels []string) {
 		if len(group.Steps) == 1 {
 			only := group.Steps[0]
 			entry.Group, entry.Step = nil, &chains.Step{Agent: only.Agent, Task: only.Task, Label: only.Label, OutputSchema: only.OutputSchema, Pos: only.Pos, As: group.As}
+		}
+	}
+}
+
+// remindFirstReviewer has one reviewer look at the open findings again. If all did, each would report them.
+func remindFirstReviewer(request *plan.Request, reminder string) {
+	for step := range request.Chain.Steps() {
+		if reminder != "" && step.Agent == findings.Reviewer {
+			step.Task, request.Inputs["open"] = step.Task+"{open}", reminder
+			return
 		}
 	}
 }

@@ -7,7 +7,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"gitbaton/agents/settings"
@@ -19,6 +21,7 @@ import (
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/hooks/review/diff"
+	"gitbaton/hooks/review/diff/published"
 	"gitbaton/hooks/review/dismissal"
 	"gitbaton/hooks/review/policy"
 	"gitbaton/hooks/review/ranges"
@@ -76,6 +79,8 @@ type Gate struct {
 	dismissed *dismissal.Set
 	// chain is nil until load has read it.
 	chain *reviewChain
+	// lastRules are those of the change that was asked about last.
+	lastRules changeRules
 	// ran means that it has started a run, and so may have old ones to remove.
 	ran bool
 }
@@ -95,7 +100,11 @@ func NewGate(e *engine.Engine, hook string, options Options, host Host) *Gate {
 	options.Run.Scope, options.Run.Land = nil, false // a review changes no file
 	return &Gate{
 		engine: e, repo: e.Repo, policy: rules, options: options, host: host,
-		changes:        diff.Reader{Repo: e.Repo, Patcher: e.Repo.TextPatcher(), Ignore: append(slices.Clip(rules.Ignore), dismissal.Pattern)},
+		changes: diff.Reader{
+			Repo: e.Repo, Patcher: e.Repo.TextPatcher(), Ignore: append(slices.Clip(rules.Ignore), dismissal.Pattern),
+			Caches:   sync.OnceValue(func() published.Caches { return published.FindCaches(os.Environ(), e.Repo.Dir) }),
+			Generate: rules.Generate, Thorough: rules.Depth == "deep", Risky: rules.Risky,
+		},
 		dismissalStore: &dismissal.Store{Repo: e.Repo, Policy: options.PolicyTree, Mask: e.Models.Mask, Warn: host.Warn},
 		limit:          costLimit(e.Settings, hook, options.Run.MaxCost),
 	}
@@ -225,6 +234,7 @@ func (g *Gate) review(ctx context.Context, report *Report) error {
 	}
 	report.Run, report.Cached = found.Run, cached
 	report.Dropped = append(report.Dropped, found.Dropped...)
+	report.addUnchecked(found.Unchecked)
 	if failed, ok := errors.AsType[commandFailure](err); ok {
 		report.FailedCommand = string(failed)
 	} else if err != nil && Excuses(g.policy, err) && len(g.blocking(found.Findings)) > 0 {

@@ -9,6 +9,7 @@ import (
 	"gitbaton/chains/findings"
 	"gitbaton/chains/trail"
 	"gitbaton/hooks/review/coverage"
+	"gitbaton/hooks/review/diff"
 )
 
 // block is the findings that last stopped a branch.
@@ -63,18 +64,26 @@ func (g *Gate) record(ctx context.Context, report Report, verdict result) (err e
 			lines = append(lines, dismissalLine(f))
 		}
 	}
-	for _, unread := range report.NotReviewed {
-		lines = append(lines, fmt.Sprintf("Not reviewed: %s (%s)", unread.Path, unread.Why))
-	}
 	for _, group := range GroupByReason(report.Summarised) {
 		lines = append(lines, "Summarised "+group)
 	}
 	return g.note(ctx, report, lines)
 }
 
-// note adds lines to the note of the range's tip, and after them the content that the verdict covers.
+// note adds lines to the note of the range's tip, and after them what the verdict does and does not cover.
 func (g *Gate) note(ctx context.Context, report Report, lines []string) (err error) {
 	status := coverage.Passed
+	var unchecked []diff.Unread
+	for _, unread := range report.NotReviewed {
+		if diff.UncheckedRemedy(unread.Why) == "" {
+			lines = append(lines, coverage.UnreadLine(unread.Path, unread.Why))
+		} else {
+			status, unchecked = coverage.PassedInPart, append(unchecked, unread)
+		}
+	}
+	for _, group := range GroupByReason(unchecked) {
+		lines = append(lines, "Not reviewed "+group)
+	}
 	if report.Verdict == Blocked {
 		status = coverage.Blocked
 	}

@@ -56,6 +56,29 @@ type Report struct {
 	change diff.Change
 }
 
+// addUnchecked lists the code that the verdict's runs left unread, as far as the change still touches it.
+func (r *Report) addUnchecked(files []diff.Unread) {
+	touched := map[string]bool{}
+	for _, name := range r.change.Paths {
+		touched[name] = true
+	}
+	for _, file := range files {
+		if touched[file.Path] {
+			r.NotReviewed, touched[file.Path] = append(r.NotReviewed, file), false
+		}
+	}
+}
+
+// Remedies says how the code that was left unread can be checked or read.
+func (r Report) Remedies() (remedies []string) {
+	for _, file := range r.NotReviewed {
+		if remedy := diff.UncheckedRemedy(file.Why); remedy != "" {
+			remedies = append(remedies, remedy)
+		}
+	}
+	return list.Distinct(remedies)
+}
+
 // newReport returns a report with no verdict yet. A tag of a blob or a tree has no commit.
 func (g *Gate) newReport(r ranges.Range) Report {
 	report := Report{Range: r, Name: r.Name, FailOn: g.policy.FailOn, Findings: []Finding{}, NotReviewed: []diff.Unread{}, Summarised: []diff.Unread{}, PolicyChanged: []string{}}

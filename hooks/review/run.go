@@ -59,7 +59,7 @@ func (g *Gate) run(ctx context.Context, known remembered) (result, error) {
 		return result{}, Failure{Reason: err.Error(), SetUp: true}
 	}
 	g.ran = true
-	verdict := result{Run: x.Trail.ID, runBase: gitops.ParseHash(x.Trail.Base)}
+	verdict := result{Run: x.Trail.ID, Unchecked: known.restChange.Unchecked, runBase: gitops.ParseHash(x.Trail.Base)}
 	if err := unfinished.Put(g.repo, key, verdict.Run); err != nil {
 		x.Release()
 		return verdict, err
@@ -116,16 +116,23 @@ func (g *Gate) begin(ctx context.Context, known remembered) (*engine.Execution, 
 
 // plan returns the run that reviews a change, and reminds its reviewers of the open findings.
 func (g *Gate) plan(ctx context.Context, r ranges.Range, c diff.Change, open []Finding) (*plan.Plan, error) {
-	task := g.task(r, c, open)
+	task, reminder := g.task(r, c), ""
+	if len(open) > 0 {
+		reminder = "\n\n" + prompt("open.md", open)
+	}
+	if !g.chain.builtin {
+		task, reminder = task+reminder, ""
+	}
 	request := plan.Request{
 		Chain: g.chain.chain, Task: task, From: r.Tip.Hash.String(), Since: r.Base.Hash, Options: g.options.Run,
 		Inputs: map[string]string{"diff": c.Unified(), "branch": r.Name},
 	}
 	if !g.chain.hasAgents {
+		addRegeneration(&request, g.policy.Generate, c)
 		return g.engine.Planner.Plan(ctx, request)
 	}
 	const leastRoom = 1 << 10
-	room := g.chain.room(task)
+	room := g.chain.room(task + reminder)
 	if room < leastRoom {
 		return nil, errors.New("the model's context has no room for the diff; choose a model with a larger one")
 	}
@@ -142,6 +149,8 @@ func (g *Gate) plan(ctx context.Context, r ranges.Range, c diff.Change, open []F
 		request.Inputs[partVariable(i+1)] = part
 	}
 	addCheckInputs(request.Inputs, g.policy.Checks, c)
+	addRegeneration(&request, g.policy.Generate, c)
+	remindFirstReviewer(&request, reminder)
 	planned, err := g.engine.Planner.Plan(ctx, request)
 	if err != nil {
 		return nil, err

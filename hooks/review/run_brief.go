@@ -24,12 +24,13 @@ const (
 type brief struct {
 	Name, Messages, Files, Policy, Focus string
 	Rules                                []policy.Rule
-	// Open are the findings that blocked an earlier version.
-	Open, Dismissed []Finding
+	Dismissed                            []Finding
+	// Withholds means that some diffs are summarised.
+	Withholds bool
 }
 
 // task returns all that reviewers are told of a change besides its diff.
-func (g *Gate) task(r ranges.Range, c diff.Change, open []Finding) string {
+func (g *Gate) task(r ranges.Range, c diff.Change) string {
 	rules, problems := g.rules(c)
 	for _, problem := range problems {
 		g.warn(problem.Error())
@@ -38,7 +39,7 @@ func (g *Gate) task(r ranges.Range, c diff.Change, open []Finding) string {
 	return prompt("task.md", brief{
 		Name: r.Name, Messages: r.Messages(min(mostMessages, share)), Files: c.Listing(min(mostListing, share)),
 		Policy: gitops.OneLine(trail.ShortList(c.Policy)), Focus: strings.TrimSpace(g.options.Focus),
-		Rules: g.fit(rules, min(mostRules, 3*share)), Open: open, Dismissed: g.dismissedIn(r, c),
+		Rules: g.fit(rules, min(mostRules, 3*share)), Withholds: c.Withholds(), Dismissed: g.dismissedIn(r, c),
 	})
 }
 
@@ -48,9 +49,25 @@ func (g *Gate) warn(text string) {
 	}
 }
 
-// rules returns the policy's rules for the files of a change, and last the user's own.
-// Those that all of the chain's agents have in their system prompts are left out.
+// changeRules are the rules for one change, and the problems in reading them.
+type changeRules struct {
+	change   string
+	rules    []policy.Rule
+	problems []error
+}
+
+// rules is readRules, which a review asks several times about the same change.
 func (g *Gate) rules(c diff.Change) ([]policy.Rule, []error) {
+	if change := c.Base.String() + c.PathsKey + c.ContentKey; g.lastRules.change != change {
+		rules, problems := g.readRules(c)
+		g.lastRules = changeRules{change, rules, problems}
+	}
+	return slices.Clone(g.lastRules.rules), g.lastRules.problems
+}
+
+// readRules returns the policy's rules for the files of a change, and last the user's own.
+// Those that all of the chain's agents have in their system prompts are left out.
+func (g *Gate) readRules(c diff.Change) ([]policy.Rule, []error) {
 	touched := map[string]bool{}
 	for _, name := range c.Paths {
 		touched[name] = true

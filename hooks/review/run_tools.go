@@ -6,10 +6,17 @@ import (
 	"path"
 	"strings"
 
+	textdiff "github.com/rogpeppe/go-internal/diff"
+
 	"gitbaton/agents/tools"
 	"gitbaton/chains/findings"
 	"gitbaton/chains/step"
 	"gitbaton/gitops"
+)
+
+const (
+	readDiffTool = "read_diff"
+	readSchema   = `{"type":"object","properties":{"path":{"type":"string"},"offset":{"type":"integer"},"limit":{"type":"integer"}},"required":["path"]}`
 )
 
 // Tools returns what lets a reviewer that can read files look into their past.
@@ -19,10 +26,12 @@ func (Steps) Tools(at step.View) []tools.Tool {
 	}
 	p := past{at}
 	offered := []tools.Tool{
-		tools.New("read_base", "Read a file as it was before the change.",
-			`{"type":"object","properties":{"path":{"type":"string"},"offset":{"type":"integer"},"limit":{"type":"integer"}},"required":["path"]}`, p.readBase),
+		tools.New("read_base", "Read a file as it was before the change.", readSchema, p.readBase),
 		tools.New("line_history", "Show the last commits that changed a line.",
 			`{"type":"object","properties":{"path":{"type":"string"},"line":{"type":"integer"}},"required":["path","line"]}`, p.lineHistory),
+	}
+	if strings.Contains(at.Run.Task, readDiffTool) { // the task names it if anything is summarised
+		offered = append(offered, tools.New(readDiffTool, "Show the diff of a changed file, also of one that is summarised.", readSchema, p.readDiff))
 	}
 	for i, tool := range offered {
 		offered[i] = at.Workspace.Masked(tools.ReadOnly(tool))
@@ -33,29 +42,59 @@ func (Steps) Tools(at step.View) []tools.Tool {
 // past answers a step's questions about the code before the change.
 type past struct{ at step.View }
 
-type readBaseArgs struct {
+type readArgs struct {
 	Path   string `json:"path"`
 	Offset int    `json:"offset"`
 	Limit  int    `json:"limit"`
 }
 
-func (p past) readBase(_ context.Context, args readBaseArgs) (string, error) {
-	const mostLines, mostBytes = 500, 32 << 10
+func (p past) readBase(_ context.Context, args readArgs) (string, error) {
 	code, err := findings.CodeOf(p.at.Run, p.at.Mask)
 	if err != nil {
 		return "", err
 	}
 	lines, found, err := code.Lines(code.Base, p.fromRoot(args.Path))
-	first := max(args.Offset, 1)
 	switch {
 	case err != nil:
 		return "", err
 	case !found:
 		return "", fmt.Errorf("there was no %s before the change", args.Path)
-	case first > len(lines):
+	case max(args.Offset, 1) > len(lines):
 		return "", fmt.Errorf("%s had %d lines of text before the change", args.Path, len(lines))
 	}
-	count := mostLines
+	return p.page(lines, args), nil
+}
+
+func (p past) readDiff(_ context.Context, args readArgs) (string, error) {
+	code, err := findings.CodeOf(p.at.Run, p.at.Mask)
+	if err != nil {
+		return "", err
+	}
+	var texts [2][]byte
+	for i, tree := range []gitops.Hash{code.Base, code.Tip} {
+		lines, _, err := code.Lines(tree, p.fromRoot(args.Path))
+		if err != nil {
+			return "", err
+		}
+		if len(lines) > 0 {
+			texts[i] = []byte(strings.Join(lines, "\n") + "\n")
+		}
+	}
+	patch := string(textdiff.Diff("before", texts[0], "after", texts[1]))
+	lines := strings.Split(strings.TrimSuffix(patch, "\n"), "\n")
+	switch {
+	case patch == "":
+		return "", fmt.Errorf("the change edits no text in a file %s; give one file's path", args.Path)
+	case args.Offset > len(lines):
+		return "", fmt.Errorf("the diff of %s has %d lines", args.Path, len(lines))
+	}
+	return p.page(lines, args), nil
+}
+
+// page returns the lines that were asked for, as far as one result can hold them.
+func (p past) page(lines []string, args readArgs) string {
+	const mostLines, mostBytes = 500, 32 << 10
+	first, count := max(args.Offset, 1), mostLines
 	if args.Limit > 0 {
 		count = min(args.Limit, count)
 	}
@@ -67,7 +106,7 @@ func (p past) readBase(_ context.Context, args readBaseArgs) (string, error) {
 		}
 		text.WriteString(line + "\n")
 	}
-	return p.at.Workspace.Fit(text.String()), nil
+	return p.at.Workspace.Fit(text.String())
 }
 
 type lineHistoryArgs struct {

@@ -17,16 +17,23 @@ import (
 // Status is what is known of a commit's content.
 type Status string
 
-// The statuses. Nothing means that the commit has no change of its own to review.
+// The statuses. Nothing means that the commit has no change of its own to review,
+// and PassedInPart that it adds code which was neither read nor checked.
 const (
-	Passed     Status = "passed"
-	Blocked    Status = "blocked"
-	Nothing    Status = "nothing"
-	Unreviewed Status = "unreviewed"
+	Passed       Status = "passed"
+	PassedInPart Status = "passed in part"
+	Blocked      Status = "blocked"
+	Nothing      Status = "nothing"
+	Unreviewed   Status = "unreviewed"
 )
 
 // A note's line is "Content passed: KEY", and then "of KEY KEY..." if the change had several commits.
 const linePrefix = "Content "
+
+const unreadPrefix = "Not reviewed: "
+
+// UnreadLine returns the line of a note for a file that no review reads, such as a binary one.
+func UnreadLine(path, why string) string { return fmt.Sprintf("%s%s (%s)", unreadPrefix, path, why) }
 
 // Lines returns the lines that the tip's note needs to record a verdict on a range. If
 // the range ends a branch whose start has passed, they cover that branch too, for
@@ -115,6 +122,8 @@ type Commit struct {
 	ReviewedAt string `json:"reviewedAt,omitempty"`
 	// WithOthers means that the verdict was on the sum of this commit and others.
 	WithOthers bool `json:"withOthers,omitempty"`
+	// NotReviewed counts the files of that verdict that no review reads, such as binary ones.
+	NotReviewed int `json:"notReviewed,omitempty"`
 }
 
 // Report is the commits of a range, newest first, as --json prints it.
@@ -160,7 +169,7 @@ type verdicts map[string]Commit
 // add keeps the best that is known: a change that was blocked may have passed since.
 func (v verdicts) add(key string, said Commit) {
 	old, known := v[key]
-	if !known || said.Status == Passed && (old.Status != Passed || old.WithOthers) {
+	if !known || said.Status == Passed && (old.Status != Passed || old.WithOthers) || said.Status == PassedInPart && old.Status == Blocked {
 		v[key] = said
 	}
 }
@@ -191,18 +200,19 @@ func readNotes(repo *gitops.Repo) (verdicts, error) {
 }
 
 func (v verdicts) read(commit, note string) {
+	unread := strings.Count("\n"+note, "\n"+unreadPrefix)
 	for text := range strings.Lines(note) {
-		for _, status := range []Status{Passed, Blocked} {
+		for _, status := range []Status{Passed, PassedInPart, Blocked} {
 			if rest, found := strings.CutPrefix(text, line(status, "")); found {
 				for i, key := range strings.Fields(rest) {
-					v.add(key, Commit{Status: status, ReviewedAt: commit, WithOthers: i > 0})
+					v.add(key, Commit{Status: status, ReviewedAt: commit, WithOthers: i > 0, NotReviewed: unread})
 				}
 			}
 		}
 	}
 	for _, status := range []Status{Passed, Blocked} {
 		if !strings.Contains("\n"+note, "\n"+linePrefix) && strings.Contains("\n"+note, "\nReview "+string(status)+":") {
-			v.add(commit, Commit{Status: status, ReviewedAt: commit})
+			v.add(commit, Commit{Status: status, ReviewedAt: commit, NotReviewed: unread})
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"gitbaton/chains/list"
 	"gitbaton/gitops"
 	"gitbaton/gitops/ignore"
+	"gitbaton/hooks/review/diff/published"
 	"gitbaton/hooks/review/policy"
 	"gitbaton/hooks/store"
 )
@@ -38,6 +39,10 @@ type Change struct {
 	Unread []Unread
 	// Summarised are those of the files, or their folders, of which reviewers get a summary.
 	Summarised []Unread
+	// Unchecked are the summarised files whose new code nothing confirms.
+	Unchecked []Unread
+	// Regenerated names the summarised files that their generator has yet to confirm.
+	Regenerated []string
 	// Base is the tree before the change, and Paths names all that differs from it.
 	Base  gitops.Hash
 	Paths []string
@@ -53,6 +58,8 @@ type Change struct {
 	// notes holds, by path, what a file's diff does not show.
 	notes     map[string][]string
 	summaries map[*gitdiff.File]*summary
+	// handEdits holds what vendored files add to their published versions.
+	handEdits map[*gitdiff.File]*gitdiff.File
 }
 
 // PathsKey returns the [Change.PathsKey] of a change to these paths.
@@ -64,6 +71,13 @@ type Reader struct {
 	Patcher *gitops.TextPatcher
 	// Ignore lists, as a .gitignore does, the files that reviewers are not shown.
 	Ignore []string
+	// Caches, if set, finds the packages that vendored files are compared with.
+	Caches func() published.Caches
+	// Generate holds the commands that the caller runs to confirm [Change.Regenerated].
+	Generate []string
+	// No file is left unchecked if Thorough is set, and none that Risky lists.
+	Thorough bool
+	Risky    []string
 }
 
 // Read returns the change from base to tip.
@@ -85,6 +99,7 @@ func (r Reader) Read(ctx context.Context, base, tip gitops.Commit) (c Change, er
 	key, oldTexts, size := sha256.New(), map[string][]byte{}, 0
 	c.Base, c.Paths, c.newTexts = base.Tree, list.Paths(paths), map[string][]byte{}
 	c.notes, c.summaries = map[string][]string{}, map[*gitdiff.File]*summary{}
+	c.handEdits = map[*gitdiff.File]*gitdiff.File{}
 	for _, p := range paths {
 		old, now := version{unread: "ignored"}, version{unread: "ignored"}
 		isPolicy := policyFiles.AffectedBy(p.Path)
@@ -125,7 +140,8 @@ func (r Reader) Read(ctx context.Context, base, tip gitops.Commit) (c Change, er
 		writeKey(key, file, oldTexts[file.OldName])
 	}
 	marks := &baseMarks{repo: r.Repo, tree: base.Tree, attributes: map[string][][]string{}}
-	if err := (&summariser{change: &c, base: marks, oldTexts: oldTexts, spare: mostSmallEdits}).summarise(); err != nil {
+	s := summariser{reader: r, change: &c, base: marks, tip: tip.Tree, oldTexts: oldTexts, spare: mostSmallEdits}
+	if err := s.summarise(); err != nil {
 		return c, err
 	}
 	c.ContentKey, c.PathsKey = fmt.Sprintf("%x", key.Sum(nil)), PathsKey(paths)

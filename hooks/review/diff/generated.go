@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"bytes"
 	"errors"
 	"path"
 	"slices"
@@ -21,50 +22,91 @@ type baseMarks struct {
 	attributes map[string][][]string
 }
 
-// generatedMark matches the comments by which generators sign their files.
-var generatedMark = source.Pattern(`(?m)^\s*(?://|#|/?\*|--|<!--).*(?:[Gg]enerated .*DO NOT EDIT|@generated\b)`)
+var (
+	// generatedMark matches the comments by which generators sign their files.
+	generatedMark = source.Pattern(`(?m)^\s*(?://|#|/?\*|--|<!--).*(?:[Gg]enerated .*DO NOT EDIT|@generated\b)`)
+	// madeFrom matches the comment in which protoc, sqlc, mockgen and others name their input.
+	madeFrom = source.Pattern(`(?mi)^\s*(?://|#|\*|--)\s*source: (\S+\.(?:proto|sql|thrift|go))\s*$`)
+)
+
+func headOf(text []byte) []byte { return text[:min(len(text), 1<<10)] }
 
 func isMarked(text []byte) bool {
-	const head = 1 << 10
-	return generatedMark().Match(text[:min(len(text), head)])
+	return bytes.Contains(headOf(text), []byte("enerated")) && generatedMark().Match(headOf(text))
 }
 
-// classify returns the folder of others' code that a file lies in, or else whether it is generated.
-// A file that is moved there from elsewhere is neither.
-func (b *baseMarks) classify(file *gitdiff.File, old, now []byte) (vendored string, generated bool, err error) {
-	vendored, err = b.vendorFolder(Name(file))
+// isProse reports whether a file is of a kind from which no code is generated.
+func isProse(name string) bool {
+	return slices.Contains([]string{".md", ".rst", ".adoc"}, path.Ext(name))
+}
+
+// classify returns the vendor folder that a file lies in, or else whether it is generated. Where a
+// generator will be run to confirm it, a file's own mark counts; otherwise only the base's does.
+func (s *summariser) classify(file *gitdiff.File) (vendored string, generated bool, err error) {
+	const symlink = 0o120000
+	if file.OldMode == symlink || file.NewMode == symlink {
+		return "", false, nil
+	}
+	vendored, err = s.base.vendorFolder(Name(file))
 	if file.IsRename && !strings.HasPrefix(file.OldName, vendored+"/") {
-		return "", false, err
+		return "", false, err // moving a file makes it neither
 	}
 	if vendored != "" || err != nil {
 		return vendored, false, err
 	}
-	set, said, err := b.attribute(Name(file), "linguist-generated")
-	return "", set || !said && isMarked(old) && (file.IsDelete || isMarked(now)), err
+	set, said, err := s.base.attribute(Name(file), "linguist-generated")
+	wasMarked := isMarked(s.oldTexts[file.OldName]) || len(s.reader.Generate) > 0 && file.IsNew
+	return "", set || !said && wasMarked && (file.IsDelete || isMarked(s.change.newTexts[file.NewName])), err
 }
 
-// vendorFolder returns the folder of others' code that holds a file, if the base has that folder.
+// sumUpGenerated leaves generated files to their generator, or else calls them unchecked.
+func (s *summariser) sumUpGenerated(files []*gitdiff.File) {
+	c := s.change
+	changed := map[string]bool{}
+	for _, input := range s.inputs {
+		changed[path.Base(Name(input))] = true
+	}
+	for _, file := range files {
+		old, now := s.oldTexts[file.OldName], c.newTexts[file.NewName]
+		made := madeFrom().FindSubmatch(headOf(old))
+		switch {
+		case len(s.reader.Generate) > 0 && printable(file.NewName) == file.NewName:
+			if !s.isSmall(file) {
+				c.add(file.NewName, "generated, checked by its generator", "", file)
+				c.Regenerated = append(c.Regenerated, file.NewName)
+			}
+		case file.IsNew: // the base has no such file to vouch for
+		case len(s.inputs) == 0:
+			c.note(file.NewName, "generated, but nothing that it could be made from changes")
+		case made != nil && !changed[path.Base(string(made[1]))] && sameHeader(old, now):
+			c.note(file.NewName, "generated, but its source "+printable(string(made[1]))+" does not change")
+		default:
+			s.unchecked = append(s.unchecked, uncheckedFile{File: file})
+		}
+	}
+}
+
+// sameHeader reports whether two texts agree up to the line that names their source.
+// Generators give their own versions there.
+func sameHeader(old, now []byte) bool {
+	return bytes.HasPrefix(now, old[:madeFrom().FindIndex(headOf(old))[1]])
+}
+
+// vendorFolder returns the folder for others' code that holds a file, or "".
 func (b *baseMarks) vendorFolder(name string) (string, error) {
 	set, said, err := b.attribute(name, "linguist-vendored")
 	if err != nil || said && !set {
 		return "", err
 	}
 	parts := strings.Split(name, "/")
-	at := slices.IndexFunc(parts[:len(parts)-1], func(part string) bool {
+	folders := parts[:len(parts)-1]
+	at := slices.IndexFunc(folders, func(part string) bool {
 		return slices.Contains([]string{"vendor", "_vendor", "node_modules", "third_party"}, part)
 	})
-	if set {
-		return path.Join(parts[:max(at, 0)+1]...), nil
+	if set && at < 0 && len(folders) > 0 {
+		at = 0
 	}
-	if at < 0 {
-		return "", nil
-	}
-	folder := path.Join(parts[:at+1]...)
-	entry, err := b.repo.Lookup(b.tree, folder)
-	if entry.Mode != gitops.ModeDir {
-		return "", err
-	}
-	return folder, nil
+	return path.Join(folders[:at+1]...), nil
 }
 
 // attribute returns whether the base's .gitattributes set an attribute for a file,

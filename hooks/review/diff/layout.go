@@ -46,10 +46,10 @@ func (c Change) Parts(limit int) []string {
 
 // pieces returns what reviewers read of a file, each piece under its heading. Widening takes from spare.
 func (c Change) pieces(file *gitdiff.File, limit int, spare *int) []string {
-	head, sum := heading(file, c.notes[file.NewName]), c.summaries[file]
+	head, sum := heading(file, c.notes[Name(file)]), c.summaries[file]
 	switch {
 	case sum == nil:
-		rows := rowsOf(file, c.newTexts[file.NewName])
+		rows := rowsOf(cmp.Or(c.handEdits[file], file), c.newTexts[file.NewName])
 		*spare -= widen(rows, *spare)
 		return pack(head, render(rows, limit-len(head)), limit)
 	case sum.files[0] != file:

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"gitbaton/agents/source"
-	"gitbaton/chains/list"
 )
 
 // pin is one package as a lock file has it.
@@ -49,9 +48,8 @@ func lockSummary(name string, old, now []byte) (string, bool) {
 		{"NEW SOURCES", fresh}, {"Same version, but its source or checksum is changed or gone", d.replaced}, {"Fetched under another name", d.foreign},
 		{"Now with an install script", d.scripts}, {"Changed", d.moved}, {"Added", d.added}, {"Removed", d.removed},
 	} {
-		const most = 100
 		if len(section.items) > 0 {
-			fmt.Fprintf(&summary, "%s: %s\n", section.title, list.UpTo(most, clipped(section.items)))
+			fmt.Fprintf(&summary, "%s: %s\n", section.title, strings.Join(clipped(section.items), ", "))
 		}
 	}
 	return cmp.Or(summary.String(), "No package changes its version, source or checksum.\n"), true

@@ -20,7 +20,7 @@ func lockParser(name string) func(text string) ([]pin, bool) {
 	switch name {
 	case "go.sum", "go.work.sum":
 		return parseGoSum
-	case "package-lock.json", "npm-shrinkwrap.json", "composer.lock", "Pipfile.lock":
+	case "package-lock.json", ".package-lock.json", "npm-shrinkwrap.json", "composer.lock", "Pipfile.lock":
 		return parseJSONLock
 	case "Cargo.lock", "poetry.lock", "uv.lock", "pdm.lock":
 		return parseTOMLLock

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -12,11 +11,11 @@ import (
 
 	"gitbaton/agents/source"
 	"gitbaton/chains/list"
+	"gitbaton/gitops"
 )
 
 const (
 	// smallEdit is the most bytes of a diff that is shown although it could be summarised.
-	// What is edited by hand among generated files is usually that small.
 	smallEdit = 1500
 	// mostSmallEdits bounds those of one change together.
 	mostSmallEdits = 12 << 10
@@ -27,28 +26,35 @@ type summary struct {
 	Unread
 	text  string
 	files []*gitdiff.File
+	// excerpt holds its one file's rows, of which some are shown.
+	excerpt []row
 }
 
-// summariser decides which files of a change reviewers need not read. What is generated
-// or vendored it learns from the base alone, so that no change can hide code by saying so.
+// summariser decides which files of a change reviewers need not read. Code that the change
+// adds is left out only if something other than the change confirms it, or else is listed as unchecked.
 type summariser struct {
+	reader   Reader
 	change   *Change
 	base     *baseMarks
+	tip      gitops.Hash
 	oldTexts map[string][]byte
 	// spare is what is left of mostSmallEdits.
 	spare int
+	// inputs are the changed files that others could be generated from.
+	inputs    []*gitdiff.File
+	unchecked []uncheckedFile
 }
 
 // summarise fills in the change's summaries.
 func (s *summariser) summarise() error {
 	c := s.change
-	var generated []*gitdiff.File
+	var generated, candidates []*gitdiff.File
 	vendored := map[string][]*gitdiff.File{}
 	for _, file := range c.Files {
-		if slices.Contains(c.Policy, file.OldName) || slices.Contains(c.Policy, file.NewName) || s.sumUpAlone(file) {
+		if slices.Contains(c.Policy, file.OldName) || slices.Contains(c.Policy, file.NewName) {
 			continue
 		}
-		folder, isGenerated, err := s.base.classify(file, s.oldTexts[file.OldName], c.newTexts[file.NewName])
+		folder, isGenerated, err := s.classify(file)
 		switch {
 		case err != nil:
 			return fmt.Errorf("see whether %s is generated: %w", Name(file), err)
@@ -56,24 +62,25 @@ func (s *summariser) summarise() error {
 			vendored[folder] = append(vendored[folder], file)
 		case isGenerated:
 			generated = append(generated, file)
-		case file.IsDelete && !s.isSmall(file):
-			c.add(Name(file), "deleted", outline(s.oldTexts[file.OldName]), file)
+		case !isProse(Name(file)):
+			s.inputs = append(s.inputs, file)
+		}
+		candidates = append(candidates, file)
+	}
+	for _, folder := range slices.Sorted(maps.Keys(vendored)) {
+		if err := s.sumUpVendored(folder, vendored[folder]); err != nil {
+			return fmt.Errorf("check %s: %w", folder, err)
 		}
 	}
-	// With nothing changed that they are made from, these were edited by hand.
-	if len(generated) < len(c.Files) {
-		for _, file := range generated {
-			if !s.isSmall(file) {
-				c.add(Name(file), "generated", "", file)
-			}
-		}
+	done := map[*gitdiff.File]bool{}
+	for _, file := range s.unchecked {
+		done[file.File] = true
 	}
-	if slices.ContainsFunc(c.Paths, isManifest) {
-		for _, folder := range slices.Sorted(maps.Keys(vendored)) {
-			s.sumUpVendored(folder, vendored[folder])
-		}
+	for _, file := range candidates {
+		done[file] = done[file] || c.summaries[file] != nil || c.handEdits[file] != nil || s.sumUpAlone(file)
 	}
-	return nil
+	s.sumUpGenerated(slices.DeleteFunc(generated, func(file *gitdiff.File) bool { return done[file] }))
+	return s.sumUpUnchecked()
 }
 
 // sumUpAlone deals with a file whose own two versions say what it is.
@@ -86,6 +93,10 @@ func (s *summariser) sumUpAlone(file *gitdiff.File) (done bool) {
 	case !edited && !file.IsNew && !file.IsDelete:
 		c.add(Name(file), "mode changed", "", file)
 	case !edited:
+	case file.IsDelete:
+		if !s.isSmall(file) {
+			c.add(Name(file), "deleted", outline(old), file)
+		}
 	case len(old) > 0 && bytes.Equal(withLF(old), withLF(now)):
 		c.add(Name(file), "line ends changed", lineEnds(old, now)+"; nothing else differs.\n", file)
 	default:
@@ -98,31 +109,9 @@ func (s *summariser) sumUpAlone(file *gitdiff.File) (done bool) {
 	return true
 }
 
-func (s *summariser) sumUpVendored(folder string, files []*gitdiff.File) {
-	// A bump edits many files a little, so small edits tell of nothing unless they are few.
-	const few = 5
-	if len(files) <= few {
-		files = slices.DeleteFunc(files, s.isSmall)
-	}
-	if len(files) == 0 {
-		return
-	}
-	var folders []string
-	for _, file := range files {
-		folders = append(folders, path.Dir(Name(file)))
-	}
-	const most = 30
-	s.change.add(folder+"/", "vendored", fmt.Sprintf("%d files, in %s\n", len(files), list.UpTo(most, clipped(list.Distinct(folders)))), files...)
-}
-
 // isSmall reports whether a file's diff is cheap enough to show anyway, and counts it if so.
 func (s *summariser) isSmall(file *gitdiff.File) bool {
-	size := 0
-	for _, hunk := range file.TextFragments {
-		for _, line := range hunk.Lines {
-			size += len(line.Line)
-		}
-	}
+	size := diffSize(file)
 	if size > min(smallEdit, s.spare) {
 		return false
 	}
@@ -130,28 +119,55 @@ func (s *summariser) isSmall(file *gitdiff.File) bool {
 	return true
 }
 
-func (c *Change) add(name, why, text string, files ...*gitdiff.File) {
-	sum := &summary{Unread{name, why}, text, files}
+// diffSize counts the bytes of a file's hunks.
+func diffSize(file *gitdiff.File) (size int) {
+	for _, hunk := range file.TextFragments {
+		for _, line := range hunk.Lines {
+			size += len(line.Line)
+		}
+	}
+	return size
+}
+
+func (c *Change) add(name, why, text string, files ...*gitdiff.File) *summary {
+	sum := &summary{Unread: Unread{name, why}, text: text}
 	c.Summarised = append(c.Summarised, sum.Unread)
+	c.include(sum, files...)
+	return sum
+}
+
+func (c *Change) include(sum *summary, files ...*gitdiff.File) {
+	sum.files = append(sum.files, files...)
 	for _, file := range files {
 		c.summaries[file] = sum
 	}
 }
+
+// note adds a remark to a file's heading.
+func (c *Change) note(name, remark string) { c.notes[name] = append(c.notes[name], remark) }
 
 // Shown returns the files whose diffs reviewers are given.
 func (c Change) Shown() []*gitdiff.File {
 	return slices.DeleteFunc(slices.Clone(c.Files), func(file *gitdiff.File) bool { return c.summaries[file] != nil })
 }
 
+// Withholds reports whether a summary stands in the place of any edited lines.
+func (c Change) Withholds() bool {
+	return slices.ContainsFunc(c.Files, func(file *gitdiff.File) bool { return c.summaries[file] != nil && len(file.TextFragments) > 0 })
+}
+
 // lines returns what reviewers read of it, under its heading. No line can pass for a heading or for the diff's end.
 func (s *summary) lines(room int) (lines []string) {
-	if len(s.files[0].TextFragments) == 0 && len(s.files) == 1 {
+	if len(s.files[0].TextFragments) == 0 && s.Path == Name(s.files[0]) {
 		return nil // the heading says it all
 	}
 	added, removed := Size(s.files...)
 	lines = []string{fmt.Sprintf("[Summarised, not shown: %s, +%d -%d]\n", s.Why, added, removed)}
 	for line := range strings.Lines(s.text) {
 		lines = append(lines, spread("| ", line, room)...)
+	}
+	if odd := render(s.excerpt, room); len(odd) > 0 {
+		lines = append(append(lines, "| These lines are the least like what its generator wrote before:\n"), odd...)
 	}
 	return lines
 }
@@ -192,10 +208,4 @@ func evenLineEnds(old, now *version) (note string) {
 	note = lineEnds(old.text, now.text)
 	*old, *now = version{text: withLF(old.text), altered: true}, version{text: withLF(now.text), altered: true}
 	return note
-}
-
-// isManifest reports whether a file is one by which dependencies are chosen.
-func isManifest(name string) bool {
-	base := path.Base(name)
-	return lockParser(base) != nil || slices.Contains([]string{"go.mod", "modules.txt", "package.json", "Cargo.toml", "composer.json", "Gemfile", "vendor.txt"}, base)
 }

@@ -103,8 +103,15 @@ func ordinals(old []byte, hunks []*gitdiff.TextFragment) []int {
 	// Past this many, the line number serves, and the search stays linear.
 	const mostPlaces = 1000
 	lines, places := slices.Collect(strings.Lines(string(old))), map[string][]int{}
+	for _, hunk := range hunks {
+		for _, line := range hunk.Lines {
+			places[line.Line] = nil
+		}
+	}
 	for i, line := range lines {
-		places[line] = append(places[line], i)
+		if known, inHunk := places[line]; inHunk {
+			places[line] = append(known, i)
+		}
 	}
 	counts := make([]int, len(hunks))
 	for n, hunk := range hunks {
