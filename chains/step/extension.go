@@ -31,6 +31,10 @@ type View struct {
 	Agent *agents.Agent
 	// Workspace is that of its tools.
 	Workspace *tools.Workspace
+	// Beside is what else the agent gave with the output that is being checked.
+	Beside []string
+	// SendBack returns the feedback on an output that cannot be used, or an error after too many. Only Check has it.
+	SendBack func(error) (string, error)
 
 	attempt *attempt
 }
@@ -71,7 +75,9 @@ func (c *answerCheck) extended(ctx context.Context) (string, error) {
 	if extension == nil {
 		return "", nil
 	}
-	kept, feedback, err := extension.Check(ctx, c.attempt.view(), c.output)
+	at := c.attempt.view()
+	at.Beside, at.SendBack = c.beside, c.sendBack
+	kept, feedback, err := extension.Check(ctx, at, c.output)
 	if feedback == "" && err == nil {
 		c.output = kept
 	}

@@ -4,19 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
-	"time"
 
 	"gitbaton/chains"
 	"gitbaton/chains/findings"
-	"gitbaton/chains/list"
 	"gitbaton/chains/step"
-	"gitbaton/gitops"
 )
-
-// proofTimeout bounds one run of a test that is to prove a finding.
-const proofTimeout = 2 * time.Minute
 
 // Steps is what the gate adds to the steps of its runs.
 type Steps struct{}
@@ -49,7 +42,8 @@ func (Steps) Check(ctx context.Context, at step.View, output string) (kept, feed
 	}
 	all := answer.Restore(earlier)
 	if len(all) == 0 {
-		return output, "", nil
+		feedback, err = checkSilence(at, answer, output)
+		return output, feedback, err
 	}
 	faults, err := locateAndProve(ctx, at, all)
 	if err != nil {
@@ -73,7 +67,7 @@ func locateAndProve(ctx context.Context, at step.View, all []findings.Finding) (
 		if err != nil {
 			return nil, err
 		}
-		unproved, err := rerun(ctx, at, f)
+		unproved, err := confirm(ctx, at, code, f)
 		if err != nil {
 			return nil, err
 		}
@@ -88,30 +82,16 @@ func locateAndProve(ctx context.Context, at step.View, all []findings.Finding) (
 	return faults, nil
 }
 
-// rerun runs a finding's test, and says what is wrong if that does not bear out its proof.
-func rerun(ctx context.Context, at step.View, f findings.Finding) (wrong string, err error) {
-	if f.Proof != findings.Proved && f.Proof != findings.Disproved {
+// checkSilence sends back an empty list that comes with words about a fault.
+// A checker is left alone: it speaks of the faults that it drops.
+func checkSilence(at step.View, answer findings.Answer, output string) (feedback string, err error) {
+	if findings.Checks(at.Step.Agent) || len(answer.Dropped) > 0 {
 		return "", nil
 	}
-	changes, err := at.Changes(ctx)
-	if err != nil {
-		return "", err
+	sentence := findings.Complaint(output, at.Beside)
+	if sentence == "" {
+		return "", nil
 	}
-	edited := slices.DeleteFunc(slices.Clone(changes), func(change gitops.Change) bool { return !change.Old.Exists() })
-	if len(edited) > 0 {
-		return "its test says nothing about the change while these files are edited; restore them: " + list.Brief(list.Paths(edited)), nil
-	}
-	if f.Test.Command == "" || !slices.Contains(list.Paths(changes), findings.CleanPath(f.Test.Path)) {
-		return "its test must name a new file that you wrote, and the command that runs it", nil
-	}
-	result, err := at.Shell(ctx, f.Test.Command, proofTimeout)
-	// From here on a code tells of a time-out, a missing program or a signal, and not of the test.
-	const firstOfShell = 124
-	switch {
-	case err != nil:
-		return "", err
-	case result.ExitCode >= firstOfShell || (result.ExitCode == 0) == (f.Proof == findings.Proved):
-		return fmt.Sprintf("it is marked %s, but its test exits with %d\n%s", f.Proof, result.ExitCode, at.Mask(result.Output)), nil
-	}
-	return "", nil
+	return at.SendBack(fmt.Errorf("%w: its list of findings is empty, but it also says %.200q. "+
+		"List that if it is a fault of this change; otherwise give the empty list and no other words", chains.ErrAmbiguous, sentence))
 }
