@@ -112,8 +112,8 @@ func (s *Stream) Verdict(report review.Report) {
 	for _, group := range review.GroupByReason(report.NotReviewed) {
 		s.Printf("%s %s\n", s.Yellow("not reviewed"), group)
 	}
-	for _, remedy := range report.Remedies() {
-		s.Printf("  %s\n", remedy)
+	for _, advice := range report.Advice() {
+		s.Printf("%s %s\n", s.Yellow("hint:"), advice)
 	}
 	for _, group := range review.GroupByReason(report.Summarised) {
 		s.Printf("%s\n", s.Faint("summarised "+group))

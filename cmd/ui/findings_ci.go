@@ -74,8 +74,8 @@ func remarksOf(report review.Report) []sarifRemark {
 	for _, group := range review.GroupByReason(report.NotReviewed) {
 		add("warning", "not reviewed "+group)
 	}
-	for _, remedy := range report.Remedies() {
-		add("note", remedy)
+	for _, advice := range report.Advice() {
+		add("note", advice)
 	}
 	for _, group := range review.GroupByReason(report.Summarised) {
 		add("note", "summarised "+group)

@@ -103,7 +103,9 @@ func NewGate(e *engine.Engine, hook string, options Options, host Host) *Gate {
 		changes: diff.Reader{
 			Repo: e.Repo, Patcher: e.Repo.TextPatcher(), Ignore: append(slices.Clip(rules.Ignore), dismissal.Pattern),
 			Caches:   sync.OnceValue(func() published.Caches { return published.FindCaches(os.Environ(), e.Repo.Dir) }),
-			Generate: rules.Generate, Thorough: rules.Depth == "deep", Risky: rules.Risky,
+			Generate: rules.Generate, Risky: rules.Risky,
+			// With a policy from elsewhere the change is not trusted, and the verdict is the one that counts.
+			Thorough: rules.Depth == "deep" || !options.PolicyTree.IsZero(),
 		},
 		dismissalStore: &dismissal.Store{Repo: e.Repo, Policy: options.PolicyTree, Mask: e.Models.Mask, Warn: host.Warn},
 		limit:          costLimit(e.Settings, hook, options.Run.MaxCost),

@@ -75,7 +75,7 @@ func (g *Gate) note(ctx context.Context, report Report, lines []string) (err err
 	status := coverage.Passed
 	var unchecked []diff.Unread
 	for _, unread := range report.NotReviewed {
-		if diff.UncheckedRemedy(unread.Why) == "" {
+		if !unread.IsUnchecked() {
 			lines = append(lines, coverage.UnreadLine(unread.Path, unread.Why))
 		} else {
 			status, unchecked = coverage.PassedInPart, append(unchecked, unread)

@@ -2,6 +2,7 @@ package review
 
 import (
 	"errors"
+	"slices"
 
 	"gitbaton/agents/settings"
 	"gitbaton/chains/findings"
@@ -69,14 +70,12 @@ func (r *Report) addUnchecked(files []diff.Unread) {
 	}
 }
 
-// Remedies says how the code that was left unread can be checked or read.
-func (r Report) Remedies() (remedies []string) {
-	for _, file := range r.NotReviewed {
-		if remedy := diff.UncheckedRemedy(file.Why); remedy != "" {
-			remedies = append(remedies, remedy)
-		}
+// Advice says how code that nothing confirms can be checked, or else read.
+func (r Report) Advice() []string {
+	if slices.ContainsFunc(r.NotReviewed, diff.Unread.IsUnchecked) {
+		return append(slices.Clip(r.change.Advice), "`git baton review --depth deep` reads what is unchecked")
 	}
-	return list.Distinct(remedies)
+	return r.change.Advice
 }
 
 // newReport returns a report with no verdict yet. A tag of a blob or a tree has no commit.

@@ -41,6 +41,8 @@ type Change struct {
 	Summarised []Unread
 	// Unchecked are the summarised files whose new code nothing confirms.
 	Unchecked []Unread
+	// Advice says how what is large and unconfirmed could be checked.
+	Advice []string
 	// Regenerated names the summarised files that their generator has yet to confirm.
 	Regenerated []string
 	// Base is the tree before the change, and Paths names all that differs from it.

@@ -62,6 +62,9 @@ func (s *summariser) classify(file *gitdiff.File) (vendored string, generated bo
 // sumUpGenerated leaves generated files to their generator, or else calls them unchecked.
 func (s *summariser) sumUpGenerated(files []*gitdiff.File) {
 	c := s.change
+	if len(s.reader.Generate) == 0 {
+		c.advise(generatedAdvice, files)
+	}
 	changed := map[string]bool{}
 	for _, input := range s.inputs {
 		changed[path.Base(Name(input))] = true

@@ -43,6 +43,8 @@ type summariser struct {
 	// inputs are the changed files that others could be generated from.
 	inputs    []*gitdiff.File
 	unchecked []uncheckedFile
+	// notDownloaded are the vendored files whose packages the caches lack.
+	notDownloaded []*gitdiff.File
 }
 
 // summarise fills in the change's summaries.
@@ -72,6 +74,7 @@ func (s *summariser) summarise() error {
 			return fmt.Errorf("check %s: %w", folder, err)
 		}
 	}
+	c.advise(vendoredAdvice, s.notDownloaded)
 	done := map[*gitdiff.File]bool{}
 	for _, file := range s.unchecked {
 		done[file.File] = true

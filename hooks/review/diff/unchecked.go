@@ -22,16 +22,24 @@ const (
 	uncheckedVendored  = "vendored, unchecked"
 )
 
-// UncheckedRemedy says how files that were left unread for that reason can be checked or read, or is "".
-func UncheckedRemedy(why string) string {
-	const read = "; --depth deep reads them"
-	switch why {
-	case uncheckedGenerated:
-		return "to have generated files checked, set `generate` in the hook's settings to their command" + read
-	case uncheckedVendored:
-		return "vendored Go, Cargo and npm packages are checked once they are downloaded, as by `go mod download`" + read
+// How code that nothing confirms can be checked, which spares reading it.
+const (
+	generatedAdvice = "to have generated files checked, set `generate` in the hook's settings to their command"
+	vendoredAdvice  = "vendored Go, Cargo and npm packages are checked once they are downloaded, as by `go mod download`"
+)
+
+// IsUnchecked reports whether it is code that a summary stands for, and that nothing confirms.
+func (u Unread) IsUnchecked() bool { return u.Why == uncheckedGenerated || u.Why == uncheckedVendored }
+
+// advise tells the user how files could be checked, if they are too many to read cheaply.
+func (c *Change) advise(advice string, files []*gitdiff.File) {
+	size := 0
+	for _, file := range files {
+		size += diffSize(file)
 	}
-	return ""
+	if size > mostUnchecked {
+		c.Advice = append(c.Advice, advice)
+	}
 }
 
 // uncheckedFile is one that the base says is generated or vendored, and whose new text nothing confirms.

@@ -88,7 +88,15 @@ func (s *summariser) packagesOf(folder string, files []*gitdiff.File) (packages 
 		}
 	}
 	for _, dir := range slices.Sorted(maps.Keys(byDir)) {
-		packages = append(packages, vendoredPackage{dir, before[dir], after[dir], byDir[dir]})
+		p := vendoredPackage{dir: dir, is: after[dir], files: byDir[dir]}
+		inBase, err := s.base.repo.Lookup(s.base.tree, dir)
+		if err != nil {
+			return nil, err
+		}
+		if inBase.Exists() { // a lock file also lists packages that are not vendored
+			p.was = before[dir]
+		}
+		packages = append(packages, p)
 	}
 	return packages, cmp.Or(beforeErr, afterErr)
 }
@@ -125,6 +133,9 @@ func (s *summariser) original(p vendoredPackage) (files published.Files, found b
 		wanted[p.inside(file.OldName)], wanted[p.inside(file.NewName)] = true, true
 	}
 	files, err := p.is.archive(s.reader.Caches(), wanted)
+	if err != nil {
+		s.notDownloaded = append(s.notDownloaded, p.files...)
+	}
 	return files, err == nil
 }
 
