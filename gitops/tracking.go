@@ -1,12 +1,15 @@
 package gitops
 
 import (
+	"cmp"
 	"context"
 	"net/url"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 const trackingPrefix = "refs/remotes/"
@@ -19,22 +22,41 @@ type RemoteConfig struct {
 	Refspecs []string
 }
 
-// Remotes returns the configured remotes.
-func (r *Repo) Remotes(ctx context.Context) ([]RemoteConfig, error) {
-	list, err := r.line(ctx, "remote", "--verbose")
-	if err != nil || list == "" {
-		return nil, err
-	}
-	out, err := r.git(ctx, call{args: []string{"config", "-z", "--get-regexp", `^remote\..*\.fetch$`}})
-	if err != nil && !answeredNo(err) {
-		return nil, err
-	}
+// Tracking is the configured remotes, and this clone's copies of their refs.
+type Tracking struct {
+	Remotes []RemoteConfig
+	refs    []Pointer
+}
+
+// Tracking reads them, with three gits at once.
+func (r *Repo) Tracking(ctx context.Context) (tracking Tracking, err error) {
+	var list string
+	var settings []byte
+	var reading errgroup.Group
+	reading.Go(func() (err error) {
+		list, err = r.line(ctx, "remote", "--verbose")
+		return err
+	})
+	reading.Go(func() (err error) {
+		settings, err = r.git(ctx, call{args: []string{"config", "-z", "--get-regexp", `^remote\..*\.fetch$`}, asUser: true})
+		if answeredNo(err) {
+			return nil
+		}
+		return err
+	})
+	tracking.refs, err = r.Refs(ctx, trackingPrefix)
+	err = cmp.Or(reading.Wait(), err)
+	tracking.Remotes = parseRemotes(list, settings)
+	return tracking, err
+}
+
+// parseRemotes reads the output of `git remote --verbose`, and the settings of their refspecs.
+func parseRemotes(list string, settings []byte) (remotes []RemoteConfig) {
 	refspecs := map[string][]string{}
-	for _, entry := range splitZ(out) {
+	for _, entry := range splitZ(settings) {
 		key, refspec, _ := strings.Cut(entry, "\n")
 		refspecs[key] = append(refspecs[key], refspec)
 	}
-	var remotes []RemoteConfig
 	// A partial clone's filter follows "(fetch)".
 	for _, match := range regexp.MustCompile(`(?m)^(.+?)\t(.*) \((fetch|push)\)( \[.*\])?$`).FindAllStringSubmatch(list, -1) {
 		name, address, use := match[1], match[2], match[3]
@@ -48,16 +70,16 @@ func (r *Repo) Remotes(ctx context.Context) ([]RemoteConfig, error) {
 			remote.PushAddresses = append(remote.PushAddresses, address)
 		}
 	}
-	return remotes, nil
+	return remotes
 }
 
-// TrackedBranches returns the remote-tracking refs that copy branches of the
+// Branches returns the remote-tracking refs that copy branches of the
 // repository at an address. A name under refs/remotes does not tell: "origin/x"
 // can be a remote of its own, and a refspec can put forks' pull requests there.
-func (r *Repo) TrackedBranches(ctx context.Context, remotes []RemoteConfig, address string) ([]Pointer, error) {
+func (t Tracking) Branches(address string) []Pointer {
 	// The longest prefix that a ref has decides, and foreign wins a tie.
 	var ours, foreign []string
-	for _, remote := range remotes {
+	for _, remote := range t.Remotes {
 		same := sameRepository(remote.FetchAddress, address)
 		for _, refspec := range append([]string{branchPrefix + "*:" + trackingPrefix + remote.Name + "/*"}, remote.Refspecs...) {
 			source, target, _ := strings.Cut(strings.TrimPrefix(refspec, "+"), ":")
@@ -69,8 +91,7 @@ func (r *Repo) TrackedBranches(ctx context.Context, remotes []RemoteConfig, addr
 			}
 		}
 	}
-	refs, err := r.Refs(ctx, trackingPrefix)
-	return slices.DeleteFunc(refs, func(ref Pointer) bool { return longestPrefix(ours, ref.Ref) <= longestPrefix(foreign, ref.Ref) }), err
+	return slices.DeleteFunc(slices.Clone(t.refs), func(ref Pointer) bool { return longestPrefix(ours, ref.Ref) <= longestPrefix(foreign, ref.Ref) })
 }
 
 func longestPrefix(prefixes []string, ref Ref) (length int) {

@@ -27,7 +27,7 @@ func newReviewModel(streaming *modeltest.Server) *reviewModel {
 	m := &reviewModel{}
 	streaming.Handle(func(request modeltest.Request) modeltest.Reply {
 		m.keep(request.Body)
-		return modeltest.Reply{Text: `{"findings": []}`}
+		return modeltest.Reply{Text: noFindings}
 	})
 	m.plain = httptest.NewServer(http.HandlerFunc(m.servePlain))
 	return m

@@ -20,6 +20,7 @@ func probes() []probe {
 	return []probe{
 		{"commands", (*wide).commands}, {"turns", (*wide).turns}, {"latency", (*wide).latency},
 		{"tools", (*wide).tools}, {"fan-out", (*wide).fanOut}, {"huge", (*wide).huge},
+		{"push", (*wide).judgedPush}, {"first-review", (*wide).firstReview},
 	}
 }
 

@@ -4,6 +4,7 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -17,6 +18,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // Dir returns the folder that holds the tables.
@@ -43,16 +45,29 @@ func read[T any](file string) (value T, found bool) {
 	return value, found
 }
 
-// Put stores a value, replacing any that the key had.
+// Put stores a value, replacing any that the key had. It does not wait for the
+// disk, since what a power cut leaves of a value is taken as absent.
 func (t Table[T]) Put(repo *gitops.Repo, key string, value T) error {
 	text, err := json.Marshal(value)
 	if err == nil {
-		err = WriteFile(t.file(repo, key), string(text), 0o666)
+		err = replace(t.file(repo, key), text)
 	}
 	if err != nil {
 		return fmt.Errorf("save to the gate's %s: %w", t, err)
 	}
 	return nil
+}
+
+func replace(file string, text []byte) error {
+	draft := filepath.Join(filepath.Dir(file), "."+rand.Text())
+	err := disk.WriteFile(draft, text, 0o666)
+	if err == nil {
+		err = os.Rename(draft, file)
+	}
+	if err != nil {
+		_ = os.Remove(draft)
+	}
+	return err
 }
 
 // Delete removes a key's value, if it has one.
@@ -69,6 +84,17 @@ func (t Table[T]) All(repo *gitops.Repo) (values []T) {
 		}
 	}
 	return values
+}
+
+// UpkeepIsDue reports, once a day, that it is time to remove what has grown old.
+// The day starts when it is first asked, as nothing is old by then.
+func UpkeepIsDue(repo *gitops.Repo) bool {
+	mark := filepath.Join(Dir(repo), "upkeep")
+	info, err := os.Stat(mark)
+	if err == nil && time.Since(info.ModTime()).Abs() < 24*time.Hour {
+		return false
+	}
+	return replace(mark, nil) == nil && err == nil
 }
 
 // Expire removes from those tables the values that are older than age.

@@ -91,7 +91,12 @@ func (c Checkout) Text(name string) (string, error) {
 		return c.Before.Text(name)
 	}
 	file := c.Root.Join(name)
-	target, err := filepath.EvalSymlinks(file.Abs)
+	// Most names are of no file, which one call tells, where following links takes one for each folder.
+	target := file.Abs
+	_, err := os.Stat(target)
+	if err == nil {
+		target, err = filepath.EvalSymlinks(target)
+	}
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return "", nil
 	} else if err != nil {

@@ -21,15 +21,13 @@ func (p Push) unpublished(ctx context.Context, repo *gitops.Repo, tips []gitops.
 // published returns the commits that need no review, since the branches of the
 // repository that is pushed to already hold them. Other remotes do not count.
 func (p Push) published(ctx context.Context, repo *gitops.Repo) ([]gitops.Hash, error) {
-	remotes, err := repo.Remotes(ctx)
+	tracking, err := repo.Tracking(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("list the remotes: %w", err)
+		return nil, fmt.Errorf("list the remotes and their branches: %w", err)
 	}
+	remotes := tracking.Remotes
 	address := p.destination(remotes)
-	branches, err := repo.TrackedBranches(ctx, remotes, address)
-	if err != nil {
-		return nil, fmt.Errorf("list the remote's branches: %w", err)
-	}
+	branches := tracking.Branches(address)
 	if len(branches) == 0 && address != "" && !p.hypothetical {
 		remote, err := repo.Remote(ctx, address)
 		if err != nil {
