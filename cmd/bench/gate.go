@@ -45,6 +45,7 @@ func (w *wide) judgedPush(ctx context.Context) error {
 	if _, err := output(at.shell(ctx, `"$1" hooks install; git push -q origin topic`, w.baton.binary)); err != nil {
 		return err
 	}
+	model.take()
 	samples := map[string][]sample{}
 	for range 3 * w.bench.repeats {
 		for _, flag := range []string{"--verify", "--no-verify"} {
@@ -61,8 +62,8 @@ func (w *wide) judgedPush(ctx context.Context) error {
 			samples[flag] = append(samples[flag], s)
 		}
 	}
-	if requests := len(model.take()); requests != 1 {
-		return fmt.Errorf("one change was pushed, and the model was asked %d times", requests)
+	if requests := len(model.take()); requests > 0 {
+		return fmt.Errorf("the change was judged, and the model was asked %d times more", requests)
 	}
 	w.note("`git push` of a change already judged, large", "`--no-verify`: "+duration(medianOf(samples["--no-verify"]).wall), medianOf(samples["--verify"]))
 	return nil
