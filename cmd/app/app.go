@@ -27,6 +27,8 @@ type App struct {
 	Engine func() (*engine.Engine, error)
 
 	opened *gitops.Repo
+	// ahead is the reading that has begun before its result is asked for.
+	ahead sync.WaitGroup
 }
 
 // Open returns the App for the checkout that dir is in; "" is the current
@@ -97,6 +99,7 @@ func (a *App) Trail() (*trail.Trail, error) {
 
 // Close ends the git processes that the App has started.
 func (a *App) Close() {
+	a.ahead.Wait()
 	if a.opened != nil {
 		a.opened.Close()
 	}

@@ -119,6 +119,12 @@ func (a *App) HookReview(ctx context.Context, call HookCall) (*ReviewRequest, er
 		_, err := detach(repo, filepath.Join(store.Dir(repo), "post-commit.log"), "hooks", "run", call.Hook, "--foreground")
 		return nil, err
 	}
+	// A push is reviewed even from another tool's agent that may start no more agents.
+	if err := engine.ForgetDepth(); err != nil {
+		return nil, err
+	}
+	request := &ReviewRequest{Hook: call.Hook}
+	a.readDefinitionsAhead(request)
 	push, all, err := call.ranges(ctx, repo)
 	if _, refused := errors.AsType[*trail.Refusal](err); !refused && engine.InStep() {
 		return nil, nil
@@ -135,15 +141,14 @@ func (a *App) HookReview(ctx context.Context, call HookCall) (*ReviewRequest, er
 			return nil, err
 		}
 	}
-	request := &ReviewRequest{Hook: call.Hook, Ranges: all, Push: push}
+	request.Ranges, request.Push = all, push
 	if err := a.keepToBranches(ctx, repo, request); err != nil {
 		return nil, err
 	}
 	if len(request.Ranges)+len(request.Options.ScanOnly)+len(push.Others()) == 0 {
 		return nil, nil
 	}
-	// A push is reviewed even from another tool's agent that may start no more agents.
-	return request, engine.ForgetDepth()
+	return request, nil
 }
 
 func (call HookCall) ranges(ctx context.Context, repo *gitops.Repo) (push ranges.Push, all []ranges.Range, err error) {

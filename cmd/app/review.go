@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"gitbaton/agents/settings"
@@ -31,12 +32,26 @@ type ReviewRequest struct {
 	// OnReport, if set, is given each report as soon as it is ready, and Warn what stops nothing.
 	OnReport func(review.Report)
 	Warn     func(string)
+
+	// definitions, if set, is a ReviewEngine that is being read already.
+	definitions func() (*engine.Engine, error)
+}
+
+// readDefinitionsAhead has them read while git works out which commits are to be reviewed.
+func (a *App) readDefinitionsAhead(request *ReviewRequest) {
+	definitions := sync.OnceValues(a.ReviewEngine)
+	request.definitions = definitions
+	a.ahead.Go(func() {
+		if e, err := definitions(); err == nil { // the review says what is wrong
+			e.Chains()
+		}
+	})
 }
 
 // Review has the gate review commits, or for a dry run returns its plan. Of the
 // Frontend it uses Approve and Watch: a review asks nothing else, and never lands.
 func (a *App) Review(ctx context.Context, request ReviewRequest, front Frontend) (review.Outcome, *plan.Plan, error) {
-	e, cleanUp, err := a.policyEngine(request.PolicyFrom)
+	e, cleanUp, err := a.policyEngine(request)
 	defer cleanUp()
 	if err != nil {
 		return review.Outcome{}, nil, err
@@ -77,13 +92,17 @@ func reviewHost(e *engine.Engine, front Frontend) review.Host {
 }
 
 // policyEngine opens the definitions of the checkout, or those of a revision.
-func (a *App) policyEngine(revision string) (e *engine.Engine, cleanUp func(), err error) {
+func (a *App) policyEngine(request ReviewRequest) (e *engine.Engine, cleanUp func(), err error) {
 	repo, err := a.Repo()
-	if err != nil || revision == "" {
-		e, err = a.ReviewEngine()
+	if err != nil || request.PolicyFrom == "" {
+		open := a.ReviewEngine
+		if request.definitions != nil {
+			open = request.definitions
+		}
+		e, err = open()
 		return e, func() {}, err
 	}
-	dir, err := policy.Export(repo, revision)
+	dir, err := policy.Export(repo, request.PolicyFrom)
 	cleanUp = func() { _ = os.RemoveAll(dir) }
 	if err != nil {
 		return nil, cleanUp, fmt.Errorf("--policy-from: %w", err)

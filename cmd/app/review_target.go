@@ -28,6 +28,9 @@ func (a *App) Aim(ctx context.Context, request *ReviewRequest, target ReviewTarg
 	if err != nil {
 		return err
 	}
+	if request.PolicyFrom == "" {
+		a.readDefinitionsAhead(request)
+	}
 	var r ranges.Range
 	request.Hook = hooks.PreCommit
 	switch {
