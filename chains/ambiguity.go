@@ -35,9 +35,11 @@ func SameJSON(a, b []byte) bool {
 func (d *Data) checkOnlyAnswer(value json.RawMessage, texts []string) error {
 	schema := &jsonschema.Schema{}
 	if d.Schema != nil {
-		if err := json.Unmarshal(d.Schema, schema); err != nil {
+		compiled, err := compileSchema(d.Schema)
+		if err != nil {
 			return fmt.Errorf("read the schema: %w", err)
 		}
+		schema = compiled.Schema()
 	}
 	answer, parts := gjson.ParseBytes(value), newOutline()
 	if err := parts.add(answer, schema); err != nil {
