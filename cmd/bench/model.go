@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"gitbaton/agents/models/modeltest"
 )
 
@@ -32,6 +34,7 @@ type model struct {
 
 	mu              sync.Mutex
 	requests, bytes int
+	toolBytes       int // of bytes, those that define tools
 	arrivals        []time.Time
 	// faults has an entry for each step that has answered, nil if all was well.
 	faults map[string]error
@@ -46,6 +49,7 @@ func (m *model) reply(req modeltest.Request) modeltest.Reply {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.requests, m.bytes, m.arrivals = m.requests+1, m.bytes+len(req.Body), append(m.arrivals, time.Now())
+	m.toolBytes += len(gjson.GetBytes(req.Body, "tools").Raw)
 	reply := m.choose(req)
 	reply.Delay = m.workload.latency
 	return reply

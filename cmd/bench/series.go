@@ -51,6 +51,9 @@ type sample struct {
 	wall, cpu       time.Duration
 	memory          uint64
 	requests, bytes int
+	// messageBytes leaves out the definitions of tools. The peers' are the longer,
+	// so this count is the kinder to them.
+	messageBytes int
 	// arrivals are the times at which its requests reached the model.
 	arrivals []time.Time
 }
@@ -119,6 +122,7 @@ func (b *bench) trial(ctx context.Context, c contender, w workload, at *site) (s
 		return s, fmt.Errorf("the work was not done: %w\n%.2000s", err, out)
 	}
 	s.requests, s.bytes, s.arrivals = m.requests, m.bytes, m.arrivals
+	s.messageBytes = m.bytes - m.toolBytes
 	_, err = output(at.shell(ctx, "git clean -fdxq"))
 	return s, err
 }

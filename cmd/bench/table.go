@@ -40,6 +40,8 @@ func amount(format string, n float64) string {
 
 func mebibytes(n uint64) string { return amount("%.0f MiB", float64(n)/(1<<20)) }
 
+func kilobytes(n int) string { return amount("%.0f KB", float64(n)/1000) }
+
 func figures(rows []row) string {
 	var lines [][]string
 	for _, r := range rows {
@@ -48,12 +50,12 @@ func figures(rows []row) string {
 			warm := result.warm
 			lines = append(lines, []string{
 				title, result.contender.title(), duration(warm.wall), duration(result.first.wall), duration(warm.cpu),
-				mebibytes(warm.memory), amount("%.0f", float64(warm.requests)), amount("%.0f KB", float64(warm.bytes)/1000),
+				mebibytes(warm.memory), amount("%.0f", float64(warm.requests)), kilobytes(warm.bytes), kilobytes(warm.messageBytes),
 			})
 			title = ""
 		}
 	}
-	return table(2, []string{"work", "by", "time", "first run", "CPU", "peak memory", "requests", "sent"}, lines)
+	return table(2, []string{"work", "by", "time", "first run", "CPU", "peak memory", "requests", "sent", "without tools"}, lines)
 }
 
 // ratios sets git-baton against whichever peer is better in each cell.
@@ -64,6 +66,7 @@ func ratios(rows []row) string {
 		func(r result) float64 { return float64(r.warm.memory) },
 		func(r result) float64 { return float64(r.warm.requests) },
 		func(r result) float64 { return float64(r.warm.bytes) },
+		func(r result) float64 { return float64(r.warm.messageBytes) },
 	}
 	var lines [][]string
 	for _, r := range rows {
@@ -92,5 +95,5 @@ func ratios(rows []row) string {
 	if len(lines) == 0 {
 		return ""
 	}
-	return "\nThe better peer's figure, divided by git-baton's:\n\n" + table(1, []string{"work", "time", "first run", "peak memory", "requests", "sent"}, lines)
+	return "\nThe better peer's figure, divided by git-baton's:\n\n" + table(1, []string{"work", "time", "first run", "peak memory", "requests", "sent", "without tools"}, lines)
 }
