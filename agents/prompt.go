@@ -55,7 +55,8 @@ func (s *Set) Prompt(a *Agent, in PromptInput) (Prompt, error) {
 	if fromOthers {
 		p.addRefinement(s.settings.Places, a.Name)
 	}
-	if !a.Has("subagent") {
+	// Other people's prompts may speak of delegating. Our agents' own say what each is to do.
+	if !a.Has("subagent") && (a.Scope != Builtin || a.Private()) {
 		p.add(fill("not-orchestrator.md", nil))
 	}
 	if !a.Edits() && len(a.Tools) > 0 && (a.ReadOnly || a.Scope == Builtin && a.Output == "" && !a.Private()) {

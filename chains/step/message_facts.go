@@ -5,9 +5,11 @@ import (
 	"os"
 	"path"
 	"runtime"
+	"slices"
 	"time"
 
 	"gitbaton/chains/overview"
+	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
 
@@ -46,5 +48,15 @@ func (t *attempt) facts() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("list the project's files: %w", err)
 	}
+	if t.isBriefed() {
+		f.Listing = ""
+	}
 	return prompt("facts.md", f), nil
+}
+
+// isBriefed reports whether the agent works from handoffs, and comes after
+// another agent, which has told it better than a listing could where to look.
+func (t *attempt) isBriefed() bool {
+	byAgent := func(earlier trail.Step) bool { return earlier.Agent != "" }
+	return len(t.resolved.Agent.DefaultReads) > 0 && t.spec.Outputs != nil && slices.ContainsFunc(t.spec.Outputs.Previous.From, byAgent)
 }
