@@ -68,13 +68,21 @@ func (r *Registry) Prefer(provider, name string) string {
 	id, _ := r.cutLevel(name, "")
 	prefix, rest, _ := strings.Cut(id, "/")
 	named, preferred := r.provider(prefix), r.provider(provider)
-	program, isProgram := r.findProgram(func(p Program) bool { return strings.EqualFold(p.Provider, provider) })
+	program, _, isProgram := r.namedProgram(provider + "/")
 	switch {
 	case provider == "", r.meansDefault(id), named != nil && named.serves(rest):
 	case isProgram && program.Path != "" && program.knows(id), preferred != nil && preferred.serves(id):
 		return provider + "/" + name
 	}
 	return name
+}
+
+// CheckProvider fails if a name is given and is that of no provider or program.
+func (r *Registry) CheckProvider(name string) error {
+	if _, _, isProgram := r.namedProgram(name + "/"); name == "" || isProgram || r.provider(name) != nil {
+		return nil
+	}
+	return r.unknownProvider(name)
 }
 
 // cutLevel takes a trailing ":level" off, unless models.json has it in an id.
@@ -185,6 +193,12 @@ func (r *Registry) unknownModel(name string) error {
 	}
 	if prefix, id, _ := strings.Cut(name, "/"); id != "" {
 		return fmt.Errorf("model %s: %w", name, r.unknownProvider(prefix))
+	}
+	// An agent's file often names a model that was gone before the catalogue began.
+	for p := range r.preferred() {
+		if id, found := p.newest(catalogue.Family(strings.TrimSuffix(name, "-latest"))); found {
+			return fmt.Errorf("unknown model %q; try %s/%s, the newest of its family. One that is not listed works as %[2]s/<id>", name, p.builtin.name, id)
+		}
 	}
 	var known []string
 	for _, p := range r.where((*provider).ready) {

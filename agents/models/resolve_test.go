@@ -42,6 +42,8 @@ func TestResolve(t *testing.T) {
 		{keys: "ANTHROPIC_API_KEY", name: "claude_opus_5.6", want: "<anthropic/claude-opus-5-6 >"},
 		{keys: "ANTHROPIC_API_KEY", name: "anthropic/claude-opus-5-20990101", want: "<anthropic/claude-opus-5-20990101 > unpriced"},
 		{keys: "ANTHROPIC_API_KEY", name: "anthropic/claude-opus-5.6", models: `{"providers":{"anthropic":{"baseUrl":"http://127.0.0.1:1"}}}`, want: "<anthropic/claude-opus-5.6 >"},
+		{keys: "ANTHROPIC_API_KEY", name: "claude-3-5-haiku-latest", want: "try anthropic/claude-haiku-5-5, the newest"},
+		{keys: "OPENROUTER_API_KEY", name: "claude-3-5-sonnet-20241022", want: "try openrouter/anthropic/claude-sonnet-5.6, the newest"},
 		{keys: "DEEPSEEK_API_KEY", name: "sonnet", want: "that family; set ANTHROPIC_API_KEY, or name deepseek/deepseek-v4-pro"},
 		{keys: "DEEPSEEK_API_KEY", name: "deepseek/sonnet", want: "no model of the family sonnet; try deepseek/deepseek-v4-pro"},
 		{keys: "DEEPSEEK_API_KEY", name: "deepseek-v4-flash", want: "is gone; try deepseek/deepseek-flash."},
