@@ -96,7 +96,7 @@ func (l *allowlist) readNames(f source.Field) error {
 		switch value = strings.TrimSpace(value); {
 		case strings.EqualFold(value, "true") || strings.EqualFold(value, "false"):
 			l.add(name, strings.EqualFold(value, "true"))
-		case strings.EqualFold(entry, "true") || entry == "inherit":
+		case strings.EqualFold(entry, "true") || entry == "inherit" || strings.EqualFold(entry, "All tools"): // as Claude Code lists it
 			l.add("*", true)
 		default:
 			for _, name := range toolEntry().FindAllString(entry, -1) {

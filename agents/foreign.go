@@ -136,8 +136,9 @@ func setRunner(d *definition, f source.Field) error {
 		"codex-exec":         {"codex", "read grep find ls"},
 		"codex-exec-writer":  {"codex", "read grep find ls bash edit write"},
 	}[entries["adapter"]]
-	// Another command may be a wrapper that confines the program.
-	if !known || entries["type"] != "external-cli" || cmp.Or(entries["command"], adapter.runtime) != adapter.runtime {
+	// Another command, or arguments, may be there to confine the program.
+	hasArgs := slices.ContainsFunc(f.Items(), func(entry source.Field) bool { return entry.Key == "args" && len(entry.Items()) > 0 })
+	if !known || hasArgs || entries["type"] != "external-cli" || cmp.Or(entries["command"], adapter.runtime) != adapter.runtime {
 		return unsupported("hands the agent to another program", "remove it to run the agent on a model here")(d, f)
 	}
 	d.Runtime = adapter.runtime

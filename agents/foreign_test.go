@@ -43,6 +43,7 @@ func TestOtherProgramsNamesForTools(t *testing.T) {
 		"mcpServers: [docs, {x: {command: y}}]\nreadonly: true":               "read grep find ls web_search fetch_content contact_supervisor mcp:docs.",
 		"tools: Read\nmcpServers: docs":                                       "read.",
 		"tools: read, glob, ./find.ts":                                        "read find glob.",
+		"tools: All tools\ndisallowedTools: Bash, Edit, Write":                "read grep find ls web_search fetch_content contact_supervisor.",
 		"runner: {type: external-cli, adapter: claude-code-writer}":           "read grep find edit write.",
 		"runner: {type: external-cli, adapter: codex-exec, command: codex}":   "read grep find ls.",
 	} {

@@ -83,6 +83,15 @@ func readSkill(file settings.Path) skill {
 	return found
 }
 
+// SkillWarnings returns what a run would say of the skills that an agent names.
+func (s *Set) SkillWarnings(a *Agent) []string {
+	var p Prompt
+	if len(a.Skills) > 0 {
+		p.addSkills(s.settings, a)
+	}
+	return p.Warnings
+}
+
 func (p *Prompt) addSkills(s *settings.Settings, a *Agent) {
 	// An agent that cannot open a skill has no use for a list of them.
 	inherit := a.InheritSkills && a.Has("read")

@@ -38,6 +38,9 @@ func (p *Planner) CheckAgents() (problems source.Problems) {
 		if len(lacking) > 0 {
 			problems.Warnf(listing.Pos("tools"), "%s goes without %s, which nothing here provides", agent.Name, strings.Join(lacking, ", "))
 		}
+		for _, warning := range p.agents.SkillWarnings(agent) {
+			problems.Warnf(listing.Pos("skills"), "%s", warning)
+		}
 		for _, warning := range resolved.Warnings {
 			if !slices.ContainsFunc(lacking, func(name string) bool { return warning == lackWarning(name) }) {
 				problems.Warnf(listing.Pos("model"), "%s", warning)

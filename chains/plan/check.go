@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -45,13 +46,8 @@ func (p *Planner) Check(chain *chains.Chain, options trail.Options, get func(str
 		}
 		resolved, err := p.ResolveStep(step, agent, options)
 		if err != nil {
-			// "No model is set up" holds for every step, so it is said once and has no place.
-			place := step.Pos
-			if options.Model != "" || resolved.Agent.Model == "" && !resolved.Agent.NeedsPi() {
-				place = source.Pos{}
-			}
 			if !refused[err.Error()] {
-				problems.Add(place, err)
+				problems.Add(p.placeOfRefusal(chain, step, resolved, options), err)
 			}
 			refused[err.Error()] = true
 			continue
@@ -74,6 +70,18 @@ func (p *Planner) Check(chain *chains.Chain, options trail.Options, get func(str
 	checked.Warnings = list.Distinct(checked.Warnings)
 	checked.Approvals = slices.DeleteFunc(list.Distinct(checked.Approvals), p.settings.Approved)
 	return checked, problems.Err()
+}
+
+// placeOfRefusal returns where to look when a step cannot run.
+func (p *Planner) placeOfRefusal(chain *chains.Chain, step *chains.Step, resolved ResolvedStep, options trail.Options) source.Pos {
+	switch {
+	case options.Model != "" || resolved.Agent.Model == "" && !resolved.Agent.NeedsPi():
+		return source.Pos{} // "No model is set up" holds for every step, so it is said once
+	case !chain.Saved && step.Model == "" && len(resolved.Models) == 0: // what was typed names no model
+		listing, _ := p.agents.Describe(step.Agent) // an agent that is only on record has no origins
+		return cmp.Or(listing.Origins["model"], step.Pos)
+	}
+	return step.Pos
 }
 
 // CheckRecorded checks a chain with the agents that a run has on record. Those

@@ -18,6 +18,9 @@ import (
 
 // chooseModels sets the step's models: of the first choice and the fallbacks, those that can be used.
 func (p *Planner) chooseModels(resolved *ResolvedStep, step *chains.Step, options trail.Options) error {
+	if err := p.models.CheckProvider(resolved.Agent.DefaultProvider); err != nil {
+		resolved.Warnings = append(resolved.Warnings, fmt.Sprintf("defaultProvider has no effect: %v", err))
+	}
 	first := resolved.Agent.Model
 	if step.Model == "" && options.Model == "" {
 		first = p.ownModel(resolved)
