@@ -44,7 +44,9 @@ type Engine struct {
 
 // Open reads the definitions.
 func Open(repo *gitops.Repo, s *settings.Settings) (*Engine, error) {
-	repo.Prepare()
+	if repo != nil { // definitions and models are also looked at without one
+		repo.Prepare()
+	}
 	depth, err := topDepth(s)
 	if err != nil {
 		return nil, err
