@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"gitbaton/chains/findings"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/hooks/review"
@@ -40,7 +41,9 @@ func (s *Stream) finding(f review.Finding, inFull bool) {
 		if f.Patch != "" {
 			s.indented("suggested instead:\n  " + strings.ReplaceAll(strings.TrimRight(f.Patch, "\n"), "\n", "\n  "))
 		}
-		if f.Proof != "" {
+		if f.Proof == findings.Undecided {
+			s.indented("undecided: no test settled it")
+		} else if f.Proof != "" {
 			s.indented(joinSome(": ", string(f.Proof), f.Test.Command))
 		}
 	}

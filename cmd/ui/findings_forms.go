@@ -153,8 +153,8 @@ func (s *Stream) codeQuality(report review.Report) error {
 		}
 	}
 	for _, remark := range remarksOf(report) {
-		if remark.Level == "error" {
-			add(qualityIssue{Description: gitops.OneLine(remark.Message.Text), Check: "review/error", Fingerprint: "review-" + report.Commit, Severity: "blocker"}, ".", 0)
+		if severity := map[string]string{"error": "blocker", "warning": "info"}[remark.Level]; severity != "" {
+			add(qualityIssue{Description: gitops.OneLine(remark.Message.Text), Check: "review/" + remark.Level, Fingerprint: "review-" + report.Commit, Severity: severity}, ".", 0)
 		}
 	}
 	return s.JSON(issues)

@@ -1,3 +1,4 @@
+# the project's checks
 check() {
 	(eval "$1") >"$TMPDIR/all" 2>&1 </dev/null
 	printf 'Exit status %d of: %s\n' $? "$1"

@@ -1,3 +1,4 @@
+# the project's generators
 on_generated() {
 	tr '\n' '\0' <{chain_dir}/inputs/generated | xargs -0 git --literal-pathspecs "$@" --
 }

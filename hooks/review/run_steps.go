@@ -83,9 +83,9 @@ func locateAndProve(ctx context.Context, at step.View, all []findings.Finding) (
 }
 
 // checkSilence sends back an empty list that comes with words about a fault.
-// A checker is left alone: it speaks of the faults that it drops.
+// An answer that drops findings with their reasons may well speak of them.
 func checkSilence(at step.View, answer findings.Answer, output string) (feedback string, err error) {
-	if findings.Checks(at.Step.Agent) || len(answer.Dropped) > 0 {
+	if len(answer.Dropped) > 0 {
 		return "", nil
 	}
 	sentence := findings.Complaint(output, at.Beside)

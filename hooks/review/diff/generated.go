@@ -75,7 +75,7 @@ func (s *summariser) sumUpGenerated(files []*gitdiff.File) {
 		switch {
 		case len(s.reader.Generate) > 0 && printable(file.NewName) == file.NewName:
 			if !s.isSmall(file) {
-				c.add(file.NewName, "generated, checked by its generator", "", file)
+				c.add(file.NewName, "generated, compared with a new run", "", file)
 				c.Regenerated = append(c.Regenerated, file.NewName)
 			}
 		case file.IsNew: // the base has no such file to vouch for

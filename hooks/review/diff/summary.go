@@ -183,7 +183,8 @@ func outline(text []byte) string {
 	const most = 40
 	var declared []string
 	for line := range strings.Lines(string(text)) {
-		if declaration().MatchString(line) || definition().MatchString(line) {
+		isCallback := strings.Contains(line, "=>") && strings.TrimLeft(line, " \t}") != line
+		if !isCallback && declaration().MatchString(line) || definition().MatchString(line) {
 			declared = append(declared, strings.TrimRight(strings.Join(strings.Fields(line), " "), " {:"))
 		}
 	}
