@@ -132,6 +132,14 @@ func (d Details) InOrder() []StepDetails {
 	return all
 }
 
+// AfterEarlier is InOrder without what the Earlier runs stand for: the steps
+// that the run inherits, and the members that those runs did not pick.
+func (d Details) AfterEarlier() []StepDetails {
+	return slices.DeleteFunc(d.InOrder(), func(step StepDetails) bool {
+		return len(d.Earlier) > 0 && (step.Inherited() || step.NotPicked && step.Commit == "")
+	})
+}
+
 // ErrNoStep means that no step of a run goes by a name.
 var ErrNoStep = errors.New("no step")
 
@@ -166,11 +174,14 @@ func (d Details) Pick(name string) (found StepDetails, err error) {
 // of the line did not pick is found among that run's refs.
 func FindStep(ctx context.Context, run *trail.Run, details Details, name string) (*trail.Run, StepDetails, error) {
 	step, err := details.Pick(name)
-	if err != nil || !step.NotPicked || step.Commit != "" || !run.Inherits(step.ID.Position()) {
+	if err != nil || !step.NotPicked || step.Commit != "" {
 		return run, step, err
 	}
-	group, _ := run.Step(step.ID.Position().Parent().ID())
-	earlier, details, err := Describe(ctx, run.Trail, string(trail.RunOf(group.Commit)))
+	owner := pickedIn(run, step.ID.Position().Parent())
+	if owner == run.ID {
+		return run, step, nil
+	}
+	earlier, details, err := Describe(ctx, run.Trail, string(owner))
 	if isAbsent(err) {
 		return run, step, nil
 	} else if err != nil {

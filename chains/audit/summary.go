@@ -17,6 +17,7 @@ import (
 	"gitbaton/chains/findings"
 	"gitbaton/chains/trail"
 	"gitbaton/chains/verdict"
+	"gitbaton/gitops"
 )
 
 // Summary is where a run and its steps stand.
@@ -163,12 +164,17 @@ func Summarize(run *trail.Run, liveness trail.Liveness) (Summary, error) {
 	return summary, err
 }
 
-// outputOf returns the output of the newest step that the tip holds. A check
-// that passed says nothing of the work, so it counts only where there is no other.
+// outputOf returns the output of the newest step that the tip holds, as the user has
+// since edited it. A check that passed says nothing of the work, so it counts only where there is no other.
 func outputOf(run *trail.Run) (string, error) {
 	var newest trail.Step
+	var edits []trail.Handoff
 	for _, step := range slices.Backward(run.Done()) {
-		if step.Status != trail.Done || step.ByUser() {
+		if step.Status != trail.Done {
+			continue
+		}
+		if step.ByUser() {
+			edits = append(edits, step.Wrote...)
 			continue
 		}
 		newest = step
@@ -179,7 +185,14 @@ func outputOf(run *trail.Run) (string, error) {
 	if newest.ID == "" {
 		return "", nil
 	}
-	return run.StepText(newest, trail.OutputFile)
+	output, err := run.StepText(newest, trail.OutputFile)
+	for _, edit := range edits {
+		if err == nil && slices.Contains(newest.Wrote, trail.Handoff{Name: edit.Name, Blob: gitops.BlobHash([]byte(output + "\n"))}) {
+			edited, err := run.Repo.ReadBlob(edit.Blob)
+			return strings.TrimSuffix(string(edited), "\n"), err
+		}
+	}
+	return output, err
 }
 
 func statusOf(run *trail.Run, liveness trail.Liveness) (status trail.Status, reason string, err error) {
@@ -231,6 +244,23 @@ func summarizeInherited(run *trail.Run, step trail.Step) StepSummary {
 	return summary
 }
 
+// pickedIn returns the run that ran a group of which one member was kept, or "".
+// A group whose member a redo took has no commit of its own.
+func pickedIn(run *trail.Run, group chains.Position) trail.ID {
+	if joined, _ := run.Step(group.ID()); joined.Pick.Winner != "" {
+		return joined.DoneIn()
+	}
+	if !run.Inherits(group) {
+		return ""
+	}
+	for _, step := range run.Inherited() {
+		if position := step.ID.Position(); position.Parent() == group && position.Last().Kind == chains.Declared {
+			return step.DoneIn()
+		}
+	}
+	return ""
+}
+
 // summarizeSteps lists the steps that have run, are running or are yet to, and
 // sums what they have spent.
 func summarizeSteps(run *trail.Run, liveness trail.Liveness) ([]StepSummary, Usage) {
@@ -273,8 +303,7 @@ func summarizeSteps(run *trail.Run, liveness trail.Liveness) ([]StepSummary, Usa
 		}
 		// A line of runs, and landed history, hold only the member that was picked.
 		if step.Status == trail.Skipped && run.Chain.PickAt(slot.ID.Position().Parent()) != chains.MergeAll {
-			group, _ := run.Step(slot.ID.Position().Parent().ID())
-			step.NotPicked = group.Pick.Winner != ""
+			step.NotPicked = pickedIn(run, slot.ID.Position().Parent()) != ""
 		}
 		if _, known := steps[slot.ID]; !known && !slot.Many {
 			steps[slot.ID] = step

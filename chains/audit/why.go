@@ -79,6 +79,13 @@ func whyCommit(ctx context.Context, runs *trail.Trail, reason Reason, commit git
 		return explain(ctx, &trail.Run{Record: trail.Record{ID: reason.Run}, Repo: runs.Repo}, trail.StepOf(commit), reason)
 	}
 	step, _ := run.Step(reason.Step)
+	// A redo's copy of a step never heard what the redo was asked.
+	if step.KeptFrom != "" {
+		if doer, err := runs.Reload(ctx, step.KeptFrom); err == nil {
+			run, reason.Run = doer, doer.ID
+			step, _ = doer.Step(reason.Step)
+		}
+	}
 	return explain(ctx, run, step, reason)
 }
 

@@ -90,7 +90,7 @@ func readChoice(by trail.Speaker, answer string, survivors []trail.Step) (trail.
 		return trail.Pick{}, fmt.Errorf("%q does not name one member; answer with one of %s, and perhaps a reason after it",
 			trail.Title(answer), strings.Join(choices, ", "))
 	}
-	return trail.Pick{Winner: survivors[winner].ID, By: trail.Chooser(by.Name()), Reason: cmp.Or(reason, "The "+by.Name()+" chose it.")}, nil
+	return trail.Pick{Winner: survivors[winner].ID, By: trail.Chooser(by.Name()), Reason: cmp.Or(reason, "No reason was given.")}, nil
 }
 
 func isCalled(member trail.Step, word string) bool {

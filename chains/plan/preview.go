@@ -53,6 +53,9 @@ func (p *Plan) Preview() Preview {
 			}
 			return p.Task, name == "task"
 		})
+		if slot.Step.Sh == RunVerify {
+			task = p.Inputs["verify"]
+		}
 		step := PreviewStep{ID: slot.ID, Agent: slot.Step.Name(), Task: task, Approve: slot.Step.Approve, Step: slot.Step}
 		if resolved, ok := p.Resolved[slot.Step]; ok {
 			step.Model, step.Thinking, step.Runtime = resolved.Models[0].String(), string(resolved.Models[0].Thinking), resolved.Runtime.Name()

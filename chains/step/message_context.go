@@ -166,6 +166,9 @@ func readBranchLog(ctx context.Context, run *trail.Run) (string, error) {
 		if err != nil {
 			return "", err
 		}
+		if trail.IsOfRun(commit) && trail.StepOf(commit).Description() == "" {
+			continue // it tells of an earlier run's course, and of no change
+		}
 		text := commit.Message
 		if commit.Trailers().Get(trail.RunTrailer) != "" {
 			text = commit.Subject()

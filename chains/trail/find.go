@@ -188,9 +188,18 @@ func Choose(heads []Head, name string) (Head, error) {
 	}
 	switch len(matches) {
 	case 0:
-		return Head{}, fmt.Errorf("%w matches %q; `git baton log` lists them", ErrNoRun, name)
+		return Head{}, fmt.Errorf("%w matches %q; the newest are %s, and `git baton log` lists them all", ErrNoRun, name, newestOf(heads))
 	case 1:
 		return found, nil
 	}
 	return Head{}, fmt.Errorf("%q matches %d runs, such as %s and %s; give more of the id", name, len(matches), matches[0], matches[1])
+}
+
+func newestOf(heads []Head) string {
+	const most = 3
+	var ids []string
+	for _, head := range heads[:min(len(heads), most)] {
+		ids = append(ids, string(head.ID))
+	}
+	return strings.Join(ids, ", ")
 }

@@ -6,6 +6,7 @@ package subagent
 import (
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -125,6 +126,9 @@ func actions() map[string]action {
 
 func (s *Supervisor) answer(ctx context.Context, args toolcall.Arguments) (string, error) {
 	action, known := actions()[args.Action]
+	if args.Action == "undo" { // the nearest name, redo, would spend money instead
+		return "", errors.New("a landing is the user's to take back, with `git baton undo`")
+	}
 	if !known {
 		names := slices.Sorted(maps.Keys(actions()))[1:]
 		return "", fmt.Errorf("there is no action %q%s\nLeave action out to start a run, or give one of: %s",

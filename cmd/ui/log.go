@@ -3,7 +3,6 @@ package ui
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 
 	"gitbaton/chains/audit"
@@ -35,16 +34,12 @@ func printHeading(s *Stream, a audit.Details) {
 // Graph draws the steps of a run's line in order, with what each read, wrote and cost.
 func (s *Stream) Graph(a audit.Details) {
 	printHeading(s, a)
-	steps := a.InOrder()
 	for _, earlier := range a.Earlier {
 		printStart(s, earlier.ID, earlier.Task, earlier.Parent, true)
 		printSteps(s, earlier.Steps)
 	}
-	if len(a.Earlier) > 0 {
-		steps = slices.DeleteFunc(steps, func(step audit.StepDetails) bool { return step.Inherited() })
-	}
 	printStart(s, a.ID, a.Task, a.Parent, len(a.Earlier) > 0)
-	printSteps(s, steps)
+	printSteps(s, a.AfterEarlier())
 	if len(a.Changed) > 0 {
 		s.Printf("\n")
 		s.DiffStat(a.Changed, mostFiles)

@@ -88,10 +88,7 @@ func (p page) LineSteps() (steps []audit.StepDetails) {
 	for _, run := range p.Earlier {
 		steps = append(steps, run.Steps...)
 	}
-	own := slices.DeleteFunc(p.InOrder(), func(step audit.StepDetails) bool {
-		return len(p.Earlier) > 0 && (step.Inherited() || step.NotPicked && step.Commit == "")
-	})
-	return append(steps, own...)
+	return append(steps, p.AfterEarlier()...)
 }
 
 // AgentSteps is LineSteps without the commits that stand for a group.

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"text/template"
+	"unicode"
+	"unicode/utf8"
 
 	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
@@ -56,22 +58,35 @@ func fenced(text string) string {
 func markdownParagraphs(body string) string {
 	item := regexp.MustCompile(`^([-*]|\d{1,3}\.) `)
 	var blocks []string
-	open := false
+	open, previous := false, ""
 	for line := range strings.Lines(body[:min(len(body), longestQuote)]) {
 		switch line = gitops.OneLine(strings.ToValidUTF8(line, "")); {
 		case line == "":
 			blocks, open = append(blocks, ""), false
+		case open && item.MatchString(blocks[len(blocks)-1]) && startsAnew(previous, line):
+			blocks[len(blocks)-1] += ": " + line
 		case open && !item.MatchString(line):
 			blocks[len(blocks)-1] += " " + line
 		default:
 			blocks, open = append(blocks, line), true
 		}
+		previous = line
 	}
 	for i, block := range blocks {
 		bullet := item.FindString(block)
 		blocks[i] = bullet + withCodeSpans(block[len(bullet):])
 	}
 	return strings.TrimSpace(strings.Join(blocks, "\n"))
+}
+
+// startsAnew reports whether line begins a sentence after one that has no stop, as a
+// body does after its subject, and does not just hold the words that had no room there.
+func startsAnew(previous, line string) bool {
+	const width = 68
+	word, _, _ := strings.Cut(line, " ")
+	first, _ := utf8.DecodeRuneInString(line)
+	last, _ := utf8.DecodeLastRuneInString(previous)
+	return unicode.IsUpper(first) && !strings.ContainsRune(".,:;!?", last) && len(previous)+1+len(word) <= width
 }
 
 // withCodeSpans is escaped for all of a line but its code spans, in which nothing has an effect.
