@@ -64,6 +64,7 @@ type GroupOptions struct {
 	Concurrency int
 	FailFast    bool
 	OnConflict  OnConflict
+	OnFailure   OnFailure
 	Pick        Pick
 }
 

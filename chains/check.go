@@ -101,6 +101,7 @@ func (k *checker) entries(entries []Entry) {
 		if f := entry.FanOut; f != nil {
 			k.fanOut(entry.Pos, f)
 		}
+		k.onFailure(entry)
 		if entry.Pick() != MergeAll && entry.options().FailFast {
 			k.problems.Errorf(entry.Pos, "failFast would end the members that pick is to choose from; remove one of the two")
 		}
@@ -130,6 +131,16 @@ func (k *checker) loop(entry *Entry) {
 func (k *checker) fanOut(pos source.Pos, f *FanOut) {
 	if f.From.Output != "" {
 		k.reference(pos, f.From.Output, `"expand"`)
+	}
+	if f.List != nil {
+		_, err := f.Items("")
+		k.problems.Add(pos, err)
+	}
+	if f.Paths != nil && f.Step.Cwd != "" {
+		k.problems.Errorf(f.Step.Pos, `"cwd" cannot go with "paths", which are from the repository's root; start a command with "cd {dir} &&" instead`)
+	}
+	if f.Sample > 0 && f.Pick != MergeAll {
+		k.problems.Errorf(pos, `"sample" cannot go with "pick", which keeps only one item`)
 	}
 	if k.outputs[f.From.Output].joined {
 		k.problems.Errorf(pos, `"expand" needs one list, and %q names a whole group; name one member, or use a fan-out's "collect"`, f.From.Output)

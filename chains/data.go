@@ -26,7 +26,7 @@ func (c *Chain) Data(step *Step) *Data {
 	data := &Data{Schema: step.OutputSchema}
 	var wants []string
 	for entry := range allEntries(c.Entries) {
-		if f := entry.FanOut; f != nil && f.From.Output == step.As {
+		if f := entry.FanOut; f != nil && step.As != "" && f.From.Output == step.As {
 			data.fanOuts = append(data.fanOuts, f)
 			want := fmt.Sprintf("a list of at most %d items at %s", f.MaxItems, describePointer(f.From.Path))
 			if fields := f.fields(); len(fields) > 0 {

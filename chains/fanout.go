@@ -10,9 +10,15 @@ import (
 	"strings"
 )
 
-// FanOut runs one step for each item of a list in an earlier output.
+// FanOut runs one step for each item of a list.
 type FanOut struct {
+	// From is the earlier output that holds the list. Without it, List does.
 	From Pointer
+	List []json.RawMessage
+	// Paths, if set, says what planning fills List with.
+	Paths *Paths
+	// Sample is how many items run before the run pauses for the user to read them.
+	Sample int
 	// Item is the variable's name: {item} and {item.a.b}.
 	Item string
 	// Key points at what tells the items apart; without it their index does.
@@ -30,21 +36,33 @@ type FanOut struct {
 type Item struct {
 	Key   string
 	Value json.RawMessage
+	// Path is set in a fan-out over paths.
+	Path string
+
+	dir string
 }
 
-// Items returns the list in the source's output. A blank output, as a skipped
-// entry leaves, has none. The errors are worded for the model that answered.
-func (f *FanOut) Items(output string) ([]Item, error) {
-	if strings.TrimSpace(output) == "" {
-		return nil, nil
+// list returns the fan-out's own list, or the one in the source's output. A blank
+// output, as a skipped entry leaves, has none.
+func (f *FanOut) list(output string) (list []json.RawMessage, err error) {
+	if f.From.Output == "" || strings.TrimSpace(output) == "" {
+		return f.List, nil
 	}
 	value, err := extractJSON(output)
 	if err != nil {
 		return nil, err
 	}
-	var list []json.RawMessage
 	if json.Unmarshal(find(value, f.From.Path), &list) != nil || list == nil {
 		return nil, fmt.Errorf("the JSON needs a list at %s", describePointer(f.From.Path))
+	}
+	return list, nil
+}
+
+// Items returns the items, given the source's output. The errors are worded for the model that answered.
+func (f *FanOut) Items(output string) ([]Item, error) {
+	list, err := f.list(output)
+	if err != nil || list == nil {
+		return nil, err
 	}
 	if len(list) > f.MaxItems {
 		return nil, fmt.Errorf("the list at %s has %d items, and maxItems allows %d", describePointer(f.From.Path), len(list), f.MaxItems)
@@ -54,6 +72,9 @@ func (f *FanOut) Items(output string) ([]Item, error) {
 	seen := make(map[string]bool, len(list))
 	for i, value := range list {
 		item := Item{Key: strconv.Itoa(i), Value: value}
+		if f.Paths != nil {
+			item = f.Paths.item(value)
+		}
 		if f.Key != "" {
 			key := find(value, f.Key)
 			if key == nil || string(key) == "null" {
@@ -120,7 +141,7 @@ func (f *FanOut) fields() []string {
 // names reports whether a variable is the item or a part of it.
 func (f *FanOut) names(variable string) bool {
 	head, _, _ := strings.Cut(variable, ".")
-	return head == f.Item
+	return head == f.Item || f.Paths != nil && variable == DirVariable
 }
 
 // Lookup gives the item as {name} and its parts as {name.a.b}, and leaves
@@ -128,7 +149,12 @@ func (f *FanOut) names(variable string) bool {
 func (i Item) Lookup(name string, next Lookup) Lookup {
 	return func(variable string) (string, bool) {
 		keys := strings.Split(variable, ".")
-		if keys[0] != name {
+		switch {
+		case i.Path != "" && variable == PathVariable:
+			return asArgument(i.Path), true
+		case i.Path != "" && variable == DirVariable:
+			return asArgument(i.dir), true
+		case keys[0] != name:
 			return next(variable)
 		}
 		value := descend(i.Value, keys[1:])

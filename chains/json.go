@@ -152,21 +152,7 @@ func readFanOut(v value, members []value, when fields) *FanOut {
 	f := &FanOut{}
 	var shared Step
 	groupOptions(&f.GroupOptions).with(when).with(sharedOptions(&shared)).with(fields{
-		"expand": func(v value) {
-			fields{
-				"from":     func(v value) { pointerFields(&f.From).set(v.members()...) },
-				"item":     func(v value) { f.Item = v.name() },
-				"key":      func(v value) { f.Key = v.pointer() },
-				"disjoint": func(v value) { f.Disjoint = v.pointer() },
-				"maxItems": func(v value) { f.MaxItems = v.int(1, MaxItems) },
-			}.set(v.members()...)
-			if f.From.Output == "" {
-				v.errorf(`needs "from", as in {"output": "targets", "path": "/items"}`)
-			}
-			if f.MaxItems == 0 {
-				v.errorf(`needs "maxItems", the most steps that it may start`)
-			}
-		},
+		"expand": func(v value) { readExpand(v, f) },
 		"parallel": func(v value) {
 			if items := v.items(); len(items) == 1 && items[0].kind() == '{' {
 				f.Step = readStep(items[0], items[0].members(), nil)

@@ -117,7 +117,7 @@ func (c *Chain) readSections(sections []section, problems *source.Problems) {
 		group := ""
 		var forEntry []value
 		keys := stepOptions(&step).with(fields{"parallel": func(v value) { group = v.optional() }})
-		for _, key := range []string{"when", "concurrency", "failFast", "worktree", "onConflict"} {
+		for _, key := range []string{"when", "concurrency", "failFast", "worktree", "onConflict", "onFailure"} {
 			keys[key] = func(v value) { v.key = key; forEntry = append(forEntry, v) }
 		}
 		text := s.read(keys, problems)

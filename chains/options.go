@@ -93,6 +93,7 @@ func groupOptions(g *GroupOptions) fields {
 		"as":          func(v value) { g.As = v.name() },
 		"concurrency": func(v value) { g.Concurrency = v.int(1, MaxConcurrency) },
 		"failFast":    func(v value) { g.FailFast = v.bool() },
+		"onFailure":   func(v value) { g.OnFailure = readOnFailure(v) },
 		"pick":        func(v value) { g.Pick = readPick(v) },
 		"worktree":    func(v value) { v.bool() }, // every step has one
 		"onConflict": func(v value) {
@@ -224,7 +225,7 @@ func qualify(file, pkg, name string) string {
 
 // restrictingKeys are the keys, ours and others', that narrow what a chain may do.
 func restrictingKeys() []string {
-	return strings.Fields(`toolBudget hard block verify acceptance when until maxRounds maxItems disjoint concurrency failFast onConflict approve
+	return strings.Fields(`toolBudget hard block verify acceptance when until maxRounds maxItems disjoint concurrency failFast onConflict approve sample
 		tools excludeTools disallowedTools allowedAgents permission permissionMode timeoutMs maxRuntimeMs toolTimeoutMs
 		turnBudget usageBudget maxOutput maxSubagentDepth modelScope agentScope machine launcher runner gate`)
 }

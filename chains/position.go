@@ -24,6 +24,7 @@ const (
 	Merging  Kind = "m" // a group's judge, a resolver of its conflict or, with no number, the check of its merge
 	Fix      Kind = "f" // a repair after a failed --verify
 	User     Kind = "u" // what the user did after an entry
+	Sampled  Kind = "s" // the user's word to go on after a fan-out's sample
 )
 
 // PositionPart is one level of a position.
@@ -219,7 +220,7 @@ func (c *Chain) At(position Position) (step *Step, known bool) {
 			step = &entry.FanOut.Step
 		}
 	}
-	return step, len(rest) == 0 || slices.Contains([]Kind{Merging, Fix, User}, rest[0].Kind) || step != nil && rest[0].Kind == Child
+	return step, len(rest) == 0 || slices.Contains([]Kind{Merging, Fix, User, Sampled}, rest[0].Kind) || step != nil && rest[0].Kind == Child
 }
 
 // PickAt returns who chooses among the members of the group at a position.

@@ -172,13 +172,7 @@ func entryObjects(entries []Entry) []object {
 			o.add("parallel", steps)
 		case entry.FanOut != nil:
 			f := entry.FanOut
-			var expand object
-			expand.add("from", f.From)
-			expand.add("item", f.Item)
-			expand.add("key", f.Key)
-			expand.add("disjoint", f.Disjoint)
-			expand.add("maxItems", f.MaxItems)
-			o.add("expand", expand)
+			o.add("expand", f.expandObject())
 			o.add("parallel", f.Step.object())
 			if f.Collect != "" {
 				o.add("collect", object{{"as", encode(f.Collect)}})
@@ -203,6 +197,7 @@ func (e *Entry) settings() object {
 			o.add("failFast", true)
 		}
 		o.add("onConflict", g.OnConflict)
+		o.add("onFailure", g.OnFailure)
 		o.add("pick", g.Pick)
 	}
 	o.add("when", e.When)

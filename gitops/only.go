@@ -16,12 +16,50 @@ func (r *Repo) Only(before, after Hash, paths []string) (Hash, error) {
 		return Hash{}, err
 	}
 	edits := Edits{}
+	selects := selector(paths)
 	for _, change := range changes {
-		if Selects(paths, change.Path) {
+		if selects(change.Path) {
 			edits[change.Path] = change.New
 		}
 	}
 	return r.EditTree(before, edits)
+}
+
+// selector is [Selects] for many names. Its time does not grow with the number of plain paths.
+func selector(paths []string) func(name string) bool {
+	plain := map[string]bool{}
+	var excluded, globs []string
+	for _, pattern := range paths {
+		switch {
+		case strings.HasPrefix(pattern, ExcludeMark):
+			excluded = append(excluded, pattern)
+		case strings.ContainsAny(pattern, globCharacters):
+			globs = append(globs, pattern)
+		default:
+			plain[path.Clean(pattern)] = true
+		}
+	}
+	return func(name string) bool {
+		included := len(excluded) == len(paths) || plain["."] || len(globs) > 0 && Selects(globs, name)
+		for at := name; !included && at != "."; at = path.Dir(at) {
+			included = plain[at]
+		}
+		return included && Selects(excluded, name)
+	}
+}
+
+const globCharacters = `\*?[`
+
+// Exactly returns the paths by which [Selects] takes in the named files and no others.
+func Exactly(names []string) (paths []string) {
+	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
+	for _, name := range names {
+		if strings.HasPrefix(name, ExcludeMark) {
+			name = "./" + name
+		}
+		paths = append(paths, escape.Replace(name))
+	}
+	return paths
 }
 
 // ExcludeMark starts a path that takes files out of a selection.

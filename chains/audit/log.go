@@ -146,7 +146,7 @@ func (l *lister) loadCache() {
 func (l *lister) read(ctx context.Context, head trail.Head, paths bool) listing {
 	entry := l.cache[head.ID]
 	current := entry.Head.Tip == head.Tip && maps.Equal(entry.Head.Kept, head.Kept) && (entry.HasPaths || !paths)
-	if current && entry.Summary.Status == trail.Done {
+	if current && entry.Summary.Status.HasResult() {
 		return entry
 	}
 	liveness, err := l.runs.Liveness(head.ID)
@@ -183,7 +183,7 @@ func (l *lister) read(ctx context.Context, head trail.Head, paths bool) listing 
 	}
 	// A review's state can change while its refs stay as they are.
 	review := run != nil && run.Options.Review
-	final := entry.Summary.Commit == head.Tip.String() && entry.Summary.Status == trail.Done
+	final := entry.Summary.Commit == head.Tip.String() && entry.Summary.Status.HasResult()
 	if l.cache != nil && !review && (idle || final) {
 		l.cache[head.ID], l.changed = entry, true
 	}
@@ -219,6 +219,9 @@ func bareSummary(head trail.Head, status trail.Status, task string, created time
 // summarizeSquash returns what a squash commit tells of its run. It keeps no usage.
 func summarizeSquash(head trail.Head, squashed *trail.SquashedError) Summary {
 	summary := bareSummary(head, trail.Done, squashed.Squash.Task, squashed.Commit.When)
+	if squashed.Squash.Lacks > 0 {
+		summary.Status = trail.Incomplete
+	}
 	for _, step := range squashed.Squash.Steps {
 		if step.Agent != "" {
 			summary.Steps = append(summary.Steps, StepSummary{ID: step.ID, Agent: step.Agent, Model: step.Model, Status: trail.Done, Title: trail.Title(step.Task)})

@@ -3,6 +3,7 @@ package audit
 import (
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
+	"slices"
 )
 
 // checkPlan compares the steps that have commits with the chain in run.json.
@@ -84,7 +85,7 @@ func (v *verifier) checkPresent(position chains.Position, entry *chains.Entry) {
 		v.checkPresent(position.In(chains.Round, 1).In(chains.Declared, 1), &entry.Loop.Entries[0])
 	default:
 		for _, slot := range entry.Slots(position) {
-			if !slot.Many {
+			if !slot.Many && !v.excused(position, entry, slot.ID) {
 				require(slot.ID)
 			}
 		}
@@ -92,6 +93,19 @@ func (v *verifier) checkPresent(position chains.Position, entry *chains.Entry) {
 			require(position.ID())
 		}
 	}
+}
+
+// excused reports whether a group may lack a member's commit: it set the member aside, or a parent run did it.
+func (v *verifier) excused(position chains.Position, entry *chains.Entry, id chains.StepID) bool {
+	if !entry.SkipsFailures() {
+		return false
+	}
+	if done, _ := v.repo.Lookup(v.start.Tree, v.run.StepFile(id, trail.OutputFile)); done.Exists() && v.record.Retries(position) {
+		return true
+	}
+	// If the list cannot be read, the member is reported as lacking.
+	missing, _ := (&trail.Run{Record: v.record, Repo: v.repo}).MissingIn(v.steps[position.ID()])
+	return slices.ContainsFunc(missing, func(m trail.Missing) bool { return m.Step == id })
 }
 
 // checkPick requires that a group holds the code of the member that it names, and no other.

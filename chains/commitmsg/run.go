@@ -23,6 +23,8 @@ type part struct {
 	overall Message
 	step    trail.Step
 	paths   []string
+	// run is set for an item of a fan-out over paths.
+	run *trail.Run
 }
 
 // OfRun describes the whole change of a run, with that of the runs it goes on from.
@@ -31,11 +33,42 @@ func OfRun(run *trail.Run) (Message, error) { return Of(run.Line(), nil) }
 // Of describes the change of the last runs of a line, given oldest first. With
 // only, it leaves out the steps that changed none of those files.
 func Of(runs []*trail.Run, only []string) (Message, error) {
-	style := StyleOf(runs[0])
-	parts, err := partsOf(runs, style)
+	work, err := Read(runs)
 	if err != nil {
 		return Message{}, err
 	}
+	return work.Describe(only)
+}
+
+// Work is the changes of the last runs of a line, read once for any number of messages.
+type Work struct {
+	runs    []*trail.Run
+	style   Style
+	parts   []part
+	missing []trail.Missing
+}
+
+// Read reads the changes of runs, given oldest first.
+func Read(runs []*trail.Run) (work Work, err error) {
+	work = Work{runs: runs, style: StyleOf(runs[0])}
+	if work.parts, err = partsOf(runs, work.style); err != nil {
+		return work, err
+	}
+	work.missing, err = trail.MissingFrom(runs)
+	return work, err
+}
+
+// Describe is [Of]. A message for all of a change that lacks items says so.
+func (w Work) Describe(only []string) (Message, error) {
+	message, err := w.describe(only)
+	if only == nil && len(w.missing) > 0 {
+		message = message.without(w.missing)
+	}
+	return message, err
+}
+
+func (w Work) describe(only []string) (Message, error) {
+	runs, style, parts := w.runs, w.style, slices.Clone(w.parts)
 	if only != nil {
 		wanted := map[string]bool{}
 		for _, name := range only {
@@ -50,6 +83,7 @@ func Of(runs []*trail.Run, only []string) (Message, error) {
 	if len(parts) == 0 {
 		return withoutAgents(runs, style)
 	}
+	parts = w.foldItems(parts)
 	return join(parts), nil
 }
 
@@ -128,6 +162,9 @@ func partsOf(runs []*trail.Run, style Style) (parts []part, err error) {
 func partOf(run *trail.Run, step trail.Step, style Style) (part, error) {
 	paths, err := changedBy(run, step)
 	p := part{step: step, paths: paths}
+	if run.Chain.IsPathItem(step.ID.Position()) {
+		p.run = run
+	}
 	if len(paths) == 0 {
 		return p, err
 	}
@@ -147,9 +184,12 @@ func partOf(run *trail.Run, step trail.Step, style Style) (part, error) {
 // CodeChanged lists the files that differ between two trees, other than handoffs and memory.
 func CodeChanged(repo *gitops.Repo, before, after gitops.Hash) ([]string, error) {
 	changes, err := repo.Changes(before, after)
-	return slices.DeleteFunc(list.Paths(changes), func(name string) bool {
-		return strings.HasPrefix(name, trail.RunsDir+"/") || strings.HasPrefix(name, agents.MemoryDir+"/")
-	}), err
+	return slices.DeleteFunc(list.Paths(changes), func(name string) bool { return !IsCode(name) }), err
+}
+
+// IsCode reports whether a file is neither a handoff nor memory.
+func IsCode(name string) bool {
+	return !strings.HasPrefix(name, trail.RunsDir+"/") && !strings.HasPrefix(name, agents.MemoryDir+"/")
 }
 
 // TaskOf returns all that the user has asked of a run.

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -27,21 +29,29 @@ type joiner interface {
 	join(ctx context.Context, group step.Spec, members []step.Spec, done []trail.Step) (trail.Work, error)
 }
 
-func (f *flow) joiner(options chains.GroupOptions) joiner {
+// A performer returns a member's commit, as [step.Runner.Perform] does.
+type performer func(context.Context, step.Spec) (trail.Step, error)
+
+func (f *flow) joiner(options chains.GroupOptions, perform performer) joiner {
 	if options.Pick != chains.MergeAll {
-		return picker{runner: f.runner, who: options.Pick, ask: f.ask}
+		return picker{runner: f.runner, each: perform, who: options.Pick, ask: f.ask}
 	}
-	return merger{f.runner, options.OnConflict}
+	merging := merger{f.runner, perform, options.OnConflict}
+	if options.OnFailure == chains.SkipMember {
+		return skipper{merging}
+	}
+	return merging
 }
 
 // merger is the joiner that merges every member, and checks the result.
 type merger struct {
 	runner *step.Runner
+	each   performer
 	policy chains.OnConflict
 }
 
 func (m merger) perform(ctx context.Context, members []step.Spec, options chains.GroupOptions) ([]trail.Step, error) {
-	done, errs := performAll(ctx, m.runner, members, options)
+	done, errs := performAll(ctx, m.each, members, options)
 	return done, groupError(errs)
 }
 
@@ -71,10 +81,8 @@ func (f *flow) fanOut(ctx context.Context, position chains.Position, fanOut *cha
 	for i := range items {
 		members[i] = f.spec(position.In(chains.Declared, i+1), &fanOut.Step)
 		members[i].Item, members[i].FanOut = &items[i], fanOut
-		if prior, _ := f.run.Step(members[i].ID()); !prior.Finished() {
-			f.progress.post(Event{Kind: StepQueued, Step: trail.Activity{ID: members[i].ID(), Agent: fanOut.Step.Name()}})
-		}
 	}
+	f.queue(position, members)
 	options := fanOut.GroupOptions
 	options.Concurrency = cmp.Or(options.Concurrency, fanOutConcurrency)
 	parts, err := f.parallel(ctx, position, members, options, last)
@@ -101,9 +109,12 @@ func (f *flow) fanOut(ctx context.Context, position chains.Position, fanOut *cha
 // parallel runs members side by side, joins them on the run's tip, and returns the output of each that is kept.
 func (f *flow) parallel(ctx context.Context, position chains.Position, members []step.Spec, options chains.GroupOptions, last bool) ([]chains.Part, error) {
 	recorded, _ := f.run.Step(position.ID())
-	work, joiner := trail.Work{Step: recorded}, f.joiner(options)
+	work, joiner := trail.Work{Step: recorded}, f.joiner(options, f.runner.Perform)
 	// The members' checks see the variables that they had, so this comes before their outputs are named.
 	if !recorded.InTip {
+		if err := f.sample(ctx, position, members, options); err != nil {
+			return nil, err
+		}
 		done, err := joiner.perform(ctx, members, options)
 		if err != nil {
 			return nil, err
@@ -111,34 +122,46 @@ func (f *flow) parallel(ctx context.Context, position chains.Position, members [
 		if work, err = joiner.join(ctx, f.spec(position, nil), members, done); err != nil {
 			return nil, err
 		}
+		work.Merged = append(work.Merged, f.unmergedSampleApproval(position)...)
 	}
 	parts, err := f.nameMembers(position, members, options.As, work.Pick.Winner)
 	if err != nil || recorded.InTip {
 		return parts, err
 	}
 	work.ID, work.Status, work.Last = position.ID(), trail.Done, last
-	work.Files = map[string]string{trail.OutputFile: f.outputs.Previous.Text, trail.ReasonFile: work.Pick.Reason}
+	files := map[string]string{trail.OutputFile: f.outputs.Previous.Text, trail.ReasonFile: work.Pick.Reason}
+	maps.Copy(files, work.Files)
+	work.Files = files
 	return parts, f.commitOnTip(work)
 }
 
 // nameMembers hands on the outputs of a group's members, or only the winner's if it has one.
 func (f *flow) nameMembers(position chains.Position, members []step.Spec, as string, winner chains.StepID) (parts []chains.Part, err error) {
 	whole := step.Output{File: f.run.ID.StepFile(position.ID(), trail.OutputFile), Names: []string{as}}
+	var setAside []string
 	for i, member := range members {
 		if winner != "" && member.ID() != winner {
 			f.name(member.Step.As, step.Output{})
 			continue
 		}
 		done, _ := f.run.Step(member.ID())
+		if !done.Finished() {
+			setAside = append(setAside, itemName(member, done))
+			f.name(member.Step.As, step.Output{})
+			continue
+		}
 		output, err := f.runner.OutputOf(member.Step, done)
 		if err != nil {
 			return nil, err
 		}
 		f.name(member.Step.As, output)
-		parts = append(parts, chains.Part{N: i + 1, Agent: done.Agent, Text: output.Text})
+		parts = append(parts, chains.Part{N: i + 1, Agent: heading(member, done), Text: output.Text})
 		whole.Values, whole.From = append(whole.Values, output.Values...), append(whole.From, output.From...)
 	}
 	whole.Text = chains.JoinParallel(parts)
+	if len(setAside) > 0 {
+		whole.Text += "\n\n=== Failed, and not in the result ===\n" + strings.Join(setAside, "\n")
+	}
 	if winner != "" && len(parts) == 1 {
 		whole.Text = parts[0].Text
 	}
@@ -148,15 +171,20 @@ func (f *flow) nameMembers(position chains.Position, members []step.Spec, as str
 }
 
 // performAll performs steps at once, and returns how each ended.
-func performAll(ctx context.Context, runner *step.Runner, members []step.Spec, options chains.GroupOptions) ([]trail.Step, []error) {
+func performAll(ctx context.Context, perform performer, members []step.Spec, options chains.GroupOptions) ([]trail.Step, []error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	steps, errs := make([]trail.Step, len(members)), make([]error, len(members))
 	var running errgroup.Group
 	running.SetLimit(cmp.Or(options.Concurrency, -1))
+	var brake brake
 	for i, member := range members {
 		running.Go(func() error {
-			steps[i], errs[i] = runner.Perform(ctx, member)
+			if errs[i] = brake.check(); errs[i] != nil {
+				return nil
+			}
+			steps[i], errs[i] = perform(ctx, member)
+			brake.note(errs[i])
 			// A member that could not be prepared or committed has no status.
 			if options.FailFast && errs[i] != nil && cmp.Or(steps[i].Status, trail.Failed) == trail.Failed {
 				cancel(fmt.Errorf("cancelled, since %s failed and the group has failFast", member.ID()))

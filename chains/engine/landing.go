@@ -80,6 +80,8 @@ type landingCheck struct {
 	scripts []string
 	// binding is set for --verify. A step's own check may be meant only for the code of its time.
 	binding bool
+	// perItem is set for one command that names {path} or {dir}.
+	perItem bool
 }
 
 // ChecksOwner returns the newest run of a line that has checks, or nil.
@@ -107,6 +109,12 @@ func checksOf(ctx context.Context, run *trail.Run) (checks []landingCheck, unrep
 		}
 		declared.Task, declared.Sh, declared.Label = "", "", ""
 		declared.Verify = slices.DeleteFunc(slices.Clone(declared.Verify), func(command string) bool {
+			if step.IsItemCheck(run.Chain, command) {
+				if !seen[command] {
+					checks, seen[command] = append(checks, landingCheck{scripts: []string{command}, perItem: true}), true
+				}
+				return true
+			}
 			lost := slices.ContainsFunc(chains.Variables(command), func(name string) bool {
 				return name == "previous" || strings.HasPrefix(name, "outputs.") || slot.Many && name != "verify"
 			})
@@ -164,6 +172,14 @@ func (l *Landing) Check(ctx context.Context, code gitops.Hash) (failure, err err
 	}()
 	passed := 0
 	for _, check := range checks {
+		if check.perItem {
+			count, failure, err := l.checkItems(ctx, scratch, check.scripts[0], tree)
+			if failure != nil || err != nil {
+				return failure, err
+			}
+			passed += count
+			continue
+		}
 		spec.Step = &chains.Step{Cwd: check.cwd, Verify: check.scripts}
 		failures, err := scratch.Verify(ctx, spec, check.scripts, tree)
 		failure := cmp.Or(failures...)

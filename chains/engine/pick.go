@@ -31,6 +31,7 @@ type Candidate struct {
 // that their code, handoffs, memory and dependencies reach no later step.
 type picker struct {
 	runner *step.Runner
+	each   performer
 	who    chains.Pick
 	// ask is nil where nobody can answer.
 	ask func(context.Context, Question) (string, error)
@@ -46,7 +47,7 @@ func (p picker) perform(ctx context.Context, members []step.Spec, options chains
 		prior, _ := run.Step(member.ID())
 		return prior.Status == trail.Failed && run.Out(prior)
 	})
-	done, errs := performAll(ctx, p.runner, members, options)
+	done, errs := performAll(ctx, p.each, members, options)
 	var survivors []trail.Step
 	var open []error
 	for i, member := range done {

@@ -92,7 +92,9 @@ type Approval struct {
 // Awaited returns the approval that a paused run waits for, and reports whether there is one.
 func Awaited(run *trail.Run) (approval Approval, waits bool, err error) {
 	unfinished := run.Unfinished()
-	at := slices.IndexFunc(unfinished, func(s trail.Step) bool { return s.ByUser() && len(run.UserSteps(s.ID.Position().Parent())) == 0 })
+	at := slices.IndexFunc(unfinished, func(s trail.Step) bool {
+		return s.ID.Position().Last().Kind == chains.User && len(run.UserSteps(s.ID.Position().Parent())) == 0
+	})
 	if at < 0 {
 		return approval, false, nil
 	}

@@ -35,10 +35,7 @@ func (l *landing) commit(ctx context.Context, plan plan) (gitops.Commit, error) 
 	entry := &journalEntry{Run: l.run.ID, Ref: l.target.ref, From: hashText(l.target.at)}
 	err = l.journal.transact(ctx, entry, move, func() (gitops.Hash, error) {
 		last, err = l.lastCommit(ctx, hooks, move, plan)
-		if failure, ok := errors.AsType[*gitops.HookFailure](err); ok {
-			err = &trail.Refusal{Reason: failure.Error(), Remedy: "Nothing was changed. Fix what it reports, or land with --message or --no-verify."}
-		}
-		return last.Hash, err
+		return last.Hash, refuseHook(err)
 	})
 	if err != nil {
 		return last, err
@@ -46,6 +43,14 @@ func (l *landing) commit(ctx context.Context, plan plan) (gitops.Commit, error) 
 	l.journal.close() // the hook may take long, or land a run itself
 	hooks.PostCommit(ctx)
 	return last, nil
+}
+
+// refuseHook turns the failure of a user's hook into a refusal.
+func refuseHook(err error) error {
+	if failure, ok := errors.AsType[*gitops.HookFailure](err); ok {
+		return &trail.Refusal{Reason: failure.Error(), Remedy: "Nothing was changed. Fix what it reports, or land with --message or --no-verify."}
+	}
+	return err
 }
 
 // planMove plans the checkout's way to tree.

@@ -40,6 +40,8 @@ type journalEntry struct {
 	// Ref moved From one commit To another. It is empty if only files changed.
 	Ref      gitops.Ref
 	From, To string
+	// Branches are those that a split made, with their commits.
+	Branches map[gitops.Ref]string
 	// Here says that the checkout changed, and Applied that the whole run was
 	// left in it uncommitted.
 	Here, Applied bool

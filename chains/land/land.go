@@ -30,6 +30,8 @@ type Request struct {
 	// Message replaces the last commit's subject and body, and Edit opens them in the user's editor.
 	Message string
 	Edit    bool
+	// Split, if above 0, makes at most so many new branches, and moves none. Branch then starts their names.
+	Split int
 	// Force lands work that a review found not ready.
 	Force bool
 	// NoVerify passes over the pre-commit and commit-msg hooks, and NoCheck over Check.
@@ -59,6 +61,8 @@ const (
 	Squashed Method = "squash"
 	// Uncommitted changes only the checkout's files.
 	Uncommitted Method = "uncommitted"
+	// Split makes a branch for each part.
+	Split Method = "split"
 	// Already changes nothing.
 	Already Method = "already"
 )
@@ -74,6 +78,10 @@ type Result struct {
 	// Left is the files whose changes a partial landing left for later.
 	Left  []string `json:"left,omitempty"`
 	Check Checked  `json:"check"`
+	// Missing is the items that failed, and that the work lacks.
+	Missing []trail.Missing `json:"missing,omitempty"`
+	// Parts are the new branches of a split. Branch is then the one that they start from.
+	Parts []Part `json:"parts,omitempty"`
 	// ResolvedBy is the step that merged the work with the branch.
 	ResolvedBy chains.StepID `json:"resolvedBy,omitempty"`
 	// Subject is that of the last commit.
@@ -109,6 +117,7 @@ type landing struct {
 	// earlier are the landings that the branch has gained since base, and rest what they leave of the line.
 	earlier []trail.Landed
 	rest    trail.Unlanded
+	missing []trail.Missing
 	// passed holds the trees that the checks have passed on during the landing.
 	passed map[gitops.Hash]bool
 	// inFiles is the code that the checks are to have seen, where the change is left uncommitted.
@@ -121,6 +130,10 @@ type landing struct {
 // HEAD if it has none. With any error the branch and the checkout are as they were.
 func Run(ctx context.Context, run *trail.Run, request Request) (Result, error) {
 	l := &landing{run: run, whole: run, repo: run.Repo, request: request, passed: map[gitops.Hash]bool{}}
+	prefix, err := l.splitPrefix()
+	if err != nil {
+		return Result{}, err
+	}
 	if err := l.choose(); err != nil {
 		return Result{}, err
 	}
@@ -133,7 +146,7 @@ func Run(ctx context.Context, run *trail.Run, request Request) (Result, error) {
 	if err := l.locate(ctx); err != nil {
 		return Result{}, err
 	}
-	return l.land(ctx)
+	return l.land(ctx, prefix)
 }
 
 // locate finds the branch, and the commits that the landing starts from.
@@ -170,7 +183,7 @@ func (l *landing) locate(ctx context.Context) (err error) {
 	return err
 }
 
-func (l *landing) land(ctx context.Context) (Result, error) {
+func (l *landing) land(ctx context.Context, prefix string) (Result, error) {
 	result := Result{
 		Run: l.run.ID, Method: Already, Runs: []trail.ID{}, Step: l.step, Check: Unchecked, Branch: branchName(l.target.ref), CheckedOut: l.target.here,
 		Previous: hashText(l.target.at), Commit: hashText(l.target.at), Files: []gitops.FileStat{},
@@ -180,6 +193,14 @@ func (l *landing) land(ctx context.Context) (Result, error) {
 	}
 	if err := l.checkVerdict(); err != nil {
 		return Result{}, err
+	}
+	var err error
+	if l.missing, err = trail.MissingFrom(l.rest.Runs); err != nil {
+		return Result{}, err
+	}
+	result.Missing = l.missing
+	if l.request.Split > 0 {
+		return l.split(ctx, prefix, result)
 	}
 	plan, err := l.plan(ctx)
 	if err != nil {

@@ -1,6 +1,7 @@
 package land
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -13,9 +14,12 @@ import (
 
 // record returns what the landing's trailers say.
 func (l *landing) record(plan plan) trail.Landed {
-	landed := trail.Landed{Step: l.step, ResolvedBy: plan.resolver.ID}
+	landed := trail.Landed{Step: l.step, ResolvedBy: plan.resolver.ID, Lacks: len(l.missing)}
 	if len(plan.left) > 0 {
 		landed.Paths = l.request.Paths
+	}
+	if len(plan.left) > 0 && plan.text != "" {
+		landed.Paths = gitops.Exactly(plan.taken)
 	}
 	for _, run := range l.rest.Runs {
 		// An ancestor that was redone, or had not finished, is here only in part.
@@ -28,7 +32,7 @@ func (l *landing) record(plan plan) trail.Landed {
 
 // describe returns the subject and body of the landing's last commit.
 func (l *landing) describe(plan plan) (string, error) {
-	if text := strings.TrimSpace(l.request.Message); text != "" {
+	if text := cmp.Or(plan.text, strings.TrimSpace(l.request.Message)); text != "" {
 		return text, nil
 	}
 	message, err := commitmsg.Of(l.rest.Runs, plan.taken)

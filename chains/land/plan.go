@@ -18,6 +18,8 @@ type plan struct {
 	// taken and left are the changed files within and outside the paths of a partial landing.
 	taken, left []string
 	overlap     []string
+	// text, if set, is the message of a part of a split, which is taken.
+	text string
 	// resolver is the step that made tree, if git's merge would not do.
 	resolver trail.Step
 }
@@ -28,6 +30,11 @@ func (l *landing) plan(ctx context.Context) (plan, error) {
 	if err != nil || p.method == Already {
 		return p, err
 	}
+	return l.planChange(ctx, p)
+}
+
+// planChange completes a plan that has its change.
+func (l *landing) planChange(ctx context.Context, p plan) (_ plan, err error) {
 	if p.overlap, err = l.overlap(p); err != nil || len(p.overlap) > 0 {
 		p.method = Uncommitted
 		return p, err

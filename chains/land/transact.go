@@ -104,6 +104,9 @@ func (j *journal) apply(ctx context.Context, e *journalEntry, move *checkoutMove
 			return err
 		}
 	}
+	if e.Branches != nil {
+		return j.makeBranches(e)
+	}
 	if commit == nil {
 		return j.markApplied(e, true)
 	}

@@ -21,6 +21,8 @@ type Undone struct {
 	Branch string `json:"branch"`
 	// Commit is where the branch is again, or "" if the landing had made it.
 	Commit string `json:"commit"`
+	// Deleted are the branches that a split had made.
+	Deleted []string `json:"deleted,omitempty"`
 }
 
 // Undo takes back the last landing made from this checkout. It refuses if the
@@ -38,11 +40,14 @@ func Undo(ctx context.Context, repo *gitops.Repo) (Undone, error) {
 	if entry == nil {
 		return Undone{}, &trail.Refusal{Reason: "there is no landing to undo in this checkout", Remedy: "`git reflog` shows how the branch has moved."}
 	}
-	return Undone{Run: entry.Run, Branch: branchName(entry.Ref), Commit: entry.From}, journal.takeBack(ctx, entry)
+	return Undone{Run: entry.Run, Branch: branchName(entry.Ref), Commit: entry.From, Deleted: entry.branchNames()}, journal.takeBack(ctx, entry)
 }
 
 // takeBack undoes an entry, complete or not: first the ref, then the index and the files.
 func (j *journal) takeBack(ctx context.Context, e *journalEntry) error {
+	if e.Branches != nil {
+		return j.deleteBranches(ctx, e)
+	}
 	from, to := gitops.ParseHash(e.From), gitops.ParseHash(e.To)
 	now := target{at: from}
 	if e.Ref != "" {

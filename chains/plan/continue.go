@@ -49,6 +49,9 @@ func (p *Planner) Continue(parent *trail.Run, text, agent string) (Request, erro
 		}
 		next = chains.Step{Agent: agent, Cwd: declared.Cwd, Verify: declared.Verify, Approve: declared.Approve}
 	}
+	if !isNamed && parent.Chain.Entries[trail.EntryOf(earlier.ID.Position())-1].OverPaths() {
+		line.FollowUp = nil // the text is about all the items, and not the one that happened to come last
+	}
 	input := followUpInput + strconv.Itoa(len(parent.Ancestors())+1)
 	next.Task, next.Label, next.Count, next.As = "{"+input+"}", "", 0, ""
 	request.Inputs[input] = text

@@ -86,11 +86,17 @@ func (r *Request) placeVerify() error {
 		r.Chain = r.Chain.Clone()
 		r.Chain.Entries = append(r.Chain.Entries, chains.Entry{Step: &chains.Step{Sh: RunVerify}})
 	}
+	r.setInput("verify", r.Verify)
+	r.Verify = ""
+	return nil
+}
+
+// setInput leaves the caller's map as it is.
+func (r *Request) setInput(name, text string) {
 	inputs := map[string]string{}
 	maps.Copy(inputs, r.Inputs)
-	inputs["verify"] = r.Verify
-	r.Inputs, r.Verify = inputs, ""
-	return nil
+	inputs[name] = text
+	r.Inputs = inputs
 }
 
 // Plan is a request that has been checked. To change a plan, change its Request and plan again.
@@ -138,6 +144,7 @@ func (p *Planner) Plan(ctx context.Context, request Request) (*Plan, error) {
 	if err := request.placeApprove(); err != nil {
 		return nil, err
 	}
+	request.placeItemCheck()
 	if err := request.placeVerify(); err != nil {
 		return nil, err
 	}
@@ -147,20 +154,17 @@ func (p *Planner) Plan(ctx context.Context, request Request) (*Plan, error) {
 	request.BestOf = "" // so that the plan's request can be planned again
 	plan := &Plan{Request: request}
 	var checks errgroup.Group
-	checks.Go(func() error {
-		_, err := gitops.Version(ctx)
-		return err
-	})
+	checks.Go(func() error { return p.repo.CheckVersion(ctx) })
 	checks.Go(func() error { return plan.findBase(ctx, p.repo) })
 	checks.Go(func() error {
-		p.repo.User() // starts a process now, which the first commit then need not wait for
+		p.repo.PrepareToCommit()
 		return nil
 	})
 	var err error
 	if request.inherits() {
 		plan.Checked, err = p.CheckRecorded(request.Line.Run, request.Chain, request.Options)
 	} else {
-		plan.Checked, err = p.Check(request.Chain, request.Options, p.agents.Get)
+		plan.Checked, err = p.Check(request.Chain, request.Options, p.agents.For(request.Chain.Scope).Get)
 	}
 	if err := cmp.Or(checks.Wait(), err); err != nil {
 		return nil, err
@@ -172,9 +176,11 @@ func (p *Planner) Plan(ctx context.Context, request Request) (*Plan, error) {
 		return nil, fmt.Errorf("find where this branch left the default branch: %w", err)
 	}
 	if plan.Changed {
-		err = p.scopeToChange(ctx, plan)
+		if err := p.scopeToChange(ctx, plan); err != nil {
+			return nil, err
+		}
 	}
-	return plan, err
+	return plan, p.listPaths(ctx, plan)
 }
 
 // findBase sets the commit that the run starts from and the branch that it lands on.

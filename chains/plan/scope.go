@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"gitbaton/chains/list"
-	"gitbaton/chains/redact"
 	"gitbaton/gitops/ignore"
 )
 
@@ -84,17 +83,9 @@ func (p *Planner) scopeToChange(ctx context.Context, plan *Plan) error {
 	if err != nil {
 		return fmt.Errorf("--changed: %w", err)
 	}
-	tree := plan.Base.Tree
-	if plan.FromCheckout() {
-		work, err := redact.Snapshot(ctx, p.repo, p.models.Secrets(), plan.Base)
-		if err != nil {
-			return err
-		}
-		tree = work.Tree
-	} else if plan.Line != nil {
-		if tree, err = plan.Line.Run.Code(tree); err != nil {
-			return err
-		}
+	tree, err := p.startingCode(ctx, plan)
+	if err != nil {
+		return err
 	}
 	changes, err := p.repo.Changes(since.Tree, tree)
 	if err != nil {

@@ -20,7 +20,7 @@ import (
 func (t *attempt) runAgent(ctx context.Context) error {
 	r, agent := t.runner, t.budgetedAgent()
 	// No plan has shown these for a child or a resolver.
-	for _, warning := range r.Agents.Warnings(t.spec.Step.Agent) {
+	for _, warning := range r.Agents.For(agent.Scope).Warnings(t.spec.Step.Agent) {
 		r.Report.Warn("%v", warning)
 	}
 	if err := r.admit(t.id, agent); err != nil {
@@ -48,6 +48,7 @@ func (t *attempt) runAgent(ctx context.Context) error {
 	if job.Tools, err = t.tools(ctx); err != nil {
 		return err
 	}
+	t.sharePrefix(&job)
 	t.extend(&job)
 	if check.data != nil {
 		job.Tools, job.AnswerTool = append(job.Tools, check.structuredOutput()), plan.StructuredTool

@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"gitbaton/chains"
 	"gitbaton/chains/commitmsg"
 	"gitbaton/chains/list"
 	"gitbaton/chains/plan"
-	"gitbaton/chains/redact"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 	"gitbaton/worktree"
@@ -31,6 +29,10 @@ type attempt struct {
 	task     string
 	// reverted are the files out of scope that the earlier attempt changed.
 	reverted []string
+	// failed is set for a member that its parent run set aside.
+	failed *failedAttempt
+	// shared is the start of its first message that the steps beside it are sent too.
+	shared string
 	// work is the commit, as far as it is known.
 	work trail.Work
 	// said is the commit message that its agent has given.
@@ -51,7 +53,7 @@ func (r *Runner) Perform(ctx context.Context, spec Spec) (trail.Step, error) {
 	// A child's failure is final: its siblings may have been merged without it,
 	// and its parent can ask anew.
 	if spec.IsChild() && prior.Status == trail.Failed {
-		return prior, Halted{prior}
+		return prior, Halted{Step: prior}
 	}
 	if ctx.Err() != nil || r.slots.Acquire(ctx, 1) != nil {
 		return trail.Step{}, ErrNotStarted
@@ -63,7 +65,8 @@ func (r *Runner) Perform(ctx context.Context, spec Spec) (trail.Step, error) {
 	}
 	r.Report.Started(t.workspace.activity)
 
-	step, err := t.record(ctx, t.execute(ctx))
+	failure := t.execute(ctx)
+	step, err := t.record(ctx, failure)
 	if err != nil {
 		// The worktree stays as it is, to be recovered when git works again.
 		t.files.lease.Leave()
@@ -78,7 +81,7 @@ func (r *Runner) Perform(ctx context.Context, spec Spec) (trail.Step, error) {
 	}
 	r.Report.Ended(t.workspace.activity, step.Status, step.Error)
 	if !step.Finished() {
-		return step, Halted{step}
+		return step, Halted{Step: step, Cause: failure}
 	}
 	return step, nil
 }
@@ -140,13 +143,18 @@ func (t *attempt) startingPoint() (gitops.Hash, error) {
 	}
 	if t.prior.ID != "" {
 		tree = t.prior.Commit.Tree
-		outside, err := t.runner.outOfScope(t.spec.given(), tree)
+		outside, err := t.runner.OutOfScope(t.spec, tree)
 		if err != nil {
 			return tree, err
 		}
 		t.reverted = list.Paths(outside)
 		for _, change := range outside {
 			edits[change.Path] = change.Old
+		}
+	} else {
+		var err error
+		if edits, err = t.takeUpFailed(); err != nil {
+			return tree, err
 		}
 	}
 	if len(t.task) > plan.TaskLimit(t.resolved.Models[0].Model) {
@@ -229,12 +237,12 @@ func (t *attempt) commit(ctx context.Context, failure error) (trail.Step, error)
 	for _, left := range captured.Left {
 		report.Warn("%s: %s is not committed: %s", t.id, left.Path, left.Why)
 	}
-	outside, err := t.runner.outOfScope(work.Before, captured.Tree)
+	outside, err := t.runner.OutOfScope(t.spec, captured.Tree)
 	if err != nil {
 		return trail.Step{}, err
 	}
 	if len(outside) > 0 && failure == nil {
-		failure = fmt.Errorf("it changed %s, outside the run's scope", list.Brief(list.Paths(outside)))
+		failure = fmt.Errorf("it changed %s, outside %s", list.Brief(list.Paths(outside)), t.spec.scopeName())
 	}
 	work.Status, work.Error = Outcome(ctx, failure)
 	work.Error = t.files.clean(work.Error)
@@ -249,18 +257,4 @@ func (t *attempt) commit(ctx context.Context, failure error) (trail.Step, error)
 		return trail.Step{}, err
 	}
 	return t.files.commit(work, captured)
-}
-
-// inScope reports whether the run may change a file.
-func (r *Runner) inScope(name string) bool {
-	return redact.IsNote(r.Run.ID, name) || r.scope.Allows(name)
-}
-
-// outOfScope returns the changes between two trees that the run may not make.
-func (r *Runner) outOfScope(before, after gitops.Hash) ([]gitops.Change, error) {
-	if len(r.Options.Scope) == 0 {
-		return nil, nil
-	}
-	changes, err := r.Run.Repo.Changes(before, after)
-	return slices.DeleteFunc(changes, func(c gitops.Change) bool { return r.inScope(c.Path) }), err
 }

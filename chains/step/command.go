@@ -88,6 +88,9 @@ func (w *workspace) display(template string) string {
 		if len(value) > longest {
 			value = "…"
 		}
+		if known && (name == chains.PathVariable || name == chains.DirVariable) { // an agent may copy the command
+			value = chains.ShellWord(template, name, value)
+		}
 		return value, known
 	}))
 }
@@ -108,15 +111,23 @@ func (w *workspace) shell(ctx context.Context, template string, timeout time.Dur
 // runChecks runs verify commands, and returns the failure of the first that fails.
 func (w *workspace) runChecks(ctx context.Context, commands ...string) (failure, err error) {
 	for _, command := range commands {
-		result, err := w.shell(ctx, command, 0)
-		if err != nil {
-			return nil, err
+		run := w.runCheck
+		if _, hasItem := w.lookup(chains.PathVariable); !hasItem && IsItemCheck(w.runner.Run.Chain, command) {
+			run = w.checkItems
 		}
-		if result.ExitCode != 0 {
-			return commandFailure("the check", w.display(command), result), nil
+		if failure, err := run(ctx, command); failure != nil || err != nil {
+			return failure, err
 		}
 	}
 	return nil, nil
+}
+
+func (w *workspace) runCheck(ctx context.Context, command string) (failure, err error) {
+	result, err := w.shell(ctx, command, 0)
+	if err != nil || result.ExitCode == 0 {
+		return nil, err
+	}
+	return commandFailure("the check", w.display(command), result), nil
 }
 
 func commandFailure(what, command string, result tools.Outcome) error {

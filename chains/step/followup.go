@@ -56,12 +56,43 @@ func (t *attempt) opening(ctx context.Context, instructions *agents.Instructions
 	}
 	news := struct{ Asked, Edited []string }{Edited: t.editedReads()}
 	if !t.spec.IsChild() { // its parent says what it is to do
-		news.Asked = slices.DeleteFunc(t.run.Asked(), func(text string) bool { return repeats(known+"\n"+o.message, text) })
+		asked, err := t.asked()
+		if err != nil {
+			return o, err
+		}
+		// The message says that these hold over all above, so none after the first unheard one is left out.
+		if at := slices.IndexFunc(asked, func(text string) bool { return !repeats(known+"\n"+o.message, text) }); at >= 0 {
+			news.Asked = asked[at:]
+		}
 	}
 	if len(news.Asked)+len(news.Edited) > 0 {
 		o.message += "\n\n" + prompt("asked.md", news)
 	}
 	return o, nil
+}
+
+// asked lists what the user has added to the task: along the line, and after reading a sample.
+func (t *attempt) asked() (texts []string, err error) {
+	texts = t.run.Asked()
+	for position, entry := range chains.Walk("", t.run.Chain.Entries) {
+		approval, given := t.run.Step(trail.SampleStep(position).ID)
+		if entry.FanOut == nil || !given {
+			continue
+		}
+		text, err := t.run.StepText(approval, trail.OutputFile)
+		if err != nil {
+			return nil, err
+		}
+		if text == "" {
+			continue
+		}
+		at := len(texts)
+		if approval.InTip && trail.RunOf(approval.Commit) != t.run.ID && t.run.Parent.Text != "" {
+			at-- // this run's own text is the later word
+		}
+		texts = slices.Insert(texts, max(at, 0), text)
+	}
+	return texts, nil
 }
 
 // followUp is what prompts/follow-up.md makes a message of.

@@ -39,6 +39,10 @@ type message struct {
 	Progress, Commit, Output string
 	Resumed, Parallel        bool
 	Data                     *chains.Data
+	Item                     *pathItem
+	Failed                   *failedAttempt
+	// Missing names the items that earlier groups set aside.
+	Missing string
 }
 
 // taskOf returns the step's task with its variables filled in.
@@ -118,7 +122,7 @@ func (t *attempt) firstMessage(ctx context.Context, instructions *agents.Instruc
 	m := message{
 		Task:    spec.shorten(t.task, plan.TaskLimit(t.resolved.Models[0].Model), id.StepFile(t.id, trail.TaskFile)),
 		RunTask: t.runTask(), Resumed: t.prior.ID != "", Parallel: inGroup(spec.Position), Data: t.data(), Scope: t.runner.scope.String(),
-		Commit: t.commitAdvice(),
+		Commit: t.commitAdvice(), Failed: t.failed,
 	}
 	if err := t.addChecks(ctx, &m); err != nil {
 		return "", fmt.Errorf("read the run's check: %w", err)
@@ -127,6 +131,9 @@ func (t *attempt) firstMessage(ctx context.Context, instructions *agents.Instruc
 		return "", err
 	}
 	t.addPrevious(&m)
+	if err := t.addMissing(&m); err != nil {
+		return "", err
+	}
 	if err := t.addCode(ctx, &m, instructions); err != nil {
 		return "", err
 	}
@@ -153,7 +160,11 @@ func (t *attempt) firstMessage(ctx context.Context, instructions *agents.Instruc
 	if m.Data != nil && !embeddable(m.Data.Schema) {
 		m.Schema = string(m.Data.Schema)
 	}
-	return t.runner.Models.Mask(cmp.Or(prompt("message.md", m), t.work.Title)), nil
+	text := cmp.Or(prompt("message.md", m), t.work.Title)
+	if spec.isPathItem() {
+		t.shared = t.runner.Models.Mask(sharedPart(m, text))
+	}
+	return t.runner.Models.Mask(text), nil
 }
 
 // addChecks adds the step's own checks, and the run's if the message lacks that.
@@ -184,14 +195,13 @@ func (t *attempt) addPrevious(m *message) {
 
 // addCode adds the change so far and the cited code, with the instructions of the folders that it shows.
 func (t *attempt) addCode(ctx context.Context, m *message, instructions *agents.Instructions) (err error) {
-	if m.Change, err = t.pendingChange(ctx); err != nil {
-		return fmt.Errorf("describe the change so far: %w", err)
+	if t.spec.isPathItem() {
+		err = t.addItem(m)
+	} else {
+		err = t.addChangeAndCited(ctx, m)
 	}
-	if err := t.quoteCited(m); err != nil {
-		return fmt.Errorf("quote the cited code: %w", err)
-	}
-	if m.Names, err = t.findNames(ctx, m); err != nil {
-		return fmt.Errorf("look for the names in its task: %w", err)
+	if err != nil {
+		return err
 	}
 	// A conversation that goes on is not sent this message, and must get them from its tools.
 	if t.hasTranscript() {
@@ -206,6 +216,19 @@ func (t *attempt) addCode(ctx context.Context, m *message, instructions *agents.
 	}
 	for _, name := range shown {
 		m.Instructions = strings.TrimSpace(m.Instructions + "\n\n" + t.runner.instructionsFor(instructions, name))
+	}
+	return nil
+}
+
+func (t *attempt) addChangeAndCited(ctx context.Context, m *message) (err error) {
+	if m.Change, err = t.pendingChange(ctx); err != nil {
+		return fmt.Errorf("describe the change so far: %w", err)
+	}
+	if err := t.quoteCited(m); err != nil {
+		return fmt.Errorf("quote the cited code: %w", err)
+	}
+	if m.Names, err = t.findNames(ctx, m); err != nil {
+		return fmt.Errorf("look for the names in its task: %w", err)
 	}
 	return nil
 }

@@ -129,7 +129,7 @@ func (r *Runner) commitResolution(ctx context.Context, spec Spec, lease *worktre
 	}
 	if problem != "" {
 		if prior.Status == trail.Failed {
-			problem += Unsettled + Halted{prior}.Error()
+			problem += Unsettled + Halted{Step: prior}.Error()
 		}
 		return trail.Step{}, r.conflictPause(spec, lease, problem)
 	}

@@ -61,6 +61,8 @@ type Runner struct {
 	sandbox   func() *sandbox.Host
 	branchLog func() (string, error)
 	setups    sync.Map // a *sync.Once for each mark that setup leaves
+	pathItems sync.Map // for each *chains.FanOut over paths, what reads its list
+	retried   func() (map[chains.StepID]trail.Missing, error)
 	lastDiff  diffCache
 }
 
@@ -83,6 +85,7 @@ func (r *Runner) Start(ctx context.Context) (err error) {
 		return err
 	}
 	r.slots = semaphore.NewWeighted(int64(r.Settings.Run.Concurrency))
+	r.retried = sync.OnceValues(r.Run.Retried)
 	r.sandbox = sync.OnceValue(r.newSandbox)
 	r.branchLog = sync.OnceValues(func() (string, error) { return readBranchLog(ctx, r.Run) })
 	return r.salvage(ctx, r.Run)
@@ -141,7 +144,11 @@ type Pause string
 func (p Pause) Error() string { return string(p) }
 
 // Halted is the error of a step or an entry that did not finish, and whose commit says why.
-type Halted struct{ Step trail.Step }
+type Halted struct {
+	Step trail.Step
+	// Cause is the error behind the commit's reason, if this process met it.
+	Cause error
+}
 
 func (h Halted) Error() string { return string(h.Step.ID) + ": " + h.Step.Error }
 

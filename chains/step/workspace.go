@@ -95,8 +95,8 @@ func (w *workspace) open(ctx context.Context, agent *agents.Agent, prompt agents
 	if prompt.Instructions != nil {
 		config.Instructions = func(name string, _ bool) string { return r.instructionsFor(prompt.Instructions, name) }
 	}
-	if len(r.Options.Scope) > 0 {
-		config.InScope = r.inScope
+	if r.hasScope(w.spec) {
+		config.InScope = func(name string) bool { return r.inScope(w.spec, name) }
 	}
 	w.files.tools = tools.Open(config)
 	if !plan.RunsCommands(step, agent) || r.Settings.Worktree.Setup == "" {

@@ -18,6 +18,7 @@ import (
 	"gitbaton/agents"
 	"gitbaton/agents/source"
 	"gitbaton/agents/tools"
+	"gitbaton/chains"
 )
 
 // Name is the tool's name.
@@ -36,6 +37,7 @@ type Arguments struct {
 	Chain      []json.RawMessage `json:"chain"`
 	ChainName  string            `json:"chainName"`
 	Expression string            `json:"expression"`
+	Each       Each              `json:"each"`
 
 	Context     agents.Context `json:"context"`
 	Model       string         `json:"model"`
@@ -59,6 +61,7 @@ type Arguments struct {
 	Message string   `json:"message"`
 	Wait    bool     `json:"wait"`
 	Squash  bool     `json:"squash"`
+	Split   int      `json:"split"`
 	Resolve bool     `json:"resolve"`
 	Force   bool     `json:"force"`
 	Paths   []string `json:"paths"`
@@ -89,6 +92,27 @@ func (b *BestOf) UnmarshalJSON(data []byte) error {
 	return nil
 }
 
+// Each is the argument that does a task for each of some paths.
+type Each chains.Each
+
+// UnmarshalJSON takes a bare glob too, and one in place of the list.
+func (e *Each) UnmarshalJSON(data []byte) error {
+	value := gjson.ParseBytes(data)
+	if value.Type == gjson.String && value.Str != "" {
+		e.Globs = []string{value.Str}
+	}
+	if !value.IsObject() {
+		return nil
+	}
+	if glob := value.Get("paths"); glob.Type == gjson.String {
+		data = slices.Concat(data[:glob.Index], []byte("["+glob.Raw+"]"), data[glob.Index+len(glob.Raw):])
+	}
+	if err := tools.DecodeStrictly(data, (*chains.Each)(e)); err != nil {
+		return fmt.Errorf("each: %w", err)
+	}
+	return nil
+}
+
 // Edit changes one step of a plan.
 type Edit struct {
 	Step     string `json:"step"`
@@ -101,7 +125,7 @@ type Edit struct {
 // entryOptions may stand beside agent or tasks. The chain's parser reads them.
 func entryOptions() []string {
 	return []string{
-		"acceptance", "cwd", "failFast", "label", "output", "outputMode", "outputSchema", "pick", "progress", "reads", "skill", "skills", "toolBudget",
+		"acceptance", "cwd", "failFast", "label", "onFailure", "output", "outputMode", "outputSchema", "pick", "progress", "reads", "skill", "skills", "toolBudget",
 	}
 }
 

@@ -21,7 +21,8 @@ import (
 func (a *Arguments) shape() (string, error) {
 	var given []string
 	for name, there := range map[string]bool{
-		"agent": a.Agent != "", "tasks": len(a.Tasks) > 0, "chain": len(a.Chain) > 0, "chainName": a.ChainName != "", "expression": a.Expression != "",
+		"each": len(a.Each.Globs) > 0, "agent": a.Agent != "" && len(a.Each.Globs) == 0,
+		"tasks": len(a.Tasks) > 0, "chain": len(a.Chain) > 0, "chainName": a.ChainName != "", "expression": a.Expression != "",
 	} {
 		if there {
 			given = append(given, name)
@@ -33,6 +34,8 @@ func (a *Arguments) shape() (string, error) {
 		return "", errors.New(`say what to run, as in {"agent": "scout", "task": "Map the login code"}, or with tasks, chain or chainName; {"action": "list"} names the agents and chains`)
 	case len(given) > 1:
 		return "", fmt.Errorf("give only one of %s", strings.Join(given, " and "))
+	case given[0] == "each" && a.Options["onFailure"] != nil:
+		return "", errors.New("onFailure belongs inside each, where skip is the default")
 	case len(a.Options) > 0 && given[0] != "agent" && given[0] != "tasks":
 		return "", fmt.Errorf("%s belongs on a step, not beside %s", slices.Sorted(maps.Keys(a.Options))[0], given[0])
 	}
@@ -108,6 +111,12 @@ func (a *Arguments) Work(saved func() *chains.Set) (x *chains.Expression, err er
 		x, err = parseTyped(clarifyFlag().ReplaceAllString(a.Expression, "$1"), saved)
 		if err == nil && strings.TrimSpace(a.Task) != "" {
 			err = errors.New(`an expression holds its own task, after "--"; leave task out`)
+		}
+	case "each":
+		each := chains.Each(a.Each)
+		each.Agent = cmp.Or(each.Agent, a.Agent)
+		if x, err = each.Expression(a.Task); err == nil && x.Task == "" {
+			err = errors.New("each needs task: what is to be done for each path")
 		}
 	case "chainName":
 		x.Chain, err = saved().Get(a.ChainName)

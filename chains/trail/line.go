@@ -22,6 +22,8 @@ const (
 	Continued Relation = "continue"
 	// Redone keeps the parent's first steps, and runs the others anew.
 	Redone Relation = "redo"
+	// Retried runs the members that a group of the parent set aside, on the parent's result.
+	Retried Relation = "retry"
 	// StartedFrom runs another chain on the parent's result.
 	StartedFrom Relation = "from"
 )
@@ -148,7 +150,7 @@ func (r *Run) loadAncestors() error {
 	r.inherited = map[chains.StepID]Step{}
 	maps.Copy(r.inherited, r.from.inherited)
 	maps.Copy(r.inherited, r.from.steps)
-	maps.DeleteFunc(r.inherited, func(id chains.StepID, step Step) bool { return !r.Inherits(id.Position()) || !step.Finished() })
+	maps.DeleteFunc(r.inherited, func(id chains.StepID, step Step) bool { return !r.keeps(id.Position()) || !step.Finished() })
 	return nil
 }
 

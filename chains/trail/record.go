@@ -62,6 +62,9 @@ func (r Record) lowestFormat() int {
 	// A check's repairs are steps that the chain does not name.
 	steps := slices.Collect(r.Chain.Steps())
 	repairable := slices.ContainsFunc(steps, IsCheck) && slices.ContainsFunc(steps, func(s *chains.Step) bool { return s.Sh == "" })
+	if r.Chain.NeedsFormat3() {
+		return 3
+	}
 	if r.Parent != nil || repairable || r.Chain.NeedsFormat2() {
 		return 2
 	}

@@ -191,7 +191,8 @@ func (r *Run) Kept() []Step {
 
 // Unfinished returns the steps that keep the run from going on.
 func (r *Run) Unfinished() []Step {
-	return slices.DeleteFunc(r.Kept(), func(s Step) bool { return s.Finished() || s.Auxiliary() || r.Out(s) || r.beingFixed(s) })
+	setAside := r.SetAside()
+	return slices.DeleteFunc(r.Kept(), func(s Step) bool { return s.Finished() || s.Auxiliary() || setAside(s) || r.Out(s) || r.beingFixed(s) })
 }
 
 // Children returns what the step at a position delegated, with any resolvers

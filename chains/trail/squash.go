@@ -18,6 +18,7 @@ const (
 	landedPartTrailer = "Baton-Landed-Part"
 	pathTrailer       = "Baton-Path"
 	landedStepTrailer = "Baton-Landed-Step"
+	lacksTrailer      = "Baton-Lacks"
 	resolvedTrailer   = "Baton-Resolved-By"
 )
 
@@ -31,6 +32,8 @@ type Landed struct {
 	Step chains.StepID
 	// ResolvedBy is the step that merged the work with the branch.
 	ResolvedBy chains.StepID
+	// Lacks counts the items that were set aside.
+	Lacks int
 }
 
 // Trailers returns the trailers that LandedIn reads.
@@ -47,6 +50,9 @@ func (l Landed) Trailers() (trailers gitops.Trailers) {
 	}
 	trailers.Add(landedStepTrailer, string(l.Step))
 	trailers.Add(resolvedTrailer, string(l.ResolvedBy))
+	if l.Lacks > 0 {
+		trailers.Add(lacksTrailer, strconv.Itoa(l.Lacks))
+	}
 	return trailers
 }
 
@@ -56,6 +62,7 @@ func LandedIn(commit gitops.Commit) (all []Landed) {
 	for paragraph := range strings.SplitSeq(strings.ReplaceAll(commit.Message, "\r", ""), "\n\n") {
 		trailers := gitops.Commit{Message: "\n\n" + paragraph}.Trailers()
 		landed := Landed{Step: chains.StepID(trailers.Get(landedStepTrailer)), ResolvedBy: chains.StepID(trailers.Get(resolvedTrailer))}
+		landed.Lacks, _ = strconv.Atoi(trailers.Get(lacksTrailer)) // most have none
 		for _, quoted := range trailers.All(pathTrailer) {
 			if name, err := strconv.Unquote(quoted); err == nil {
 				landed.Paths = append(landed.Paths, name)
@@ -86,6 +93,8 @@ type Squash struct {
 	Partial bool
 	// Step is the member of a pick that it holds in place of the run's result.
 	Step chains.StepID
+	// Lacks counts the items that were set aside.
+	Lacks int
 	// Task is the run's, or if the commit is Short its subject.
 	Task string
 	// Steps and Texts are the record that the first release put in the message.
@@ -138,7 +147,7 @@ func ReadSquash(commit gitops.Commit) (Squash, bool) {
 	run := RunOf(commit)
 	for _, landed := range LandedIn(commit) {
 		if slices.Contains(landed.Runs, run) {
-			return Squash{Run: run, Runs: landed.Runs, Partial: len(landed.Paths) > 0, Step: landed.Step, Task: commit.Subject()}, true
+			return Squash{Run: run, Runs: landed.Runs, Partial: len(landed.Paths) > 0, Step: landed.Step, Lacks: landed.Lacks, Task: commit.Subject()}, true
 		}
 	}
 	return Squash{}, false

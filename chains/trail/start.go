@@ -147,7 +147,7 @@ func startOnParent(r *Run, origin Origin) (under, tree gitops.Hash, err error) {
 	}
 	edits := gitops.Edits{r.ID.InputFile(""): {}}
 	for _, step := range steps {
-		if !r.Inherits(step.Position()) {
+		if !r.keeps(step.Position()) {
 			edits[r.ID.StepFile(step, "")] = gitops.Entry{}
 		}
 	}

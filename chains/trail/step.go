@@ -28,10 +28,15 @@ const (
 	Skipped Status = "skipped"
 	// Blocked is a review that has run to its end and did not pass.
 	Blocked Status = "blocked"
+	// Incomplete is a run that has reached its end without the items that it set aside.
+	Incomplete Status = "incomplete"
 )
 
 // Finished reports whether a step in this state never needs to run again.
 func (s Status) Finished() bool { return s == Done || s == Skipped }
+
+// HasResult reports whether a run in this state has reached its end with work that can land.
+func (s Status) HasResult() bool { return s == Done || s == Incomplete }
 
 // The trailers of a run's commits.
 const (

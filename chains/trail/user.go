@@ -23,7 +23,10 @@ const (
 func (s Speaker) Name() string { return cmp.Or(string(s), userName) }
 
 // ByUser reports whether the step is the user's say: an approval, or handoffs that were replaced.
-func (s Step) ByUser() bool { return s.ID.Position().Last().Kind == chains.User }
+func (s Step) ByUser() bool {
+	kind := s.ID.Position().Last().Kind
+	return kind == chains.User || kind == chains.Sampled
+}
 
 // UserWork returns the step by which the user has their say after an entry, to
 // be committed on the tip. It replaces handoffs, by name.

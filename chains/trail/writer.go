@@ -39,17 +39,22 @@ func (r *Run) Done() []Step {
 	return slices.DeleteFunc(append(r.Inherited(), r.Steps()...), func(s Step) bool { return !s.InTip })
 }
 
-// ChangedCode reports whether a step changed a file other than handoffs and memory.
-func (r *Run) ChangedCode(step Step) (bool, error) {
+// ChangesOf returns all that a step changed.
+func (r *Run) ChangesOf(step Step) ([]gitops.Change, error) {
 	given := step.Commit
 	// The first parent of a step that has children may be its own work so far.
-	for given.Hash == step.Commit.Hash || given.Trailers().Get(CheckpointTrailer) != "" {
+	for len(given.Parents) > 0 && (given.Hash == step.Commit.Hash || given.Trailers().Get(CheckpointTrailer) != "") {
 		var err error
 		if given, err = r.Repo.ReadCommit(given.Parents[0]); err != nil {
-			return false, err
+			return nil, err
 		}
 	}
-	changes, err := r.Repo.Changes(given.Tree, step.Commit.Tree)
+	return r.Repo.Changes(given.Tree, step.Commit.Tree)
+}
+
+// ChangedCode reports whether a step changed a file other than handoffs and memory.
+func (r *Run) ChangedCode(step Step) (bool, error) {
+	changes, err := r.ChangesOf(step)
 	isCode := func(change gitops.Change) bool {
 		return !strings.HasPrefix(change.Path, RunsDir+"/") && !strings.HasPrefix(change.Path, agents.MemoryDir+"/") &&
 			change.Path != RunsDir && change.Path != path.Dir(RunsDir)

@@ -66,7 +66,7 @@ func drive(ctx context.Context, e *engine.Engine, x *engine.Execution, mode Mode
 		return Result{}, err
 	}
 	result := Result{RunState: RunState{Run: x.Trail, Summary: summary}}
-	willLand := summary.Status == trail.Done && x.Options().Land
+	willLand := summary.Status.HasResult() && x.Options().Land
 	if front.AfterRun != nil {
 		err = errors.Join(err, front.AfterRun(result.RunState, err, willLand))
 	}

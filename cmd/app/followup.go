@@ -41,12 +41,15 @@ type ContinueRequest struct {
 // resumed with the text instead, which keeps the work of every member.
 func (a *App) Continue(ctx context.Context, request ContinueRequest, front Frontend) (Result, error) {
 	text := strings.TrimSpace(request.Text)
-	if text == "" {
-		return Result{}, errors.New("say what is to be done, as in `git baton continue 'also handle an empty name'`")
-	}
 	e, parent, err := a.findParent(ctx, request.Run)
 	if err != nil {
 		return Result{}, err
+	}
+	if result, handled, err := a.continueItems(ctx, parent, request, front); handled {
+		return result, err
+	}
+	if text == "" {
+		return Result{}, errors.New("say what is to be done, as in `git baton continue 'also handle an empty name'`")
 	}
 	run, err := e.Planner.Continue(parent, text, request.Agent)
 	switch {

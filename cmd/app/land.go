@@ -25,6 +25,8 @@ type LandRequest struct {
 	Squash *bool
 	// Branch replaces the run's own, and Message the last commit's.
 	Branch, Message string
+	// Split, if above 0, makes at most so many new branches, each with a part of the run. Branch then starts their names.
+	Split int
 	// Edit opens the message in the user's editor.
 	Edit bool
 	// Force lands work that is not ready.
@@ -93,7 +95,7 @@ func (l *lander) land(ctx context.Context) (land.Result, error) {
 	asked := l.request
 	request := land.Request{
 		Squash: *asked.Squash, Branch: asked.Branch, Step: asked.Step, Paths: asked.Paths, Message: asked.Message, Edit: asked.Edit,
-		Force: asked.Force, NoVerify: asked.NoVerify, NoCheck: asked.NoCheck, HookOutput: l.front.HookOutput,
+		Force: asked.Force, NoVerify: asked.NoVerify, NoCheck: asked.NoCheck, HookOutput: l.front.HookOutput, Split: asked.Split,
 	}
 	if owner := engine.ChecksOwner(l.run); owner != nil {
 		request.Check, request.Files, request.AlwaysCheck = l.check, l.files, owner != l.run

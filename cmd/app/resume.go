@@ -62,6 +62,13 @@ func (a *App) Resume(ctx context.Context, request ResumeRequest, front Frontend)
 // deliver gives the run what the user has to say: an approval, an answer or a correction.
 func (r ResumeRequest) deliver(ctx context.Context, x *engine.Execution) error {
 	id := x.Trail.ID
+	sample, err := x.Trail.AwaitedSample()
+	if err != nil {
+		return err
+	}
+	if sample != nil && !r.Reply && len(r.With) == 0 {
+		return x.GoOnAfterSample(sample, r.Message)
+	}
 	awaited, waits, err := engine.Awaited(x.Trail)
 	switch {
 	case err != nil:

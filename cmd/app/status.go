@@ -89,7 +89,7 @@ func (s RunState) Pending(ctx context.Context) (Pending, error) {
 
 // Landed reports whether the run is done and has changes that are on its branch.
 func (s RunState) Landed(ctx context.Context, pending Pending) (bool, error) {
-	if s.Summary.Status != trail.Done || len(pending.Changes) == 0 {
+	if !s.Summary.Status.HasResult() || len(pending.Changes) == 0 {
 		return false, nil
 	}
 	return land.HasLanded(ctx, s.Run)

@@ -21,7 +21,7 @@ type builder = func(*Env) *cli.Command
 // sections lists every command, in the order in which a person meets them.
 func sections() []section {
 	return []section{
-		{"Start a run", []builder{runCommand, chainCommand, parallelCommand, runChainCommand, askCommand, reviewCommand, findingsCommand, evalCommand}},
+		{"Start a run", []builder{runCommand, chainCommand, parallelCommand, runChainCommand, eachCommand, askCommand, reviewCommand, findingsCommand, evalCommand}},
 		{"Control a run", []builder{statusCommand, stopCommand, steerCommand, replyCommand, resumeCommand}},
 		{"Go on from a run", []builder{continueCommand, redoCommand}},
 		{"Take its results", []builder{diffCommand, tryCommand, landCommand, undoCommand, dropCommand, gcCommand}},

@@ -18,7 +18,7 @@ func (env *Env) actionWithRest(most int, do func(c *cli.Context, env *Env, words
 		if at := slices.Index(words, "--"); at >= 0 {
 			words, rest = words[:at], words[at+1:]
 		}
-		if len(words) > most {
+		if most != anyNumber && len(words) > most {
 			return fmt.Errorf("usage: %s %s", c.Command.HelpName, c.Command.ArgsUsage)
 		}
 		return do(c, env, words, rest)

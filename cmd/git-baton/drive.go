@@ -119,7 +119,7 @@ func surviveClosedOutput() { signal.Notify(make(chan os.Signal, 1), syscall.SIGP
 func printEnding(ctx context.Context, u *ui.UI, state app.RunState, willLand bool) error {
 	pending, err := state.Pending(ctx)
 	summary := state.Summary
-	if summary.Status == trail.Done && summary.Output != "" {
+	if summary.Status.HasResult() && summary.Output != "" {
 		u.Err.Printf("\n")
 		u.Out.Printf("%s\n", summary.Output)
 	}

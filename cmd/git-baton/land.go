@@ -10,6 +10,9 @@ import (
 	"gitbaton/cmd/app"
 )
 
+// defaultParts is as many pull requests as one person follows.
+const defaultParts = 10
+
 func landCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "land", ArgsUsage: "[RUN] [-- PATH...]",
@@ -18,12 +21,15 @@ func landCommand(env *Env) *cli.Command {
 			"every handoff. If the branch has moved, the run's check runs on the merged result first. If\n"+
 			"anything is in the way, nothing changes. Without RUN it is the newest run made in this clone\n"+
 			"that is not a review. With paths, the rest can land later.",
-			"git baton land", "git baton land 3fa9 --squash --edit", "git baton land --resolve", "git baton land -- docs README.md"),
+			"git baton land", "git baton land 3fa9 --squash --edit", "git baton land --resolve", "git baton land -- docs README.md",
+			"git baton land --split --parts 5"),
 		Flags: []cli.Flag{
 			switchFlag("squash", "make one commit in place of the run's; --squash=false overrides land.squash"),
 			&cli.StringFlag{Name: "message", Aliases: []string{"m"}, Usage: "use `TEXT` as the last commit's message"},
 			&cli.BoolFlag{Name: "edit", Aliases: []string{"e"}, Usage: "open that message in your editor", DisableDefaultText: true},
 			&cli.StringFlag{Name: "branch", Usage: "land on the branch `NAME`, making it if need be"},
+			switchFlag("split", "put the run's independent parts on new branches, whose names start with --branch"),
+			&cli.IntFlag{Name: "parts", Usage: "let --split make at most `N` branches, by grouping folders", Value: defaultParts},
 			&cli.StringFlag{Name: "step", Usage: "take the member `STEP` of a pick in place of the one that was kept"},
 			switchFlag("force", "land work that a review found not ready"),
 			switchFlag("resolve", "have an agent resolve a conflict, or mend a merge that fails the check"),
@@ -52,6 +58,12 @@ func landRun(c *cli.Context, env *Env, words, rest []string) error {
 	}
 	if !request.Resolve && (c.IsSet("model") || c.IsSet("max-cost")) {
 		return errors.New("--model and --max-cost are for the resolver; add --resolve")
+	}
+	if c.IsSet("parts") && (!c.Bool("split") || c.Int("parts") < 1) {
+		return errors.New("--parts takes a number from 1, and goes with --split")
+	}
+	if c.Bool("split") {
+		request.Split = c.Int("parts")
 	}
 	var err error
 	if request.Amendment, err = amendmentOf(c); err != nil {

@@ -30,7 +30,7 @@ func filterFlags() []cli.Flag {
 
 func filterOf(c *cli.Context, repo *gitops.Repo) (filter audit.Filter, err error) {
 	filter = audit.Filter{Agent: c.String("agent"), Branch: gitops.Ref(c.String("branch")).Short(), Status: trail.Status(c.String("status"))}
-	if !slices.Contains([]trail.Status{"", trail.Running, trail.Paused, trail.Done, trail.Blocked, trail.Failed, trail.Stopped}, filter.Status) {
+	if !slices.Contains([]trail.Status{"", trail.Running, trail.Paused, trail.Done, trail.Incomplete, trail.Blocked, trail.Failed, trail.Stopped}, filter.Status) {
 		return filter, fmt.Errorf("--status %q: a run is running, paused, done, blocked, failed or stopped", filter.Status)
 	}
 	if filter.Since, _, err = period(c.String("since"), time.Now()); err != nil {

@@ -3,10 +3,8 @@ package subagent
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"gitbaton/chains/engine"
 	"gitbaton/cmd/app"
@@ -14,9 +12,6 @@ import (
 
 func (c *call) continueRun(ctx context.Context) (string, error) {
 	text := cmp.Or(c.args.Message, c.args.Task)
-	if strings.TrimSpace(text) == "" {
-		return "", errors.New("continue needs message: what is to be done now")
-	}
 	return c.followUp(ctx, func(parent string, choices app.FollowUp, front app.Frontend) (app.Result, error) {
 		return c.app.Continue(ctx, app.ContinueRequest{Run: parent, Text: text, Agent: cmp.Or(c.args.Step, c.args.Agent), FollowUp: choices}, front)
 	})

@@ -100,7 +100,7 @@ func (d *diagram) entries(entries []chains.Entry, gutter string, within chains.P
 			}
 		case e.FanOut != nil:
 			f := e.FanOut
-			d.head(gutter, position, "fan-out", fmt.Sprintf("each {%s} of %s, at most %d", f.Item, f.From, f.MaxItems), e.When, f.GroupOptions)
+			d.head(gutter, position, "fan-out", fanOutWords(f), e.When, f.GroupOptions)
 			d.detail(gutter+"│ ", "writes", d.named(f.Collect, position))
 			d.step(&f.Step, gutter+"└ ", gutter+"  ", position+".n", nil)
 		case e.Loop != nil:
@@ -111,6 +111,20 @@ func (d *diagram) entries(entries []chains.Entry, gutter string, within chains.P
 	}
 }
 
+// fanOutWords says what a fan-out's items are.
+func fanOutWords(f *chains.FanOut) string {
+	words := fmt.Sprintf("each {%s} of %s, at most %d", f.Item, f.From, f.MaxItems)
+	if f.Paths != nil {
+		words = fmt.Sprintf("each %s of %s", f.Paths.By, some(f.Paths.Globs))
+	} else if f.List != nil {
+		words = fmt.Sprintf("each {%s} of %d", f.Item, len(f.List))
+	}
+	if f.Sample > 0 {
+		words += fmt.Sprintf(", pauses after %d", f.Sample)
+	}
+	return words
+}
+
 func (d *diagram) head(gutter, position, kind, text string, when *chains.Condition, g chains.GroupOptions) {
 	notes := []string{text}
 	if g.Concurrency > 0 {
@@ -118,6 +132,9 @@ func (d *diagram) head(gutter, position, kind, text string, when *chains.Conditi
 	}
 	if g.FailFast {
 		notes = append(notes, "fails fast")
+	}
+	if g.OnFailure == chains.SkipMember {
+		notes = append(notes, "sets failures aside")
 	}
 	if g.Pick != chains.MergeAll {
 		notes = append(notes, "keeps one (pick="+string(g.Pick)+")")

@@ -22,7 +22,8 @@ var statusStyles = map[trail.Status]struct {
 	trail.Done: {"✓", color.FgGreen}, trail.Running: {"●", color.FgCyan},
 	trail.Failed: {"✗", color.FgRed}, trail.Blocked: {"✗", color.FgRed},
 	trail.Paused: {"?", color.FgYellow}, trail.Stopped: {"■", color.FgYellow},
-	trail.Skipped: {"-", color.Faint}, trail.Pending: {"·", color.Faint},
+	trail.Incomplete: {"!", color.FgYellow},
+	trail.Skipped:    {"-", color.Faint}, trail.Pending: {"·", color.Faint},
 }
 
 // Status returns a state's name in its colour.

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"gitbaton/chains/land"
@@ -26,6 +27,9 @@ func (s *Stream) Landed(l land.Result) {
 		}
 		s.Printf("Run %s has already landed on %s; nothing changed.\n", l.Run, branch)
 		return
+	case land.Split:
+		s.Printf("%s Split %s into %s from %s:\n", s.Mark(trail.Done), what, branchCount(len(l.Parts)), branch)
+		s.parts(l.Parts)
 	case land.Uncommitted:
 		s.Printf("%s Applied %s to your files and left it %s.\n", s.Mark(trail.Done), what, s.Bold("uncommitted"))
 		s.Printf("It builds on your own uncommitted changes to %s.\n", some(l.Overlap))
@@ -37,7 +41,7 @@ func (s *Stream) Landed(l land.Result) {
 		s.Printf("%s Landed %s on %s (%s, %.7s)\n", s.Mark(trail.Done), what, branch, how, l.Commit)
 		s.Printf("  %s\n", l.Subject)
 	}
-	if len(l.Files) > 0 {
+	if len(l.Files) > 0 && l.Method != land.Split {
 		s.DiffStat(l.Files, mostFiles)
 	}
 	s.landingNotes(l)
@@ -59,6 +63,9 @@ func (s *Stream) landingNotes(l land.Result) {
 	if l.Step != "" {
 		s.Printf("The steps after the pick, and any review among them, were about another member and did not land.\n")
 	}
+	if len(l.Missing) > 0 {
+		s.Printf("It %s %s that failed: %s. To try again: %s\n", s.Bold("lacks"), Count(len(l.Missing), "item"), some(trail.ItemsOf(l.Missing)), s.Cyan("git baton continue "+l.Run.Short()))
+	}
 	if l.ResolvedBy != "" {
 		s.Printf("An agent made the merge. To read what it says: %s\n", s.Cyan("git baton show "+l.Run.Short()+" "+string(l.ResolvedBy)))
 	}
@@ -77,6 +84,8 @@ func (s *Stream) landingNotes(l land.Result) {
 func (s *Stream) Undone(u land.Undone) {
 	s.Printf("%s Took back %s: ", s.Mark(trail.Done), u.Run)
 	switch {
+	case len(u.Deleted) > 0:
+		s.Printf("deleted %s.\n", some(u.Deleted))
 	case u.Commit != "":
 		s.Printf("%s is at %.7s again.\n", s.Bold(cmp.Or(u.Branch, "HEAD")), u.Commit)
 	case u.Branch != "":
@@ -103,4 +112,20 @@ func some(names []string) string {
 		return strings.Join(names, ", ")
 	}
 	return strings.Join(names[:most], ", ") + " and " + Count(len(names)-most, "other")
+}
+
+func branchCount(n int) string {
+	if n == 1 {
+		return "1 branch"
+	}
+	return fmt.Sprintf("%d branches", n)
+}
+
+// parts prints a line for each branch of a split.
+func (s *Stream) parts(parts []land.Part) {
+	rows := make([]Row, len(parts))
+	for i, part := range parts {
+		rows[i] = Row{"  " + s.Cyan(part.Branch), s.Faint(Count(len(part.Files), "file")), Safe(part.Subject)}
+	}
+	s.Table(rows)
 }

@@ -1,0 +1,91 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"gitbaton/chains"
+	"gitbaton/chains/step"
+	"gitbaton/chains/trail"
+)
+
+// skipper is the joiner for onFailure=skip. It merges the members that finished.
+// Those that failed keep their refs, and the group's commit lists them.
+type skipper struct{ merger merger }
+
+// due returns the members that have yet to end, or to be merged. One that was
+// set aside stays so until the user asks, and one that the tip holds is a parent run's.
+func due(run *trail.Run, members []step.Spec) []step.Spec {
+	setAside := run.SetAside()
+	return slices.DeleteFunc(slices.Clone(members), func(member step.Spec) bool {
+		prior, _ := run.Step(member.ID())
+		return prior.InTip || setAside(prior)
+	})
+}
+
+// perform fails only if every member has, or one has yet to end.
+func (s skipper) perform(ctx context.Context, members []step.Spec, options chains.GroupOptions) ([]trail.Step, error) {
+	run := s.merger.runner.Run
+	ended, errs := performAll(ctx, s.merger.each, due(run, members), options)
+	setAside := run.SetAside()
+	for i, member := range ended {
+		if setAside(member) {
+			errs[i] = nil
+		}
+	}
+	return slices.DeleteFunc(ended, func(member trail.Step) bool { return !member.Finished() }), groupError(errs)
+}
+
+func (s skipper) join(ctx context.Context, group step.Spec, members []step.Spec, done []trail.Step) (trail.Work, error) {
+	var merged []step.Spec
+	var missing []trail.Missing
+	for _, member := range members {
+		switch ended, _ := s.merger.runner.Run.Step(member.ID()); {
+		case !ended.Finished():
+			missing = append(missing, trail.Missing{Step: ended.ID, Item: itemName(member, ended), Error: ended.Error, Commit: ended.Commit.Hash.String()})
+		case !ended.InTip:
+			merged = append(merged, member)
+		}
+	}
+	work, err := s.merger.join(ctx, group, merged, done)
+	if err != nil || len(missing) == 0 {
+		return work, err
+	}
+	text, err := trail.EncodeJSON(missing, "  ")
+	work.Title = fmt.Sprintf("Merge %d parallel steps, and set %d aside", len(done), len(missing))
+	work.Files = map[string]string{trail.MissingFile: string(text)}
+	return work, err
+}
+
+// itemName says which member a step is, as the user knows it.
+func itemName(member step.Spec, ended trail.Step) string {
+	if member.Item == nil {
+		return ended.Title()
+	}
+	if member.FanOut.Key != "" || member.Item.Path != "" {
+		return member.Item.Key
+	}
+	return cmp.Or(ended.Title(), member.Item.Key)
+}
+
+// heading says whose a part of a group's output is.
+func heading(member step.Spec, done trail.Step) string {
+	if member.Item == nil || member.Item.Path == "" {
+		return done.Agent
+	}
+	return done.Agent + ", " + member.Item.Path
+}
+
+// queue announces the items of a fan-out that are about to run.
+func (f *flow) queue(position chains.Position, members []step.Spec) {
+	if sample := f.dueSample(position, members); sample != nil {
+		members = sample
+	}
+	for _, member := range due(f.run, members) {
+		if prior, _ := f.run.Step(member.ID()); !prior.Finished() {
+			f.progress.post(Event{Kind: StepQueued, Step: trail.Activity{ID: member.ID(), Agent: member.Step.Name()}})
+		}
+	}
+}
