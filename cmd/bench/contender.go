@@ -11,6 +11,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/google/renameio/v2"
 )
 
 // contender is a way to get a workload done. Its String is its name in flags.
@@ -39,19 +41,27 @@ type baton struct{ binary string }
 func (*baton) String() string { return "baton" }
 func (*baton) title() string  { return "git-baton" }
 
-// install runs the binary where it was made. That is the dearest way: Linux then
-// caches it in pieces of up to 2 MB, each counted whole once it is touched.
 func (c *baton) install(ctx context.Context, b *bench) error {
+	c.binary = filepath.Join(b.scratch, "git-baton")
 	if b.binary != "" {
-		c.binary = b.binary
-		return nil
+		return c.cacheWhole(b.binary)
 	}
 	log.Print("installing git-baton")
-	c.binary = filepath.Join(b.scratch, "git-baton")
 	install := exec.CommandContext(ctx, "go", "install", "gitbaton/cmd/git-baton")
 	install.Env = append(os.Environ(), "GOBIN="+b.scratch)
 	_, err := output(install)
 	return err
+}
+
+// cacheWhole writes the binary in one piece, which is the worst way for it to
+// have been installed: Linux then caches it in folios of up to 2 MB, and counts
+// each whole once it is touched. `go install` does that only some of the time.
+func (c *baton) cacheWhole(from string) error {
+	content, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(c.binary, content, 0o700)
 }
 
 func (c *baton) start(ctx context.Context, at *site, _ *model) (*exec.Cmd, error) {

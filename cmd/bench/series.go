@@ -46,10 +46,23 @@ func output(cmd *exec.Cmd) (string, error) {
 	return string(out), err
 }
 
+// memory is the summed PSS of some processes, in bytes.
+type memory struct {
+	all uint64
+	// own leaves out the pages of mapped files, programs among them, which the kernel can drop.
+	own uint64
+}
+
+func (m memory) plus(other memory) memory { return memory{m.all + other.all, m.own + other.own} }
+
+func (m memory) orHigher(other memory) memory {
+	return memory{max(m.all, other.all), max(m.own, other.own)}
+}
+
 // sample is what one run cost.
 type sample struct {
 	wall, cpu       time.Duration
-	memory          uint64
+	memory          memory
 	requests, bytes int
 	// messageBytes leaves out the definitions of tools. The peers' are the longer,
 	// so this count is the kinder to them.
@@ -86,13 +99,28 @@ func (b *bench) series(ctx context.Context, c contender, w workload) (result, er
 	if _, isPeer := c.(*peer); isPeer {
 		repeats = b.peerRepeats
 	}
+	ours, isOurs := c.(*baton)
+	if isOurs {
+		// The kernel may have let go of the large folios since the last series.
+		if err := ours.cacheWhole(ours.binary); err != nil {
+			return result{}, err
+		}
+	}
 	samples := make([]sample, 1+repeats)
 	for i := range samples {
-		if samples[i], err = b.trial(ctx, c, w, at); err != nil {
+		if samples[i], err = b.trial(ctx, c, w, at, lightly); err != nil {
 			return result{}, fmt.Errorf("%s, %s: %w", c.title(), w.title, err)
 		}
 	}
 	r := result{contender: c, site: at, first: samples[0], warm: medianOf(samples[1:])}
+	// Our runs are so short that a light watch could miss the peak, and a close one slows them.
+	if isOurs {
+		extra, err := b.trial(ctx, c, w, at, closely)
+		if err != nil {
+			return result{}, fmt.Errorf("%s, %s: %w", c.title(), w.title, err)
+		}
+		r.warm.memory = r.warm.memory.orHigher(extra.memory)
+	}
 	log.Printf("%s, %s: %s, at first %s", w.title, c.title(), duration(r.warm.wall), duration(r.first.wall))
 	return r, nil
 }
@@ -101,20 +129,20 @@ func medianOf(samples []sample) sample {
 	slices.SortFunc(samples, func(a, b sample) int { return int(a.wall - b.wall) })
 	median := samples[(len(samples)-1)/2]
 	for _, s := range samples {
-		median.memory = max(median.memory, s.memory)
+		median.memory = median.memory.orHigher(s.memory)
 	}
 	return median
 }
 
 // trial measures one run, checks it, and clears away what it left in the checkout.
-func (b *bench) trial(ctx context.Context, c contender, w workload, at *site) (sample, error) {
+func (b *bench) trial(ctx context.Context, c contender, w workload, at *site, how watch) (sample, error) {
 	m := &model{workload: w, faults: map[string]error{}}
 	b.server.Handle(m.reply)
 	cmd, err := c.start(ctx, at, m)
 	if err != nil {
 		return sample{}, err
 	}
-	s, out, err := timed(cmd)
+	s, out, err := watched(cmd, how)
 	if err != nil {
 		return s, err
 	}
@@ -127,9 +155,16 @@ func (b *bench) trial(ctx context.Context, c contender, w workload, at *site) (s
 	return s, err
 }
 
+// watch is how long the sampling of memory rests, as a multiple of the time that a sample takes.
+type watch int
+
+const lightly, closely watch = 10, 0
+
 // timed runs a command while it watches the memory of all its processes.
-func timed(cmd *exec.Cmd) (s sample, out string, err error) {
-	peak, err := watchMemory()
+func timed(cmd *exec.Cmd) (s sample, out string, err error) { return watched(cmd, lightly) }
+
+func watched(cmd *exec.Cmd, how watch) (s sample, out string, err error) {
+	peak, err := watchMemory(how)
 	if err != nil {
 		return s, "", err
 	}

@@ -50,12 +50,13 @@ func figures(rows []row) string {
 			warm := result.warm
 			lines = append(lines, []string{
 				title, result.contender.title(), duration(warm.wall), duration(result.first.wall), duration(warm.cpu),
-				mebibytes(warm.memory), amount("%.0f", float64(warm.requests)), kilobytes(warm.bytes), kilobytes(warm.messageBytes),
+				mebibytes(warm.memory.all), mebibytes(warm.memory.own),
+				amount("%.0f", float64(warm.requests)), kilobytes(warm.bytes), kilobytes(warm.messageBytes),
 			})
 			title = ""
 		}
 	}
-	return table(2, []string{"work", "by", "time", "first run", "CPU", "peak memory", "requests", "sent", "without tools"}, lines)
+	return table(2, []string{"work", "by", "time", "first run", "CPU", "peak memory", "without files", "requests", "sent", "without tools"}, lines)
 }
 
 // ratios sets git-baton against whichever peer is better in each cell.
@@ -63,7 +64,8 @@ func ratios(rows []row) string {
 	measures := []func(result) float64{
 		func(r result) float64 { return r.warm.wall.Seconds() },
 		func(r result) float64 { return r.first.wall.Seconds() },
-		func(r result) float64 { return float64(r.warm.memory) },
+		func(r result) float64 { return float64(r.warm.memory.all) },
+		func(r result) float64 { return float64(r.warm.memory.own) },
 		func(r result) float64 { return float64(r.warm.requests) },
 		func(r result) float64 { return float64(r.warm.bytes) },
 		func(r result) float64 { return float64(r.warm.messageBytes) },
@@ -95,5 +97,5 @@ func ratios(rows []row) string {
 	if len(lines) == 0 {
 		return ""
 	}
-	return "\nThe better peer's figure, divided by git-baton's:\n\n" + table(1, []string{"work", "time", "first run", "peak memory", "requests", "sent", "without tools"}, lines)
+	return "\nThe better peer's figure, divided by git-baton's:\n\n" + table(1, []string{"work", "time", "first run", "peak memory", "without files", "requests", "sent", "without tools"}, lines)
 }

@@ -20,6 +20,7 @@ func probes() []probe {
 	return []probe{
 		{"commands", (*wide).commands}, {"turns", (*wide).turns}, {"latency", (*wide).latency},
 		{"tools", (*wide).tools}, {"fan-out", (*wide).fanOut}, {"huge", (*wide).huge},
+		{"sandbox", (*wide).sandbox},
 		{"push", (*wide).judgedPush}, {"first-review", (*wide).firstReview},
 	}
 }
@@ -50,7 +51,7 @@ func (b *bench) runProbes(ctx context.Context, what string) error {
 }
 
 func (w *wide) note(work, beside string, s sample) {
-	w.lines = append(w.lines, []string{work, beside, duration(s.wall), mebibytes(s.memory)})
+	w.lines = append(w.lines, []string{work, beside, duration(s.wall), mebibytes(s.memory.all)})
 }
 
 // repeat times a command that calls no model.
@@ -121,7 +122,6 @@ func (w *wide) tools(ctx context.Context) error {
 		{call{toolCall("grep", arguments{"pattern": `Check\w+\(user, \w+`}), needle}, []string{"rg", "-n", `Check\w+\(user, \w+`, "."}},
 		{call{toolCall("find", arguments{"pattern": "**/password.go"}), needleFile}, []string{"rg", "--files", "-g", "password.go"}},
 		{call{toolCall("read", arguments{"path": "net/http/server.go"}), "package http"}, []string{"cat", "net/http/server.go"}},
-		{call{toolCall("bash", arguments{"command": "cat " + needleFile}), needle}, []string{"bash", "-c", "cat " + needleFile}},
 	}
 	s := reviewer("1") // its first call waits for the checkout
 	for _, c := range cases {
@@ -138,6 +138,25 @@ func (w *wide) tools(ctx context.Context) error {
 		}
 		w.note(fmt.Sprintf("`%s %s`, large", c.Name, c.Args), c.beside[0]+": "+duration(other.wall), sample{wall: r.warm.arrivals[i+2].Sub(r.warm.arrivals[i+1])})
 	}
+	return nil
+}
+
+// sandbox times commands as tools does. A step's first also makes its sandbox.
+func (w *wide) sandbox(ctx context.Context) error {
+	const script, later = "cat " + needleFile, 10
+	s := reviewer("1")
+	s.calls = append(s.calls, slices.Repeat([]call{{toolCall("bash", arguments{"command": script}), needle}}, 1+later)...)
+	r, err := w.bench.series(ctx, &w.baton, workload{name: "sandbox", title: "commands", repository: large(), stages: [][]step{{s}}})
+	if err != nil {
+		return err
+	}
+	bare, err := w.repeat(ctx, r.site, "bash", "-c", script)
+	if err != nil {
+		return err
+	}
+	at, beside := r.warm.arrivals[1:], "bash: "+duration(bare.wall)
+	w.note("a step's first command, `"+script+"`, large", beside, sample{wall: at[1].Sub(at[0]), memory: r.warm.memory})
+	w.note("each later one", beside, sample{wall: at[1+later].Sub(at[1]) / later})
 	return nil
 }
 
