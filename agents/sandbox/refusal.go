@@ -27,7 +27,7 @@ func (s *Sandbox) Refusals(output string) []string {
 	for _, rule := range s.refusedServers() {
 		told = append(told, s.refusal("a connection to "+rule.String(), "network", rule.String()))
 	}
-	for _, line := range fileError().FindAllString(output, 100) {
+	for _, line := range fileErrors(output) {
 		for _, match := range absolutePath().FindAllStringSubmatch(line, -1) {
 			if text := s.refusedFile(filepath.Clean(match[1]), line); text != "" && !slices.Contains(told, text) {
 				told = append(told, text)
@@ -55,10 +55,20 @@ func (s *Sandbox) refusedServers() []network.Rule {
 	return rules
 }
 
-var (
-	fileError    = source.Pattern(`(?im)^.*(permission denied|not permitted|read-only file system|no such file|EACCES|EROFS|ENOENT).*$`)
-	absolutePath = source.Pattern(`(?:^|[\s'"‘(=])(/[^\s'"’:,()]+)`)
-)
+// fileErrors returns the first lines of an output that tell of a path which could not be used.
+func fileErrors(output string) (lines []string) {
+	const most = 100
+	signs := []string{"permission denied", "not permitted", "read-only file system", "no such file", "eacces", "erofs", "enoent"}
+	for line := range strings.SplitSeq(output, "\n") {
+		lower := strings.ToLower(line)
+		if len(lines) < most && slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(lower, sign) }) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+var absolutePath = source.Pattern(`(?:^|[\s'"‘(=])(/[^\s'"’:,()]+)`)
 
 // refusedFile explains an error that names a path, if the policy is its cause.
 func (s *Sandbox) refusedFile(path, line string) string {

@@ -74,15 +74,20 @@ func (h *Host) Open(ctx context.Context, step Step) (*Sandbox, error) {
 	if system.Backend == confine.Off {
 		return h.openUnconfined(ctx, step)
 	}
-	l, err := h.layOut(ctx, system, step)
+	s := &Sandbox{host: h}
+	var l *layout
+	var rules []network.Rule
+	s.Commands, err = confine.New(system.Backend, func() (_ confine.Policy, err error) {
+		if l, err = h.layOut(ctx, system, step); err != nil {
+			return confine.Policy{}, err
+		}
+		rules = slices.Concat(h.config.Network, rulesFor(l.toolchains.Registries), rulesFor(step.Addresses))
+		l.policy.Ports = network.Ports(rules, network.Loopback)
+		s.policy, s.provided = l.policy.Resolved(), l.provided
+		tracePolicy(system.Backend, s.policy, rules)
+		return s.policy, nil
+	})
 	if err != nil {
-		return nil, err
-	}
-	rules := slices.Concat(h.config.Network, rulesFor(l.toolchains.Registries), rulesFor(step.Addresses))
-	l.policy.Ports = network.Ports(rules, network.Loopback)
-	s := &Sandbox{host: h, policy: l.policy.Resolved(), provided: l.provided}
-	tracePolicy(system.Backend, s.policy, rules)
-	if s.Commands, err = confine.New(system.Backend, s.policy); err != nil {
 		return nil, fmt.Errorf("make the sandbox: %w", err)
 	}
 	s.gateway, err = network.Open(network.Config{
@@ -117,7 +122,7 @@ func (h *Host) openUnconfined(ctx context.Context, step Step) (*Sandbox, error) 
 	if err != nil {
 		return nil, err
 	}
-	box, err := confine.New(confine.Off, confine.Policy{})
+	box, err := confine.New(confine.Off, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -70,7 +70,7 @@ func (w *Workspace) Start(ctx context.Context, program Program) (*Server, error)
 		variables, words = append(variables, name+"="+value), append(words, value)
 	}
 	if program.OwnFolder() {
-		box, err := confine.New(confine.Off, confine.Policy{})
+		box, err := confine.New(confine.Off, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"gitbaton/gitops"
 	"gitbaton/gitops/disk"
 )
@@ -45,10 +47,16 @@ func InstalledIn(root string, untracked []string) []string {
 // uncommitted lists the paths that are never committed: those that git ignores,
 // and the installed folders that it does not.
 func uncommitted(ctx context.Context, index *gitops.Index) ([]string, error) {
-	ignored, err := index.IgnoredPaths(ctx)
-	if err != nil {
-		return nil, err
-	}
-	untracked, err := index.UntrackedFolders(ctx)
+	var ignored, untracked []string
+	var walks errgroup.Group // each reads every folder
+	walks.Go(func() (err error) {
+		ignored, err = index.IgnoredPaths(ctx)
+		return err
+	})
+	walks.Go(func() (err error) {
+		untracked, err = index.UntrackedFolders(ctx)
+		return err
+	})
+	err := walks.Wait()
 	return append(ignored, InstalledIn(index.Root(), untracked)...), err
 }

@@ -58,15 +58,20 @@ type Box interface {
 	Close()
 }
 
-// New makes a box, given a policy that is resolved.
-func New(backend Backend, policy Policy) (Box, error) {
+// New makes a box. It calls layOut for the policy, which must be resolved, while
+// the box's first process starts. The back end Off has no policy.
+func New(backend Backend, layOut func() (Policy, error)) (Box, error) {
 	switch backend {
 	case Off:
 		return newChildren(func(args []string, _ []uint16) []string { return args })
 	case Seatbelt:
+		policy, err := layOut()
+		if err != nil {
+			return nil, err
+		}
 		return newSeatbelt(policy)
 	}
-	return newLinux(backend, policy)
+	return newLinux(backend, layOut)
 }
 
 // children is a box whose commands are children of this process.

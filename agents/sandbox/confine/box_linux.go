@@ -50,7 +50,7 @@ type linuxBox struct {
 	control *net.UnixConn
 }
 
-func newLinux(backend Backend, policy Policy) (Box, error) {
+func newLinux(backend Backend, layOut func() (Policy, error)) (Box, error) {
 	control, theirs, err := socketPair(unix.SOCK_SEQPACKET)
 	if err != nil {
 		return nil, err
@@ -70,7 +70,11 @@ func newLinux(backend Backend, policy Policy) (Box, error) {
 		return nil, fmt.Errorf("start a process: %w", errors.Unwrap(err))
 	}
 	theirs.Close()
-	if _, err := b.ask(request{SetUp: &setUp{backend, policy}}); err != nil {
+	policy, err := layOut()
+	if err == nil {
+		_, err = b.ask(request{SetUp: &setUp{backend, policy}})
+	}
+	if err != nil {
 		b.Close()
 		return nil, err
 	}

@@ -7,7 +7,7 @@ import "errors"
 // backends lists what to try on this system, the best first.
 func backends() []Backend { return []Backend{Seatbelt} }
 
-func newLinux(Backend, Policy) (Box, error) { return nil, errors.ErrUnsupported }
+func newLinux(Backend, func() (Policy, error)) (Box, error) { return nil, errors.ErrUnsupported }
 
 func landlockGaps() []string { return nil }
 

@@ -132,7 +132,7 @@ func nearestWritable(dir string) string {
 
 // runOnce returns the output of one command in a box of its own.
 func runOnce(backend Backend, policy Policy, args ...string) (string, error) {
-	box, err := New(backend, policy)
+	box, err := New(backend, func() (Policy, error) { return policy, nil })
 	if err != nil {
 		return "", err
 	}
