@@ -148,6 +148,16 @@ func (r *Registry) standIn(name string) (p Program, id string, ok bool) {
 	return p, name, ok
 }
 
+// suggestProgram returns the end of a message that offers an installed program for a model of its maker's.
+func (r *Registry) suggestProgram(name string) string {
+	for _, p := range r.Programs() {
+		if own, err := p.Own(name); err == nil && p.Path != "" {
+			return fmt.Sprintf("; or name %s, to use your %s", own, p.Title)
+		}
+	}
+	return ""
+}
+
 func (r *Registry) programModels() (all []Model) {
 	for _, p := range r.Programs() {
 		for _, id := range p.listed {

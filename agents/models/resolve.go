@@ -49,7 +49,7 @@ func (r *Registry) Resolve(name string, thinking Thinking) (Choice, error) {
 		return Choice{}, err
 	}
 	if err := p.notReady(); err != nil {
-		return Choice{}, fmt.Errorf("model %s/%s: %w", p.builtin.name, id, err)
+		return Choice{}, fmt.Errorf("model %s/%s: %w%s", p.builtin.name, id, err, r.suggestProgram(p.builtin.name+"/"+id))
 	}
 	id = p.meant(id)
 	if err := r.checkServed(p, id); err != nil {
@@ -185,9 +185,9 @@ func (r *Registry) where(holds func(*provider) bool) []*provider {
 }
 
 func (r *Registry) unknownModel(name string) error {
-	if holders := r.where(func(p *provider) bool { return p.has(name) }); len(holders) > 0 {
+	if holders := r.where(func(p *provider) bool { return p.has(name) || p.isGone(name) && !p.ready() }); len(holders) > 0 {
 		if err := holders[0].notReady(); err != nil {
-			return fmt.Errorf("model %s: %w", name, err)
+			return fmt.Errorf("model %s: %w%s", name, err, r.suggestProgram(name))
 		}
 		return fmt.Errorf("model %q needs its provider's name: say %s/%[1]s", name, holders[0].builtin.name)
 	}

@@ -52,6 +52,7 @@ func TestResolve(t *testing.T) {
 		{keys: "OPENAI_API_KEY", provider: "openai", model: "o3", want: "is gone; try openai/gpt-6.2-sol."},
 		{keys: "OPENAI_API_KEY", name: "o3", models: `{"providers":{"openai":{"models":[{"id":"o3"}]}}}`, want: "<openai/o3 >"},
 		{keys: "OPENAI_API_KEY", name: "openai/o3", models: `{"providers":{"openai":{"baseUrl":"http://127.0.0.1:1"}}}`, want: "<openai/o3 >"},
+		{name: "claude-sonnet-4-5", want: "set ANTHROPIC_API_KEY"},
 		{name: "deepseek-v4-pro", want: "set DEEPSEEK_API_KEY"},
 		{name: "openai-codex/gpt-5.5", want: "/login"},
 		{models: local, want: "<local/org/qwen:7b >"},
@@ -117,6 +118,16 @@ func TestPrefer(t *testing.T) {
 	} {
 		if got := r.Prefer(c.provider, c.name); got != c.want {
 			t.Errorf("%s at %s is %s, want %s", c.name, c.provider, got, c.want)
+		}
+	}
+}
+
+func TestAMissingKeyOffersTheMakersProgram(t *testing.T) {
+	r := must(Open(Config{Dir: t.TempDir(), Programs: map[string]string{ClaudeCode: "/bin/claude"}}))
+	for name, offered := range map[string]bool{"anthropic/claude-opus-5": true, "openai/gpt-5.5": false} {
+		_, err := r.Resolve(name, "")
+		if err == nil || strings.Contains(err.Error(), "name claude-code/claude-opus-5") != offered {
+			t.Errorf("%s: %v", name, err)
 		}
 	}
 }
