@@ -27,8 +27,9 @@ func (r *Repo) write(kind plumbing.ObjectType, content []byte) (Hash, error) {
 	hash := plumbing.ComputeHash(kind, content)
 	file, now := r.looseFile(hash), time.Now()
 	// An object that is there is dated anew, as git does, so that no gc takes it for old.
+	// One that only a pack or an alternate has gets a copy, which is as new, and which gc drops.
 	if err := os.Chtimes(file, now, now); err != nil {
-		if err := r.writeLoose(file, deflate(kind, content)); err != nil {
+		if err := r.writeLoose(file, kind, content); err != nil {
 			return Hash{}, fmt.Errorf("store a %s: %w", kind, err)
 		}
 	}
@@ -41,11 +42,12 @@ func (r *Repo) looseFile(hash Hash) string {
 	return filepath.Join(r.CommonDir, "objects", name[:2], name[2:])
 }
 
-func (r *Repo) writeLoose(file string, data []byte) error {
+func (r *Repo) writeLoose(file string, kind plumbing.ObjectType, content []byte) error {
 	rules, err := r.loose()
 	if err != nil {
 		return err
 	}
+	data := deflate(kind, content, rules.levelFor(len(content)))
 	// The folder may be new, and the user's gc removes it for as long as it is empty.
 	for try := 1; ; try++ {
 		err := rules.writeFile(file, data)
@@ -60,8 +62,10 @@ func (r *Repo) writeLoose(file string, data []byte) error {
 
 // looseRules are what the user's settings ask of new objects.
 type looseRules struct {
-	// sync has each object reach the disk before it is named.
+	// sync has each object reach the disk before it is named, which serves for every core.fsyncMethod.
 	sync bool
+	// level is zlib's, if the user has chosen one.
+	level *int
 	// shared, unless zero, is what core.sharedRepository grants whatever the
 	// umask. With exact it grants no more than that.
 	shared fs.FileMode
@@ -76,6 +80,10 @@ func (r *Repo) readLooseRules() (rules looseRules, err error) {
 	rules.sync = isTrue(config["core.fsyncobjectfiles"])
 	for part := range strings.SplitSeq(config["core.fsync"], ",") {
 		rules.sync = rules.sync || slices.Contains([]string{"loose-object", "objects", "committed", "added", "all"}, strings.TrimSpace(part))
+	}
+	level, err := strconv.Atoi(cmp.Or(config["core.loosecompression"], config["core.compression"]))
+	if err == nil && level >= zlib.DefaultCompression && level <= zlib.BestCompression {
+		rules.level = &level
 	}
 	shared := config["core.sharedrepository"]
 	switch octal, err := strconv.ParseUint(shared, 8, 32); {
@@ -147,18 +155,24 @@ var (
 	zlibWriters = map[int]*zlib.Writer{}
 )
 
-// deflate returns the content of an object's file.
-func deflate(kind plumbing.ObjectType, content []byte) []byte {
+func (rules looseRules) levelFor(size int) int {
 	// Squeezing a small object would cost more time than all else, and save a block or two.
 	const small = 16 << 10
-	level := zlib.BestSpeed
-	if len(content) < small {
-		level = zlib.NoCompression
+	switch {
+	case rules.level != nil:
+		return *rules.level
+	case size < small:
+		return zlib.NoCompression
 	}
+	return zlib.BestSpeed // as git has it
+}
+
+// deflate returns the content of an object's file.
+func deflate(kind plumbing.ObjectType, content []byte, level int) []byte {
 	zlibMu.Lock()
 	defer zlibMu.Unlock()
 	if zlibWriters[level] == nil {
-		zlibWriters[level], _ = zlib.NewWriterLevel(nil, level) // both levels are valid
+		zlibWriters[level], _ = zlib.NewWriterLevel(nil, level) // the level has been checked
 	}
 	var data bytes.Buffer
 	w := zlibWriters[level]

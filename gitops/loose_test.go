@@ -51,6 +51,42 @@ func TestGitReadsWhatWeStore(t *testing.T) {
 	}
 }
 
+func TestObjectsAreStoredAsConfigured(t *testing.T) {
+	text := strings.Repeat("a line\n", 1000)
+	for settings, squeezed := range map[string]bool{
+		"core.compression=9": true, "core.compression=-1 core.fsync=all core.fsyncMethod=batch": true,
+		"core.compression=9 core.looseCompression=0": false, "core.fsyncObjectFiles=true": false,
+	} {
+		g := gittest.New(t, nil)
+		for setting := range strings.FieldsSeq(settings) {
+			key, value, _ := strings.Cut(setting, "=")
+			g.Git("config", key, value)
+		}
+		hash, err := g.Open().WriteBlob([]byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		g.Git("fsck", "--strict")
+		if info, err := os.Stat(looseFile(g, hash)); err != nil || (info.Size() < 1000) != squeezed {
+			t.Errorf("with %s: %v, %v", settings, info, err)
+		}
+	}
+}
+
+// A hook that receives a push is given a quarantine, which git throws away if it refuses the push.
+func TestObjectsAreStoredInTheRepositoryItself(t *testing.T) {
+	lender := gittest.New(t, map[string]string{"a": "lent"})
+	g := gittest.At(t, t.TempDir())
+	g.Git("clone", "--quiet", "--shared", lender.Dir, ".")
+	quarantine := t.TempDir()
+	t.Setenv("GIT_OBJECT_DIRECTORY", quarantine)
+	t.Setenv("GIT_QUARANTINE_PATH", quarantine)
+	hash, err := g.Open().WriteBlob([]byte("lent"))
+	if _, statErr := os.Stat(looseFile(g, hash)); err != nil || statErr != nil {
+		t.Error(err, statErr)
+	}
+}
+
 func TestStoringAgainKeepsAnObjectFromPruning(t *testing.T) {
 	g := gittest.New(t, nil)
 	repo, old := g.Open(), time.Now().AddDate(-1, 0, 0)
