@@ -83,6 +83,8 @@ type Gate struct {
 	lastRules changeRules
 	// ran means that it has started a run, and so may have old ones to remove.
 	ran bool
+	// ahead is the work that has begun before its result is asked for.
+	ahead sync.WaitGroup
 }
 
 // NewGate returns the gate of a hook. The caller closes it.
@@ -112,10 +114,11 @@ func NewGate(e *engine.Engine, hook string, options Options, host Host) *Gate {
 	}
 }
 
-// Close removes the verdicts and the reviews' runs that have grown old.
+// Close ends the gate's gits. Once a day it removes the verdicts and the reviews' runs that have grown old.
 func (g *Gate) Close(ctx context.Context) {
+	g.ahead.Wait()
 	g.changes.Patcher.Close()
-	if !g.ran {
+	if !g.ran || !store.UpkeepIsDue(g.repo) {
 		return
 	}
 	expire(g.repo)
@@ -157,6 +160,10 @@ func (g *Gate) Review(ctx context.Context, push ranges.Push, all []ranges.Range)
 			g.host.OnReport(report)
 		}
 	}
+	// The first change is read while the chain is loaded and the commits are scanned.
+	reading, stopReading := context.WithCancel(ctx)
+	defer stopReading()
+	changes := g.readAhead(reading, all)
 	scanned, err := g.scan(ctx, push, all)
 	if err != nil {
 		var first ranges.Range
@@ -179,7 +186,7 @@ func (g *Gate) Review(ctx context.Context, push ranges.Push, all []ranges.Range)
 		report := g.newReport(r)
 		g.dismissed = g.dismissalStore.For(r.Base.Tree, r.Tip.Tree)
 		report.Dismissals = append(report.Dismissals, g.dismissed.Arriving()...)
-		err := g.review(ctx, &report)
+		err := g.review(ctx, &report, changes[i])
 		report.Findings = append(report.Findings, scanned[i].Findings...) // the dismissed secrets
 		add(report, err)
 		if !r.Staged {
@@ -193,6 +200,20 @@ func (g *Gate) Review(ctx context.Context, push ranges.Push, all []ranges.Range)
 		}
 	}
 	return outcome
+}
+
+// readAhead returns for each range a function that gives its change, and starts on the first.
+func (g *Gate) readAhead(ctx context.Context, all []ranges.Range) (changes []func() (diff.Change, error)) {
+	for _, r := range all {
+		changes = append(changes, func() (diff.Change, error) { return g.changes.Read(ctx, r.Base, r.Tip) })
+	}
+	if len(all) > 0 && !all[0].Empty() {
+		first := sync.OnceValues(changes[0])
+		changes[0] = first
+		g.ahead.Go(g.changes.Patcher.Start)
+		g.ahead.Go(func() { _, _ = first() }) // whoever asks for it gets its error
+	}
+	return changes
 }
 
 // Plan returns the run that would review all of a range, or nil if the range
@@ -209,9 +230,9 @@ func (g *Gate) Plan(ctx context.Context, r ranges.Range) (*plan.Plan, error) {
 }
 
 // review fills in the report on a range.
-func (g *Gate) review(ctx context.Context, report *Report) error {
+func (g *Gate) review(ctx context.Context, report *Report, change func() (diff.Change, error)) error {
 	r := report.Range
-	whole, err := g.changes.Read(ctx, r.Base, r.Tip)
+	whole, err := change()
 	if err != nil {
 		return err
 	}
