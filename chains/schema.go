@@ -31,6 +31,9 @@ func compileSchema(text json.RawMessage) (*jsonschema.Resolved, error) {
 	return resolved, err
 }
 
+// PrepareSchema compiles a schema before it is needed. Whoever needs it is told if it is wrong.
+func PrepareSchema(text json.RawMessage) { _, _ = compileSchema(text) }
+
 func resolveSchema(text json.RawMessage) (*jsonschema.Resolved, error) {
 	var schema jsonschema.Schema
 	if err := json.Unmarshal(text, &schema); err != nil {

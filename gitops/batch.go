@@ -100,3 +100,12 @@ func (b *batch) request(text string) (answer string, err error) {
 	answer, err = b.out.ReadString('\n')
 	return strings.TrimSuffix(answer, "\n"), err
 }
+
+// confirm sends text and waits for so many lines, from a git that exits rather than say no.
+func (b *batch) confirm(text string, lines int) error {
+	_, err := b.request(text)
+	for ; err == nil && lines > 1; lines-- {
+		_, err = b.out.ReadString('\n')
+	}
+	return err
+}

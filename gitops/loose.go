@@ -5,9 +5,12 @@ import (
 	"cmp"
 	"compress/zlib"
 	"crypto/rand"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/adler32"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -157,7 +160,7 @@ var (
 
 func (rules looseRules) levelFor(size int) int {
 	// Squeezing a small object would cost more time than all else, and save a block or two.
-	const small = 16 << 10
+	const small = 32 << 10
 	switch {
 	case rules.level != nil:
 		return *rules.level
@@ -169,6 +172,10 @@ func (rules looseRules) levelFor(size int) int {
 
 // deflate returns the content of an object's file.
 func deflate(kind plumbing.ObjectType, content []byte, level int) []byte {
+	header := fmt.Appendf(nil, "%s %d\x00", kind, len(content))
+	if level == zlib.NoCompression && len(header)+len(content) <= math.MaxUint16 {
+		return storedBlock(append(header, content...))
+	}
 	zlibMu.Lock()
 	defer zlibMu.Unlock()
 	if zlibWriters[level] == nil {
@@ -178,8 +185,18 @@ func deflate(kind plumbing.ObjectType, content []byte, level int) []byte {
 	w := zlibWriters[level]
 	w.Reset(&data)
 	// Writing to a buffer cannot fail.
-	fmt.Fprintf(w, "%s %d\x00", kind, len(content))
+	_, _ = w.Write(header)
 	_, _ = w.Write(content)
 	_ = w.Close()
 	return data.Bytes()
+}
+
+// storedBlock returns a zlib stream (RFC 1950) of one block that is not compressed
+// (RFC 1951, 3.2.4). That takes less time than making a zlib writer.
+func storedBlock(plain []byte) []byte {
+	size := uint16(len(plain))
+	data := append(make([]byte, 0, len(plain)+11), 0x78, 0x01, 0x01)
+	data = binary.LittleEndian.AppendUint16(data, size)
+	data = binary.LittleEndian.AppendUint16(data, ^size)
+	return binary.BigEndian.AppendUint32(append(data, plain...), adler32.Checksum(plain))
 }

@@ -117,7 +117,7 @@ func (r *Repo) checkStored(hash Hash) error {
 // deletesLoose reports whether updates delete a ref that has a file of its own.
 func (r *Repo) deletesLoose(updates []RefUpdate) bool {
 	return slices.ContainsFunc(updates, func(u RefUpdate) bool {
-		return u.To.IsZero() && disk.Exists(filepath.Join(r.CommonDir, string(u.Ref)))
+		return u.deletes() && disk.Exists(filepath.Join(r.CommonDir, string(u.Ref)))
 	})
 }
 
@@ -135,10 +135,11 @@ func (r *Repo) commitBesideGC(script string, updates []RefUpdate) error {
 	for {
 		gc := 0
 		err := r.refs.ask(func(b *batch) error {
-			for _, request := range []string{"start\x00", script + "prepare\x00"} {
-				if _, err := b.request(request); err != nil {
-					return err
-				}
+			if !slices.ContainsFunc(updates, RefUpdate.deletes) {
+				return b.confirm("start\x00"+script+"commit\x00", 2)
+			}
+			if err := b.confirm("start\x00"+script+"prepare\x00", 2); err != nil {
+				return err
 			}
 			if ctx.Err() == nil && r.deletesLoose(updates) {
 				gc = r.runningGC()
@@ -147,8 +148,7 @@ func (r *Repo) commitBesideGC(script string, updates []RefUpdate) error {
 			if gc != 0 {
 				end = "abort\x00"
 			}
-			_, err := b.request(end)
-			return err
+			return b.confirm(end, 1)
 		})
 		if err != nil || gc == 0 {
 			return err

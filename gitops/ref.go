@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 )
 
 // Ref is a full reference name, such as refs/heads/main.
@@ -33,6 +32,8 @@ type RefUpdate struct {
 	// Force skips the comparison with From.
 	Force bool
 }
+
+func (u RefUpdate) deletes() bool { return u.To.IsZero() }
 
 // UpdateRefs makes all of the updates or none. A deletion may wait for `git gc`.
 func (r *Repo) UpdateRefs(updates ...RefUpdate) error {
@@ -126,10 +127,5 @@ func (c *Checkout) plainHead() (branch Ref, plain bool) {
 	return "", !ParseHash(head).IsZero()
 }
 
-// PrepareToCommit starts what the first commit and the move of its ref would wait for.
-func (r *Repo) PrepareToCommit() {
-	var starting sync.WaitGroup
-	starting.Go(func() { r.User() })
-	r.refs.prepare()
-	starting.Wait()
-}
+// PrepareToCommit starts the git that moves refs, so that the first move need not wait for it.
+func (r *Repo) PrepareToCommit() { r.refs.prepare() }

@@ -107,17 +107,8 @@ type HookCall struct {
 // HookReview returns the review that a call of a hook asks for, or nil if none is
 // to be done here. A push that must not go out at all is a [*trail.Refusal].
 func (a *App) HookReview(ctx context.Context, call HookCall) (*ReviewRequest, error) {
-	repo, err := a.Repo()
-	if err != nil {
-		return nil, err
-	}
 	if call.Hook == hooks.PostCommit && !call.Foreground {
-		// A rebase makes commit after commit, and only its end is worth a review.
-		if engine.InStep() || repo.Unfinished() != "" {
-			return nil, nil
-		}
-		_, err := detach(repo, filepath.Join(store.Dir(repo), "post-commit.log"), "hooks", "run", call.Hook, "--foreground")
-		return nil, err
+		return nil, a.reviewInBackground(call.Hook)
 	}
 	// A push is reviewed even from another tool's agent that may start no more agents.
 	if err := engine.ForgetDepth(); err != nil {
@@ -125,6 +116,10 @@ func (a *App) HookReview(ctx context.Context, call HookCall) (*ReviewRequest, er
 	}
 	request := &ReviewRequest{Hook: call.Hook}
 	a.readDefinitionsAhead(request)
+	repo, err := a.Repo()
+	if err != nil {
+		return nil, err
+	}
 	push, all, err := call.ranges(ctx, repo)
 	if _, refused := errors.AsType[*trail.Refusal](err); !refused && engine.InStep() {
 		return nil, nil
@@ -149,6 +144,16 @@ func (a *App) HookReview(ctx context.Context, call HookCall) (*ReviewRequest, er
 		return nil, nil
 	}
 	return request, nil
+}
+
+func (a *App) reviewInBackground(hook string) error {
+	repo, err := a.Repo()
+	// A rebase makes commit after commit, and only its end is worth a review.
+	if err != nil || engine.InStep() || repo.Unfinished() != "" {
+		return err
+	}
+	_, err = detach(repo, filepath.Join(store.Dir(repo), "post-commit.log"), "hooks", "run", hook, "--foreground")
+	return err
 }
 
 func (call HookCall) ranges(ctx context.Context, repo *gitops.Repo) (push ranges.Push, all []ranges.Range, err error) {

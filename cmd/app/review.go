@@ -37,11 +37,12 @@ type ReviewRequest struct {
 	definitions func() (*engine.Engine, error)
 }
 
-// readDefinitionsAhead has them read while git works out which commits are to be reviewed.
+// readDefinitionsAhead has them read while git finds the repository and the commits to review.
 func (a *App) readDefinitionsAhead(request *ReviewRequest) {
 	definitions := sync.OnceValues(a.ReviewEngine)
 	request.definitions = definitions
 	a.ahead.Go(func() {
+		review.Prepare()
 		if e, err := definitions(); err == nil { // the review says what is wrong
 			e.Chains()
 		}

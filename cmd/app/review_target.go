@@ -24,12 +24,12 @@ type ReviewTarget struct {
 
 // Aim sets the request's range, and the hook whose policy it is reviewed under.
 func (a *App) Aim(ctx context.Context, request *ReviewRequest, target ReviewTarget) error {
+	if request.PolicyFrom == "" {
+		a.readDefinitionsAhead(request)
+	}
 	repo, err := a.Repo()
 	if err != nil {
 		return err
-	}
-	if request.PolicyFrom == "" {
-		a.readDefinitionsAhead(request)
 	}
 	var r ranges.Range
 	request.Hook = hooks.PreCommit

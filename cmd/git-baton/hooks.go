@@ -104,6 +104,7 @@ func runHook(c *cli.Context, env *Env, args []string) error {
 	if err := hooks.CheckNames(hook); err != nil {
 		return err
 	}
+	postponeCollection()
 	call := app.HookCall{Hook: hook, Args: args[1:], Stdin: env.UI.In, FromGit: c.Bool("from-git"), Foreground: c.Bool("foreground")}
 	// A manager may give a terminal in the place of git's lines, and none would ever come.
 	if term.IsTerminal(int(env.UI.In.Fd())) {

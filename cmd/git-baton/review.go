@@ -165,15 +165,12 @@ func readRunFlags(c *cli.Context, env *Env) (app.StartRequest, error) {
 }
 
 func runReview(c *cli.Context, env *Env, target app.ReviewTarget) error {
+	postponeCollection()
 	outputs, err := readOutputs(c)
 	if err != nil {
 		return err
 	}
 	fix, err := readFixFlags(c, env)
-	if err != nil {
-		return err
-	}
-	repo, err := env.App.Repo()
 	if err != nil {
 		return err
 	}
@@ -185,6 +182,10 @@ func runReview(c *cli.Context, env *Env, target app.ReviewTarget) error {
 		request.Options.Prove = new(c.Bool("prove"))
 	}
 	if err := env.App.Aim(c.Context, &request, target); err != nil {
+		return err
+	}
+	repo, err := env.App.Repo()
+	if err != nil {
 		return err
 	}
 	outcome, planned, err := env.App.Review(c.Context, request, frontend(c, env))

@@ -163,7 +163,11 @@ func (g *Gate) Review(ctx context.Context, push ranges.Push, all []ranges.Range)
 	// The first change is read while the chain is loaded and the commits are scanned.
 	reading, stopReading := context.WithCancel(ctx)
 	defer stopReading()
-	changes := g.readAhead(reading, all)
+	var next contents
+	if len(all) > 0 {
+		next = g.contentsOf(reading, all[0])
+		g.readAhead(reading, next)
+	}
 	scanned, err := g.scan(ctx, push, all)
 	if err != nil {
 		var first ranges.Range
@@ -183,10 +187,13 @@ func (g *Gate) Review(ctx context.Context, push ranges.Push, all []ranges.Range)
 	}
 	g.deadline = time.Now().Add(g.policy.Deadline)
 	for i, r := range all {
+		if i > 0 {
+			next = g.contentsOf(ctx, r)
+		}
 		report := g.newReport(r)
 		g.dismissed = g.dismissalStore.For(r.Base.Tree, r.Tip.Tree)
 		report.Dismissals = append(report.Dismissals, g.dismissed.Arriving()...)
-		err := g.review(ctx, &report, changes[i])
+		err := g.review(ctx, &report, next)
 		report.Findings = append(report.Findings, scanned[i].Findings...) // the dismissed secrets
 		add(report, err)
 		if !r.Staged {
@@ -200,20 +207,6 @@ func (g *Gate) Review(ctx context.Context, push ranges.Push, all []ranges.Range)
 		}
 	}
 	return outcome
-}
-
-// readAhead returns for each range a function that gives its change, and starts on the first.
-func (g *Gate) readAhead(ctx context.Context, all []ranges.Range) (changes []func() (diff.Change, error)) {
-	for _, r := range all {
-		changes = append(changes, func() (diff.Change, error) { return g.changes.Read(ctx, r.Base, r.Tip) })
-	}
-	if len(all) > 0 && !all[0].Empty() {
-		first := sync.OnceValues(changes[0])
-		changes[0] = first
-		g.ahead.Go(g.changes.Patcher.Start)
-		g.ahead.Go(func() { _, _ = first() }) // whoever asks for it gets its error
-	}
-	return changes
 }
 
 // Plan returns the run that would review all of a range, or nil if the range
@@ -230,9 +223,9 @@ func (g *Gate) Plan(ctx context.Context, r ranges.Range) (*plan.Plan, error) {
 }
 
 // review fills in the report on a range.
-func (g *Gate) review(ctx context.Context, report *Report, change func() (diff.Change, error)) error {
+func (g *Gate) review(ctx context.Context, report *Report, of contents) error {
 	r := report.Range
-	whole, err := change()
+	whole, err := of.change()
 	if err != nil {
 		return err
 	}
@@ -244,7 +237,7 @@ func (g *Gate) review(ctx context.Context, report *Report, change func() (diff.C
 	if len(whole.Files) == 0 {
 		report.Verdict = Nothing
 		if len(whole.Unread) > 0 { // or `review --coverage` would ask for a review that cannot be had
-			g.warnUnrecorded(g.note(ctx, *report, nil))
+			g.warnUnrecorded(g.note(ctx, *report, of, nil))
 		}
 		return nil
 	}
@@ -274,7 +267,7 @@ func (g *Gate) review(ctx context.Context, report *Report, change func() (diff.C
 	if len(report.Blocking()) > 0 || report.FailedCommand != "" {
 		report.Verdict = Blocked
 	}
-	g.warnUnrecorded(g.record(ctx, *report, found))
+	g.warnUnrecorded(g.record(ctx, *report, of, found))
 	return nil
 }
 

@@ -36,7 +36,7 @@ func (g *Gate) keepBlock(report Report) error {
 }
 
 // record keeps a report's findings, and notes its verdict.
-func (g *Gate) record(ctx context.Context, report Report, verdict result) (err error) {
+func (g *Gate) record(ctx context.Context, report Report, of contents, verdict result) (err error) {
 	r := report.Range
 	word, key := string(report.Verdict), r.Name
 	if report.Partial {
@@ -67,11 +67,11 @@ func (g *Gate) record(ctx context.Context, report Report, verdict result) (err e
 	for _, group := range GroupByReason(report.Summarised) {
 		lines = append(lines, "Summarised "+group)
 	}
-	return g.note(ctx, report, lines)
+	return g.note(ctx, report, of, lines)
 }
 
 // note adds lines to the note of the range's tip, and after them what the verdict does and does not cover.
-func (g *Gate) note(ctx context.Context, report Report, lines []string) (err error) {
+func (g *Gate) note(ctx context.Context, report Report, of contents, lines []string) (err error) {
 	status := coverage.Passed
 	var unchecked []diff.Unread
 	for _, unread := range report.NotReviewed {
@@ -89,7 +89,7 @@ func (g *Gate) note(ctx context.Context, report Report, lines []string) (err err
 	}
 	var content []string
 	if !report.Partial && !report.Range.Staged && !report.Range.Empty() {
-		content, err = coverage.Lines(ctx, g.repo, report.Range, status)
+		content, err = coverage.Lines(ctx, g.repo, report.Range, of.key, status)
 	}
 	if lines = append(lines, content...); len(lines) == 0 {
 		return err

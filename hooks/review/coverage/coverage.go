@@ -35,11 +35,16 @@ const unreadPrefix = "Not reviewed: "
 // UnreadLine returns the line of a note for a file that no review reads, such as a binary one.
 func UnreadLine(path, why string) string { return fmt.Sprintf("%s%s (%s)", unreadPrefix, path, why) }
 
+// Key names what a range changes. It is empty if nothing but dismissals changed.
+func Key(repo *gitops.Repo, r ranges.Range) (string, error) {
+	return keyOf(repo, r.Base.Tree, r.Tip.Tree)
+}
+
 // Lines returns the lines that the tip's note needs to record a verdict on a range. If
 // the range ends a branch whose start has passed, they cover that branch too, for
-// when it is squashed.
-func Lines(ctx context.Context, repo *gitops.Repo, r ranges.Range, status Status) ([]string, error) {
-	whole, err := keyOf(repo, r.Base.Tree, r.Tip.Tree)
+// when it is squashed. key gives the range's [Key].
+func Lines(ctx context.Context, repo *gitops.Repo, r ranges.Range, key func() (string, error), status Status) ([]string, error) {
+	whole, err := key()
 	if err != nil {
 		return nil, err
 	}
