@@ -31,6 +31,10 @@ type Summary struct {
 	VerdictStep chains.StepID    `json:"verdictStep,omitempty"`
 	VerdictRun  trail.ID         `json:"verdictRun,omitempty"`
 	HeldBack    bool             `json:"heldBack,omitempty"`
+	// Missing are the items that failed and were set aside, which its result lacks.
+	Missing []trail.Missing `json:"missing,omitempty"`
+	// Sample is set while it waits for the user to read a fan-out's first items.
+	Sample *trail.Sample `json:"sample,omitempty"`
 	// Picks are the choices of its groups that keep one member.
 	Picks   []Pick        `json:"picks,omitempty"`
 	Commit  string        `json:"commit"`
@@ -155,6 +159,15 @@ func Summarize(run *trail.Run, liveness trail.Liveness) (Summary, error) {
 			summary.Picks = append(summary.Picks, Pick(step.Pick))
 		}
 	}
+	if summary.Missing, err = run.Missing(); err != nil {
+		return summary, err
+	}
+	if summary.Sample, err = run.AwaitedSample(); err != nil {
+		return summary, err
+	}
+	if status == trail.Done && len(summary.Missing) > 0 {
+		status, reason = trail.Incomplete, describeMissing(summary.Missing)
+	}
 	summary.Status = status
 	if reason != "" {
 		summary.Error = &reason
@@ -225,6 +238,22 @@ func statusOf(run *trail.Run, liveness trail.Liveness) (status trail.Status, rea
 		}
 	}
 	return trail.Stopped, "it was interrupted", nil
+}
+
+// describeMissing says what a result lacks, and why.
+func describeMissing(missing []trail.Missing) string {
+	const most, longest = 10, 200
+	lines := []string{fmt.Sprintf("%d failed, and the result lacks them:", len(missing))}
+	if len(missing) == 1 {
+		lines[0] = "1 failed, and the result lacks it:"
+	}
+	for _, m := range missing[:min(most, len(missing))] {
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", gitops.OneLine(m.Item), m.Step, trail.Brief(m.Error, longest)))
+	}
+	if len(missing) > most {
+		lines = append(lines, fmt.Sprintf("and %d more", len(missing)-most))
+	}
+	return strings.Join(lines, "\n")
 }
 
 func summarizeStep(step trail.Step) StepSummary {

@@ -117,7 +117,10 @@ func behindSquash(ctx context.Context, runs *trail.Trail, commit gitops.Commit, 
 			}
 		}
 		origin, _, err = blameThrough(ctx, runs.Repo, commit, []gitops.Hash{landedFrom.Hash}, blamed)
-		if err != nil || trail.StepIn(origin) != "" && slices.Contains(squash.Runs, trail.RunOf(origin)) {
+		// A commit with some of a line's files names only its last run.
+		wrote := func(earlier *trail.Run) bool { return earlier.ID == trail.RunOf(origin) }
+		held := slices.Contains(squash.Runs, trail.RunOf(origin)) || squash.Partial && slices.ContainsFunc(run.Line(), wrote)
+		if err != nil || trail.StepIn(origin) != "" && held {
 			return origin, false, err
 		}
 		break // its commits hold those of the runs before it

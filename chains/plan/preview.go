@@ -32,6 +32,9 @@ type PreviewStep struct {
 	Output   string        `json:"output,omitempty"`
 	Task     string        `json:"task"`
 	Approve  bool          `json:"approve,omitempty"`
+	// Items counts those of a fan-out whose list is known, and Paths lists them if they are paths.
+	Items int      `json:"items,omitempty"`
+	Paths []string `json:"paths,omitempty"`
 
 	// Step is its place in the plan's chain, for changing it.
 	Step *chains.Step `json:"-"`
@@ -60,6 +63,11 @@ func (p *Plan) Preview() Preview {
 		if resolved, ok := p.Resolved[slot.Step]; ok {
 			step.Model, step.Thinking, step.Runtime = resolved.Models[0].String(), string(resolved.Models[0].Thinking), resolved.Runtime.Name()
 			step.Tools, step.Reads, step.Output = resolved.Agent.Tools, resolved.Agent.DefaultReads, resolved.Agent.Output
+		}
+		for _, f := range p.Chain.FanOuts() {
+			if &f.Step == slot.Step {
+				step.Items, step.Paths = len(f.List), f.PathList()
+			}
 		}
 		preview.Steps = append(preview.Steps, step)
 	}

@@ -70,9 +70,15 @@ func (c *call) describeLanding(id trail.ID, landed land.Result, hookOutput strin
 		return "", err
 	case landed.Method == land.Already:
 		return fmt.Sprintf("Run %s has already landed on %s; nothing changed.\n", id, branch), nil
+	case landed.Method == land.Split:
+		var branches []string
+		for _, part := range landed.Parts {
+			branches = append(branches, part.Branch+": "+part.Subject)
+		}
+		return fmt.Sprintf("Split %s into branches from %s, which has not moved:\n%s%s%s", id, branch, lines(shorten(branches)), landingNotes(landed), undo), nil
 	case landed.Method == land.Uncommitted:
-		return fmt.Sprintf("Applied %s to the user's files and left it uncommitted: it builds on their uncommitted changes to %s. %s",
-			id, trail.ShortList(landed.Overlap), undo), nil
+		return fmt.Sprintf("Applied %s to the user's files and left it uncommitted: it builds on their uncommitted changes to %s. %s%s",
+			id, trail.ShortList(landed.Overlap), landingNotes(landed), undo), nil
 	}
 	return fmt.Sprintf("Landed %s on %s (%s, %.7s). %s%s", id, branch, landed.Method, landed.Commit, landingNotes(landed), undo), nil
 }
@@ -83,6 +89,9 @@ func landingNotes(landed land.Result) (notes string) {
 	}
 	if len(landed.Left) > 0 {
 		notes += "Not landed: " + trail.ShortList(landed.Left) + ". "
+	}
+	if len(landed.Missing) > 0 {
+		notes += "It lacks these items, which failed: " + trail.ShortList(trail.ItemsOf(landed.Missing)) + ". "
 	}
 	if landed.ResolvedBy != "" {
 		notes += fmt.Sprintf("%s merged it with the branch. ", landed.ResolvedBy)
@@ -106,7 +115,7 @@ func (c *call) describeRun(ctx context.Context, state app.RunState) (string, err
 	}
 	c.details.Run, c.details.Questions, c.details.Approval = &summary, questions, pending.Approval
 	var text strings.Builder
-	if summary.Status == trail.Done && summary.Output != "" {
+	if summary.Status.HasResult() && summary.Output != "" {
 		fmt.Fprintf(&text, "%s\n\n", cut(summary.Output, longestAnswer, "git baton show "+string(run.ID)))
 	}
 	cost := "cost unknown"
@@ -126,6 +135,7 @@ func (c *call) describeRun(ctx context.Context, state app.RunState) (string, err
 	if summary.Error != nil && len(questions) == 0 && pending.Approval == nil {
 		fmt.Fprintf(&text, "%s\n", *summary.Error)
 	}
+	text.WriteString(sampleLines(summary.Sample))
 	landed, landedErr := state.Landed(ctx, pending)
 	text.WriteString(changeLines(changes))
 	if names := audit.Handoffs(run); len(names) > 0 {
@@ -136,6 +146,11 @@ func (c *call) describeRun(ctx context.Context, state app.RunState) (string, err
 		text.WriteString("Next: action status with wait, steer or stop.\n")
 	case summary.Work == audit.Followed:
 		fmt.Fprintf(&text, "Run %s goes on from it; act on that one.\n", summary.FollowedBy[0])
+	case summary.Sample != nil:
+		text.WriteString("Next: show the user these changes and the cost, and wait. If they agree: action resume, with any correction for the rest as message. " +
+			"To do the sample again with a correction: action continue.\n")
+	case summary.Status == trail.Incomplete && !summary.HeldBack:
+		text.WriteString("Tell the user what is lacking. Next: action continue retries only those items, with or without a message; land takes the rest, if they ask.\n")
 	case pending.Approval != nil:
 		fmt.Fprintf(&text, "Next: show the user this, and wait. If they approve: action resume, and any text of theirs in with. "+
 			"If they want it done again: action continue, with step %q and their message.\n", pending.Approval.Step)
@@ -143,7 +158,7 @@ func (c *call) describeRun(ctx context.Context, state app.RunState) (string, err
 		fmt.Fprintf(&text, `Next: {"action":"reply","id":%q,"step":%q,"message":"…"}`+"\n", run.ID, questions[0].Step)
 	case engine.HigherCap(summary) != "":
 		text.WriteString("Next: tell the user. A higher cap is theirs alone to give, with that command in their own terminal.\n")
-	case summary.Status != trail.Done:
+	case !summary.Status.HasResult():
 		text.WriteString("Next: action resume; no finished step runs again. A message corrects the step that stopped.\n")
 	case summary.HeldBack && !landed:
 		text.WriteString("It cannot land as it is. Next: tell the user, or action continue with what to mend.\n")
@@ -171,6 +186,18 @@ func stepLines(run audit.Summary) string {
 		others = append([]string{"Done: " + strings.Join(shorten(done), ", ")}, others...)
 	}
 	return lines(shorten(others))
+}
+
+// sampleLines gives the changes of a fan-out's first items.
+func sampleLines(sample *trail.Sample) string {
+	if sample == nil {
+		return ""
+	}
+	var list []string
+	for _, item := range sample.Steps {
+		list = append(list, fmt.Sprintf("%s (%s): %s", item.Item, item.Step, item.Status), cmp.Or(item.Error, item.Patch, item.Answer))
+	}
+	return cut(lines(list), longestText, "git baton status")
 }
 
 // judgementLines gives a run's parent, its picks and the verdict on it.

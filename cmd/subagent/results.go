@@ -84,6 +84,7 @@ func (c *call) land(ctx context.Context) (string, error) {
 	args := c.args
 	request := app.LandRequest{
 		Run: args.ID, Step: args.Step, Message: args.Message, Force: args.Force, Resolve: args.Resolve, Confirm: c.confirmLanding,
+		Split: max(args.Split, 0),
 	}
 	// Some models fill in every argument, so false does not overrule land.squash.
 	if args.Squash {

@@ -225,6 +225,9 @@ func Plan(s *Stream, preview plan.Preview) {
 	for i, line := range Align(rows, 0) {
 		s.Printf("%s\n", line)
 		s.Table([]Row{{Safe("    " + trail.Title(preview.Steps[i].Task))}})
+		if step := preview.Steps[i]; step.Items > 0 {
+			s.Printf("    %s\n", joinSome(": ", Count(step.Items, "item"), trail.ShortList(step.Paths)))
+		}
 	}
 }
 

@@ -62,7 +62,7 @@ func (p page) Standing() string {
 
 // Tone returns the state in whose colour the run is shown.
 func (p page) Tone() trail.Status {
-	if p.Status == trail.Done && p.NotReady() {
+	if p.Status == trail.Incomplete || p.Status == trail.Done && p.NotReady() {
 		return trail.Paused
 	}
 	return p.Status

@@ -26,6 +26,7 @@ type RunStatus struct {
 // Ending prints how a run ended: the diffstat, the cost and the next command.
 func Ending(s *Stream, run RunStatus) {
 	s.Printf("\n")
+	s.sample(run.Sample, run.ID)
 	if len(run.Changes) > 0 {
 		s.DiffStat(run.Changes, mostFiles)
 	}
@@ -50,6 +51,10 @@ func printNext(s *Stream, run RunStatus) {
 		suggest("stop RUN", "stop it, keeping its work")
 	case len(run.FollowedBy) > 0 && run.Work != audit.Landed:
 		suggest("status "+run.FollowedBy[0].Short(), "see the newest run that goes on from it")
+	case run.Sample != nil:
+		suggestAfterSample(suggest, run.Sample)
+	case run.Status == trail.Incomplete && !run.HeldBack:
+		suggestAfterSkipping(suggest, run)
 	case run.Approval != nil:
 		step := string(run.Approval.Step)
 		suggest("show RUN "+cmp.Or(run.Approval.Handoff, step), "read it")
@@ -68,7 +73,7 @@ func printNext(s *Stream, run RunStatus) {
 		suggest("report RUN --format md", "read the findings")
 	case engine.HigherCap(run.Summary) != "":
 		suggest("resume RUN --max-cost "+engine.HigherCap(run.Summary), "go on under a higher cap")
-	case run.Status != trail.Done:
+	case !run.Status.HasResult():
 		suggest("resume RUN", "go on; no finished step runs again")
 		if run.Status == trail.Failed {
 			suggest("continue RUN 'what to change'", "go on with a correction")

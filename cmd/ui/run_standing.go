@@ -46,6 +46,12 @@ func (s *Stream) standing(run audit.Summary) Styled {
 	if run.Work == audit.Landed {
 		state, colour = "landed", s.Green
 	}
+	if run.Status == trail.Incomplete && run.Work == audit.Landed {
+		state, colour = "landed incomplete", s.Yellow
+	}
+	if run.Status == trail.Incomplete && len(run.Missing) > 0 {
+		state += " (lacks " + Count(len(run.Missing), "item") + ")"
+	}
 	switch {
 	case run.Verdict == nil || run.Status == trail.Running:
 	case run.NotReady() && run.Status == trail.Done:
@@ -94,6 +100,8 @@ func relation(parent *trail.Parent, name string) string {
 	switch parent.Kind {
 	case trail.Continued:
 		return "continues " + name
+	case trail.Retried:
+		return "retries what " + name + " set aside"
 	case trail.Redone:
 		return "redoes " + name + " from " + string(parent.Step)
 	}
