@@ -62,7 +62,7 @@ func TestLoadOfAFanOut(t *testing.T) {
 		}
 		return writeOwnFile(request)
 	})
-	run := p.measured("run-chain", "wide")
+	run := p.measured("run-chain", "wide", "--max-cost", "100")
 	t.Logf("%s from the last item's answer, through the merge, to the next step's request", review.Sub(lastItem).Round(time.Millisecond))
 	if got := len(strings.Fields(p.Git("ls-tree", "-r", "--name-only", run.Commit+":out"))); got != items {
 		t.Errorf("%d of %d files were merged", got, items)
