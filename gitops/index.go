@@ -144,6 +144,11 @@ func (x *Index) Read(ctx context.Context, tree Hash) error {
 	return x.run(ctx, call{args: []string{"read-tree", "-m", tree.String()}})
 }
 
+// CheckOut writes some of the index's files, and leaves the index as it is.
+func (x *Index) CheckOut(ctx context.Context, paths []string) error {
+	return x.run(ctx, call{args: []string{"checkout-index", "--force", "-z", "--stdin"}, stdin: joinZ(paths)})
+}
+
 // Export writes some of the index's files below dir, as checking them out would
 // write them in the checkout: with its filters and line ends.
 func (x *Index) Export(ctx context.Context, dir string, paths []string) error {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha1"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -12,7 +13,7 @@ import (
 )
 
 // indexFile is a private index as gitformat-index(5) lays it out, in version 2
-// or 3. Of its entries only the times change here. go-git's decoder takes
+// or 3, or the user's, which may be in version 4 and is only read. Of its entries only the times change here. go-git's decoder takes
 // longer than a whole scan, and its encoder drops the cache of trees.
 type indexFile struct {
 	path    string
@@ -33,7 +34,10 @@ const (
 
 	ctimeAt, mtimeAt, inodeAt, modeAt, sizeAt, hashAt, flagsAt, nameAt = 0, 8, 20, 24, 36, 40, 60, 62
 
-	extendedFlag = 0x40 // in the first byte of the flags
+	// In the first byte of the flags.
+	extendedFlag, stageMask = 0x40, 0x30
+
+	prefixedVersion = 4
 )
 
 func readIndexFile(path string) (*indexFile, error) {
@@ -53,22 +57,49 @@ func readIndexFile(path string) (*indexFile, error) {
 }
 
 func parseIndex(data []byte) (entries []rawEntry, ok bool) {
-	if len(data) < headerSize+sha1.Size || string(data[:7]) != "DIRC\x00\x00\x00" || data[7] != 2 && data[7] != 3 {
+	if len(data) < headerSize+sha1.Size || string(data[:7]) != "DIRC\x00\x00\x00" || data[7] < 2 || data[7] > prefixedVersion {
 		return nil, false
 	}
 	count, rest := int(binary.BigEndian.Uint32(data[8:])), data[headerSize:len(data)-sha1.Size]
 	entries = make([]rawEntry, 0, min(count, len(rest)/nameAt))
+	name, size := "", 0
 	for range count {
-		start := nameStart(rest)
-		length := bytes.IndexByte(rest[min(start, len(rest)):], 0)
-		padded := entrySize(start, length)
-		if length <= 0 || padded > len(rest) {
+		if data[7] == prefixedVersion {
+			name, size = prefixedName(rest, name)
+		} else {
+			name, size = paddedName(rest)
+		}
+		if name == "" || size > len(rest) {
 			return nil, false
 		}
-		entries = append(entries, rawEntry{name: string(rest[start : start+length]), fields: (*[nameAt]byte)(rest)})
-		rest = rest[padded:]
+		entries = append(entries, rawEntry{name: name, fields: (*[nameAt]byte)(rest)})
+		rest = rest[size:]
 	}
 	return entries, true
+}
+
+// paddedName returns the name of the entry that data starts with, or "", and the entry's size.
+func paddedName(data []byte) (name string, size int) {
+	start := min(nameStart(data), len(data))
+	text, _, _ := bytes.Cut(data[start:], []byte{0})
+	return string(text), entrySize(start, len(text))
+}
+
+// prefixedName is paddedName for version 4, where an entry says how much to drop
+// from the end of the name before it, and what to add.
+func prefixedName(data []byte, previous string) (name string, size int) {
+	at, drop := nameStart(data), -1
+	for more := true; more; at++ {
+		if at >= len(data) {
+			return "", 0
+		}
+		drop, more = (drop+1)<<7|int(data[at]&0x7f), data[at]&0x80 != 0
+		if drop > len(previous) {
+			return "", 0
+		}
+	}
+	text, _, _ := bytes.Cut(data[at:], []byte{0})
+	return previous[:len(previous)-drop] + string(text), at + len(text) + 1
 }
 
 func nameStart(entry []byte) int {
@@ -94,6 +125,48 @@ func (x *Index) ForgetTrees() error {
 	}
 	file.data = file.data[:end+sha1.Size]
 	return file.save()
+}
+
+// Write makes a private index hold entries, which are sorted by path, with no
+// record of their files. Those that selection lacks are marked as git would.
+func (x *Index) Write(entries []IndexEntry, selection *Selection) error {
+	const skipWorktree, maxLength = 0x40, 0xfff
+	data := make([]byte, 0, headerSize+len(entries)*2*nameAt+sha1.Size)
+	data = binary.BigEndian.AppendUint32(append(data, "DIRC\x00\x00\x00\x03"...), uint32(len(entries)))
+	for _, entry := range entries {
+		start := len(data)
+		var fields [nameAt]byte
+		binary.BigEndian.PutUint32(fields[modeAt:], uint32(entry.Mode))
+		copy(fields[hashAt:], entry.Hash[:])
+		binary.BigEndian.PutUint16(fields[flagsAt:], uint16(min(len(entry.Path), maxLength)))
+		data = append(data, fields[:]...)
+		if !selection.Has(entry.Path) {
+			data[start+flagsAt] |= extendedFlag
+			data = append(data, skipWorktree, 0)
+		}
+		end := start + entrySize(len(data)-start, len(entry.Path))
+		data = append(data, entry.Path...)
+		data = append(data, make([]byte, end-len(data))...)
+	}
+	sum := sha1.Sum(data)
+	// Writing over a file would make ext4 flush it to disk.
+	if err := errors.Join(os.RemoveAll(x.File), os.RemoveAll(x.File+".lock")); err != nil {
+		return err
+	}
+	return os.WriteFile(x.File, append(data, sum[:]...), 0o666)
+}
+
+// Entries returns what a private index holds, by path.
+func (x *Index) Entries() (map[string]Entry, error) {
+	file, err := readIndexFile(x.File)
+	if err != nil {
+		return nil, err
+	}
+	entries := make(map[string]Entry, len(file.entries))
+	for _, e := range file.entries {
+		entries[e.name] = e.entry().Entry
+	}
+	return entries, nil
 }
 
 // save replaces the file, dated written.

@@ -48,7 +48,8 @@ func readChangedIndex(path string, original os.FileInfo) (entries []rawEntry, ok
 		return nil, false
 	}
 	data := make([]byte, info.Size())
-	if _, err := io.ReadFull(file, data); err != nil {
+	// The names of version 4 could take far more memory than their file.
+	if _, err := io.ReadFull(file, data); err != nil || len(data) < headerSize || data[7] == prefixedVersion {
 		return nil, false
 	}
 	return parseIndex(data)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,32 +41,35 @@ type GrepLine struct {
 // Grep calls each for the lines found, in order of path, until it returns
 // false. It follows no links, enters submodules, and takes every file as text.
 func (c *Checkout) Grep(ctx context.Context, g Grep, each func(GrepLine) bool) error {
-	syntax := "--perl-regexp"
-	if g.Literal {
-		syntax = "--fixed-strings"
+	return g.matching(func(search call) error { return c.grep(ctx, g, search, each) })
+}
+
+// matching has run complete and make a call of git grep that matches g's pattern.
+func (g Grep) matching(run func(call) error) error {
+	search := call{args: []string{"grep", "--no-color", "--text", "-z", "-e", g.Pattern}}
+	if g.IgnoreCase {
+		search.args = append(search.args, "--ignore-case")
 	}
-	err := c.grep(ctx, g, syntax, each)
+	if strings.ContainsFunc(g.Pattern, func(r rune) bool { return r > 127 }) {
+		search.env = []string{"LC_ALL=C.UTF-8"} // or git would match bytes, not letters
+	}
+	as := func(syntax string) error { return run(call{args: append(search.args, syntax), env: search.env}) }
+	if g.Literal {
+		return as("--fixed-strings")
+	}
+	err := as("--perl-regexp")
 	if failed, ok := errors.AsType[*Error](err); ok && strings.Contains(failed.Stderr, "USE_LIBPCRE") {
-		return c.grep(ctx, g, "--extended-regexp", each)
+		return as("--extended-regexp")
 	}
 	return err
 }
 
-func (c *Checkout) grep(ctx context.Context, g Grep, syntax string, each func(GrepLine) bool) error {
-	args := []string{"grep", "--no-index", "--no-color", "--text", "-z", "-n", "--column", syntax, "-C" + strconv.Itoa(max(g.Context, 0))}
-	if runtime.NumCPU() <= 2 {
-		args = append(args, "--threads=1") // handing files between threads costs more than two cores gain
-	}
+func (c *Checkout) grep(ctx context.Context, g Grep, search call, each func(GrepLine) bool) error {
+	search.args = append(search.args, "--no-index", "-n", "--column", "-C"+strconv.Itoa(max(g.Context, 0)))
 	if !g.Ignored {
-		args = append(args, "--exclude-standard")
+		search.args = append(search.args, "--exclude-standard")
 	}
-	if g.IgnoreCase {
-		args = append(args, "--ignore-case")
-	}
-	search := call{args: append(args, "-e", g.Pattern, "--", g.Path)}
-	if strings.ContainsFunc(g.Pattern, func(r rune) bool { return r > 127 }) {
-		search.env = []string{"LC_ALL=C.UTF-8"} // or git would match bytes, not letters
-	}
+	search.args = append(search.args, "--", g.Path)
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	results, sink := io.Pipe()
@@ -125,8 +127,17 @@ func readGrep(output io.Reader, each func(GrepLine) bool) (enough bool) {
 // Files lists the files under path that are tracked, or new and not ignored.
 // A submodule or a nested repository is one name, with a final slash.
 func (c *Checkout) Files(ctx context.Context, path string) ([]string, error) {
+	return listFiles(ctx, c.git, path)
+}
+
+// Files is [Checkout.Files] with this index.
+func (x *Index) Files(ctx context.Context, path string) ([]string, error) {
+	return listFiles(ctx, x.git, path)
+}
+
+func listFiles(ctx context.Context, git func(context.Context, call) ([]byte, error), path string) ([]string, error) {
 	// With -t each entry starts with a tag, which tells the two kinds apart.
-	out, err := c.git(ctx, call{args: []string{"ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard", "--", path}})
+	out, err := git(ctx, call{args: []string{"ls-files", "-z", "-t", "--stage", "--others", "--exclude-standard", "--", path}})
 	files := splitZ(out)
 	for i, entry := range files {
 		name, untracked := strings.CutPrefix(entry, "? ")

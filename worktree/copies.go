@@ -37,18 +37,14 @@ func (s *slot) removeAdded() error {
 }
 
 // addUntracked makes the Always folders and copies the user's ignored files in.
-func (s *slot) addUntracked() error {
+// It calls reach for each of those before it looks whether the worktree has it.
+func (s *slot) addUntracked(reach func(name string) error) error {
 	root, err := os.OpenRoot(s.git.Dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
 	for _, dir := range s.Claim.Always {
-		for parent := dir; parent != "."; parent = path.Dir(parent) {
-			if disk.Exists(s.path(parent)) && !disk.IsDir(s.path(parent)) {
-				return fmt.Errorf("%s is committed as a link or a file, but runs are recorded in %s; make it a folder", parent, dir)
-			}
-		}
 		if err := root.MkdirAll(dir, 0o777); err != nil {
 			return err
 		}
@@ -66,7 +62,7 @@ func (s *slot) addUntracked() error {
 	for _, pattern := range s.pool.options.Copy {
 		matches, err := doublestar.Glob(user.FS(), strings.TrimPrefix(path.Clean(pattern), "/"), doublestar.WithNoFollow())
 		for _, match := range matches {
-			err = errors.Join(err, s.copyIn(user, root, match))
+			err = errors.Join(err, s.copyIn(user, root, match, reach))
 		}
 		if err != nil {
 			return fmt.Errorf("copy %q, under [worktree] in baton.toml: %w", pattern, err)
@@ -76,7 +72,7 @@ func (s *slot) addUntracked() error {
 }
 
 // copyIn copies a file, or a folder's files, except those the worktree has.
-func (s *slot) copyIn(user, root *os.Root, match string) error {
+func (s *slot) copyIn(user, root *os.Root, match string, reach func(string) error) error {
 	return fs.WalkDir(user.FS(), match, func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -86,8 +82,11 @@ func (s *slot) copyIn(user, root *os.Root, match string) error {
 				return fs.SkipDir
 			}
 			return nil
-		case entry.IsDir() || disk.Exists(s.path(name)):
+		case entry.IsDir():
 			return nil
+		}
+		if err := reach(name); err != nil || disk.Exists(s.path(name)) {
+			return err
 		}
 		info, err := user.Stat(name)
 		if err != nil || !info.Mode().IsRegular() {

@@ -27,13 +27,28 @@ const (
 // NoteWritten records that the step means to keep the file name, so that a
 // capture which leaves it out says so, also after a kill.
 func (l *Lease) NoteWritten(name string) error {
-	return l.locked(func(s *slot) error {
-		if slices.Contains(s.Claim.Written, name) {
-			return nil
-		}
-		s.Claim.Written = append(s.Claim.Written, name)
-		return s.save()
+	return l.locked(func(s *slot) error { return s.noteWritten(name) })
+}
+
+func (s *slot) noteWritten(name string) error {
+	if slices.Contains(s.Claim.Written, name) {
+		return nil
+	}
+	s.Claim.Written = append(s.Claim.Written, name)
+	return s.save()
+}
+
+// Wrote reports whether NoteWritten, or the draft's Writing, was told of name.
+func (l *Lease) Wrote(name string) (wrote bool) {
+	if draft, release := l.HoldDraft(); draft != nil {
+		defer release()
+		return draft.wrote(name)
+	}
+	_ = l.locked(func(s *slot) error { // a lease that has ended holds nothing
+		wrote = slices.Contains(s.Claim.Written, name)
+		return nil
 	})
+	return wrote
 }
 
 // NoteGiven records that what lies in the worktree beside its last capture is

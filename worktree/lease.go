@@ -4,35 +4,59 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path"
+	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"gitbaton/gitops"
 	"gitbaton/gitops/disk"
+
+	"golang.org/x/sync/semaphore"
 )
 
 var errEnded = errors.New("the worktree's lease has ended")
 
+func errDeleted(dir string) error {
+	return fmt.Errorf("the worktree %s was deleted while in use; resume the run to do the step again", dir)
+}
+
 // Lease is one step's hold on a worktree. It ends with Release or Leave.
+//
+// The worktree gets its branch with Enter and its files with Ready. Until then a
+// [Draft] may stand in for them, so a step that needs few files pays for few.
 type Lease struct {
 	slot      *slot
 	owner     string
-	inherited bool // from a process that is gone
+	inherited bool   // from a process that is gone
+	before    record // the slot's, until this lease
 
-	before record // the slot's, until this lease
+	enter   func() error
+	entered atomic.Bool
 
-	prepare  func() error
-	decided  sync.Once // whether to prepare
-	prepared chan struct{}
-	// These are set before prepared closes.
-	err    error // of the checkout
-	unused bool  // the lease ended before anything needed its files
+	// drafting is shared by those who use the draft, and taken to end it.
+	drafting sync.RWMutex
+	draft    *Draft
+	ready    atomic.Bool
 
-	mu       sync.Mutex
-	captured bool // since the files were last laid out
-	isolated bool // the private git directory is written for those files
+	// turn guards the slot and what follows. A checkout holds it for long.
+	turn     *semaphore.Weighted
+	begun    bool  // a checkout has been started
+	failure  error // of the checkout
+	captured bool  // since the files were last laid out
+	isolated bool  // the private git directory is written for those files
 	ended    bool
+}
+
+func newLease(ctx context.Context, s *slot) *Lease {
+	l := &Lease{slot: s, owner: s.Claim.Owner, turn: semaphore.NewWeighted(1)}
+	l.enter = sync.OnceValue(func() error {
+		l.entered.Store(true)
+		return s.enter(ctx)
+	})
+	return l
 }
 
 // Dir is the worktree's root.
@@ -47,41 +71,90 @@ func (l *Lease) Index() *gitops.Index { return l.slot.index() }
 // Owner is the Want's.
 func (l *Lease) Owner() string { return l.owner }
 
-// begin starts the checkout, unless it has been started or forgone.
-func (l *Lease) begin() {
-	l.decided.Do(func() {
-		go func() {
-			defer close(l.prepared)
-			l.err = l.prepare()
-		}()
-	})
+// Enter has git know the worktree, on its branch. It writes none of its files.
+func (l *Lease) Enter() error { return l.explain(l.enter()) }
+
+func (l *Lease) explain(err error) error {
+	if err != nil {
+		return fmt.Errorf("cannot prepare the worktree %s: %w", l.Dir(), err)
+	}
+	return nil
 }
 
-// forgo keeps a checkout that has not been started from ever starting.
-func (l *Lease) forgo() {
-	l.decided.Do(func() {
-		l.err, l.unused = errEnded, !l.inherited
-		close(l.prepared)
-	})
+// HoldDraft returns the draft, which lasts until release is called. It is nil if
+// the worktree is checked out, or has to be. Its holder must not call Ready.
+func (l *Lease) HoldDraft() (draft *Draft, release func()) {
+	l.drafting.RLock()
+	if l.draft == nil || l.enter() != nil {
+		l.drafting.RUnlock()
+		return nil, nil
+	}
+	return l.draft, l.drafting.RUnlock
 }
 
-// Ready checks the worktree out if need be, and waits until it holds its whole tree.
+// CheckedOut reports whether the worktree has been given its files.
+func (l *Lease) CheckedOut() bool { return l.ready.Load() }
+
+// Ready checks the worktree out, unless it is, with all that was written in its
+// draft. If ctx ends that, a later call begins again.
 func (l *Lease) Ready(ctx context.Context) error {
-	l.begin()
-	select {
-	case <-l.prepared:
-		return l.err
-	case <-ctx.Done():
+	if l.CheckedOut() {
+		return nil
+	}
+	if l.turn.Acquire(ctx, 1) != nil {
 		return context.Cause(ctx)
 	}
+	defer l.turn.Release(1)
+	switch {
+	case l.ended:
+		return errEnded
+	case l.CheckedOut() || l.failure != nil || l.inherited && l.draft == nil:
+		return l.failure
+	}
+	err := l.explain(l.checkOut(ctx))
+	if ctx.Err() == nil {
+		l.failure = err
+	}
+	return err
 }
 
-// locked runs f alone, once the checkout has ended one way or the other.
+func (l *Lease) checkOut(ctx context.Context) error {
+	s := l.slot
+	if err := l.enter(); err != nil {
+		return err
+	}
+	l.begun = true
+	s.pool.checkouts.Add(1)
+	defer s.pool.checkouts.Add(-1)
+	if err := s.prepare(ctx, l.before.Tree); err != nil {
+		s.scanned = time.Time{}
+		return err
+	}
+	l.drafting.Lock()
+	defer l.drafting.Unlock()
+	draft := l.draft
+	if draft != nil {
+		if err := draft.handOver(s); err != nil {
+			return err
+		}
+	}
+	if err := s.ready(); err != nil {
+		return err
+	}
+	l.draft = nil
+	l.ready.Store(true)
+	// The record of a draft must not be taken for work while a Load is under way.
+	err := os.RemoveAll(filepath.Join(s.draftDir(), recordFile))
+	if err == nil && draft != nil && draft.captured && len(s.Claim.Written) > 0 {
+		_, err = s.capture(context.WithoutCancel(ctx)) // Hide and Load rely on the last capture
+	}
+	return err
+}
+
+// locked runs f alone.
 func (l *Lease) locked(f func(*slot) error) error {
-	l.begin()
-	<-l.prepared
-	l.mu.Lock()
-	defer l.mu.Unlock()
+	_ = l.turn.Acquire(context.Background(), 1) // that context never ends
+	defer l.turn.Release(1)
 	if l.ended {
 		return errEnded
 	}
@@ -91,8 +164,31 @@ func (l *Lease) locked(f func(*slot) error) error {
 // Capture stores the worktree's files as a tree, whatever has become of its
 // HEAD and .git file; its index counts only for ignored files. It leaves the
 // files there and may be repeated. A worktree that never became ready gives the
-// tree it was to hold.
-func (l *Lease) Capture(ctx context.Context) (captured Captured, err error) {
+// tree it was to hold, with what was written in its draft.
+func (l *Lease) Capture(ctx context.Context) (Captured, error) {
+	tree, drafted, whole := l.captureDraft(ctx)
+	if whole {
+		return Captured{Tree: tree}, nil
+	}
+	if drafted {
+		if err := l.Ready(ctx); err != nil {
+			return Captured{}, err
+		}
+	}
+	return l.captureCheckout(ctx)
+}
+
+func (l *Lease) captureDraft(ctx context.Context) (tree gitops.Hash, drafted, whole bool) {
+	l.drafting.RLock()
+	defer l.drafting.RUnlock()
+	if l.draft == nil {
+		return tree, false, false
+	}
+	tree, whole, err := l.draft.capture(ctx)
+	return tree, true, whole && err == nil // the worktree's capture will say what is wrong
+}
+
+func (l *Lease) captureCheckout(ctx context.Context) (captured Captured, err error) {
 	err = l.locked(func(s *slot) error {
 		captured.Tree = s.tree()
 		if s.Claim.Ready.IsZero() {
@@ -100,7 +196,7 @@ func (l *Lease) Capture(ctx context.Context) (captured Captured, err error) {
 		}
 		if !disk.IsDir(s.git.Dir) || !disk.Exists(s.index().File) {
 			if !l.inherited {
-				return fmt.Errorf("the worktree %s was deleted while in use; resume the run to do the step again", s.git.Dir)
+				return errDeleted(s.git.Dir)
 			}
 			captured.Left = []Left{{".", "the worktree was deleted, with any edits under way"}}
 			return nil
@@ -121,9 +217,12 @@ func (l *Lease) Capture(ctx context.Context) (captured Captured, err error) {
 // Load, after a Capture, makes the worktree hold tree instead. Ignored files
 // and those that the capture left stay, since the step goes on.
 func (l *Lease) Load(ctx context.Context, tree gitops.Hash) error {
+	if err := l.Ready(ctx); err != nil {
+		return err
+	}
 	return l.locked(func(s *slot) error {
-		if l.err != nil || (tree == s.tree() && !s.Claim.Ready.IsZero()) {
-			return l.err
+		if tree == s.tree() && !s.Claim.Ready.IsZero() {
+			return nil
 		}
 		l.captured, l.isolated = false, false
 		if err := s.reload(ctx, tree); err != nil {
@@ -143,10 +242,9 @@ type Done struct {
 // was captured, nothing may have written in it since. After an error the lease
 // is left as by Leave.
 func (l *Lease) Release(ctx context.Context, done Done) error {
-	l.forgo()
 	return l.locked(func(s *slot) error {
 		l.ended = true
-		if !done.Untouched && !l.captured {
+		if l.begun && !done.Untouched && !l.captured {
 			s.scanned = time.Time{}
 		}
 		if err := l.release(context.WithoutCancel(ctx), done.KeepBranchAt); err != nil {
@@ -158,24 +256,35 @@ func (l *Lease) Release(ctx context.Context, done Done) error {
 
 func (l *Lease) release(ctx context.Context, keepAt gitops.Hash) error {
 	s := l.slot
-	if !l.unused {
+	if l.inherited || l.entered.Load() {
 		if err := s.vacate(ctx); err != nil {
 			return err
 		}
 	}
-	// Where the branch could not be made, as when its name is taken, deleting it fails too.
-	at, err := s.pool.repo.ReadRef(s.Claim.Branch)
-	if err == nil && at != keepAt {
-		err = s.pool.repo.MoveRef(s.Claim.Branch, at, keepAt)
-	}
-	if err != nil {
+	if err := errors.Join(s.leaveBranch(keepAt), disk.RemoveAll(s.draftDir())); err != nil {
 		return err
 	}
-	s.Claim, s.Used = nil, time.Now()
-	if l.unused {
-		s.record = l.before
+	switch {
+	case !l.begun && !l.inherited:
+		s.Tree = l.before.Tree
+	case s.Claim.Ready.IsZero() && !disk.Exists(s.index().File):
+		s.Tree = ""
 	}
+	s.Claim, s.Used = nil, time.Now()
 	return s.save()
+}
+
+// leaveBranch moves the claim's branch to keepAt, or deletes it.
+func (s *slot) leaveBranch(keepAt gitops.Hash) error {
+	if s.Claim.Branch == "" {
+		return nil
+	}
+	// Where the branch could not be made, as when its name is taken, deleting it fails too.
+	at, err := s.pool.repo.ReadRef(s.Claim.Branch)
+	if err != nil || at == keepAt {
+		return err
+	}
+	return s.pool.repo.MoveRef(s.Claim.Branch, at, keepAt)
 }
 
 // vacate takes the worktree off its branch, and drops what the step left beside its files.
@@ -199,7 +308,6 @@ func (s *slot) vacate(ctx context.Context) error {
 // Leave unlocks the worktree but keeps it as it is, for [Pool.Abandoned]: the
 // same state as after the process is killed.
 func (l *Lease) Leave() {
-	l.forgo()
 	_ = l.locked(func(s *slot) error { // at worst the lock lasts until this process ends
 		l.ended = true
 		return s.lock.Unlock()

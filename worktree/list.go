@@ -35,8 +35,8 @@ func (p *Pool) List() ([]Slot, error) {
 	}
 	var list []Slot
 	for _, s := range slots {
-		if s.Claim == nil && s.Used.IsZero() && !disk.Exists(s.git.Dir) {
-			continue // no lease has needed its files yet
+		if s.Claim == nil && !s.hasFiles() && !disk.Exists(s.git.Dir) {
+			continue // no lease has entered it yet
 		}
 		item := Slot{Dir: s.git.Dir, State: Idle, Used: s.Used}
 		if s.Claim != nil {
@@ -65,8 +65,6 @@ func (p *Pool) Abandoned(ctx context.Context, want func(owner string) bool) ([]*
 		return nil, err
 	}
 	wanted := func(s *slot) bool { return s.Claim != nil && want(s.Claim.Owner) }
-	// The files stay as their process left them.
-	prepare := func() error { return nil }
 	var leases []*Lease
 	for _, s := range slots {
 		if !wanted(s) {
@@ -74,7 +72,11 @@ func (p *Pool) Abandoned(ctx context.Context, want func(owner string) bool) ([]*
 		}
 		ok, err := s.acquire(wanted)
 		if ok {
-			leases = append(leases, &Lease{slot: s, owner: s.Claim.Owner, prepare: prepare, prepared: make(chan struct{}), inherited: true})
+			// The files stay as their process left them.
+			l := newLease(ctx, s)
+			l.inherited, l.draft = true, s.writtenDraft()
+			l.ready.Store(!s.Claim.Ready.IsZero())
+			leases = append(leases, l)
 		}
 		if err = errors.Join(err, ctx.Err()); err != nil {
 			for _, l := range leases {

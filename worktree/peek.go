@@ -15,13 +15,15 @@ type Peeked struct {
 
 // Peek stores as a tree the files of each leased worktree whose owner want
 // accepts. It takes no lock and writes nothing there, so a step goes on as if
-// nobody had looked. A worktree that is still being checked out is passed over.
+// nobody had looked. A worktree with neither its files nor a written draft is passed over.
 func (p *Pool) Peek(ctx context.Context, want func(owner string) bool) (all []Peeked, err error) {
 	slots, err := p.existingSlots()
 	if err != nil {
 		return nil, err
 	}
-	wanted := func(s *slot) bool { return s.Claim != nil && !s.Claim.Ready.IsZero() && want(s.Claim.Owner) }
+	wanted := func(s *slot) bool {
+		return s.Claim != nil && want(s.Claim.Owner) && (!s.Claim.Ready.IsZero() || s.writtenDraft() != nil)
+	}
 	for _, s := range slots {
 		// Git fails on a file that is removed as it is read, and the step may end meanwhile.
 		for tries := 1; wanted(s); tries++ {
@@ -48,6 +50,11 @@ func (s *slot) peek(ctx context.Context) (Captured, error) {
 		return Captured{}, err
 	}
 	defer os.RemoveAll(scratch)
+	if draft := s.writtenDraft(); draft != nil {
+		draft.slot.dir = scratch
+		tree, _, err := draft.capture(ctx)
+		return Captured{Tree: tree}, err
+	}
 	index := s.git.PrivateIndex(filepath.Join(scratch, "index"), s.Sparse.On())
 	if err := copyIndex(s.index().File, index.File); err != nil {
 		return Captured{}, err

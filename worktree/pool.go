@@ -4,6 +4,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"gitbaton/gitops"
@@ -48,6 +50,9 @@ type Pool struct {
 	sparse  func() (gitops.Sparse, error)
 	// privateTemplate is read once, so all steps of a run see the same refs.
 	privateTemplate func() (*gitops.PrivateTemplate, error)
+	twins           twinCache
+	stocking        sync.Mutex
+	checkouts       atomic.Int32 // under way
 
 	mu     sync.Mutex
 	held   []*slot // released lately and still locked, oldest first
@@ -96,9 +101,12 @@ type Want struct {
 	Always   []string // folders present and captured even if ignored or outside the sparse set
 }
 
-// Lease reserves a worktree and returns at once. It is checked out, under ctx,
-// when [Lease.Ready] or any other use first needs its files.
+// Lease reserves a worktree and returns at once. ctx is that of [Lease.Enter].
 func (p *Pool) Lease(ctx context.Context, want Want) (*Lease, error) {
+	return p.lease(ctx, want, p.take)
+}
+
+func (p *Pool) lease(ctx context.Context, want Want, take func(tree gitops.Hash) (*slot, error)) (*Lease, error) {
 	if p.keepErr != nil {
 		return nil, fmt.Errorf("keep, under [worktree] in baton.toml: %w", p.keepErr)
 	}
@@ -110,14 +118,12 @@ func (p *Pool) Lease(ctx context.Context, want Want) (*Lease, error) {
 	if err := p.create(); err != nil {
 		return nil, fmt.Errorf("cannot make the worktree pool: %w; set XDG_STATE_HOME to a folder you can write to", err)
 	}
-	if want.Tree.IsZero() {
-		commit, err := p.repo.ReadCommit(want.Commit)
-		if err != nil {
-			return nil, err
-		}
-		want.Tree = commit.Tree
+	commit, err := p.repo.ReadCommit(want.Commit)
+	if err != nil {
+		return nil, err
 	}
-	s, err := p.take(want.Tree)
+	want.Tree = cmp.Or(want.Tree, commit.Tree)
+	s, err := take(want.Tree)
 	if err != nil {
 		return nil, fmt.Errorf("reserve a worktree: %w", err)
 	}
@@ -127,50 +133,82 @@ func (p *Pool) Lease(ctx context.Context, want Want) (*Lease, error) {
 		s.Claim.Always = append(s.Claim.Always, filepath.ToSlash(filepath.Clean(dir)))
 	}
 	s.Tree, s.Used = want.Tree.String(), time.Now()
-	if err := s.save(); err != nil {
+	if err := errors.Join(disk.RemoveAll(s.draftDir()), s.save()); err != nil {
 		return nil, errors.Join(fmt.Errorf("record the lease of %s: %w", s.git.Dir, err), s.lock.Unlock())
 	}
-	prepare := func() error {
-		if err := s.prepare(ctx, before); err != nil {
-			return fmt.Errorf("cannot prepare the worktree %s: %w", s.git.Dir, err)
-		}
-		return nil
+	l := newLease(ctx, s)
+	l.before = before
+	// Only a checkout's index keeps `git gc` off a tree that no commit has.
+	if want.Tree == commit.Tree {
+		l.draft = s.newDraft()
+		l.draft.warm = before.Tree != ""
 	}
-	return &Lease{slot: s, owner: want.Owner, before: before, prepare: prepare, prepared: make(chan struct{})}, nil
+	return l, nil
 }
 
 // take locks the idle slot that is cheapest to bring to tree, or a new one.
 func (p *Pool) take(tree gitops.Hash) (*slot, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if len(p.held) > 0 {
-		i := slices.IndexFunc(p.held, func(s *slot) bool { return s.Tree == tree.String() })
-		if i < 0 {
-			i = len(p.held) - 1
-		}
-		s := p.held[i]
-		s.expiry.Stop()
-		p.held = slices.Delete(p.held, i, i+1)
+	sameTree := func(s *slot) bool { return s.Tree == tree.String() }
+	if s := p.takeHeld(sameTree, (*slot).hasFiles); s != nil {
 		return s, nil
 	}
-
 	slots, err := p.slots()
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(slots, func(s *slot) bool { return s.Tree == tree.String() }); i > 0 {
-		slots[0], slots[i] = slots[i], slots[0]
+	if s, err := takeIdle(slots, sameTree, (*slot).hasFiles); s != nil || err != nil {
+		return s, err
 	}
-	for _, s := range slots {
-		if s.Claim == nil {
+	return p.takeAny(slots, func(*slot) bool { return true })
+}
+
+// takeAny locks a slot that suits, from those that exist or else a new one.
+func (p *Pool) takeAny(slots []*slot, suits func(*slot) bool) (*slot, error) {
+	if s := p.takeHeld(suits); s != nil {
+		return s, nil
+	}
+	if s, err := takeIdle(slots, suits); s != nil || err != nil {
+		return s, err
+	}
+	return p.grow(slots)
+}
+
+// takeHeld takes the held slot that was released last, of those that the earliest of suits accepts.
+func (p *Pool) takeHeld(suits ...func(*slot) bool) *slot {
+	for _, suit := range suits {
+		for i, s := range slices.Backward(p.held) {
+			if suit(s) {
+				s.expiry.Stop()
+				p.held = slices.Delete(p.held, i, i+1)
+				return s
+			}
+		}
+	}
+	return nil
+}
+
+// takeIdle locks the first idle slot, of those that the earliest of suits accepts.
+func takeIdle(slots []*slot, suits ...func(*slot) bool) (*slot, error) {
+	for _, suit := range suits {
+		for _, s := range slots {
+			if s.Claim != nil || !suit(s) {
+				continue
+			}
 			if ok, err := s.acquire((*slot).idle); ok || err != nil {
 				return s, err
 			}
 		}
 	}
+	return nil, nil
+}
+
+// grow locks a slot that is not among those that exist.
+func (p *Pool) grow(existing []*slot) (*slot, error) {
 	p.grown = true
 	for n := 1; ; n++ {
-		if slices.ContainsFunc(slots, func(s *slot) bool { return s.number == n }) {
+		if slices.ContainsFunc(existing, func(s *slot) bool { return s.number == n }) {
 			continue
 		}
 		s := p.slot(n)

@@ -3,76 +3,112 @@ package worktree
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"gitbaton/gitops"
 	"gitbaton/gitops/disk"
 )
 
-// prepare brings the slot from what it was before to what its claim asks for.
-func (s *slot) prepare(ctx context.Context, before record) error {
+// enter registers the slot's worktree, and moves its HEAD to the claim's commit.
+func (s *slot) enter(ctx context.Context) error {
+	if err := s.checkAlways(); err != nil {
+		return err
+	}
+	// Without its entry in git, the slot may stem from another repository that
+	// once lay at the same path. Its files go when its index is found missing.
+	if !disk.IsDir(s.git.Dir) || !s.git.Registered() {
+		if err := disk.RemoveAll(s.index().File); err != nil {
+			return err
+		}
+	}
+	if err := s.moveHead(ctx); err == nil || ctx.Err() != nil || errors.Is(err, errMoved) {
+		return err
+	}
+	// An idle worktree holds no work, so starting over mends any damage.
+	if err := errors.Join(s.pool.exclusively(ctx, s.forget), disk.RemoveAll(s.git.Dir), disk.RemoveAll(s.index().File)); err != nil {
+		return err
+	}
+	return s.moveHead(ctx)
+}
+
+func (s *slot) moveHead(ctx context.Context) error {
+	if err := s.register(ctx); err != nil {
+		return err
+	}
+	if err := s.git.ClearState(); err != nil {
+		return err
+	}
+	if s.Claim.Unlisted {
+		return s.pool.repo.Detach(ctx, s.git, s.commit())
+	}
+	return s.pool.repo.EnterBranch(ctx, s.git, s.Claim.Branch, s.commit())
+}
+
+// checkAlways refuses a tree that leaves no room for the Always folders.
+func (s *slot) checkAlways() error {
+	for _, dir := range s.Claim.Always {
+		for parent := dir; parent != "."; parent = path.Dir(parent) {
+			entry, err := s.pool.repo.Lookup(s.tree(), parent)
+			if err != nil {
+				return err
+			}
+			if entry.IsFile() || entry.Mode == gitops.ModeSymlink {
+				return fmt.Errorf("%s is committed as a link or a file, but runs are recorded in %s; make it a folder", parent, dir)
+			}
+		}
+	}
+	return nil
+}
+
+// prepare gives an entered slot the files that its claim asks for. held is the
+// tree that it had before, or "".
+func (s *slot) prepare(ctx context.Context, held string) error {
 	sparse, err := s.pool.sparse()
 	if err != nil {
 		return err
 	}
-	// Without its entry in git, the slot may stem from another repository that
-	// once lay at the same path.
-	if sparse == s.Sparse && disk.IsDir(s.git.Dir) && s.git.Registered() && disk.Exists(s.index().File) {
-		err = s.checkOut(ctx, before.Tree)
+	// The user may have removed or pruned it while the step was with its draft.
+	if !disk.IsDir(s.git.Dir) || !s.git.Registered() {
+		if err := s.enter(ctx); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(s.unlockIndex(), s.dropPrivateGit(), disk.RemoveAll(s.hidden(""))); err != nil {
+		return err
+	}
+	if sparse == s.Sparse && disk.Exists(s.index().File) {
+		err = s.layOut(ctx, held)
 		if err == nil || ctx.Err() != nil {
 			return err
 		}
 	}
-	// An idle worktree holds no work, so starting over mends any damage.
 	if err := s.wipe(ctx); err != nil {
 		return err
 	}
 	s.Sparse = sparse
-	return s.checkOut(ctx, "")
+	return s.layOut(ctx, "")
 }
 
+// wipe leaves the worktree without files, whatever state they are in.
 func (s *slot) wipe(ctx context.Context) error {
-	if s.movedByUser() {
-		return errMoved
-	}
 	s.Copied, s.Made, s.scanned = nil, nil, time.Time{}
-	var err error
-	if disk.Exists(s.git.GitDir) {
-		err = s.pool.exclusively(ctx, s.forget)
-	}
-	return errors.Join(err, disk.RemoveAll(s.git.Dir), disk.RemoveAll(s.index().File), disk.RemoveAll(s.modulesDir()))
-}
-
-// checkOut moves the worktree's HEAD to its commit and lays out its files. held
-// is the tree that it had before, or "".
-func (s *slot) checkOut(ctx context.Context, held string) error {
-	if err := s.register(ctx); err != nil {
+	if err := errors.Join(disk.RemoveAll(s.index().File), s.unlockIndex(), disk.RemoveAll(s.modulesDir())); err != nil {
 		return err
 	}
-	if err := errors.Join(s.git.ClearState(), s.unlockIndex(), s.dropPrivateGit(), disk.RemoveAll(s.hidden(""))); err != nil {
+	if entries, err := os.ReadDir(s.git.Dir); err == nil && len(entries) == 1 && entries[0].Name() == ".git" {
+		return nil
+	}
+	if err := disk.RemoveAll(s.git.Dir); err != nil {
 		return err
 	}
-	var group errgroup.Group
-	group.Go(func() error {
-		commit := s.commit()
-		if s.Claim.Unlisted {
-			return s.pool.repo.Detach(ctx, s.git, commit)
-		}
-		return s.pool.repo.EnterBranch(ctx, s.git, s.Claim.Branch, commit)
-	})
-	group.Go(func() error { return s.layOut(ctx, held) })
-	if err := group.Wait(); err != nil {
-		s.scanned = time.Time{}
-		return err
-	}
-	return s.ready()
+	return s.register(ctx)
 }
 
 // layOut makes the files exactly the tree and the copies.
@@ -126,7 +162,7 @@ func (s *slot) layOut(ctx context.Context, held string) error {
 	if rescanned || !known {
 		s.scanned = time.Now()
 	}
-	return s.addUntracked()
+	return s.addUntracked(func(string) error { return nil })
 }
 
 // applyConversion writes every file again if attributes or settings have changed,

@@ -91,7 +91,8 @@ func (p *Pool) pruneOrphaned(options OrphanOptions) (removed int, err error) {
 	return removed, err
 }
 
-// Prune removes the idle worktrees beyond the keepIdle most recently used.
+// Prune removes the idle worktrees beyond the keepIdle most recently used, and
+// first those that have no files.
 func (p *Pool) Prune(ctx context.Context, keepIdle int) (removed int, err error) {
 	if err := p.unlockHeld(); err != nil {
 		return 0, err
@@ -101,6 +102,8 @@ func (p *Pool) Prune(ctx context.Context, keepIdle int) (removed int, err error)
 		return 0, err
 	}
 	idle := slices.DeleteFunc(slots, func(s *slot) bool { return !s.idle() })
+	empty := slices.DeleteFunc(slices.Clone(idle), (*slot).hasFiles)
+	idle = append(slices.DeleteFunc(idle, func(s *slot) bool { return !s.hasFiles() }), empty...)
 	surplus := idle[min(max(keepIdle, 0), len(idle)):]
 	return removeSlots(surplus, (*slot).idle, func(s *slot) error { return s.remove(ctx) })
 }

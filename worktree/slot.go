@@ -21,6 +21,7 @@ import (
 //	modules/   the same for each populated submodule
 //	git/       the git directory that the step's commands see
 //	hidden/    what the step made and will not commit, while a check runs
+//	draft/     what stands in for the worktree until it is checked out
 //	slot.json  the record
 //
 // and its lock lies beside the folder, so that the lock outlives its removal.
@@ -38,10 +39,12 @@ type slot struct {
 	onlyTracked bool      // at that time nothing else was there but copied and Always paths
 }
 
+const recordFile = "slot.json"
+
 // record is what outlives the process.
 type record struct {
 	Claim  *claim // nil when idle
-	Tree   string // what it holds, or is about to
+	Tree   string // what it holds, or is about to; empty if it has no files
 	Used   time.Time
 	Sparse gitops.Sparse // the user's sparse set when it was made
 	Copied []string      // the files copied from the user's checkout
@@ -98,6 +101,8 @@ func (s *slot) acquire(suits func(*slot) bool) (bool, error) {
 
 func (s *slot) idle() bool { return s.Claim == nil && !s.movedByUser() }
 
+func (s *slot) hasFiles() bool { return s.Tree != "" }
+
 func (s *slot) tree() gitops.Hash { return gitops.ParseHash(s.Tree) }
 
 func (s *slot) commit() gitops.Hash { return gitops.ParseHash(s.Claim.Commit) }
@@ -112,7 +117,7 @@ func (s *slot) index() *gitops.Index {
 // which is how a new slot starts too.
 func (s *slot) load() {
 	s.record = record{}
-	file := filepath.Join(s.dir, "slot.json")
+	file := filepath.Join(s.dir, recordFile)
 	data, err := os.ReadFile(file)
 	if errors.Is(err, os.ErrNotExist) {
 		data, err = os.ReadFile(file + ".new")
@@ -132,7 +137,7 @@ func (s *slot) save() error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
-	file := filepath.Join(s.dir, "slot.json")
+	file := filepath.Join(s.dir, recordFile)
 	if err := os.WriteFile(file+".new", data, 0o600); err != nil {
 		return err
 	}

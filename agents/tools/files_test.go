@@ -239,11 +239,11 @@ func TestAnEditSentTwiceIsToldSo(t *testing.T) {
 
 func TestInstructionsEndAResult(t *testing.T) {
 	s := newStep(t, map[string]string{"src/a": "a"}, func(c *Config) {
-		c.Instructions = func(rel string, isDir bool) string { return fmt.Sprint("for ", rel, " ", isDir) }
+		c.Instructions = func(rel string) string { return "for " + rel }
 	})
 	s.expect([][3]string{
-		{"ls", `{"path":"src"}`, "a\n\nfor src true"},
-		{"read", `{"path":"src/deep/b"}`, "error: the folder \"src\" holds: a\n\nfor src/deep/b false"},
-		{"bash", `{"command":"echo hi"}`, "hi\n\nfor . true"},
+		{"ls", `{"path":"src"}`, "a\n\nfor src"},
+		{"read", `{"path":"src/deep/b"}`, "error: the folder \"src\" holds: a\n\nfor src/deep/b"},
+		{"bash", `{"command":"echo hi"}`, "hi\n\nfor ."},
 	})
 }

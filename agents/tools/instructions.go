@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -43,8 +41,7 @@ func (w *Workspace) instructed(tool Tool) Tool {
 func (w *Workspace) instructionsFor(paths []string) string {
 	var texts []string
 	for _, rel := range paths {
-		info, err := os.Stat(filepath.Join(w.config.Root, rel))
-		if text := w.config.Instructions(rel, err == nil && info.IsDir()); text != "" {
+		if text := w.config.Instructions(rel); text != "" {
 			texts = append(texts, text)
 		}
 	}

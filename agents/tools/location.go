@@ -28,6 +28,7 @@ const (
 // going through root then keeps a link swapped in since from leading out.
 type location struct {
 	root     *os.Root
+	files    Files  // what root holds
 	dir      string // root, by the name that commands have for it
 	rel      string // below root
 	worktree bool   // root is the worktree
@@ -38,31 +39,30 @@ type location struct {
 
 // locate checks a path from the model. The caller closes the location's root.
 func (w *Workspace) locate(ctx context.Context, name string, use access) (location, error) {
-	if err := w.ready(ctx); err != nil {
-		return location{}, err
-	}
 	path, err := w.absolute(ctx, name)
+	if err == nil {
+		path, err = w.resolve(ctx, path)
+	}
 	if err != nil {
 		return location{}, err
 	}
-	path = disk.Resolve(path)
 	for i, dir := range w.reachableDirs(use) {
 		rel, inside := disk.Below(dir, path)
 		if !inside {
 			continue
 		}
-		p := location{dir: dir, rel: rel, worktree: i == 0, name: name}
+		p := location{files: w.checkedOut(), dir: dir, rel: rel, worktree: i == 0, name: name}
 		if err := w.checkAccess(p, path, use); err != nil {
 			return location{}, err
 		}
-		if use == forWriting {
+		if use == forWriting && !p.worktree {
 			if err := os.MkdirAll(dir, 0o700); err != nil {
 				return location{}, fmt.Errorf("make the folder for %s: %w", name, err)
 			}
 		}
 		if p.worktree {
 			visit(ctx, rel)
-			if dir, err = w.worktreeView(ctx, &p, dir, use); err != nil {
+			if dir, err = w.worktreeView(ctx, &p); err != nil {
 				return location{}, err
 			}
 		}
@@ -82,7 +82,7 @@ func outside(name string) error {
 // locateSource checks a path outside the step's folders, which may be read if it
 // belongs to a dependency or a toolchain.
 func (w *Workspace) locateSource(name, path string) (p location, err error) {
-	p = location{dir: w.config.Sandbox.SourceDir(path), source: true, name: name}
+	p = location{files: w.checkedOut(), dir: w.config.Sandbox.SourceDir(path), source: true, name: name}
 	opened := p.dir
 	// What a command has downloaded lies only in the sandbox's own copy of a cache.
 	if box := w.sandbox(); box != nil && box.Substitutes(path) && !disk.Exists(path) {
@@ -104,13 +104,31 @@ func (w *Workspace) locateSource(name, path string) (p location, err error) {
 }
 
 // worktreeView returns the folder through which to use a location in the worktree.
-func (w *Workspace) worktreeView(ctx context.Context, p *location, root string, use access) (string, error) {
-	view, err := w.view(ctx, p.rel)
-	if err == nil && use == forWriting && w.config.Writing != nil {
-		err = w.config.Writing(p.rel)
+func (w *Workspace) worktreeView(ctx context.Context, p *location) (string, error) {
+	p.files = w.files(ctx)
+	if isDraft(p.files) && w.config.Provide != nil && w.onlyInCheckout(p.files.Dir(), p.rel) {
+		return "", Halt{fmt.Errorf("%w: %s may be a dependency", errors.ErrUnsupported, p.name)}
 	}
+	if isDraft(p.files) {
+		return p.files.Dir(), nil
+	}
+	view, err := w.view(ctx, p.rel)
 	p.mounted = view != ""
-	return cmp.Or(view, root), err
+	return cmp.Or(view, p.dir), err
+}
+
+// resolve follows the links in an absolute path, bringing each part of it that lies in the worktree.
+func (w *Workspace) resolve(ctx context.Context, path string) (_ string, err error) {
+	files, root, resolver := w.files(ctx), disk.Resolve(w.config.Root), disk.NewResolver()
+	resolver.Readlink = func(link string) (string, error) {
+		if rel, inside := disk.Below(root, link); inside {
+			err = cmp.Or(err, files.Bring(ctx, rel))
+			link = filepath.Join(files.Dir(), rel)
+		}
+		return os.Readlink(link)
+	}
+	path = resolver.Resolve(path)
+	return path, halting(err)
 }
 
 // reachableDirs lists the folders that file tools may use, the worktree first.
@@ -143,20 +161,12 @@ func (w *Workspace) absolute(ctx context.Context, name string) (string, error) {
 	}
 	bare := filepath.Clean(name)
 	if c.RunDir != "" && (bare == "progress.md" || slices.Contains(c.Handoffs, bare)) {
-		tracked, err := w.tracked(ctx, filepath.Join(c.Cwd, bare))
+		tracked, err := w.files(ctx).Tracks(ctx, filepath.Join(c.Cwd, bare))
 		if err != nil || !tracked {
-			return filepath.Join(c.Root, c.RunDir, bare), err
+			return filepath.Join(c.Root, c.RunDir, bare), halting(err)
 		}
 	}
 	return filepath.Join(c.Root, c.Cwd, name), nil
-}
-
-func (w *Workspace) tracked(ctx context.Context, rel string) (bool, error) {
-	// Nearly always there is no such file, and git need not be asked.
-	if present := disk.Exists(filepath.Join(w.config.Root, rel)); !present || w.config.Git == nil {
-		return present, nil
-	}
-	return w.config.Git.Tracks(ctx, rel)
 }
 
 // checkAccess applies the rules that hold inside the folders within reach. Names

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -63,13 +64,13 @@ func (w *Workspace) grep(ctx context.Context, args grepArgs) (string, error) {
 		}
 		return found.note(fmt.Sprintf("%s-%d- %s", shown, line.Number, text))
 	}
-	err = w.config.Git.Grep(ctx, query, collect)
+	err = s.at.files.Grep(ctx, query, s.wants, collect)
 	if err == nil && file == "" && !query.Ignored && s.at.rel != "." {
 		// An ignored folder is searched when it is asked for by name.
 		var files []string
-		if files, err = w.config.Git.Files(ctx, s.at.rel); err == nil && len(files) == 0 {
+		if files, err = s.at.files.Files(ctx, s.at.rel); err == nil && len(files) == 0 {
 			query.Ignored = true
-			err = w.config.Git.Grep(ctx, query, collect)
+			err = s.at.files.Grep(ctx, query, s.wants, collect)
 		}
 	}
 	return found.result("matches", "narrow the search or raise limit"), err
@@ -100,7 +101,7 @@ func (w *Workspace) find(ctx context.Context, args findArgs) (string, error) {
 	defer s.at.root.Close()
 	var files []string
 	if s.at.worktree {
-		if files, err = w.config.Git.Files(ctx, s.at.rel); err != nil {
+		if files, err = s.at.files.Files(ctx, s.at.rel); err != nil {
 			return "", err
 		}
 	}
@@ -112,8 +113,8 @@ func (w *Workspace) find(ctx context.Context, args findArgs) (string, error) {
 		if !s.wants(file) || s.at.source && !w.config.Sandbox.IsSource(path.Join(s.at.dir, file)) {
 			continue
 		}
-		// The index still lists a file that the step has deleted.
-		if _, err := s.at.root.Lstat(file); err == nil && !found.add(w.display(s.at, file)) {
+		// The index still lists a file that a command has deleted.
+		if _, err := s.at.root.Lstat(file); (err == nil || isDraft(s.at.files)) && !found.add(w.display(s.at, file)) {
 			break
 		}
 	}
@@ -208,22 +209,34 @@ func (w *Workspace) ls(ctx context.Context, args lsArgs) (string, error) {
 	} else if !info.IsDir() {
 		return args.Path, nil
 	}
-	entries, err := fs.ReadDir(p.root.FS(), p.rel)
+	isDir, err := p.list(ctx, p.rel)
 	if err != nil {
 		return "", p.explain(err)
 	}
 	names := newListing(args.Limit, 500)
-	for _, entry := range entries {
-		name := entry.Name()
-		if entry.IsDir() {
+	for _, name := range slices.Sorted(maps.Keys(isDir)) {
+		hidden := isGitDir(name) || w.holdsOnlyRuns(ctx, p, path.Join(p.rel, name))
+		if isDir[name] {
 			name += "/"
 		}
-		hidden := isGitDir(entry.Name()) || w.holdsOnlyRuns(p, path.Join(p.rel, entry.Name()))
 		if !hidden && !names.add(name) {
 			break
 		}
 	}
 	return names.result("entries", "raise limit or use find"), nil
+}
+
+// list returns the names in a folder below p's root, and for each whether it is a folder.
+func (p location) list(ctx context.Context, dir string) (map[string]bool, error) {
+	isDir, err := p.files.Unbrought(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := fs.ReadDir(p.root.FS(), dir)
+	for _, entry := range entries {
+		isDir[entry.Name()] = entry.IsDir()
+	}
+	return isDir, err
 }
 
 // runsToHide returns the folder of the runs' own files, unless a search at p
@@ -237,11 +250,11 @@ func (w *Workspace) runsToHide(p location, glob string) []string {
 }
 
 // holdsOnlyRuns reports whether an entry of the folder at p is there only for the runs' files.
-func (w *Workspace) holdsOnlyRuns(p location, rel string) bool {
+func (w *Workspace) holdsOnlyRuns(ctx context.Context, p location, rel string) bool {
 	for _, runs := range w.runsToHide(p, "") {
 		if rel == path.Dir(runs) {
-			entries, _ := fs.ReadDir(p.root.FS(), rel) // what cannot be read is shown
-			return len(entries) == 1 && entries[0].Name() == path.Base(runs)
+			names, _ := p.list(ctx, rel) // what cannot be read is shown
+			return len(names) == 1 && names[path.Base(runs)]
 		}
 		if rel == runs {
 			return true

@@ -145,7 +145,7 @@ func (w *Workspace) sandbox() *sandbox.Sandbox {
 // differs at rel: dependencies are mounted only in the sandbox.
 func (w *Workspace) view(ctx context.Context, rel string) (string, error) {
 	c, box := w.config, w.sandbox()
-	if box == nil && c.Provide != nil && w.onlyInCheckout(rel) {
+	if box == nil && c.Provide != nil && w.onlyInCheckout(c.Root, rel) {
 		var err error
 		if box, err = w.openSandbox(ctx); err != nil {
 			return "", err
@@ -157,10 +157,10 @@ func (w *Workspace) view(ctx context.Context, rel string) (string, error) {
 	return "", nil
 }
 
-// onlyInCheckout reports whether rel lies in a folder that the user has and the worktree lacks.
-func (w *Workspace) onlyInCheckout(rel string) bool {
+// onlyInCheckout reports whether rel lies in a folder that the user has and the worktree at root lacks.
+func (w *Workspace) onlyInCheckout(root, rel string) bool {
 	missing := ""
-	for ; rel != "." && !disk.Exists(filepath.Join(w.config.Root, rel)); rel = filepath.Dir(rel) {
+	for ; rel != "." && !disk.Exists(filepath.Join(root, rel)); rel = filepath.Dir(rel) {
 		missing = rel
 	}
 	info, err := os.Stat(filepath.Join(w.config.Checkout, missing))

@@ -26,6 +26,9 @@ type Config struct {
 	Git *gitops.Checkout
 	// Ready, if set, is awaited before anything under Root is touched.
 	Ready func(context.Context) error
+	// Draft, if set, returns what file tools may use instead until release is
+	// called, or nil. Ready is not called meanwhile.
+	Draft func() (draft Files, release func())
 	// RunDir is the run's folder, relative to Root.
 	RunDir string
 	// Handoffs are the names that, given bare, mean the files in RunDir.
@@ -41,7 +44,7 @@ type Config struct {
 	// Instructions, if set, is given each path under Root that a file tool uses, and
 	// the folder of each command. What it returns ends that call's result. Calls
 	// that run side by side ask it at once.
-	Instructions func(rel string, isDir bool) string
+	Instructions func(rel string) string
 	// Credentials are closed to file tools, even within Readable.
 	Credentials []string
 	// Sandbox confines commands, and Provide gives them the project's dependencies.
@@ -92,6 +95,9 @@ var errClosed = errors.New("the step has ended")
 // for no sandbox.
 func Open(config Config) *Workspace {
 	config.Secrets = cmp.Or(config.Secrets, &secrets.Masker{})
+	if config.Draft == nil {
+		config.Draft = func() (Files, func()) { return nil, nil }
+	}
 	return &Workspace{config: config}
 }
 

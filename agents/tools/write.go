@@ -110,14 +110,22 @@ func (w *Workspace) change(ctx context.Context, name string, rewrite bool, conte
 	w.writing.Lock()
 	defer w.writing.Unlock()
 	w.touched.Store(true)
+	save := func(text string) error {
+		if p.worktree {
+			if err := p.files.Writing(ctx, p.rel); err != nil {
+				return err
+			}
+		}
+		return store(p, text)
+	}
 	if memory := w.config.Memory; memory.Is(filepath.Join(p.dir, p.rel)) {
-		return memory.Change(ctx, rewrite, func() (string, error) { return content(p) }, func(text string) error { return store(p, text) })
+		return memory.Change(ctx, rewrite, func() (string, error) { return content(p) }, save)
 	}
 	text, err := content(p)
 	if err != nil {
 		return err
 	}
-	return store(p, text)
+	return save(text)
 }
 
 // store writes in place, so the file keeps its mode, and truncates last, so a

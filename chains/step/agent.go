@@ -120,6 +120,7 @@ func (t *attempt) tools(ctx context.Context) ([]tools.Tool, error) {
 func (t *attempt) observe(event runtime.Event) {
 	switch w := t.workspace; event.Kind {
 	case runtime.Requesting:
+		t.idle.Reset(idleAfter)
 		w.activity.Model = event.Model
 		w.doing("")
 	case runtime.Streaming:
@@ -128,6 +129,7 @@ func (t *attempt) observe(event runtime.Event) {
 		t.files.captured = nil
 		w.doing(t.files.clean(event.Text))
 	case runtime.SpentUsage:
+		t.idle.Stop()
 		w.activity.Usage = w.activity.Usage.Plus(event.Usage)
 		t.runner.Report.Changed(w.activity)
 	case runtime.Notice:

@@ -41,6 +41,8 @@ type attempt struct {
 	owner     owner
 	files     *checkout
 	workspace *workspace
+	// idle fires when a request has been with the model for a while.
+	idle *time.Timer
 }
 
 // Perform returns a step's finished commit, running the step if it has none.
@@ -169,31 +171,13 @@ func (t *attempt) startingPoint() (gitops.Hash, error) {
 func (t *attempt) execute(ctx context.Context) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	// The checkout goes on while the first request is in flight, and a failed
-	// one ends the step at once.
-	checkedOut := make(chan error, 1)
-	go func() {
-		defer close(checkedOut)
-		if !t.expectsToUseFiles() {
-			return
-		}
-		if err := t.files.ready(ctx); err != nil {
-			cancel(err)
-			checkedOut <- err
-		}
-	}()
+	stop := t.workAhead(ctx, cancel)
 	run := t.runAgent
 	if t.spec.Step.Sh != "" {
 		run = t.runCommand
 	}
 	err := t.workspace.close(run(ctx))
-	return cmp.Or(<-checkedOut, err)
-}
-
-// expectsToUseFiles is false for a reviewer that cannot write. Its message holds
-// the change, so the checkout is left to the first tool call, which may never come.
-func (t *attempt) expectsToUseFiles() bool {
-	return t.spec.Step.Sh != "" || !t.runner.Options.Review || t.resolved.Agent.CanWrite()
+	return cmp.Or(stop(), err)
 }
 
 // setOutput notes a step's output, which is also its handoff.

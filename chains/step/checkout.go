@@ -2,6 +2,7 @@ package step
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -38,8 +39,7 @@ type checkout struct {
 	// handoff names the step's output file, and handoffAtStart is that file as it was checked out.
 	handoff        string
 	handoffAtStart fs.FileInfo
-	readyOnce      sync.Once
-	readyErr       error
+	handoffOnce    sync.Once
 
 	// tools is nil until the workspace is opened.
 	tools *tools.Workspace
@@ -53,16 +53,26 @@ type checkout struct {
 	captured, passed *redact.Files
 }
 
-// ready waits until the worktree holds its files. All callers share the outcome,
-// so only the end of the step cuts that short, and not the end of one call.
+// ready waits until the worktree holds its files.
 func (c *checkout) ready(ctx context.Context) error {
-	c.readyOnce.Do(func() {
-		if err := c.lease.Ready(context.WithoutCancel(ctx)); err != nil {
-			c.readyErr = tools.Halt{Err: fmt.Errorf("its worktree could not be checked out: %w", err)}
-		}
-		c.handoffAtStart = c.statHandoff()
-	})
-	return c.readyErr
+	if err := c.lease.Ready(ctx); err != nil {
+		return notCheckedOut(err)
+	}
+	c.handoffOnce.Do(func() { c.handoffAtStart = c.statHandoff() })
+	return nil
+}
+
+func notCheckedOut(err error) error {
+	return tools.Halt{Err: fmt.Errorf("its worktree could not be checked out: %w", err)}
+}
+
+// draft is for [tools.Config].
+func (c *checkout) draft() (tools.Files, func()) {
+	draft, release := c.lease.HoldDraft()
+	if draft == nil {
+		return nil, nil
+	}
+	return draft, release
 }
 
 // readyToWrite is ready for a writer other than the tools. From then on every capture scans the files.
@@ -109,6 +119,14 @@ func (c *checkout) peek(ctx context.Context) (redact.Files, error) {
 	if c.fresh() {
 		return *c.captured, nil
 	}
+	files, err := c.store(ctx)
+	if errors.Is(err, gitops.ErrNotFound) { // a pruning gc has taken what no ref reaches yet
+		return c.store(ctx)
+	}
+	return files, err
+}
+
+func (c *checkout) store(ctx context.Context) (redact.Files, error) {
 	c.run.Repo.AwaitPruning()
 	captured, err := c.lease.Capture(ctx)
 	if err == nil {
@@ -130,7 +148,7 @@ func (c *checkout) seal(ctx context.Context) error {
 		c.tools.Suspend()
 	}
 	// Capturing repairs a worktree that git can no longer read.
-	if _, err := c.capture(ctx); err != nil {
+	if _, err := c.capture(ctx); err != nil || !c.lease.CheckedOut() {
 		return err
 	}
 	changed, err := c.layers.Seal(ctx, string(c.id), c.lease.Index())
@@ -216,16 +234,20 @@ func (c *checkout) writtenHandoff(ctx context.Context) (text string, wrote bool,
 	if err != nil || now == before && !c.touched() {
 		return "", false, err
 	}
-	if now == before { // in a loop, a step may write the same text as in the round before
-		if err := c.ready(ctx); err != nil {
-			return "", false, err
-		}
-		if info := c.statHandoff(); info == nil || c.handoffAtStart == nil || info.ModTime().Equal(c.handoffAtStart.ModTime()) {
-			return "", false, nil
-		}
+	// In a loop, a step may write the same text as in the round before.
+	if now == before && !c.lease.Wrote(name) && !c.commandWroteHandoff(ctx) {
+		return "", false, nil
 	}
 	content, err := c.run.Repo.ReadBlob(now.Hash)
 	return source.Decode(content), err == nil, err
+}
+
+func (c *checkout) commandWroteHandoff(ctx context.Context) bool {
+	if !c.lease.CheckedOut() || c.ready(ctx) != nil {
+		return false
+	}
+	info := c.statHandoff()
+	return info != nil && c.handoffAtStart != nil && !info.ModTime().Equal(c.handoffAtStart.ModTime())
 }
 
 func (c *checkout) statHandoff() fs.FileInfo {

@@ -17,9 +17,6 @@ func (w *workspace) showLatest(line string) {
 
 // changedSoFar lists the files that the step has changed, by any means, other than the run's own.
 func (w *workspace) changedSoFar(ctx context.Context) ([]string, error) {
-	if err := w.files.ready(ctx); err != nil {
-		return nil, err
-	}
 	now, err := w.files.peek(ctx)
 	if err != nil {
 		return nil, err

@@ -80,7 +80,8 @@ func (w *workspace) open(ctx context.Context, agent *agents.Agent, prompt agents
 	}
 	handoffs = slices.DeleteFunc(list.Distinct(append(handoffs, w.files.handoff)), func(name string) bool { return name == "" })
 	config := tools.Config{
-		Root: lease.Dir(), Checkout: r.Run.Repo.Dir, Cwd: step.Cwd, Git: lease.Git(), Ready: w.files.ready, Writing: lease.NoteWritten,
+		Root: lease.Dir(), Checkout: r.Run.Repo.Dir, Cwd: step.Cwd, Git: lease.Git(),
+		Ready: w.files.ready, Draft: w.files.draft, Writing: lease.NoteWritten,
 		RunDir: r.Run.ID.Dir(), Handoffs: handoffs, Readable: prompt.Readable, Writable: prompt.Writable, Memory: prompt.Memory,
 		Credentials: r.credentialFiles(), Sandbox: r.sandbox(), Isolate: w.isolate, Provide: w.provide,
 		Env: []string{
@@ -93,7 +94,7 @@ func (w *workspace) open(ctx context.Context, agent *agents.Agent, prompt agents
 		Learn:   r.Models.Learn, Secrets: r.Models.Secrets(), Web: web.Provider{SearXNG: r.Settings.Web.SearXNG},
 	}
 	if prompt.Instructions != nil {
-		config.Instructions = func(name string, _ bool) string { return r.instructionsFor(prompt.Instructions, name) }
+		config.Instructions = func(name string) string { return r.instructionsFor(prompt.Instructions, name) }
 	}
 	if r.hasScope(w.spec) {
 		config.InScope = func(name string) bool { return r.inScope(w.spec, name) }

@@ -57,13 +57,15 @@ func ResolveAll(paths []string) []string {
 type Resolver struct {
 	// Links has each link that was followed, with its target as it is written.
 	Links map[string]string
+	// Readlink is asked about each path on the way, after the folder above it.
+	Readlink func(path string) (string, error)
 
 	resolved map[string]string
 }
 
 // NewResolver returns a Resolver that has seen no path.
 func NewResolver() Resolver {
-	return Resolver{Links: map[string]string{}, resolved: map[string]string{}}
+	return Resolver{Links: map[string]string{}, Readlink: os.Readlink, resolved: map[string]string{}}
 }
 
 // Resolve is as the function [Resolve].
@@ -82,7 +84,7 @@ func (r Resolver) resolve(path string, followed int) string {
 	}
 	parent := r.resolve(filepath.Dir(path), followed)
 	resolved := filepath.Join(parent, filepath.Base(path))
-	if target, err := os.Readlink(resolved); err == nil && followed < maxLinks {
+	if target, err := r.Readlink(resolved); err == nil && followed < maxLinks {
 		r.Links[resolved] = target
 		if !filepath.IsAbs(target) {
 			target = filepath.Join(parent, target)

@@ -73,22 +73,28 @@ func trimTrailingSpaces(line string) string {
 // negated pattern takes any of that back.
 func (m Matcher) Match(name string, isDir bool) bool {
 	for i := range len(name) {
-		if name[i] == '/' && m.matchItself(name[:i], true) {
+		if name[i] != '/' {
+			continue
+		}
+		if covered, _ := m.MatchItself(name[:i], true); covered {
 			return true
 		}
 	}
-	return m.matchItself(name, isDir)
+	covered, _ := m.MatchItself(name, isDir)
+	return covered
 }
 
-func (m Matcher) matchItself(name string, isDir bool) bool {
+// MatchItself is Match without regard to the folders above the path. decided
+// says whether any pattern matches it, negated or not.
+func (m Matcher) MatchItself(name string, isDir bool) (covered, decided bool) {
 	exact, found := m.paths[name]
 	text := bytesAsRunes(name)
 	for _, r := range slices.Backward(m.globs) {
 		if r.rank > exact.rank && (isDir || !r.dirOnly) && r.glob.MatchString(text) {
-			return !r.negated
+			return !r.negated, true
 		}
 	}
-	return found && !exact.negated
+	return found && !exact.negated, found
 }
 
 // Literal returns the pattern that matches one path, whatever its characters.
