@@ -12,40 +12,6 @@ import (
 // clockTick is the longest that the kernel's clock for files stands still.
 const clockTick = 10 * time.Millisecond
 
-// Populate checks tree out into an empty folder that nobody else writes to.
-//
-// Git distrusts the time of a file that was written in the same second as the
-// index, and hashes it at every command until that second is over: 300 ms a
-// command for 11,000 files. So those files are dated back, on disk and in the
-// index. The folder holds no build output yet that the earlier date could make
-// look current. A write that restores the date still moves the file's ctime,
-// which [Index.Scan] compares to the nanosecond.
-func (x *Index) Populate(ctx context.Context, tree Hash) error {
-	if err := x.Reset(ctx, tree); err != nil {
-		return err
-	}
-	file, err := readIndexFile(x.File)
-	if err != nil || len(file.data) < largeIndex {
-		return err
-	}
-	// Files of one size get different dates, for the sake of the agent's own
-	// git: `cp -p` of one over another would leave it nothing to notice.
-	now, sameSize := time.Now().Truncate(time.Second), map[uint32]time.Duration{}
-	var latest time.Time
-	for _, entry := range file.entries {
-		if entry.time(mtimeAt).Before(now) || entry.submodule() {
-			continue
-		}
-		size := entry.number(sizeAt)
-		sameSize[size]++
-		if err := redate(filepath.Join(x.checkout.Dir, entry.name), entry, now.Add(-(1+sameSize[size])*time.Second)); err != nil {
-			return err
-		}
-		latest = entry.time(ctimeAt)
-	}
-	return file.saveAfter(latest)
-}
-
 // saveAfter saves the index once a write can no longer get the ctime latest,
 // which was just recorded in it.
 func (f *indexFile) saveAfter(latest time.Time) error {

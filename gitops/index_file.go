@@ -13,7 +13,7 @@ import (
 )
 
 // indexFile is a private index as gitformat-index(5) lays it out, in version 2
-// or 3, or the user's, which may be in version 4 and is only read. Of its entries only the times change here. go-git's decoder takes
+// or 3, or the user's, which may be in version 4 and is only read. Of its entries only the status changes here. go-git's decoder takes
 // longer than a whole scan, and its encoder drops the cache of trees.
 type indexFile struct {
 	path    string
@@ -32,7 +32,8 @@ type rawEntry struct {
 const (
 	headerSize = 12
 
-	ctimeAt, mtimeAt, inodeAt, modeAt, sizeAt, hashAt, flagsAt, nameAt = 0, 8, 20, 24, 36, 40, 60, 62
+	ctimeAt, mtimeAt, deviceAt, inodeAt, modeAt      = 0, 8, 16, 20, 24
+	userAt, groupAt, sizeAt, hashAt, flagsAt, nameAt = 28, 32, 36, 40, 60, 62
 
 	// In the first byte of the flags.
 	extendedFlag, stageMask = 0x40, 0x30
@@ -57,49 +58,64 @@ func readIndexFile(path string) (*indexFile, error) {
 }
 
 func parseIndex(data []byte) (entries []rawEntry, ok bool) {
+	if len(data) >= headerSize {
+		entries = make([]rawEntry, 0, min(int(binary.BigEndian.Uint32(data[8:])), len(data)/nameAt))
+	}
+	_, ok = eachEntry(data, func(name []byte, fields *[nameAt]byte) {
+		entries = append(entries, rawEntry{name: string(name), fields: fields})
+	})
+	if !ok {
+		return nil, false
+	}
+	return entries, true
+}
+
+// eachEntry calls each for the entries of an index, and returns what follows
+// them. A name lasts only for that call.
+func eachEntry(data []byte, each func(name []byte, fields *[nameAt]byte)) (extensions []byte, ok bool) {
 	if len(data) < headerSize+sha1.Size || string(data[:7]) != "DIRC\x00\x00\x00" || data[7] < 2 || data[7] > prefixedVersion {
 		return nil, false
 	}
-	count, rest := int(binary.BigEndian.Uint32(data[8:])), data[headerSize:len(data)-sha1.Size]
-	entries = make([]rawEntry, 0, min(count, len(rest)/nameAt))
-	name, size := "", 0
-	for range count {
+	rest := data[headerSize : len(data)-sha1.Size]
+	var name []byte
+	for range binary.BigEndian.Uint32(data[8:]) {
+		var size int
 		if data[7] == prefixedVersion {
 			name, size = prefixedName(rest, name)
 		} else {
 			name, size = paddedName(rest)
 		}
-		if name == "" || size > len(rest) {
+		if len(name) == 0 || size > len(rest) {
 			return nil, false
 		}
-		entries = append(entries, rawEntry{name: name, fields: (*[nameAt]byte)(rest)})
+		each(name, (*[nameAt]byte)(rest))
 		rest = rest[size:]
 	}
-	return entries, true
+	return rest, true
 }
 
-// paddedName returns the name of the entry that data starts with, or "", and the entry's size.
-func paddedName(data []byte) (name string, size int) {
+// paddedName returns the name of the entry that data starts with, if any, and the entry's size.
+func paddedName(data []byte) (name []byte, size int) {
 	start := min(nameStart(data), len(data))
-	text, _, _ := bytes.Cut(data[start:], []byte{0})
-	return string(text), entrySize(start, len(text))
+	name, _, _ = bytes.Cut(data[start:], []byte{0})
+	return name, entrySize(start, len(name))
 }
 
 // prefixedName is paddedName for version 4, where an entry says how much to drop
-// from the end of the name before it, and what to add.
-func prefixedName(data []byte, previous string) (name string, size int) {
+// from the end of the name before it, and what to add. It writes over previous.
+func prefixedName(data, previous []byte) (name []byte, size int) {
 	at, drop := nameStart(data), -1
 	for more := true; more; at++ {
 		if at >= len(data) {
-			return "", 0
+			return nil, 0
 		}
 		drop, more = (drop+1)<<7|int(data[at]&0x7f), data[at]&0x80 != 0
 		if drop > len(previous) {
-			return "", 0
+			return nil, 0
 		}
 	}
-	text, _, _ := bytes.Cut(data[at:], []byte{0})
-	return previous[:len(previous)-drop] + string(text), at + len(text) + 1
+	added, _, _ := bytes.Cut(data[at:], []byte{0})
+	return append(previous[:len(previous)-drop], added...), at + len(added) + 1
 }
 
 func nameStart(entry []byte) int {
@@ -169,6 +185,28 @@ func (x *Index) Entries() (map[string]Entry, error) {
 	return entries, nil
 }
 
+// KnownToHold reports whether the index says itself that it holds tree, as it
+// does after a commit or a checkout until something is staged.
+func (x *Index) KnownToHold(tree Hash) bool {
+	data, err := os.ReadFile(x.File)
+	if err != nil {
+		return false
+	}
+	count := 0
+	extensions, ok := eachEntry(data, func([]byte, *[nameAt]byte) { count++ })
+	// An extension is its name and its size. The cache of trees starts with the root:
+	// an empty path, its number of entries or -1, its number of folders, and its hash.
+	for ok && len(extensions) >= 8 {
+		body := extensions[8:]
+		if string(extensions[:4]) == "TREE" {
+			counts, hash, _ := bytes.Cut(body, []byte("\n"))
+			return bytes.HasPrefix(counts, fmt.Appendf(nil, "\x00%d ", count)) && bytes.HasPrefix(hash, tree[:])
+		}
+		extensions = body[min(int(binary.BigEndian.Uint32(extensions[4:])), len(body)):]
+	}
+	return false
+}
+
 // save replaces the file, dated written.
 func (f *indexFile) save() error {
 	body := len(f.data) - sha1.Size
@@ -202,6 +240,17 @@ func (e rawEntry) time(at int) time.Time {
 func (e rawEntry) setTime(at int, to unix.Timespec) {
 	binary.BigEndian.PutUint32(e.fields[at:], uint32(to.Sec))
 	binary.BigEndian.PutUint32(e.fields[at+4:], uint32(to.Nsec))
+}
+
+// record makes stat the status that the entry's file is known by.
+func (e rawEntry) record(stat *unix.Stat_t) {
+	e.setTime(ctimeAt, stat.Ctim)
+	e.setTime(mtimeAt, stat.Mtim)
+	binary.BigEndian.PutUint32(e.fields[deviceAt:], uint32(stat.Dev))
+	binary.BigEndian.PutUint32(e.fields[inodeAt:], uint32(stat.Ino))
+	binary.BigEndian.PutUint32(e.fields[userAt:], stat.Uid)
+	binary.BigEndian.PutUint32(e.fields[groupAt:], stat.Gid)
+	binary.BigEndian.PutUint32(e.fields[sizeAt:], uint32(stat.Size))
 }
 
 // matches compares a file's status with the entry's: to the second, which is

@@ -43,29 +43,46 @@ func (x *Index) status(ctx context.Context, untracked ...string) (Status, error)
 	if info, err := os.Stat(x.File); err == nil && info.Size() >= largeIndex && len(untracked) > 0 {
 		parts = [][]string{tracked, untracked}
 	}
-	outputs := make([]strings.Builder, len(parts))
+	found := make([]statusReader, len(parts))
 	var group errgroup.Group
 	for i, options := range parts {
 		group.Go(func() error {
-			return x.run(ctx, call{args: append([]string{"ls-files", "-z", "-t"}, options...), stdout: &outputs[i]})
+			return x.run(ctx, call{args: append([]string{"ls-files", "-z", "-t"}, options...), stdout: &found[i]})
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return Status{}, err
 	}
-	var status Status
-	for i := range outputs {
-		for line := range strings.SplitSeq(outputs[i].String(), "\x00") {
-			if err := status.add(line); err != nil {
-				return Status{}, err
-			}
-		}
-	}
+	status := found[0].status
+	status.Untracked = found[len(found)-1].status.Untracked
 	// A path comes once for each of its stages, and again if it is modified.
 	samePath := func(a, b IndexEntry) bool { return a.Path == b.Path }
 	status.Modified = slices.CompactFunc(status.Modified, samePath)
 	status.Submodules = slices.CompactFunc(status.Submodules, samePath)
 	return status, nil
+}
+
+// statusReader takes the output of ls-files as it comes, and keeps nothing of
+// the line that it has for every tracked file.
+type statusReader struct {
+	status Status
+	line   []byte
+}
+
+func (r *statusReader) Write(data []byte) (int, error) {
+	for rest := data; ; {
+		text, after, ended := bytes.Cut(rest, []byte{0})
+		r.line, rest = append(r.line, text...), after
+		if !ended {
+			return len(data), nil
+		}
+		if !bytes.HasPrefix(r.line, []byte("H 100")) {
+			if err := r.status.add(string(r.line)); err != nil {
+				return 0, err
+			}
+		}
+		r.line = r.line[:0]
+	}
 }
 
 // add takes a line of `ls-files -t`. Its tag is ? for an untracked path, H for
@@ -79,7 +96,7 @@ func (s *Status) add(line string) error {
 		return nil
 	case tag != "S" && strings.HasPrefix(rest, "160000"):
 		list = &s.Submodules
-	case tag == "S" || tag == "H" || line == "":
+	case tag == "S" || tag == "H":
 		return nil
 	}
 	entry, _, err := parseStageLine(rest)

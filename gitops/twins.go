@@ -120,9 +120,6 @@ func (x *Index) converted(ctx context.Context, entries []rawEntry) (map[string]b
 	return converted, err
 }
 
-// Len is the number of twins.
-func (t *Twins) Len() int { return len(t.entries) }
-
 // find returns the twin at a path.
 func (t *Twins) find(name string) (rawEntry, bool) {
 	i, found := slices.BinarySearchFunc(t.entries, name, func(e rawEntry, name string) int { return strings.Compare(e.name, name) })

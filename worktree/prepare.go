@@ -133,7 +133,7 @@ func (s *slot) layOut(ctx context.Context, held string) error {
 	var err error
 	switch {
 	case empty:
-		err = index.Populate(ctx, s.tree())
+		err = index.Populate(ctx, s.pool.repo, s.tree())
 	case !known:
 		err = index.Reset(ctx, s.tree())
 	case held != s.Tree:

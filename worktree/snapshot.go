@@ -37,7 +37,7 @@ func storedSnapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash, wi
 		return Captured{Tree: base.Tree}, nil
 	}
 	for range storeTries {
-		captured, err = snapshot(ctx, repo, withhold)
+		captured, err = snapshot(ctx, repo, base.Tree, withhold)
 		if err != nil {
 			break
 		}
@@ -50,7 +50,7 @@ func storedSnapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash, wi
 	return captured, err
 }
 
-func snapshot(ctx context.Context, repo *gitops.Repo, withhold func(string) string) (Captured, error) {
+func snapshot(ctx context.Context, repo *gitops.Repo, head gitops.Hash, withhold func(string) string) (Captured, error) {
 	scratch, err := os.MkdirTemp("", "git-baton-")
 	if err != nil {
 		return Captured{}, err
@@ -100,6 +100,9 @@ func snapshot(ctx context.Context, repo *gitops.Repo, withhold func(string) stri
 		if dirty {
 			c.left = append(c.left, Left{entry.Path, whySubmodule})
 		}
+	}
+	if c.empty() && index.KnownToHold(head) {
+		return Captured{Tree: head, Left: c.left}, nil
 	}
 	slices.Sort(c.add)
 	tree, err := c.write(ctx, index)
