@@ -9,7 +9,7 @@ import (
 
 // The parser takes any bytes, and agrees with go-git wherever both accept them.
 func FuzzParseIndex(f *testing.F) {
-	for _, version := range []uint32{2, 3} {
+	for _, version := range []uint32{2, 3, 4} {
 		var seed bytes.Buffer
 		entries := []*index.Entry{{Name: "a"}, {Name: "ab"}, {Name: "dir/文件", SkipWorktree: version == 3}, {Name: "z\nz"}}
 		if err := index.NewEncoder(&seed).Encode(&index.Index{Version: version, Entries: entries}); err != nil {
