@@ -11,8 +11,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-
-	"github.com/google/renameio/v2"
 )
 
 // contender is a way to get a workload done. Its String is its name in flags.
@@ -41,27 +39,29 @@ type baton struct{ binary string }
 func (*baton) String() string { return "baton" }
 func (*baton) title() string  { return "git-baton" }
 
+// install leaves the binary as `go install` does. How a file was written decides
+// in what size of pieces Linux caches it, and each counts whole once it is touched.
 func (c *baton) install(ctx context.Context, b *bench) error {
-	c.binary = filepath.Join(b.scratch, "git-baton")
 	if b.binary != "" {
-		return c.cacheWhole(b.binary)
+		c.binary = b.binary
+		return nil
 	}
 	log.Print("installing git-baton")
+	c.binary = filepath.Join(b.scratch, "git-baton")
+	if err := os.RemoveAll(c.binary); err != nil {
+		return err
+	}
 	install := exec.CommandContext(ctx, "go", "install", "gitbaton/cmd/git-baton")
 	install.Env = append(os.Environ(), "GOBIN="+b.scratch)
 	_, err := output(install)
 	return err
 }
 
-// cacheWhole writes the binary in one piece, which is the worst way for it to
-// have been installed: Linux then caches it in folios of up to 2 MB, and counts
-// each whole once it is touched. `go install` does that only some of the time.
-func (c *baton) cacheWhole(from string) error {
-	content, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	return renameio.WriteFile(c.binary, content, 0o700)
+// unpacked returns the same binary, as unpacking an archive in dir leaves it.
+func (c *baton) unpacked(ctx context.Context, dir string) (*baton, error) {
+	from, name := filepath.Split(c.binary)
+	_, err := output(exec.CommandContext(ctx, "sh", "-ec", `tar -chf - -C "$1" "$2" | tar -xf - -C "$3"`, "sh", from, name, dir))
+	return &baton{binary: filepath.Join(dir, name)}, err
 }
 
 func (c *baton) start(ctx context.Context, at *site, _ *model) (*exec.Cmd, error) {

@@ -121,6 +121,13 @@ func (b *bench) compare(ctx context.Context, who, what string) error {
 			if err != nil {
 				return err
 			}
+			if ours, ok := c.(*baton); ok {
+				worst, err := b.worstMemory(ctx, ours, w, result.site)
+				if err != nil {
+					return fmt.Errorf("measure the memory of %s: %w", w.title, err)
+				}
+				result.warm.memory = result.warm.memory.orHigher(worst)
+			}
 			r.results = append(r.results, result)
 		}
 		rows = append(rows, r)

@@ -99,13 +99,6 @@ func (b *bench) series(ctx context.Context, c contender, w workload) (result, er
 	if _, isPeer := c.(*peer); isPeer {
 		repeats = b.peerRepeats
 	}
-	ours, isOurs := c.(*baton)
-	if isOurs {
-		// The kernel may have let go of the large folios since the last series.
-		if err := ours.cacheWhole(ours.binary); err != nil {
-			return result{}, err
-		}
-	}
 	samples := make([]sample, 1+repeats)
 	for i := range samples {
 		if samples[i], err = b.trial(ctx, c, w, at, lightly); err != nil {
@@ -113,16 +106,33 @@ func (b *bench) series(ctx context.Context, c contender, w workload) (result, er
 		}
 	}
 	r := result{contender: c, site: at, first: samples[0], warm: medianOf(samples[1:])}
-	// Our runs are so short that a light watch could miss the peak, and a close one slows them.
-	if isOurs {
-		extra, err := b.trial(ctx, c, w, at, closely)
-		if err != nil {
-			return result{}, fmt.Errorf("%s, %s: %w", c.title(), w.title, err)
-		}
-		r.warm.memory = r.warm.memory.orHigher(extra.memory)
-	}
 	log.Printf("%s, %s: %s, at first %s", w.title, c.title(), duration(r.warm.wall), duration(r.first.wall))
 	return r, nil
+}
+
+// worstMemory runs a warm workload again, with the binary just installed in
+// each of the two ways. The runs are watched closely: they are so short that a
+// light watch could miss the peak.
+func (b *bench) worstMemory(ctx context.Context, ours *baton, w workload, at *site) (worst memory, err error) {
+	if err := ours.install(ctx, b); err != nil {
+		return worst, err
+	}
+	unpacked, err := ours.unpacked(ctx, at.home)
+	if err != nil {
+		return worst, err
+	}
+	for _, c := range []*baton{ours, unpacked} {
+		// A new binary's first run also probes the sandbox.
+		if _, err := b.trial(ctx, c, w, at, lightly); err != nil {
+			return worst, err
+		}
+		s, err := b.trial(ctx, c, w, at, closely)
+		if err != nil {
+			return worst, err
+		}
+		worst = worst.orHigher(s.memory)
+	}
+	return worst, nil
 }
 
 func medianOf(samples []sample) sample {
