@@ -126,10 +126,19 @@ type field struct {
 	value any
 }
 
+// compactJSON leaves <, > and & as they are, where json.Marshal spends six bytes on each.
+func compactJSON(value any) ([]byte, error) {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return bytes.TrimSuffix(text.Bytes(), []byte("\n")), err
+}
+
 // post sends a protocol's struct, with the fields set over its JSON in order. It
 // returns a response only if that can hold a stream.
 func (a *attempt) post(ctx context.Context, address *url.URL, request any, fields []field) (*http.Response, error) {
-	body, err := json.Marshal(request)
+	body, err := compactJSON(request)
 	if err != nil {
 		return nil, fmt.Errorf("encode the request: %w", err)
 	}
