@@ -24,8 +24,17 @@ func Brief(names []string) string { return UpTo(10, names) }
 
 // UpTo joins the first names, and counts the rest.
 func UpTo(most int, names []string) string {
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	return Describe(most, names, func(name string) string { return name })
+}
+
+// Describe is UpTo for items that have yet to be named. It names only those that it shows.
+func Describe[Item any](most int, items []Item, name func(Item) string) string {
+	names := make([]string, min(most, len(items)))
+	for i := range names {
+		names[i] = name(items[i])
+	}
+	if len(items) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), len(items)-most)
 	}
 	return strings.Join(names, ", ")
 }

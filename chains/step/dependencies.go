@@ -72,18 +72,29 @@ func adoptLayers(store *deps.Store, id chains.StepID, others ...trail.Step) erro
 
 // startingLayers returns the layers of all the steps that this one descends
 // from, in its run and along its line, and then its own, oldest first.
-func (w *workspace) startingLayers() (layers []string, err error) {
+func (w *workspace) startingLayers() ([]string, error) {
 	run := w.runner.Run
 	starts := []gitops.Hash{w.spec.Base.Hash}
 	for _, side := range w.spec.Sides() {
 		starts = append(starts, side.Commit.Hash)
 	}
-	steps, err := appendAncestors(nil, run, starts, map[gitops.Hash]bool{})
+	earlier, err := w.runner.ancestorLayers.get(fmt.Sprint(starts), func() ([]string, error) {
+		steps, err := appendAncestors(nil, run, starts, map[gitops.Hash]bool{})
+		if err != nil {
+			return nil, fmt.Errorf("list the steps before %s: %w", w.files.id, err)
+		}
+		return w.runner.layersOf(steps...)
+	})
 	if err != nil {
-		return nil, fmt.Errorf("list the steps before %s: %w", w.files.id, err)
+		return nil, err
 	}
-	for _, step := range append(steps, installer{run.ID, w.files.id}) {
-		added, err := w.runner.layers.For(ownersOf(run, step.run)).Layers(string(step.id))
+	own, err := w.runner.layersOf(installer{run.ID, w.files.id})
+	return list.Distinct(slices.Concat(earlier, own)), err
+}
+
+func (r *Runner) layersOf(steps ...installer) (layers []string, err error) {
+	for _, step := range steps {
+		added, err := r.layers.For(ownersOf(r.Run, step.run)).Layers(string(step.id))
 		if err != nil {
 			return nil, err
 		}

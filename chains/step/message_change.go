@@ -64,21 +64,21 @@ func (t *attempt) pendingChange(ctx context.Context) (*pendingChange, error) {
 	if err != nil {
 		return nil, err
 	}
-	changes, err := t.codeChanges(base.Tree, t.spec.given())
+	changes, err := t.runner.changes.get(t.spec.given(), func() ([]gitops.Change, error) { return t.codeChanges(base.Tree, t.spec.given()) })
 	if err != nil || len(changes) == 0 {
 		return nil, err
 	}
-	names := make([]string, len(changes))
-	for i, change := range changes {
-		names[i] = gitops.OneLine(t.spec.fromCwd(change.Path))
+	files := list.Describe(mostChangedFiles, changes, func(change gitops.Change) string {
+		name := gitops.OneLine(t.spec.fromCwd(change.Path))
 		if !change.Old.Exists() {
-			names[i] += " (new)"
+			return name + " (new)"
 		} else if !change.New.Exists() {
-			names[i] += " (deleted)"
+			return name + " (deleted)"
 		}
-	}
+		return name
+	})
 	pending := &pendingChange{
-		Base: base.Hash.String()[:shortHash], Files: list.UpTo(mostChangedFiles, names), Uncommitted: t.run.First().Snapshot != "",
+		Base: base.Hash.String()[:shortHash], Files: files, Uncommitted: t.run.First().Snapshot != "",
 		Git: t.resolved.Agent.Has("bash") && t.spec.Conflict == nil,
 	}
 	if !t.reviews() {

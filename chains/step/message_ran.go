@@ -34,22 +34,9 @@ type ranCommand struct {
 // commandRecord returns the last commands of the step that left the code as this
 // one is given it. It is nil if there are none, as after a merge or in another clone.
 func (t *attempt) commandRecord() (*commandRecord, error) {
-	var author trail.Step
-	for _, earlier := range slices.Backward(t.run.Steps()) {
-		if !earlier.InTip || earlier.Auxiliary() {
-			continue
-		}
-		changes, err := t.codeChanges(earlier.Commit.Tree, t.spec.given())
-		if err != nil {
-			return nil, err
-		}
-		if len(changes) > 0 {
-			break
-		}
-		author = earlier
-	}
-	if author.ID == "" {
-		return nil, nil
+	author, err := t.runner.authors.get(t.spec.given(), t.author)
+	if err != nil || author.ID == "" {
+		return nil, err
 	}
 	messages, err := session.Read(t.run.Transcript(author.ID))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -91,4 +78,19 @@ func cutMiddle(text string, limit int) string {
 		return text
 	}
 	return strings.ToValidUTF8(text[:limit/3]+"\n[…]\n"+text[len(text)-limit*2/3:], "")
+}
+
+// author returns the first of the last steps that left the code as this one is given it, or the zero Step.
+func (t *attempt) author() (author trail.Step, err error) {
+	for _, earlier := range slices.Backward(t.run.Steps()) {
+		if !earlier.InTip || earlier.Auxiliary() {
+			continue
+		}
+		changes, err := t.codeChanges(earlier.Commit.Tree, t.spec.given())
+		if err != nil || len(changes) > 0 {
+			return author, err
+		}
+		author = earlier
+	}
+	return author, nil
 }

@@ -42,11 +42,7 @@ func authors(out Output) string {
 	if len(out.From) == 1 {
 		return string(out.From[0].ID)
 	}
-	names := make([]string, len(out.From))
-	for i, from := range out.From {
-		names[i] = fmt.Sprintf("%s (%s)", from.ID, from.Title())
-	}
-	return list.UpTo(most, names)
+	return list.Describe(most, out.From, func(from trail.Step) string { return fmt.Sprintf("%s (%s)", from.ID, from.Title()) })
 }
 
 // quotedAuthors names the steps whose outputs the step's task places.

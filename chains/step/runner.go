@@ -63,7 +63,12 @@ type Runner struct {
 	setups    sync.Map // a *sync.Once for each mark that setup leaves
 	pathItems sync.Map // for each *chains.FanOut over paths, what reads its list
 	retried   func() (map[chains.StepID]trail.Missing, error)
-	lastDiff  diffCache
+
+	// What follows is by the tree or the commits that a step starts from.
+	diffs          memo[gitops.Hash, string]
+	changes        memo[gitops.Hash, []gitops.Change]
+	authors        memo[gitops.Hash, trail.Step]
+	ancestorLayers memo[string, []string]
 }
 
 // Reporter is told of the progress of steps, from any goroutine.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"gitbaton/chains"
 	"gitbaton/chains/list"
@@ -147,31 +146,18 @@ func (r *Runner) describeChange(ctx context.Context, spec Spec, asDiff bool) (st
 		return "", err
 	}
 	if asDiff {
-		return r.lastDiff.get(ctx, r.Run.Repo, since.Tree, code)
+		return r.diffs.get(code, func() (string, error) { return limitedDiff(ctx, r.Run.Repo, since.Tree, code) })
 	}
 	changes, err := r.Run.Repo.Changes(since.Tree, code)
 	return strings.Join(list.Paths(changes), "\n"), err
 }
 
-// diffCache holds one diff, which the members of a group share.
-type diffCache struct {
-	mu   sync.Mutex
-	to   gitops.Hash
-	text string
-}
-
-func (c *diffCache) get(ctx context.Context, repo *gitops.Repo, from, to gitops.Hash) (string, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.to == to {
-		return c.text, nil
-	}
+func limitedDiff(ctx context.Context, repo *gitops.Repo, from, to gitops.Hash) (string, error) {
 	var patch limitedText
 	if err := repo.Patch(ctx, &patch, from, to); err != nil || patch.err != nil {
 		return "", cmp.Or(patch.err, err)
 	}
-	c.to, c.text = to, patch.text.String()
-	return c.text, nil
+	return patch.text.String(), nil
 }
 
 // diffLimit is the most of a diff that {diff} holds.
