@@ -23,16 +23,25 @@ func isTrue(value string) bool {
 	return !slices.Contains([]string{"", "0", "false", "no", "off"}, strings.ToLower(value))
 }
 
-func (c *Checkout) readConfig() (map[string]string, error) {
+// readSettings returns every value of every key, in git's order.
+func (c *Checkout) readSettings() (settings []setting, err error) {
 	// As the user, or our own overrides would be listed as their settings.
 	out, err := c.git(context.Background(), call{args: []string{"config", "-z", "--list"}, asUser: true})
-	config := map[string]string{}
 	for _, entry := range splitZ(out) {
 		key, value, hasValue := strings.Cut(entry, "\n")
 		if !hasValue {
 			value = "true"
 		}
-		config[key] = value
+		settings = append(settings, setting{key, value})
+	}
+	return settings, err
+}
+
+// lastValues returns the value that holds for each key.
+func lastValues(settings []setting, err error) (map[string]string, error) {
+	config := map[string]string{}
+	for _, s := range settings {
+		config[s.key] = s.value
 	}
 	return config, err
 }

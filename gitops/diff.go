@@ -69,30 +69,23 @@ func (r *Repo) BlobPatch(ctx context.Context, from, to Hash) (string, error) {
 	return string(out), err
 }
 
-// TextPatcher makes any number of patches with one git. It takes every file as
-// text, whatever its attributes say.
-type TextPatcher struct{ git *batch }
-
-// TextPatcher returns a TextPatcher, which the caller closes.
-func (r *Repo) TextPatcher() *TextPatcher {
+func (r *Repo) newPatcher() *batch {
 	args := []string{"diff-tree", "--stdin", "-r", "-M", "-p", "--text", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}
 	// Git would read the whole index first, only to look there for attribute files that the checkout lacks.
 	noIndex := "GIT_INDEX_FILE=" + filepath.Join(r.GitDir, "baton-no-index")
-	return &TextPatcher{&batch{checkout: &r.Checkout, call: call{args: args, env: []string{noIndex}}}}
+	return &batch{checkout: &r.Checkout, call: call{args: args, env: []string{noIndex}}}
 }
 
-// Start starts its git, so that the first patch need not wait for that.
-func (p *TextPatcher) Start() { p.git.prepare() }
+// PrepareTextPatch starts the git of [Repo.TextPatch], so that the first patch need not wait for it.
+func (r *Repo) PrepareTextPatch() { r.patcher.prepare() }
 
-// Close ends its git.
-func (p *TextPatcher) Close() { p.git.close() }
-
-// Patch returns the unified diff between two trees.
-func (p *TextPatcher) Patch(ctx context.Context, from, to Hash) (string, error) {
+// TextPatch returns the unified diff between two trees. It takes every file as
+// text, whatever its attributes say. One git makes all such patches.
+func (r *Repo) TextPatch(ctx context.Context, from, to Hash) (string, error) {
 	// Git echoes a line that names no object, and no line of a patch starts like this one.
 	const end = "# end\n"
 	var patch strings.Builder
-	err := p.git.ask(func(b *batch) error {
+	err := r.patcher.ask(func(b *batch) error {
 		process := b.cmd.Process
 		defer context.AfterFunc(ctx, func() { _ = process.Kill() })()
 		patch.Reset()

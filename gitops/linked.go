@@ -166,7 +166,7 @@ func (r *Repo) Submodule(ctx context.Context, path string) *Checkout {
 		return nil
 	}
 	module := &Checkout{Dir: dir, GitDir: gitDir}
-	module.config = sync.OnceValues(module.readConfig)
+	module.config = sync.OnceValues(func() (map[string]string, error) { return lastValues(module.readSettings()) })
 	return module
 }
 

@@ -5,11 +5,8 @@ import (
 	"context"
 	"net/url"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 )
 
 const trackingPrefix = "refs/remotes/"
@@ -28,49 +25,62 @@ type Tracking struct {
 	refs    []Pointer
 }
 
-// Tracking reads them, with three gits at once.
-func (r *Repo) Tracking(ctx context.Context) (tracking Tracking, err error) {
-	var list string
-	var settings []byte
-	var reading errgroup.Group
-	reading.Go(func() (err error) {
-		list, err = r.line(ctx, "remote", "--verbose")
-		return err
-	})
-	reading.Go(func() (err error) {
-		settings, err = r.git(ctx, call{args: []string{"config", "-z", "--get-regexp", `^remote\..*\.fetch$`}, asUser: true})
-		if answeredNo(err) {
-			return nil
-		}
-		return err
-	})
-	tracking.refs, err = r.Refs(ctx, trackingPrefix)
-	err = cmp.Or(reading.Wait(), err)
-	tracking.Remotes = parseRemotes(list, settings)
-	return tracking, err
+// Tracking reads them.
+func (r *Repo) Tracking(ctx context.Context) (Tracking, error) {
+	refs, refsErr := r.Refs(ctx, trackingPrefix)
+	settings, err := r.settings()
+	return Tracking{Remotes: remotesOf(settings), refs: refs}, cmp.Or(refsErr, err)
 }
 
-// parseRemotes reads the output of `git remote --verbose`, and the settings of their refspecs.
-func parseRemotes(list string, settings []byte) (remotes []RemoteConfig) {
-	refspecs := map[string][]string{}
-	for _, entry := range splitZ(settings) {
-		key, refspec, _ := strings.Cut(entry, "\n")
-		refspecs[key] = append(refspecs[key], refspec)
+// remotesOf reads the remotes as git's remote.c does.
+func remotesOf(settings []setting) (remotes []RemoteConfig) {
+	type key struct{ name, variable string }
+	var names []string
+	values := map[key][]string{}
+	for _, s := range settings {
+		name, variable := subsection(s.key, "remote")
+		at := key{name, variable}
+		values[at] = append(values[at], s.value)
+		if s.value == "" && variable != "fetch" { // an empty address drops those before it
+			values[at] = nil
+		}
+		if variable == "url" || variable == "pushurl" {
+			names = append(names, name)
+		}
 	}
-	// A partial clone's filter follows "(fetch)".
-	for _, match := range regexp.MustCompile(`(?m)^(.+?)\t(.*) \((fetch|push)\)( \[.*\])?$`).FindAllStringSubmatch(list, -1) {
-		name, address, use := match[1], match[2], match[3]
-		if len(remotes) == 0 || remotes[len(remotes)-1].Name != name {
-			remotes = append(remotes, RemoteConfig{Name: name, Refspecs: refspecs["remote."+name+".fetch"]})
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		addresses := values[key{name, "url"}]
+		remote := RemoteConfig{Name: name, Refspecs: values[key{name, "fetch"}]}
+		remote.FetchAddress = cmp.Or(rewritten(settings, "insteadof", addresses, true)...)
+		remote.PushAddresses = rewritten(settings, "insteadof", values[key{name, "pushurl"}], true)
+		if len(remote.PushAddresses) == 0 {
+			remote.PushAddresses = rewritten(settings, "pushinsteadof", addresses, false)
 		}
-		remote := &remotes[len(remotes)-1]
-		if use == "fetch" {
-			remote.FetchAddress = address
-		} else {
-			remote.PushAddresses = append(remote.PushAddresses, address)
+		if len(remote.PushAddresses) == 0 {
+			remote.PushAddresses = rewritten(settings, "insteadof", addresses, true)
 		}
+		remotes = append(remotes, remote)
 	}
 	return remotes
+}
+
+// rewritten applies to each address the longest url.BASE.RULE that it starts with.
+// One that no rule fits is left out, unless all are to be kept.
+func rewritten(settings []setting, rule string, addresses []string, keepAll bool) (all []string) {
+	for _, address := range addresses {
+		best, longest := address, -1
+		for _, s := range settings {
+			base, variable := subsection(s.key, "url")
+			if rest, fits := strings.CutPrefix(address, s.value); variable == rule && fits && len(s.value) > longest {
+				best, longest = base+rest, len(s.value)
+			}
+		}
+		if keepAll || longest >= 0 {
+			all = append(all, best)
+		}
+	}
+	return all
 }
 
 // Branches returns the remote-tracking refs that copy branches of the

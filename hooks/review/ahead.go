@@ -35,7 +35,7 @@ func (g *Gate) contentsOf(ctx context.Context, r ranges.Range) contents {
 
 // readAhead starts to read them. Whoever asks for a part later gets its error.
 func (g *Gate) readAhead(ctx context.Context, c contents) {
-	g.ahead.Go(g.changes.Patcher.Start)
+	g.ahead.Go(g.repo.PrepareTextPatch)
 	g.ahead.Go(func() {
 		if _, err := c.change(); err == nil && ctx.Err() == nil {
 			_, _ = c.key()

@@ -103,7 +103,7 @@ func NewGate(e *engine.Engine, hook string, options Options, host Host) *Gate {
 	return &Gate{
 		engine: e, repo: e.Repo, policy: rules, options: options, host: host,
 		changes: diff.Reader{
-			Repo: e.Repo, Patcher: e.Repo.TextPatcher(), Ignore: append(slices.Clip(rules.Ignore), dismissal.Pattern),
+			Repo: e.Repo, Ignore: append(slices.Clip(rules.Ignore), dismissal.Pattern),
 			Caches:   sync.OnceValue(func() published.Caches { return published.FindCaches(os.Environ(), e.Repo.Dir) }),
 			Generate: rules.Generate, Risky: rules.Risky,
 			// With a policy from elsewhere the change is not trusted, and the verdict is the one that counts.
@@ -114,10 +114,9 @@ func NewGate(e *engine.Engine, hook string, options Options, host Host) *Gate {
 	}
 }
 
-// Close ends the gate's gits. Once a day it removes the verdicts and the reviews' runs that have grown old.
+// Close waits for what was begun ahead. Once a day it removes the verdicts and the reviews' runs that have grown old.
 func (g *Gate) Close(ctx context.Context) {
 	g.ahead.Wait()
-	g.changes.Patcher.Close()
 	if !g.ran || !store.UpkeepIsDue(g.repo) {
 		return
 	}

@@ -69,8 +69,7 @@ func PathsKey(paths []gitops.Change) string { return store.Digest(list.Paths(pat
 
 // Reader reads the changes of one repository.
 type Reader struct {
-	Repo    *gitops.Repo
-	Patcher *gitops.TextPatcher
+	Repo *gitops.Repo
 	// Ignore lists, as a .gitignore does, the files that reviewers are not shown.
 	Ignore []string
 	// Caches, if set, finds the packages that vendored files are compared with.
@@ -168,7 +167,7 @@ func (r Reader) compare(ctx context.Context, from gitops.Hash, before gitops.Edi
 	if err := cmp.Or(fromErr, toErr); err != nil {
 		return nil, err
 	}
-	patch, err := r.Patcher.Patch(ctx, from, to)
+	patch, err := r.Repo.TextPatch(ctx, from, to)
 	if err != nil {
 		return nil, err
 	}
