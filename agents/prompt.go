@@ -119,12 +119,15 @@ func (p *Prompt) warn(err error) { p.Warnings = append(p.Warnings, err.Error()) 
 // Texts returns a function that fills in the template prompts/NAME of files:
 // something that git-baton itself says to models. They are parsed on first use.
 func Texts(files fs.FS) func(name string, data any) string {
-	templates := sync.OnceValue(func() *template.Template {
-		return template.Must(template.ParseFS(files, "prompts/*"))
-	})
+	var parsed sync.Map // by name
 	return func(name string, data any) string {
+		text, found := parsed.Load(name)
+		if !found {
+			text = template.Must(template.ParseFS(files, "prompts/"+name))
+			parsed.Store(name, text)
+		}
 		var b strings.Builder
-		if err := templates().ExecuteTemplate(&b, name, data); err != nil {
+		if err := text.(*template.Template).Execute(&b, data); err != nil {
 			panic(err) // the templates are ours, so this is a bug that any run shows
 		}
 		return strings.TrimSpace(b.String())

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"gitbaton/agents"
 	"gitbaton/agents/settings"
@@ -28,9 +29,9 @@ type Set struct {
 
 // definition is the file of highest priority for a name, even if it is broken.
 type definition struct {
-	chain    *Chain
-	problems source.Problems
-	shadows  []string
+	// read parses a builtin only when it is asked for.
+	read    func() (*Chain, source.Problems)
+	shadows []string
 }
 
 // Listing describes a chain, whether or not it can run.
@@ -61,17 +62,22 @@ func Load(s *settings.Settings, known *agents.Set) *Set {
 			problems.Add(source.Pos{File: file.Source}, err)
 		}
 		c.Scope, c.dir, c.confined = file.Scope, filepath.Dir(file.Path.Abs), file.Path.Project != ""
-		set.add(c, problems)
+		set.add(c.Name, c.Source, parsed(c, problems))
 	}
-	// What is embedded can always be read.
+	// What is embedded can always be read, and has the name of its file.
 	entries, _ := builtins.ReadDir("builtin")
 	for _, entry := range entries {
-		text, _ := builtins.ReadFile("builtin/" + entry.Name())
-		c, problems := parseFile(entry.Name(), string(text), func(string) bool { return false })
-		c.Source, c.Scope = string(agents.Builtin), agents.Builtin
-		set.add(c, problems)
+		name, _, _ := strings.Cut(entry.Name(), ".")
+		set.add(name, string(agents.Builtin), sync.OnceValues(func() (*Chain, source.Problems) { return parseBuiltin(entry.Name()) }))
 	}
 	return set
+}
+
+func parseBuiltin(file string) (*Chain, source.Problems) {
+	text, _ := builtins.ReadFile("builtin/" + file)
+	c, problems := parseFile(file, string(text), func(string) bool { return false })
+	c.Source, c.Scope = string(agents.Builtin), agents.Builtin
+	return c, problems
 }
 
 func parseFile(file, text string, known func(string) bool) (*Chain, source.Problems) {
@@ -81,11 +87,15 @@ func parseFile(file, text string, known func(string) bool) (*Chain, source.Probl
 	return ParseMarkdown(file, text, known)
 }
 
-func (s *Set) add(c *Chain, problems source.Problems) {
-	if winner := s.byName[c.Name]; winner != nil {
-		winner.shadows = append(winner.shadows, c.Source)
+func parsed(c *Chain, problems source.Problems) func() (*Chain, source.Problems) {
+	return func() (*Chain, source.Problems) { return c, problems }
+}
+
+func (s *Set) add(name, from string, read func() (*Chain, source.Problems)) {
+	if winner := s.byName[name]; winner != nil {
+		winner.shadows = append(winner.shadows, from)
 	} else {
-		s.byName[c.Name] = &definition{chain: c, problems: problems}
+		s.byName[name] = &definition{read: read}
 	}
 }
 
@@ -112,8 +122,8 @@ func (s *Set) Find(name string) (Listing, error) {
 	if ext := strings.ToLower(filepath.Ext(name)); ext != ".md" && ext != ".json" {
 		hint := source.Hint(name, s.Names())
 		for _, d := range s.byName {
-			if qualify(d.chain.Source, "", "") == name && d.chain.Scope != agents.Builtin {
-				hint = fmt.Sprintf("; the chain in %s is named %q", d.chain.Source, d.chain.Name)
+			if c, _ := d.read(); qualify(c.Source, "", "") == name && c.Scope != agents.Builtin {
+				hint = fmt.Sprintf("; the chain in %s is named %q", c.Source, c.Name)
 			}
 		}
 		return Listing{}, fmt.Errorf("unknown chain %q%s", name, cmp.Or(hint, `; "git baton chains list" shows them all`))
@@ -135,7 +145,7 @@ func (s *Set) Find(name string) (Listing, error) {
 	if c.confined {
 		c.Scope = agents.Project
 	}
-	return s.describe(&definition{chain: c, problems: problems}), nil
+	return s.describe(&definition{read: parsed(c, problems)}), nil
 }
 
 // Get returns the chain that Find finds, checked and the caller's to change,
@@ -156,13 +166,14 @@ func (s *Set) Get(name string) (*Chain, error) {
 }
 
 func (s *Set) describe(d *definition) Listing {
-	c := d.chain.Clone()
+	c, problems := d.read()
+	c = c.Clone()
 	listing := Listing{Name: c.Name, Description: c.Description, Source: c.Source, Scope: c.Scope, Shadows: d.shadows, Chain: c}
 	checked := Check(c, s.agents.For(c.Scope).Get, s.project)
 	if c.Scope == agents.Builtin && checked.Err() != nil {
 		listing.Unavailable, checked = checked[0].Message, nil
 	}
 	// A broken agent's problems come once for each step that uses it.
-	listing.Problems = slices.Concat(d.problems, checked).Sorted()
+	listing.Problems = slices.Concat(problems, checked).Sorted()
 	return listing
 }

@@ -30,7 +30,7 @@ var (
 func Complaint(value string, beside []string) string {
 	var texts []string
 	for _, text := range beside {
-		if strings.TrimSpace(text) != "" {
+		if text = strings.TrimSpace(text); text != "" && !isEmptyList(text) {
 			texts = append(texts, notProse().ReplaceAllString(text, "\n"))
 		}
 	}
@@ -48,4 +48,9 @@ func Complaint(value string, beside []string) string {
 		}
 	}
 	return ""
+}
+
+// isEmptyList tells the usual answer without compiling a pattern.
+func isEmptyList(text string) bool {
+	return strings.Join(strings.Fields(text), "") == `{"findings":[]}`
 }
