@@ -31,6 +31,7 @@ type Settings struct {
 
 	Run      Run
 	Land     Land
+	Spread   Spread
 	Worktree Worktree
 	Sandbox  Sandbox
 	Web      Web
@@ -78,6 +79,11 @@ type Run struct {
 // Land says how runs land.
 type Land struct {
 	Squash bool
+}
+
+// Spread says how the shards of a run are started. Only the user's file sets it.
+type Spread struct {
+	Command string
 }
 
 // Worktree says what a step's worktree holds besides its commit.

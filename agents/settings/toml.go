@@ -49,7 +49,7 @@ func (l *loader) readTOML(file, text string) error {
 	for _, s := range found {
 		key, known := source.FindKey(s.key, setters)
 		switch table, _, _ := strings.Cut(source.FoldKey(s.key), "."); {
-		case l.inProject() && (table == "sandbox" || table == "web") && !source.SameKey(s.key, networkKey):
+		case l.inProject() && (table == "sandbox" || table == "web" || table == "spread") && !source.SameKey(s.key, networkKey):
 			l.problems.Warnf(s.pos, "%s is ignored: a project may not set it; put it in %s", s.key, l.settings.InPi("baton.toml"))
 		case l.inPackage() && table != "run" && table != "land":
 			l.problems.Warnf(s.pos, "%s is ignored: it holds for the whole repository; put it in .pi/baton.toml at the root", s.key)
@@ -107,6 +107,7 @@ func (l *loader) setters() map[string]func(setting) error {
 		"run.concurrency":       l.setConcurrency,
 		runCapKey:               func(s setting) error { return l.setCap(s, runCapKey, &l.settings.Run.MaxCost, DefaultRunCap) },
 		"land.squash":           func(s setting) error { return s.flag(&l.settings.Land.Squash) },
+		"spread.command":        func(s setting) error { return s.text(&l.settings.Spread.Command) },
 		"worktree.keep":         l.setKeep,
 		"worktree.setup":        func(s setting) error { return s.text(&l.settings.Worktree.Setup) },
 		"worktree.setup_inputs": func(s setting) error { return s.repositoryPaths(&l.settings.Worktree.SetupInputs) },

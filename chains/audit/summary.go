@@ -15,6 +15,7 @@ import (
 	"gitbaton/agents/models"
 	"gitbaton/chains"
 	"gitbaton/chains/findings"
+	"gitbaton/chains/share"
 	"gitbaton/chains/trail"
 	"gitbaton/chains/verdict"
 	"gitbaton/gitops"
@@ -50,6 +51,8 @@ type Summary struct {
 	// first. Usage is this run's alone, so that a sum counts nothing twice.
 	Parent *trail.Parent `json:"parent,omitempty"`
 	Line   []trail.ID    `json:"line,omitempty"`
+	// Shards are those of a fan-out that is spread, until it is merged. [WithShards] fills them in.
+	Shards []share.Progress `json:"shards,omitempty"`
 	// Work and FollowedBy depend on more than the run. Lists and [Locate] fill them in.
 	Work Work `json:"work,omitempty"`
 	// FollowedBy names the runs that go on from it, newest first.

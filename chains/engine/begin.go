@@ -37,6 +37,9 @@ func (e *Engine) Begin(ctx context.Context, planned *plan.Plan) (*Execution, err
 		}
 	}
 	origin.SaveLocal = func(run *trail.Run) error {
+		if err := checkSpread(ctx, run); err != nil {
+			return err
+		}
 		return errors.Join(run.SaveOptions(run.Options), step.SavePrivate(run, e.Models, planned), e.adoptKeptLayers(run))
 	}
 	run, lock, err := e.Runs.Begin(e.record(planned), origin)
@@ -102,12 +105,16 @@ func (e *Engine) record(planned *plan.Plan) trail.Record {
 type Amendment struct {
 	Model, Thinking string
 	MaxCost         float64
+	Spread          int
+	Sharing         trail.Sharing
 }
 
 // Apply returns options with the amendment's values in place of their own.
 func (a Amendment) Apply(options trail.Options) trail.Options {
 	options.Model, options.Thinking = cmp.Or(a.Model, options.Model), cmp.Or(a.Thinking, options.Thinking)
-	options.MaxCost = cmp.Or(a.MaxCost, options.MaxCost)
+	options.MaxCost, options.Spread = cmp.Or(a.MaxCost, options.MaxCost), cmp.Or(a.Spread, options.Spread)
+	options.Sharing.Remote = cmp.Or(a.Sharing.Remote, options.Sharing.Remote)
+	options.Sharing.WithSnapshot = a.Sharing.WithSnapshot || options.Sharing.WithSnapshot
 	return options
 }
 

@@ -28,6 +28,11 @@ type Host struct {
 	Limit *spend.Limit
 	// Extension, if set, adds to the steps of agents.
 	Extension step.Extension
+	// Missing is for a run that is spread.
+	Missing Missing
+
+	// placer, if set, is a worker's.
+	placer placer
 }
 
 // EventKind says what an Event reports.

@@ -102,11 +102,15 @@ func (x *Execution) runChain(ctx context.Context, host Host) error {
 	if err := x.Trail.ClearEntryErrors(); err != nil {
 		return err
 	}
+	placer, err := x.placerFor(ctx, host, progress)
+	if err != nil {
+		return err
+	}
 	if runner.Limit == nil {
 		runner.Limit = x.ownLimit() // only now, since Start may have recovered steps that spent
 	}
 	f := &flow{
-		run: x.Trail, runner: runner, progress: progress, depth: x.engine.depth, ask: host.Ask,
+		run: x.Trail, runner: runner, progress: progress, depth: x.engine.depth, ask: host.Ask, placer: placer,
 		outputs: step.Outputs{Named: map[string]step.Output{}},
 	}
 	switch err := f.chain(ctx); {

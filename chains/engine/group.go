@@ -89,6 +89,9 @@ func (f *flow) fanOut(ctx context.Context, position chains.Position, fanOut *cha
 	if err != nil {
 		return err
 	}
+	if f.placer != nil {
+		f.placer.joined(ctx, position)
+	}
 	type collected struct {
 		Key    string          `json:"key"`
 		Item   json.RawMessage `json:"item"`
@@ -109,12 +112,17 @@ func (f *flow) fanOut(ctx context.Context, position chains.Position, fanOut *cha
 // parallel runs members side by side, joins them on the run's tip, and returns the output of each that is kept.
 func (f *flow) parallel(ctx context.Context, position chains.Position, members []step.Spec, options chains.GroupOptions, last bool) ([]chains.Part, error) {
 	recorded, _ := f.run.Step(position.ID())
-	work, joiner := trail.Work{Step: recorded}, f.joiner(options, f.runner.Perform)
+	work := trail.Work{Step: recorded}
 	// The members' checks see the variables that they had, so this comes before their outputs are named.
 	if !recorded.InTip {
 		if err := f.sample(ctx, position, members, options); err != nil {
 			return nil, err
 		}
+		perform, err := f.performerOf(ctx, position, members, options)
+		if err != nil {
+			return nil, err
+		}
+		joiner := f.joiner(options, perform)
 		done, err := joiner.perform(ctx, members, options)
 		if err != nil {
 			return nil, err
@@ -122,7 +130,7 @@ func (f *flow) parallel(ctx context.Context, position chains.Position, members [
 		if work, err = joiner.join(ctx, f.spec(position, nil), members, done); err != nil {
 			return nil, err
 		}
-		work.Merged = append(work.Merged, f.unmergedSampleApproval(position)...)
+		work.Merged = slices.Concat(work.Merged, f.unmergedSampleApproval(position), f.unmergedLoss(position))
 	}
 	parts, err := f.nameMembers(position, members, options.As, work.Pick.Winner)
 	if err != nil || recorded.InTip {

@@ -84,7 +84,7 @@ func (f *flow) queue(position chains.Position, members []step.Spec) {
 		members = sample
 	}
 	for _, member := range due(f.run, members) {
-		if prior, _ := f.run.Step(member.ID()); !prior.Finished() {
+		if prior, _ := f.run.Step(member.ID()); !prior.Finished() && (f.placer == nil || f.placer.expects(member.Position.Last().Number)) {
 			f.progress.post(Event{Kind: StepQueued, Step: trail.Activity{ID: member.ID(), Agent: member.Step.Name()}})
 		}
 	}

@@ -38,6 +38,10 @@ func Drop(ctx context.Context, runs *trail.Trail, name string, force bool) (Drop
 			return Dropped{}, err
 		}
 	}
+	shards, err := shardRefs(ctx, runs.Repo, head.ID)
+	if err != nil {
+		return Dropped{}, err
+	}
 	var result Result
 	if err := remove(ctx, runs, []trail.Head{head}, &result); err != nil {
 		return Dropped{}, err
@@ -50,6 +54,9 @@ func Drop(ctx context.Context, runs *trail.Trail, name string, force bool) (Drop
 	dropped := Dropped{ID: head.ID, Refs: map[gitops.Ref]string{}}
 	for ref, hash := range head.Refs() {
 		dropped.Refs[ref] = hash.String()
+	}
+	for _, ref := range shards {
+		dropped.Refs[ref.Ref] = ref.Hash.String()
 	}
 	return dropped, nil
 }

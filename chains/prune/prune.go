@@ -98,7 +98,7 @@ func Runs(ctx context.Context, runs *trail.Trail, request Request) (Result, erro
 		case needed[head.ID]:
 			why = SparedFollowed
 		default:
-			if why, err = reasonToSpare(run, landings, replaced[head.ID], request); err != nil {
+			if why, err = reasonToSpare(ctx, run, landings, replaced[head.ID], request); err != nil {
 				return result, fmt.Errorf("examine run %s: %w", head.ID, err)
 			}
 		}
@@ -154,7 +154,7 @@ func surplusReviews(runs *trail.Trail, heads []trail.Head) map[trail.ID]bool {
 
 // reasonToSpare says why a run that is old enough must stay, or returns "".
 // Replaced says that a run which follows it has landed.
-func reasonToSpare(run *trail.Run, landings map[trail.ID]trail.Landing, replaced bool, request Request) (string, error) {
+func reasonToSpare(ctx context.Context, run *trail.Run, landings map[trail.ID]trail.Landing, replaced bool, request Request) (string, error) {
 	liveness, err := run.Trail.Liveness(run.ID)
 	switch {
 	case err != nil || liveness.Alive:
@@ -165,6 +165,9 @@ func reasonToSpare(run *trail.Run, landings map[trail.ID]trail.Landing, replaced
 		return "", nil
 	case liveness.Died && !request.Salvaged:
 		return SparedUnlanded, nil
+	}
+	if awaits, err := awaitsShards(ctx, run); awaits || err != nil {
+		return SparedUnlanded, err
 	}
 	// A run that changed neither code nor memory has nothing to land.
 	start, err := run.Code(run.Start.Tree)
@@ -199,29 +202,34 @@ func lastActive(run *trail.Run) time.Time {
 func remove(ctx context.Context, runs *trail.Trail, heads []trail.Head, result *Result) error {
 	var updates []gitops.RefUpdate
 	var ids []trail.ID
+	var folders []string
 	// Costs are read first, since a run whose lock is held is listed as running.
 	if err := audit.SaveCosts(ctx, runs, heads); err != nil {
 		return fmt.Errorf("keep the costs of the runs to remove: %w", err)
 	}
 	for _, head := range heads {
-		// A run that was only fetched has no lock, and must not look like ours.
-		if _, err := os.Stat(runs.Local(head.ID)); err == nil {
-			lock, err := runs.TryLock(head.ID)
-			if errors.Is(err, trail.ErrRunning) {
-				result.Spared = append(result.Spared, Spared{head.ID, SparedRunning})
-				continue
-			} else if err != nil {
-				return err
-			}
-			defer lock.Close()
+		locked, unlock, err := lockAll(runs, head.ID)
+		if errors.Is(err, trail.ErrRunning) {
+			result.Spared = append(result.Spared, Spared{head.ID, SparedRunning})
+			continue
+		} else if err != nil {
+			return err
 		}
-		ids = append(ids, head.ID)
+		defer unlock()
+		ids, folders = append(ids, head.ID), append(folders, locked...)
 		for ref, hash := range head.Refs() {
 			updates = append(updates, gitops.RefUpdate{Ref: ref, From: hash})
 		}
 	}
 	if len(ids) == 0 {
 		return nil
+	}
+	shards, err := shardRefs(ctx, runs.Repo, ids...)
+	if err != nil {
+		return err
+	}
+	for _, ref := range shards {
+		updates = append(updates, gitops.RefUpdate{Ref: ref.Ref, From: ref.Hash})
 	}
 	branches, err := stepBranches(ctx, runs.Repo, ids)
 	if err == nil {
@@ -231,8 +239,11 @@ func remove(ctx context.Context, runs *trail.Trail, heads []trail.Head, result *
 		return fmt.Errorf("delete the refs of runs: %w", err)
 	}
 	result.Removed = append(result.Removed, ids...)
+	for _, folder := range folders {
+		err = errors.Join(err, os.RemoveAll(folder))
+	}
 	for _, id := range ids {
-		err = errors.Join(err, os.RemoveAll(runs.Local(id)), os.RemoveAll(land.AppliedMark(runs.Repo, id)), os.RemoveAll(share.ExchangedFile(runs.Repo, id)))
+		err = errors.Join(err, os.RemoveAll(land.AppliedMark(runs.Repo, id)), os.RemoveAll(share.ExchangedFile(runs.Repo, id)))
 	}
 	return err
 }

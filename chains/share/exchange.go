@@ -175,13 +175,11 @@ func (e *Exchange) Withdraw(ctx context.Context, seen State) error {
 	return nil
 }
 
-// Close sends the run's tip, which holds the merged items, and only then deletes the offer and the logs.
+// Close sends the run, with its merged items and those that it set aside, and
+// only then deletes the offer and the logs.
 func (e *Exchange) Close(ctx context.Context, run *trail.Run) error {
-	updates, _, err := e.tipUpdates(ctx, run)
-	if err == nil {
-		err = e.push(ctx, updates)
-	}
-	if err != nil {
+	// Any snapshot went with the offer.
+	if _, err := Send(ctx, run, Request{Remote: e.remote.Name, WithSnapshot: true, withoutNotes: true}); err != nil {
 		return fmt.Errorf("send the merged items to %s: %w", e.Remote(), err)
 	}
 	return e.Clear(ctx)
@@ -245,51 +243,58 @@ func (e *Exchange) push(ctx context.Context, updates []gitops.RefUpdate) error {
 // tipUpdates returns what brings the run's ref in the remote up to its tip, and
 // whether the remote has the run already.
 func (e *Exchange) tipUpdates(ctx context.Context, run *trail.Run) (updates []gitops.RefUpdate, shared bool, err error) {
-	there, err := e.remoteTip(ctx)
 	tip := run.Tip().Hash
-	if err != nil || there == tip {
-		return nil, true, err
-	}
-	if !there.IsZero() {
-		older, err := e.repo.MergeBase(ctx, there, tip)
-		if err != nil {
-			return nil, true, err
-		}
-		if older != there {
-			return nil, true, fmt.Errorf("run %s has gone on in another clone, which has pushed it to %s; `git baton fetch` brings that", run.ID, e.Remote())
-		}
-	}
-	return []gitops.RefUpdate{{Ref: run.ID.Ref(), From: there, To: tip}}, !there.IsZero(), nil
-}
-
-// remoteTip fetches the run's tip as the remote has it. It is zero if the remote has none.
-func (e *Exchange) remoteTip(ctx context.Context) (gitops.Hash, error) {
 	refs, err := e.remote.Refs(ctx, string(e.run.Ref()))
 	if err != nil || len(refs) == 0 {
-		return gitops.Hash{}, err
+		return []gitops.RefUpdate{{Ref: run.ID.Ref(), To: tip}}, false, err
 	}
-	return refs[0].Hash, e.remote.Download(ctx, refs)
+	there := refs[0].Hash
+	if there == tip {
+		return nil, true, nil
+	}
+	if err := e.remote.Download(ctx, refs); err != nil {
+		return nil, true, err
+	}
+	older, err := e.repo.MergeBase(ctx, there, tip)
+	if err == nil && older != there {
+		err = fmt.Errorf("run %s has gone on in another clone, which has pushed it to %s; `git baton fetch` brings that", run.ID, e.Remote())
+	}
+	return []gitops.RefUpdate{{Ref: run.ID.Ref(), From: there, To: tip}}, true, err
 }
 
-// CatchUp brings the run, if this clone lacks it or another has taken it further, and its shards' work.
+// CatchUp brings the run, if this clone lacks it or another has taken it further,
+// and its shards' work. A run that is running, or has gone another way, stays as it is.
 func (e *Exchange) CatchUp(ctx context.Context, runs *trail.Trail) error {
-	there, err := e.remoteTip(ctx)
-	if err != nil || there.IsZero() {
-		return err
+	_, refs, err := download(ctx, e.repo, e.remote.Name, string(e.run))
+	if err != nil {
+		return fmt.Errorf("fetch run %s from %s: %w", e.run, e.Remote(), err)
 	}
-	_, lookErr := e.Look(ctx)
-	return errors.Join(receiveTip(ctx, runs, e.run, there), lookErr)
+	for _, head := range trail.HeadsOf(refs) {
+		if err := receiveOne(ctx, runs, head); err != nil {
+			return err
+		}
+		if _, err := e.Look(ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// receiveTip moves a run's ref here forward to tip, unless the run is running or has gone another way.
-func receiveTip(ctx context.Context, runs *trail.Trail, id trail.ID, tip gitops.Hash) error {
-	ours, err := runs.Repo.ReadRef(id.Ref())
-	if err != nil {
+// receiveOne is receive for a run whose refs here are not at hand.
+func receiveOne(ctx context.Context, runs *trail.Trail, theirs trail.Head) error {
+	tip, err := runs.Repo.ReadRef(theirs.ID.Ref())
+	if err != nil || tip == theirs.Tip && len(theirs.Kept) == 0 {
 		return err
 	}
-	_, err = receive(ctx, runs, trail.Head{ID: id, Tip: ours}, trail.Head{ID: id, Tip: tip})
+	var ours trail.Head
+	if !tip.IsZero() {
+		if ours, err = runs.FindHead(ctx, string(theirs.ID)); err != nil {
+			return err
+		}
+	}
+	_, err = receive(ctx, runs, ours, theirs)
 	if errors.Is(err, gitops.ErrRefMoved) {
-		return nil // another worker in this clone has done the same
+		return nil // another process has done the same
 	}
 	return err
 }

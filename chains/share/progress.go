@@ -2,6 +2,7 @@ package share
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"time"
 
@@ -22,14 +23,18 @@ type Progress struct {
 	Error  string       `json:"error,omitempty"`
 	Host   string       `json:"host,omitempty"`
 	Seen   time.Time    `json:"seen,omitzero"`
-	// Done and Failed count among its Items.
-	Items  int `json:"items"`
-	Done   int `json:"done"`
-	Failed int `json:"failed"`
+	// Done and Failed count among its Items. Accepted are those of Done that the run has taken in.
+	Items    int `json:"items"`
+	Done     int `json:"done"`
+	Failed   int `json:"failed"`
+	Accepted int `json:"accepted"`
 	// Spent is what its workers have taken of Cap, in dollars.
 	Spent float64 `json:"spent"`
 	Cap   float64 `json:"cap"`
 }
+
+// Open reports whether the shard has items that a worker may yet do.
+func (p Progress) Open() bool { return p.Status != trail.Done }
 
 // Progress returns that of each shard, or nothing unless the run stands at the offer.
 func (s State) Progress(run *trail.Run) (shards []Progress) {
@@ -45,6 +50,7 @@ func (s State) Progress(run *trail.Run) (shards []Progress) {
 		}
 	}
 	note(run.Kept())
+	accepted := maps.Clone(statuses)
 	for _, log := range s.Logs {
 		for _, report := range log.Reports {
 			note(report.Steps)
@@ -56,7 +62,11 @@ func (s State) Progress(run *trail.Run) (shards []Progress) {
 			Items: len(items), Spent: rounded(log.Spent().Total().Total()), Cap: rounded(s.Offer.CapOf(log.Shard)),
 		}
 		for _, item := range items {
-			switch statuses[s.Offer.FanOut.In(chains.Declared, item)] {
+			position := s.Offer.FanOut.In(chains.Declared, item)
+			if accepted[position] == trail.Done {
+				shard.Accepted++
+			}
+			switch statuses[position] {
 			case trail.Done:
 				shard.Done++
 			case trail.Failed:

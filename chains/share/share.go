@@ -29,6 +29,8 @@ type Request struct {
 	WithSnapshot bool
 	// HookOutput gets what the pre-push hook prints.
 	HookOutput io.Writer
+
+	withoutNotes bool
 }
 
 // Sent is what Send changed in the remote, as --json prints it.
@@ -100,9 +102,11 @@ func SendAll(ctx context.Context, repo *gitops.Repo, runs []*trail.Run, request 
 		}
 		updates = append(updates, byRun[run.ID]...)
 	}
-	_, notes, err := mergeNotes(ctx, repo, there[trail.NotesRef])
-	if err != nil {
-		return Sent{}, fmt.Errorf("merge the notes of %s: %w", remote.Name, err)
+	notes := there[trail.NotesRef]
+	if !request.withoutNotes {
+		if _, notes, err = mergeNotes(ctx, repo, notes); err != nil {
+			return Sent{}, fmt.Errorf("merge the notes of %s: %w", remote.Name, err)
+		}
 	}
 	if notes != there[trail.NotesRef] {
 		updates = append(updates, gitops.RefUpdate{Ref: trail.NotesRef, From: there[trail.NotesRef], To: notes})

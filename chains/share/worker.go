@@ -78,7 +78,7 @@ func (l *Link) Open(ctx context.Context) error {
 	if l.Offer.Shards != l.shard.Of {
 		return fmt.Errorf("run %s is spread over %d shards, not %d; give --shard I/%[2]d", l.Run, l.Offer.Shards, l.shard.Of)
 	}
-	return receiveTip(ctx, l.runs, l.Run, l.Offer.Base())
+	return receiveOne(ctx, l.runs, trail.Head{ID: l.Run, Tip: l.Offer.Base()})
 }
 
 // Look fetches the shard's log, and any revision of the offer. It fails with

@@ -34,6 +34,8 @@ type owner struct {
 	Title string        `json:"title,omitempty"`
 	Base  string        `json:"base,omitempty"`
 	Call  string        `json:"call,omitempty"`
+	// Shard is set if a worker on that shard held it.
+	Shard trail.Shard `json:"shard,omitzero"`
 	// Scratch marks a worktree whose files are no step's work.
 	Scratch bool `json:"scratch,omitempty"`
 	// Try marks a scratch worktree in which the user may edit the files of Base.
@@ -67,7 +69,9 @@ func parseOwner(text string) (o owner) {
 // other runs go to warn. Edits left in a killed `try` become a patch, which tell
 // announces; where it is nil, they stay for a caller that has someone to tell.
 func (w *Worktrees) Recover(ctx context.Context, held *trail.Run, warn func(error), tell func(string)) error {
-	isHeld := func(who owner) bool { return held != nil && who.Run == held.ID && !who.Try }
+	isHeld := func(who owner) bool {
+		return held != nil && who.Run == held.ID && who.Shard == held.Trail.Shard && !who.Try
+	}
 	leases, err := w.Pool.Abandoned(ctx, func(text string) bool {
 		who := parseOwner(text)
 		if !who.Run.Valid() {
@@ -81,7 +85,7 @@ func (w *Worktrees) Recover(ctx context.Context, held *trail.Run, warn func(erro
 			return err == nil && tip.IsZero()
 		}
 		// A run that is being resumed recovers its own, and must find them free.
-		liveness, err := w.Runs.Liveness(who.Run)
+		liveness, err := w.Runs.OfShard(who.Shard).Liveness(who.Run)
 		return isHeld(who) || err == nil && !liveness.Alive
 	})
 	for _, lease := range leases {
@@ -115,7 +119,8 @@ func (w *Worktrees) Recover(ctx context.Context, held *trail.Run, warn func(erro
 }
 
 func (w *Worktrees) lockAndCommit(ctx context.Context, who owner, lease *worktree.Lease) (trail.Step, error) {
-	run, err := w.Runs.Reload(ctx, who.Run)
+	runs := w.Runs.OfShard(who.Shard)
+	run, err := runs.Reload(ctx, who.Run)
 	if errors.Is(err, gitops.ErrNotFound) {
 		return trail.Step{}, nil // the user has removed the run
 	} else if err != nil {
@@ -126,7 +131,7 @@ func (w *Worktrees) lockAndCommit(ctx context.Context, who owner, lease *worktre
 		return trail.Step{}, err
 	}
 	defer lock.Release()
-	if run, err = w.Runs.Reload(ctx, who.Run); err != nil {
+	if run, err = runs.Reload(ctx, who.Run); err != nil {
 		return trail.Step{}, err
 	}
 	return w.commitAbandoned(ctx, run, who, lease)

@@ -38,7 +38,7 @@ type workspace struct {
 
 // lease reserves a worktree that is to hold tree.
 func (r *Runner) lease(ctx context.Context, spec Spec, tree gitops.Hash, who owner) (*worktree.Lease, error) {
-	who.Run, who.Step = r.Run.ID, spec.ID()
+	who.Run, who.Shard, who.Step = r.Run.ID, r.Run.Trail.Shard, spec.ID()
 	return r.Worktrees.Pool.Lease(ctx, worktree.Want{
 		Commit: spec.Base.Hash, Tree: tree, Branch: who.Run.StepBranch(who.Step), Owner: who.String(),
 		Always: []string{who.Run.Dir(), agents.MemoryDir}, Unlisted: r.Options.Unlisted || r.holdsUncommitted(),

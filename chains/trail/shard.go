@@ -97,7 +97,7 @@ func (r *Run) KeepAll(steps []Step) error {
 	maps.Copy(r.kept, kept)
 	for _, step := range steps {
 		step.InTip = false
-		r.steps[step.ID] = step
+		r.note(step)
 	}
 	return nil
 }
@@ -114,7 +114,7 @@ func (r *Run) Borrow(steps []Step) error {
 		}
 		delete(r.kept, step.ID)
 		step.InTip = false
-		r.steps[step.ID] = step
+		r.note(step)
 	}
 	if len(deletions) == 0 {
 		return nil

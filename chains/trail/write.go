@@ -115,7 +115,7 @@ func assemble(r *Run, work Work) (tree gitops.Hash, wrote []Handoff, err error) 
 func (r *Run) Keep(step Step) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err := r.Repo.MoveRef(r.ID.StepRef(step.ID), r.kept[step.ID], step.Commit.Hash); err != nil {
+	if err := r.Repo.MoveRef(r.Trail.StepRef(r.ID, step.ID), r.kept[step.ID], step.Commit.Hash); err != nil {
 		return fmt.Errorf("step %s is commit %s, but could not be recorded: %w", step.ID, step.Commit.Hash, err)
 	}
 	step.InTip = false
@@ -131,7 +131,7 @@ func (r *Run) Advance(step Step) error {
 		if keepErr := r.Keep(step); keepErr != nil {
 			return fmt.Errorf("%w\n%w", err, keepErr)
 		}
-		return fmt.Errorf("%w; the work of %s is kept at %s", err, step.ID, r.ID.StepRef(step.ID))
+		return fmt.Errorf("%w; the work of %s is kept at %s", err, step.ID, r.Trail.StepRef(r.ID, step.ID))
 	}
 	return nil
 }
@@ -147,7 +147,7 @@ func (r *Run) advance(step Step) error {
 	reached := []Step{step}
 	for i := 0; i < len(reached); i++ {
 		if hash, ok := r.kept[reached[i].ID]; ok {
-			updates = append(updates, gitops.RefUpdate{Ref: r.ID.StepRef(reached[i].ID), From: hash})
+			updates = append(updates, gitops.RefUpdate{Ref: r.Trail.StepRef(r.ID, reached[i].ID), From: hash})
 		}
 		for _, parent := range reached[i].Commit.Parents {
 			if kept, ok := byCommit[parent]; ok && kept.ID != step.ID {
@@ -175,7 +175,7 @@ func (r *Run) ClearEntryErrors() error {
 		if step.Agent != "" {
 			continue
 		}
-		if err := r.Repo.MoveRef(r.ID.StepRef(step.ID), step.Commit.Hash, gitops.Hash{}); err != nil {
+		if err := r.Repo.MoveRef(r.Trail.StepRef(r.ID, step.ID), step.Commit.Hash, gitops.Hash{}); err != nil {
 			return err
 		}
 		r.mu.Lock()
@@ -234,7 +234,7 @@ func (r *Run) Pin(step Step, parent gitops.Commit, tree gitops.Hash) (unpin func
 		return nil, err
 	}
 	// A process that was killed may have left its pin.
-	pin := gitops.RefUpdate{Ref: r.ID.StepRef(step.ID + ".given"), To: commit.Hash, Force: true}
+	pin := gitops.RefUpdate{Ref: r.Trail.StepRef(r.ID, step.ID+".given"), To: commit.Hash, Force: true}
 	return func() { _ = r.Repo.MoveRef(pin.Ref, pin.To, gitops.Hash{}) }, r.Repo.UpdateRefs(pin) // one that stays goes with the run
 }
 

@@ -42,7 +42,7 @@ func detach(repo *gitops.Repo, logPath string, args ...string) (*exec.Cmd, error
 
 // runInBackground releases a run for a detached process to resume, and returns
 // once that process is running it.
-func runInBackground(ctx context.Context, e *engine.Engine, x *engine.Execution, timeout time.Duration) error {
+func runInBackground(ctx context.Context, e *engine.Engine, x *engine.Execution, mode Mode) error {
 	err := x.Accept()
 	x.Release()
 	if err != nil {
@@ -50,7 +50,14 @@ func runInBackground(ctx context.Context, e *engine.Engine, x *engine.Execution,
 	}
 	id := x.Trail.ID
 	logPath := filepath.Join(x.Trail.Local(), "background.log")
-	cmd, err := detach(e.Repo, logPath, "resume", "--timeout", timeout.String(), string(id))
+	args := []string{"resume", "--timeout", mode.Timeout.String(), string(id)}
+	switch mode.Missing {
+	case engine.AwaitShards:
+		args = append(args, "--wait")
+	case engine.DoHere:
+		args = append(args, "--here")
+	}
+	cmd, err := detach(e.Repo, logPath, args...)
 	if err != nil {
 		return err
 	}

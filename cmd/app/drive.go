@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"gitbaton/chains/audit"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/land"
 	"gitbaton/chains/plan"
@@ -20,6 +21,8 @@ type Mode struct {
 	Timeout time.Duration
 	// Squash lands it as one commit, if its options have it land.
 	Squash bool
+	// Missing is for a run that is spread.
+	Missing engine.Missing
 }
 
 // Result is what came of starting or resuming a run.
@@ -46,7 +49,7 @@ func drive(ctx context.Context, e *engine.Engine, x *engine.Execution, mode Mode
 	}
 	if mode.Background {
 		result := Result{Background: true, Warnings: x.Warnings}
-		err := runInBackground(ctx, e, x, mode.Timeout)
+		err := runInBackground(ctx, e, x, mode)
 		if err == nil {
 			result.RunState, err = readState(ctx, e.Runs, x.Trail.ID)
 		}
@@ -55,7 +58,7 @@ func drive(ctx context.Context, e *engine.Engine, x *engine.Execution, mode Mode
 	// Landing comes before the run is released, so `status --wait` waits for it.
 	defer x.Release()
 	host, done := front.StartWatching(x.Trail)
-	host.Timeout = mode.Timeout
+	host.Timeout, host.Missing = mode.Timeout, mode.Missing
 	// This is here for a review that is resumed by hand, too.
 	if x.Options().Review {
 		host.Extension = review.Steps{}
@@ -65,6 +68,8 @@ func drive(ctx context.Context, e *engine.Engine, x *engine.Execution, mode Mode
 	if summary.ID == "" {
 		return Result{}, err
 	}
+	// An offer that cannot be read is in the summary already, as the reason why the run failed.
+	summary, _ = audit.WithShards(context.WithoutCancel(ctx), x.Trail, summary)
 	result := Result{RunState: RunState{Run: x.Trail, Summary: summary}}
 	willLand := summary.Status.HasResult() && x.Options().Land
 	if front.AfterRun != nil {

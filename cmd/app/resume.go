@@ -36,7 +36,7 @@ func (a *App) Resume(ctx context.Context, request ResumeRequest, front Frontend)
 	if err != nil {
 		return Result{}, err
 	}
-	run, err := e.Runs.FindResumable(ctx, request.Run)
+	run, err := findToResume(ctx, e.Runs, request.Run, request.Amendment.Sharing.Remote)
 	if err != nil {
 		return Result{}, err
 	}

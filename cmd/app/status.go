@@ -26,11 +26,18 @@ type StatusRequest struct {
 	Follow func(look func() (*trail.Run, audit.Summary, error)) error
 	// Wait returns only once the run has ended.
 	Wait bool
+	// Warn, if set, has a run that is spread fetched first, and is told if that fails.
+	Warn func(string)
 }
 
 // Status says where a run stands.
 func (a *App) Status(ctx context.Context, request StatusRequest) (RunState, error) {
 	runs, run, err := a.find(ctx, cmp.Or(request.Run, "last"), (*trail.Trail).Find)
+	if err == nil && request.Warn != nil {
+		if err := refresh(ctx, run, ""); err != nil {
+			request.Warn(fmt.Sprintf("the shards are shown as they were last seen: %v", err))
+		}
+	}
 	if err == nil && request.Follow != nil {
 		err = request.Follow(func() (*trail.Run, audit.Summary, error) { return audit.Current(ctx, runs, run.ID) })
 	}
@@ -47,6 +54,9 @@ func readState(ctx context.Context, runs *trail.Trail, id trail.ID) (RunState, e
 	run, summary, err := audit.Current(ctx, runs, id)
 	if err == nil {
 		summary, err = audit.Locate(ctx, run, summary)
+	}
+	if err == nil {
+		summary, err = audit.WithFreshShards(ctx, run, summary)
 	}
 	return RunState{Run: run, Summary: summary}, err
 }

@@ -53,8 +53,12 @@ func (a *App) GC(ctx context.Context, request prune.Request, warn func(string)) 
 	}
 	swept.DryRun = request.DryRun
 	request.Salvaged = !request.DryRun && salvage()
+	spreads := spreadsToClear(ctx, e.Runs, warn)
 	if swept.Result, err = prune.Runs(ctx, e.Runs, request); err != nil {
 		return swept, err
+	}
+	if !request.DryRun {
+		clearRemotes(ctx, spreads, swept.Removed, warn)
 	}
 	orphans := worktree.OrphanOptions{DryRun: request.DryRun}
 	if request.Force {
@@ -98,8 +102,13 @@ func (a *App) Drop(ctx context.Context, name string, force bool, warn func(strin
 		}
 	}
 	salvage(nil) // a patch of this run would go with it
+	spreads := spreadsToClear(ctx, e.Runs, warn)
+	if run, err := e.Runs.Find(ctx, name); err == nil && len(spreads) > 0 {
+		_ = refresh(ctx, run, "") // for the refs that come back; clearing a remote that is out of reach warns of it
+	}
 	dropped, err := prune.Drop(ctx, e.Runs, name, force)
 	if err == nil {
+		clearRemotes(ctx, spreads, []trail.ID{dropped.ID}, warn)
 		salvage(warn) // frees its dependencies, and a worktree that it had left with a conflict
 	}
 	return dropped, err

@@ -22,7 +22,7 @@ type builder = func(*Env) *cli.Command
 func sections() []section {
 	return []section{
 		{"Start a run", []builder{runCommand, chainCommand, parallelCommand, runChainCommand, eachCommand, askCommand, reviewCommand, findingsCommand, evalCommand}},
-		{"Control a run", []builder{statusCommand, stopCommand, steerCommand, replyCommand, resumeCommand}},
+		{"Control a run", []builder{statusCommand, stopCommand, steerCommand, replyCommand, resumeCommand, workCommand}},
 		{"Go on from a run", []builder{continueCommand, redoCommand}},
 		{"Take its results", []builder{diffCommand, tryCommand, landCommand, undoCommand, dropCommand, gcCommand}},
 		{"Audit", []builder{logCommand, showCommand, whyCommand, verifyCommand, reportCommand, costCommand, shareCommand, fetchCommand}},

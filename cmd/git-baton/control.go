@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -13,10 +14,10 @@ import (
 func resumeCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "resume", ArgsUsage: "[RUN [TEXT]]", Usage: "go on with a run that failed, paused or was stopped",
-		Flags: append(driveFlags(), withFlag(), &cli.StringFlag{Name: "step", Usage: "give TEXT only to `STEP`"}),
+		Flags: slices.Concat(driveFlags(), []cli.Flag{withFlag(), &cli.StringFlag{Name: "step", Usage: "give TEXT only to `STEP`"}}, missingFlags(), spreadFlags()),
 		Description: example("No finished step runs again. An unfinished one goes on from its files and, in the\n"+
-			"clone where it ran, from its conversation; TEXT corrects it. A step that waits for\napproval is approved.",
-			"git baton resume last --max-cost 20"),
+			"clone where it ran, from its conversation; TEXT corrects it. A step that waits for\napproval is approved. A run that is spread takes in what its shards have pushed.",
+			"git baton resume last --max-cost 20", "git baton resume last --wait"),
 		Action: env.action(0, anyNumber, func(c *cli.Context, env *Env, args []string) error {
 			with, err := readWith(c, env)
 			if err != nil {
@@ -48,6 +49,9 @@ func resume(c *cli.Context, env *Env, request app.ResumeRequest) error {
 		return err
 	}
 	request.Amendment, request.Mode = amendment, readMode(c)
+	if request.Mode.Missing, err = readMissing(c); err != nil {
+		return err
+	}
 	result, err := env.App.Resume(c.Context, request, frontend(c, env))
 	return printResult(c, env, result, err)
 }

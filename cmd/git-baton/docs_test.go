@@ -187,6 +187,12 @@ func needs(args []string) string {
 		return `git baton run worker ask me || test $? = 3`
 	case args[0] == "stop", args[0] == "steer":
 		return `git baton run scout take your time --bg`
+	case args[0] == "work", args[0] == "resume" && (strings.Contains(line, "--wait") || strings.Contains(line, "--here")):
+		offer := `git baton each '*.go' --spread 8 -- add comments >../shards || test $? = 3`
+		if strings.Contains(line, "--wait") {
+			return offer + "; sh ../shards"
+		}
+		return offer
 	case args[0] == "eval":
 		return `mkdir src; for n in 1 2; do echo "var n$n = $n" >src/$n.go; git add src; git commit -qm "Add $n"; done
 			echo "var n1 = 0" >src/1.go; git commit -qam "Fix the count"; git baton eval --list >cases.json`

@@ -30,11 +30,15 @@ func driveFlags() []cli.Flag {
 		&cli.StringFlag{Name: "model", Usage: "use `MODEL` for every step, with no fallbacks"},
 		&cli.StringFlag{Name: "thinking", Usage: "think at `LEVEL`: off, minimal, low, medium, high, xhigh or max"},
 		&cli.StringFlag{Name: "max-cost", Usage: "pause once the run has cost `USD`", DefaultText: "10 for a run, 3 for a review, or as baton.toml says"},
-		&cli.GenericFlag{Name: "timeout", Usage: "pause after `TIME`, such as 90s or 10m", Value: new(timeLimit), DefaultText: "none"},
+		timeoutFlag(),
 		switchFlag("bg", "go on in the background, and print the run's id"),
 		switchFlag("yes", "approve what the project or the run asks for"),
 		jsonFlag(),
 	}
+}
+
+func timeoutFlag() cli.Flag {
+	return &cli.GenericFlag{Name: "timeout", Usage: "pause after `TIME`, such as 90s or 10m", Value: new(timeLimit), DefaultText: "none"}
 }
 
 // timeLimit is a duration that may also be typed as bare seconds.
@@ -62,6 +66,9 @@ func amendmentOf(c *cli.Context) (a engine.Amendment, err error) {
 		if err != nil || a.MaxCost <= 0 || math.IsNaN(a.MaxCost) || math.IsInf(a.MaxCost, 0) {
 			return a, fmt.Errorf("--max-cost %q is not a number of dollars above 0, such as 2.50", text)
 		}
+	}
+	if err := readSpreadFlags(c, &a); err != nil {
+		return a, err
 	}
 	_, err = models.ParseThinking(a.Thinking)
 	return a, err
@@ -124,6 +131,7 @@ func printEnding(ctx context.Context, u *ui.UI, state app.RunState, willLand boo
 		u.Out.Printf("%s\n", summary.Output)
 	}
 	ui.Ending(u.Err, ui.RunStatus{Summary: summary, Changes: pending.Changes, Questions: pending.Questions, Approval: pending.Approval, Landed: willLand})
+	ui.ShardCommands(u.Err, u.Out, summary)
 	return err
 }
 

@@ -55,7 +55,7 @@ func startsWithRun(words []string) bool {
 func redoCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "redo", ArgsUsage: "RUN STEP [TEXT]", Usage: "run a chain again from one of its steps", Flags: followUpFlags(withFlag()),
-		Description: example("The new run keeps the steps before STEP, and its agents are told TEXT. Naming a member\n"+
+		Description: example("The new run keeps the steps before and beside STEP, and its agents are told TEXT. Naming a member\n"+
 			"that a group did not pick takes that member's work instead.",
 			"git baton redo last worker 'Use the existing cache.' --model claude-opus", "git baton redo last worker --with plan.md=my-plan.md"),
 		Action: env.action(2, anyNumber, func(c *cli.Context, env *Env, args []string) (err error) {
@@ -80,7 +80,7 @@ func followUpFlags(own cli.Flag) []cli.Flag {
 		approveFlag(),
 		switchFlag("land", "land the run when it is done"),
 		switchFlag("dry-run", "print the plan, and run nothing"),
-	}, driveFlags()...)
+	}, append(spreadFlags(), driveFlags()...)...)
 }
 
 func approveFlag() cli.Flag {

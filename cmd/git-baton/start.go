@@ -100,7 +100,7 @@ func startFlags() []cli.Flag {
 		switchFlag("keep", "keep the steps' branches"),
 		switchFlag("clarify", "first show the chain, to change its models, thinking and tasks"),
 		switchFlag("dry-run", "print the plan, and run nothing"),
-	}, driveFlags()...)
+	}, append(spreadFlags(), driveFlags()...)...)
 }
 
 func start(c *cli.Context, env *Env, expression *chains.Expression) error {
@@ -129,6 +129,7 @@ func readStartFlags(c *cli.Context, env *Env, expression *chains.Expression) (re
 		Options: trail.Options{
 			Model: amendment.Model, Thinking: amendment.Thinking, MaxCost: amendment.MaxCost,
 			Scope: c.StringSlice("scope"), Keep: c.Bool("keep"), Land: c.Bool("land") || c.IsSet("branch"),
+			Spread: amendment.Spread, Sharing: amendment.Sharing,
 		},
 	}
 	switch fork := c.Bool("fork") || expression.Fork; {

@@ -34,7 +34,7 @@ func status(c *cli.Context, env *Env, args []string) error {
 	if len(args) == 0 && !c.Bool("wait") {
 		return listRuns(c, env)
 	}
-	request := app.StatusRequest{Run: cmp.Or(args...), Wait: c.Bool("wait")}
+	request := app.StatusRequest{Run: cmp.Or(args...), Wait: c.Bool("wait"), Warn: env.UI.Warn}
 	if c.Bool("watch") {
 		request.Follow = func(look func() (*trail.Run, audit.Summary, error)) error {
 			return ui.WatchRun(c.Context, env.UI.Out, look)
@@ -83,6 +83,7 @@ func printStatus(c *cli.Context, env *Env, state app.RunState) error {
 	shown, err := readRunStatus(c.Context, state)
 	ui.Steps(env.UI.Out, state.Summary)
 	ui.Ending(env.UI.Out, shown)
+	ui.ShardCommands(env.UI.Out, env.UI.Out, state.Summary)
 	return err
 }
 

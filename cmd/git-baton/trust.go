@@ -7,13 +7,14 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"gitbaton/agents/settings"
+	"gitbaton/chains/list"
 	"gitbaton/cmd/ui"
 )
 
 func trustCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "trust", Usage: "approve what this project would run outside the sandbox or hand to agents",
-		Description: example("Covers its extensions, packages, mcp.json and worktree.copy. An approval holds\nfor this checkout until what it covers changes.",
+		Description: example("Covers its extensions, packages, mcp.json and worktree.copy, and any shard that\n`git baton work` was refused here. An approval holds for this checkout until what it\ncovers changes.",
 			"git baton trust --list", "git baton trust"),
 		Flags: []cli.Flag{
 			switchFlag("list", "only show what it asks for"),
@@ -33,7 +34,11 @@ func trustProject(c *cli.Context, env *Env, _ []string) error {
 	if err != nil {
 		return err
 	}
-	s, asked := d.Settings, d.Approvals()
+	byShards, err := env.App.ShardApprovals(c.Context)
+	if err != nil {
+		return err
+	}
+	s, asked := d.Settings, list.Distinct(append(d.Approvals(), byShards...))
 	switch {
 	case c.Bool("list") && c.Bool("revoke"):
 		err = errors.New("give --list or --revoke, not both")

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"gitbaton/chains/audit"
+	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/app"
 )
@@ -16,12 +17,15 @@ func (c *call) status(ctx context.Context) (string, error) {
 	if c.args.ID == "" && c.args.Step == "" && !c.args.Wait {
 		return c.listRuns(ctx)
 	}
-	state, err := c.app.Status(ctx, app.StatusRequest{Run: c.args.ID, Wait: c.args.Wait})
+	var warnings []string
+	warn := func(text string) { warnings = append(warnings, text) }
+	state, err := c.app.Status(ctx, app.StatusRequest{Run: c.args.ID, Wait: c.args.Wait, Warn: warn})
 	if err != nil {
 		return "", err
 	}
 	if c.args.Step == "" {
-		return c.describeRun(ctx, state)
+		text, err := c.describeRun(ctx, state)
+		return text + warningLines(warnings), err
 	}
 	run, details, err := c.app.Describe(ctx, string(state.Run.ID))
 	if err != nil {
@@ -80,6 +84,9 @@ func (c *call) resume(ctx context.Context) (string, error) {
 	request := app.ResumeRequest{
 		Run: args.ID, Step: args.Step, Message: args.Message, Reply: args.Action == "reply", Mode: c.mode(),
 		With: args.With, Amendment: c.amendment(), By: c.speaker(),
+	}
+	if args.Wait {
+		request.Mode.Missing = engine.AwaitShards
 	}
 	if request.Reply && strings.TrimSpace(args.Message) == "" {
 		return "", errors.New("reply needs message: the answer to the step's question")

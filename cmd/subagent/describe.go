@@ -12,6 +12,7 @@ import (
 	"gitbaton/chains/engine"
 	"gitbaton/chains/land"
 	"gitbaton/chains/plan"
+	"gitbaton/chains/share"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/app"
 	"gitbaton/gitops"
@@ -124,7 +125,7 @@ func (c *call) describeRun(ctx context.Context, state app.RunState) (string, err
 	} else if summary.Usage.Plan {
 		cost = fmt.Sprintf("%d tokens on the user's plan", summary.Usage.InputTokens+summary.Usage.OutputTokens)
 	}
-	fmt.Fprintf(&text, "Run %s: %s, %s\n%s%s", run.ID, summary.Status, cost, stepLines(summary), judgementLines(summary))
+	fmt.Fprintf(&text, "Run %s: %s, %s\n%s%s", run.ID, summary.Status, cost, stepLines(summary)+shardLines(summary), judgementLines(summary))
 	if approval := pending.Approval; approval != nil {
 		whole := fmt.Sprintf("git baton show %s %s", run.ID, approval.Step)
 		fmt.Fprintf(&text, "The user is to approve %s of %s:\n%s\n", cmp.Or(approval.Handoff, "the answer"), approval.Step, cut(approval.Text, longestText, whole))
@@ -156,6 +157,8 @@ func (c *call) describeRun(ctx context.Context, state app.RunState) (string, err
 			"If they want it done again: action continue, with step %q and their message.\n", pending.Approval.Step)
 	case len(questions) > 0:
 		fmt.Fprintf(&text, `Next: {"action":"reply","id":%q,"step":%q,"message":"…"}`+"\n", run.ID, questions[0].Step)
+	case engine.HigherCap(summary) == "" && slices.ContainsFunc(summary.Shards, share.Progress.Open):
+		text.WriteString("Next: tell the user, whose machines run those commands. Then action resume takes in what they have pushed.\n")
 	case engine.HigherCap(summary) != "":
 		text.WriteString("Next: tell the user. A higher cap is theirs alone to give, with that command in their own terminal.\n")
 	case !summary.Status.HasResult():
@@ -198,6 +201,18 @@ func sampleLines(sample *trail.Sample) string {
 		list = append(list, fmt.Sprintf("%s (%s): %s", item.Item, item.Step, item.Status), cmp.Or(item.Error, item.Patch, item.Answer))
 	}
 	return cut(lines(list), longestText, "git baton status")
+}
+
+// shardLines says how far each shard is, with the command of each that has items left.
+func shardLines(run audit.Summary) string {
+	list := make([]string, len(run.Shards))
+	for i, shard := range run.Shards {
+		list[i] = fmt.Sprintf("Shard %s: %s, %d of %d items done", shard.Shard, shard.Status, shard.Done, shard.Items)
+		if shard.Open() {
+			list[i] += " (" + shard.Command + ")"
+		}
+	}
+	return lines(shorten(list))
 }
 
 // judgementLines gives a run's parent, its picks and the verdict on it.

@@ -37,6 +37,7 @@ func Ending(s *Stream, run RunStatus) {
 	if run.Error != nil {
 		s.Printf("%s\n", indented(s.wrap(*run.Error, 2)))
 	}
+	shardTable(s, run.Shards)
 	printNext(s, run)
 }
 
@@ -73,6 +74,10 @@ func printNext(s *Stream, run RunStatus) {
 		suggest("report RUN --format md", "read the findings")
 	case engine.HigherCap(run.Summary) != "":
 		suggest("resume RUN --max-cost "+engine.HigherCap(run.Summary), "go on under a higher cap")
+	case awaitsShards(run.Summary):
+		suggest("resume RUN --wait", "wait for the shards, merge their items and go on")
+		suggest("resume RUN --here", "do the items that are left in this clone")
+		suggest("status RUN", "see how far each shard is")
 	case !run.Status.HasResult():
 		suggest("resume RUN", "go on; no finished step runs again")
 		if run.Status == trail.Failed {
