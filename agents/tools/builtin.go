@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -40,8 +41,11 @@ func (w *Workspace) builtin() []Tool {
 
 // Provides reports whether Tools knows the name.
 func Provides(name string) bool {
-	return len(Open(Config{}).Tools([]string{name})) > 0
+	return slices.ContainsFunc(catalogue(), func(tool Tool) bool { return tool.Name == name })
 }
+
+// catalogue holds the tools of no workspace, for their names.
+var catalogue = sync.OnceValue(func() []Tool { return Open(Config{}).builtin() })
 
 // Tools returns those of the named tools that this package provides. Their
 // order is fixed, which lets providers cache the start of a request.

@@ -95,7 +95,7 @@ func statements(text string) (found []statement) {
 	heading := false // the line before was the label alone
 	for _, line := range ownLines(text) {
 		words := plainWords(line)
-		place := label().FindStringIndex(words)
+		place := findLabel(words)
 		switch {
 		case place != nil && place[1] == len(words):
 			heading = true
@@ -114,9 +114,20 @@ func statements(text string) (found []statement) {
 	return found
 }
 
+// findLabel returns where label matches, and spares most lines the pattern.
+func findLabel(words string) []int {
+	if !strings.Contains(words, "verdict") {
+		return nil
+	}
+	return label().FindStringIndex(words)
+}
+
 // plainWords returns a line in lower case, without marks, and with single spaces.
 func plainWords(line string) string {
-	line = marks().ReplaceAllString(strings.ToLower(line), "")
+	line = strings.ToLower(line)
+	if strings.ContainsAny(line, "~<*`") {
+		line = marks().ReplaceAllString(line, "")
+	}
 	return strings.Join(strings.Fields(plainSigns.Replace(line)), " ")
 }
 
@@ -163,7 +174,7 @@ func ownLines(text string) (lines []string) {
 	// A fence that is never closed may hide the real verdict. It can say no, and never yes.
 	for _, line := range fenced {
 		words := plainWords(line)
-		if place := label().FindStringIndex(words); place != nil && notReady().MatchString(words[place[1]:]) {
+		if place := findLabel(words); place != nil && notReady().MatchString(words[place[1]:]) {
 			lines = append(lines, line)
 		}
 	}
