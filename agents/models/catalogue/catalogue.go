@@ -52,28 +52,29 @@ func (e Edition) check() error {
 	return nil
 }
 
-// file is a catalogue's text. A provider's part is decoded when it is asked for,
-// since most runs need one provider or none.
+// file is a catalogue's text. A provider's part is found and decoded when it is
+// asked for, since most runs need one provider or none.
 type file struct {
-	edition   Edition
-	providers map[string]string
+	edition Edition
+	text    string
 }
 
 var builtin = sync.OnceValue(func() file { return index(builtinText) })
 
 func index(text string) file {
-	f := file{providers: map[string]string{}}
-	f.edition = Edition{Version: gjson.Get(text, "version").Str, Date: gjson.Get(text, "date").Time()}
-	for name, part := range gjson.Get(text, "providers").ForEach {
-		f.providers[name.Str] = part.Raw
-	}
-	return f
+	return file{Edition{Version: gjson.Get(text, "version").Str, Date: gjson.Get(text, "date").Time()}, text}
+}
+
+// providers returns their names, sorted.
+func (f file) providers() []string {
+	return slices.Sorted(maps.Keys(gjson.Get(f.text, "providers").Map()))
 }
 
 // listing returns a provider's part, without what is unsound in it.
 func (f file) listing(provider string) Listing {
 	var l Listing
-	if json.Unmarshal([]byte(f.providers[provider]), &l) != nil {
+	part := gjson.Get(f.text, "providers."+gjson.Escape(provider))
+	if json.Unmarshal([]byte(part.Raw), &l) != nil {
 		return Listing{}
 	}
 	l.Models = slices.DeleteFunc(l.Models, Model.unsound)
@@ -121,10 +122,10 @@ func readRefreshed(path string) (file, error) {
 // Edition returns the edition in use. The error says why a refreshed list, or a part of it, is passed over.
 func (c *Catalogue) Edition() (Edition, error) {
 	f, err := c.refreshed()
-	if f.providers == nil {
+	if f.text == "" {
 		return builtin().edition, err
 	}
-	for _, name := range slices.Sorted(maps.Keys(f.providers)) {
+	for _, name := range f.providers() {
 		if len(f.listing(name).Models) == 0 {
 			return f.edition, fmt.Errorf("%s is damaged for the provider %.40q", c.path, name)
 		}
@@ -133,7 +134,7 @@ func (c *Catalogue) Edition() (Edition, error) {
 }
 
 // Providers names the providers that have a listing.
-func (c *Catalogue) Providers() []string { return slices.Sorted(maps.Keys(builtin().providers)) }
+func (c *Catalogue) Providers() []string { return builtin().providers() }
 
 // Listing returns what is known of a provider's models. The caller must not change it.
 func (c *Catalogue) Listing(provider string) Listing {
