@@ -3,6 +3,7 @@ package commitmsg
 import (
 	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -12,7 +13,7 @@ import (
 )
 
 // mostListed is how many items or files a message names.
-const mostListed = 20
+const mostListed = 10
 
 // foldItems puts one part in place of the items of a fan-out over paths. They all
 // did the one task, and hundreds of their messages would say less than it does.
@@ -63,9 +64,9 @@ func (w Work) OfBranch(m Message, place string, n, of int) Message {
 	if len(w.missing) > 0 {
 		note += " The work on these failed, and is in no part: " + list.UpTo(mostListed, trail.ItemsOf(w.missing)) + "."
 	}
-	suffix := " (" + trail.Inert(gitops.OneLine(place), "") + ")"
-	if strings.Contains(m.Subject, place) {
-		suffix = ""
+	suffix := fmt.Sprintf(" (%d/%d)", n, of)
+	if placed := fmt.Sprintf(" (%d/%d, %s)", n, of, trail.Inert(gitops.OneLine(place), "")); place != "" && length(m.Subject+placed) <= width && !strings.Contains(m.Subject, path.Base(place)) {
+		suffix = placed
 	}
 	return Message{Subject: trail.Inert(m.Subject, ""), Body: trail.Inert(m.Body, "")}.noted(suffix, note)
 }

@@ -65,7 +65,7 @@ func (l *landing) split(ctx context.Context, prefix string, result Result) (Resu
 	for i, plan := range plans {
 		part, err := l.writePart(ctx, refs[i], plan)
 		if refusal, ok := errors.AsType[*trail.Refusal](err); ok {
-			refusal.Reason = "no branch was made, because of the part in " + groups[i].place + ": " + refusal.Reason
+			refusal.Reason = fmt.Sprintf("no branch was made, because of the part with %s: %s", trail.ShortList(plan.taken), refusal.Reason)
 		}
 		if err != nil {
 			return Result{}, err
@@ -97,7 +97,7 @@ func (l *landing) freeBranches(ctx context.Context, prefix string, groups []file
 	}
 	digits := len(fmt.Sprint(len(groups)))
 	for i, group := range groups {
-		refs = append(refs, gitops.Branch(fmt.Sprintf("%s/%0*d-%s", prefix, digits, i+1, slug(group.place))))
+		refs = append(refs, gitops.Branch(fmt.Sprintf("%s/%0*d-%s", prefix, digits, i+1, slug(cmp.Or(group.place, group.files[0])))))
 	}
 	return refs, nil
 }

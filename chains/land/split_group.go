@@ -148,7 +148,7 @@ func foldersOf(name string) []string {
 	return parts[:len(parts)-1]
 }
 
-// fileGroup is the files of one branch, and where they lie.
+// fileGroup is the files of one branch, and the file or folder that they lie in.
 type fileGroup struct {
 	files []string
 	place string
@@ -181,7 +181,7 @@ func group(sets [][]string, most int) (groups []fileGroup) {
 		stretches = slices.Replace(stretches, largest, largest+1, stretch[:at], stretch[at:])
 	}
 	for _, stretch := range stretches {
-		groups = append(groups, fileGroup{files: slices.Concat(stretch...), place: placeOf(stretch, sets)})
+		groups = append(groups, fileGroup{files: slices.Concat(stretch...), place: placeOf(stretch)})
 	}
 	return groups
 }
@@ -209,33 +209,17 @@ func bestCut(stretch [][]string, share int) (best int) {
 	return best
 }
 
-// placeOf names a stretch of all the sets: by its one file, by the folder that holds it and no more, or by its ends.
-func placeOf(stretch, all [][]string) string {
+// placeOf returns the one file of a stretch of sets, or else the folder that holds them, which is "" for the root.
+func placeOf(stretch [][]string) string {
 	first, last := stretch[0][0], stretch[len(stretch)-1][0]
-	if len(stretch) == 1 && (len(stretch[0]) == 1 || path.Dir(first) == ".") {
-		return first
-	}
-	count := func(holds func(name string) bool) (n int) {
-		for _, set := range all {
-			if holds(set[0]) {
-				n++
-			}
-		}
-		return n
-	}
 	folder := path.Dir(first)
-	for folder != "." && !disk.Within(last, folder) {
-		folder = path.Dir(folder)
-	}
-	switch sameFolder := path.Dir(first) == path.Dir(last); {
-	case sameFolder && count(func(name string) bool { return path.Dir(name) == folder }) == len(stretch):
-		return folder + "/"
-	case folder != "." && count(func(name string) bool { return disk.Within(name, folder) }) == len(stretch):
-		return folder + "/"
-	case len(stretch) == 1:
+	if len(stretch) == 1 && (len(stretch[0]) == 1 || folder == ".") {
 		return first
-	case sameFolder:
-		return first + " to " + path.Base(last)
 	}
-	return path.Dir(first) + "/ to " + strings.TrimPrefix(path.Dir(last), folder+"/") + "/"
+	for ; folder != "."; folder = path.Dir(folder) {
+		if disk.Within(last, folder) {
+			return folder + "/"
+		}
+	}
+	return ""
 }

@@ -20,13 +20,13 @@ import (
 	"gitbaton/gitops/disk"
 )
 
-// itemCheckInput holds a --verify that names the item, so that a follow-up can replace it.
-const itemCheckInput = "item_check"
+// ItemCheckInput holds a --verify that names the item, so that a follow-up can replace it.
+const ItemCheckInput = "item_check"
 
 // placeItemCheck gives Verify to the items of the fan-outs over paths: where it
 // names the item, and where such a fan-out ends a chain that does not place {verify}.
 func (r *Request) placeItemCheck() {
-	earlier, hadCheck := r.Inputs[itemCheckInput]
+	earlier, hadCheck := r.Inputs[ItemCheckInput]
 	namesPath := chains.NamesPath(r.Verify)
 	endsChain := r.Chain.Entries[len(r.Chain.Entries)-1].OverPaths() && !r.Chain.Uses("verify")
 	if r.Verify == "" || !r.Chain.HasPaths() || !namesPath && !hadCheck && !endsChain {
@@ -45,7 +45,7 @@ func (r *Request) placeItemCheck() {
 			step.Verify = append(own, check)
 		}
 	}
-	r.setInput(itemCheckInput, check)
+	r.setInput(ItemCheckInput, check)
 	if namesPath {
 		r.Verify = ""
 		if !r.Chain.Uses("verify") {

@@ -24,22 +24,47 @@ const trialTime = 3 * time.Second
 // that the run starts from. It comes before the first request. spec needs no Step.
 func (r *Runner) TryVerify(ctx context.Context, spec Spec) error {
 	hasAgent := slices.ContainsFunc(slices.Collect(r.Run.Chain.Steps()), func(step *chains.Step) bool { return step.Sh == "" })
-	if !hasAgent || len(r.Run.Steps()) > 0 || r.Run.Inherits("1") || !slices.Contains(r.Run.Inputs, "verify") {
+	if !hasAgent || len(r.Run.Steps()) > 0 || r.Run.Inherits("1") {
 		return nil
 	}
-	spec.Step = &chains.Step{Sh: plan.RunVerify}
+	command, err := r.checkToTry(ctx, &spec)
+	if command == "" || err != nil {
+		return err
+	}
+	spec.Step = &chains.Step{Sh: command}
 	scratch := &Scratch{Runner: r, Spec: spec, Title: "See that --verify starts"}
-	err := scratch.use(ctx, spec, spec.given(), func(w *workspace) error {
-		result, err := w.shell(ctx, plan.RunVerify, trialTime)
+	err = scratch.use(ctx, spec, spec.given(), func(w *workspace) error {
+		result, err := w.shell(ctx, command, trialTime)
 		if missing, failed := cannotStart(result); err != nil || !failed || taskNames(r.Run, missing) {
 			return err
 		}
 		return fmt.Errorf("--verify cannot start, so nothing was spent: %w\n"+
 			"Correct the command, or install what it needs in your checkout. If the work is to create that, name it in the task",
-			commandFailure("the check", w.display(plan.RunVerify), result))
+			commandFailure("the check", w.display(command), result))
 	})
 	status, _ := Outcome(ctx, err) // the run's own error gives the reason
 	return errors.Join(err, scratch.Close(ctx, status, ""))
+}
+
+// checkToTry returns the user's check, or "". For one that names {path}, it gives spec the first item.
+func (r *Runner) checkToTry(ctx context.Context, spec *Spec) (string, error) {
+	if slices.Contains(r.Run.Inputs, "verify") {
+		return plan.RunVerify, nil
+	}
+	command, _, err := r.variable(ctx, *spec, plan.ItemCheckInput)
+	for _, f := range r.Run.Chain.FanOuts() {
+		// One whose program is the item, or lies beside it, may be what the work is to make.
+		if items, _ := f.Items(""); f.Paths != nil && len(items) > 0 && !chains.NamesPath(firstWord(command)) {
+			spec.Item, spec.FanOut = &items[0], f
+			return command, err
+		}
+	}
+	return "", err
+}
+
+func firstWord(command string) string {
+	word, _, _ := strings.Cut(strings.TrimSpace(command), " ")
+	return word
 }
 
 // cannotStart tells a command that lacks its program, script or target from

@@ -186,7 +186,7 @@ func IsOfRun(commit gitops.Commit) bool {
 
 // Before returns the commit of the line that an entry of the chain started from.
 func (r *Run) Before(entry int) (gitops.Commit, error) {
-	if r.Parent != nil && entry <= r.Parent.Entries {
+	if r.Parent != nil && entry <= r.Parent.Entries || r.Retries(EntryAt(entry)) {
 		if r.from == nil {
 			return gitops.Commit{}, fmt.Errorf("this clone lacks the steps that run %s has from %s; `git baton fetch` brings them if they were shared", r.ID, r.Parent.Run)
 		}

@@ -103,7 +103,16 @@ func (l *lander) land(ctx context.Context) (land.Result, error) {
 	if asked.Resolve {
 		request.Resolve = l.resolve
 	}
-	return land.Run(ctx, l.run, request)
+	if asked.Split == 0 || request.Check == nil || asked.NoCheck || !l.run.Complete() {
+		return land.Run(ctx, l.run, request)
+	}
+	// Every part is checked, so the run is taken once for all of them.
+	var landed land.Result
+	err := l.withEngine(ctx, nil, func(ctx context.Context, _ *engine.Landing) (err error) {
+		landed, err = land.Run(ctx, l.run, request)
+		return err
+	})
+	return landed, err
 }
 
 func (l *lander) check(ctx context.Context, tree gitops.Hash) (failure, err error) {

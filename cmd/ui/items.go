@@ -58,6 +58,10 @@ func suggestAfterSample(suggest func(command, why string), sample *trail.Sample)
 }
 
 func suggestAfterSkipping(suggest func(command, why string), run RunStatus) {
+	if len(run.FollowedBy) > 0 {
+		suggest("status "+run.FollowedBy[0].Short(), "see the newest run that goes on from it")
+		return
+	}
 	if len(run.Missing) > 0 {
 		suggest("show RUN "+string(run.Missing[0].Step.Position()), "read why one failed, and see its work")
 	}

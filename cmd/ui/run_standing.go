@@ -64,7 +64,7 @@ func (s *Stream) standing(run audit.Summary) Styled {
 		return colour(state) + ", " + s.Cyan("waiting to land")
 	case run.Work == audit.PartlyLanded:
 		return colour(state) + ", " + s.Cyan("partly landed")
-	case run.Work == audit.Followed:
+	case run.Work == audit.Followed || run.Status == trail.Incomplete && len(run.FollowedBy) > 0:
 		return colour(state) + ", " + s.Faint("followed by "+run.FollowedBy[0].Short())
 	}
 	return colour(state)
