@@ -130,10 +130,15 @@ func readExpand(v value, f *FanOut) {
 		v.errorf(`has "paths", whose items are {path}; leave out "item", "key" and "disjoint"`)
 	}
 	f.Item, f.Paths.By = PathVariable, by
+	seen := make(map[string]bool, len(list))
 	for _, item := range list {
-		if name := item.string(); !filepath.IsLocal(name) || path.Clean(name) != name {
+		name := item.string()
+		if !filepath.IsLocal(name) || path.Clean(name) != name {
 			item.errorf("%q must be a path from the repository's root", name)
+		} else if seen[name] {
+			item.errorf("has %q twice", name)
 		}
+		seen[name] = true
 	}
 }
 

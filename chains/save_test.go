@@ -131,7 +131,7 @@ func TestEditorSchemaAgreesWithTheParser(t *testing.T) {
 		`{"agent": "a", "count": 0}`, `{"agent": "a", "thinking": "lots"}`, `{"agent": "a", "retries": 21}`, `{"agent": "a", "when": {"output": "a"}}`,
 		`{"parallel": []}`, `{"parallel": [{"agent": "a", "when": {"output": "a", "empty": true}}]}`, `{"loop": [` + step + `]}`,
 		`{"loop": [` + step + `], ` + until + `, "maxRounds": 21}`, `{"expand": {"from": {"output": "a"}}, "parallel": ` + step + `}`,
-		`{"expand": {"from": {"output": "a"}, "maxItems": 1001}, "parallel": ` + step + `}`,
+		`{"expand": {"from": {"output": "a"}, "maxItems": 10001}, "parallel": ` + step + `}`,
 	} {
 		text := `{"chain": [` + entry + `]}`
 		if _, problems := ParseJSON("", text); len(problems) == 0 || validate(schema, []byte(text)) == nil {
