@@ -54,8 +54,13 @@ func (c *Chain) Save(dir settings.Path, name string, known func(string) bool, re
 
 // JSON returns the chain as the text of a .chain.json file.
 func (c *Chain) JSON() []byte {
-	saved := *c
+	saved := *c.Clone()
 	saved.Saved = true
+	for _, f := range saved.FanOuts() {
+		if f.Paths != nil && f.List != nil { // a file's globs are matched anew for each run
+			f.List, f.MaxItems = nil, 0
+		}
+	}
 	var out bytes.Buffer
 	_ = json.Indent(&out, encode(saved), "", "  ") // encode's output is valid
 	return append(out.Bytes(), '\n')

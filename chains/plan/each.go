@@ -87,7 +87,7 @@ func noMatch(globs []string, scoped bool) error {
 	if scoped {
 		within = " within the run's scope"
 	}
-	return fmt.Errorf("no file%s matches %s\nA glob with no slash, such as '*.go', matches at any depth; ignored files and links are left out", within, list.Brief(globs))
+	return fmt.Errorf("no file%s matches %s; ignored files and links are left out, and a glob with a slash needs ** to cross folders", within, list.Brief(globs))
 }
 
 // changeableFiles lists the plain files that a run starts with and may change, in order.

@@ -169,7 +169,7 @@ func (p *Planner) Plan(ctx context.Context, request Request) (*Plan, error) {
 	if err := cmp.Or(checks.Wait(), err); err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(plan.checkTask(), plan.checkMemory(p.repo)); err != nil {
+	if err := cmp.Or(plan.checkTask(), plan.warnOfMissing(), plan.checkMemory(p.repo)); err != nil {
 		return nil, err
 	}
 	if err := plan.findSince(ctx, p.repo); err != nil {

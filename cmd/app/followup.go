@@ -27,6 +27,9 @@ type FollowUp struct {
 	By trail.Speaker
 }
 
+// ErrNoText is the error of a follow-up with no text, where there is nothing to try again.
+var ErrNoText = errors.New("say what is to be done, as in `git baton continue 'also handle an empty name'`")
+
 // ContinueRequest asks one of a run's agents for more.
 type ContinueRequest struct {
 	// Run names the parent; by default this clone's last that is not a review.
@@ -49,7 +52,7 @@ func (a *App) Continue(ctx context.Context, request ContinueRequest, front Front
 		return result, err
 	}
 	if text == "" {
-		return Result{}, errors.New("say what is to be done, as in `git baton continue 'also handle an empty name'`")
+		return Result{}, ErrNoText
 	}
 	run, err := e.Planner.Continue(parent, text, request.Agent)
 	switch {

@@ -3,6 +3,7 @@ package subagent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -13,7 +14,11 @@ import (
 func (c *call) continueRun(ctx context.Context) (string, error) {
 	text := cmp.Or(c.args.Message, c.args.Task)
 	return c.followUp(ctx, func(parent string, choices app.FollowUp, front app.Frontend) (app.Result, error) {
-		return c.app.Continue(ctx, app.ContinueRequest{Run: parent, Text: text, Agent: cmp.Or(c.args.Step, c.args.Agent), FollowUp: choices}, front)
+		result, err := c.app.Continue(ctx, app.ContinueRequest{Run: parent, Text: text, Agent: cmp.Or(c.args.Step, c.args.Agent), FollowUp: choices}, front)
+		if errors.Is(err, app.ErrNoText) {
+			err = errors.New("continue needs message: what is to be done now")
+		}
+		return result, err
 	})
 }
 
