@@ -146,11 +146,16 @@ func (x *Execution) Correct(ctx context.Context, by trail.Speaker, name, text st
 		return false, err
 	}
 	var others []string
+	groups := map[chains.Position]bool{}
 	for _, unfinished := range x.Trail.Unfinished() {
 		declared, _ := x.Trail.Chain.At(unfinished.ID.Position())
 		switch {
 		case unfinished.IsAgent() && (name == "" || unfinished.ID.GoesBy(name)):
 			corrected, err = true, errors.Join(err, step.Correct(x.Trail, unfinished.ID, by, x.engine.Models.Mask(strings.TrimSpace(text))))
+			if position := unfinished.ID.Position(); name == "" && position.Depth() > 0 && !groups[position.Parent()] {
+				groups[position.Parent()] = true
+				err = errors.Join(err, step.CorrectWaiting(x.Trail, position.Parent(), x.engine.Models.Mask(strings.TrimSpace(text))))
+			}
 		case unfinished.IsAgent() || unfinished.IsCommand() && unfinished.Status == trail.Failed && declared != nil && !trail.IsCheck(declared):
 			others = append(others, string(unfinished.ID))
 		}

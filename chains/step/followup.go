@@ -71,7 +71,8 @@ func (t *attempt) opening(ctx context.Context, instructions *agents.Instructions
 	return o, nil
 }
 
-// asked lists what the user has added to the task: along the line, and after reading a sample.
+// asked lists what the user has added to the task: along the line, after
+// reading a sample, and while the step waited in its group.
 func (t *attempt) asked() (texts []string, err error) {
 	texts = t.run.Asked()
 	for position, entry := range chains.Walk("", t.run.Chain.Entries) {
@@ -92,7 +93,11 @@ func (t *attempt) asked() (texts []string, err error) {
 		}
 		texts = slices.Insert(texts, max(at, 0), text)
 	}
-	return texts, nil
+	if !inGroup(t.spec.Position) {
+		return texts, nil
+	}
+	corrections, err := correctionsForWaiting(t.run, t.spec.Position.Parent())
+	return append(texts, corrections...), err
 }
 
 // followUp is what prompts/follow-up.md makes a message of.
