@@ -245,18 +245,37 @@ func statusOf(run *trail.Run, liveness trail.Liveness) (status trail.Status, rea
 
 // describeMissing says what a result lacks, and why.
 func describeMissing(missing []trail.Missing) string {
-	const most, longest = 10, 200
+	const most = 10
 	lines := []string{fmt.Sprintf("%d failed, and the result lacks them:", len(missing))}
 	if len(missing) == 1 {
 		lines[0] = "1 failed, and the result lacks it:"
 	}
 	for _, m := range missing[:min(most, len(missing))] {
-		lines = append(lines, fmt.Sprintf("%s (%s): %s", gitops.OneLine(m.Item), m.Step, trail.Brief(m.Error, longest)))
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", gitops.OneLine(m.Item), m.Step, trail.Brief(m.Error, trail.LongestTrailer)))
 	}
 	if len(missing) > most {
 		lines = append(lines, fmt.Sprintf("and %d more", len(missing)-most))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// addWaitingItems adds as pending the items of a known list that have not started.
+func addWaitingItems(run *trail.Run, steps map[chains.StepID]StepSummary) {
+	for position, entry := range chains.Walk("", run.Chain.Entries) {
+		if group, _ := run.Step(position.ID()); entry.FanOut == nil || group.InTip || run.Inherits(position) {
+			continue
+		}
+		agent, paths := entry.FanOut.Step.Name(), entry.FanOut.PathList()
+		for i := range entry.FanOut.List {
+			step := StepSummary{ID: position.In(chains.Declared, i+1).Step(agent), Agent: agent, Status: trail.Pending, Usage: UsageOf(models.Usage{})}
+			if paths != nil {
+				step.Title = paths[i]
+			}
+			if _, known := steps[step.ID]; !known {
+				steps[step.ID] = step
+			}
+		}
+	}
 }
 
 func summarizeStep(step trail.Step) StepSummary {
@@ -341,6 +360,7 @@ func summarizeSteps(run *trail.Run, liveness trail.Liveness) ([]StepSummary, Usa
 			steps[slot.ID] = step
 		}
 	}
+	addWaitingItems(run, steps)
 	list := slices.AppendSeq([]StepSummary{}, maps.Values(steps))
 	slices.SortFunc(list, func(a, b StepSummary) int { return a.ID.Compare(b.ID) })
 	for i, step := range list {

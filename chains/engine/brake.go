@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -22,11 +23,17 @@ type brake struct {
 	reason      error
 }
 
-// check returns the error of a member that is not to start, or nil.
-func (b *brake) check() error {
+// perform performs a member, unless it is not to start.
+func (b *brake) perform(ctx context.Context, perform performer, member step.Spec) (trail.Step, error) {
 	b.mu.Lock()
-	defer b.mu.Unlock()
-	return b.reason
+	reason := b.reason
+	b.mu.Unlock()
+	if reason != nil {
+		return trail.Step{}, reason
+	}
+	ended, err := perform(ctx, member)
+	b.note(err)
+	return ended, err
 }
 
 // note takes in how a member ended.

@@ -188,11 +188,7 @@ func performAll(ctx context.Context, perform performer, members []step.Spec, opt
 	var brake brake
 	for i, member := range members {
 		running.Go(func() error {
-			if errs[i] = brake.check(); errs[i] != nil {
-				return nil
-			}
-			steps[i], errs[i] = perform(ctx, member)
-			brake.note(errs[i])
+			steps[i], errs[i] = brake.perform(ctx, perform, member)
 			// A member that could not be prepared or committed has no status.
 			if options.FailFast && errs[i] != nil && cmp.Or(steps[i].Status, trail.Failed) == trail.Failed {
 				cancel(fmt.Errorf("cancelled, since %s failed and the group has failFast", member.ID()))

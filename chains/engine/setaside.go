@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"gitbaton/chains"
 	"gitbaton/chains/step"
@@ -44,7 +45,11 @@ func (s skipper) join(ctx context.Context, group step.Spec, members []step.Spec,
 	for _, member := range members {
 		switch ended, _ := s.merger.runner.Run.Step(member.ID()); {
 		case !ended.Finished():
-			missing = append(missing, trail.Missing{Step: ended.ID, Item: itemName(member, ended), Error: ended.Error, Commit: ended.Commit.Hash.String()})
+			reason, err := s.merger.runner.Run.StepText(ended, trail.ErrorFile)
+			if err != nil {
+				return trail.Work{}, err
+			}
+			missing = append(missing, trail.Missing{Step: ended.ID, Item: itemName(member, ended), Error: gist(cmp.Or(reason, ended.Error)), Commit: ended.Commit.Hash.String()})
 		case !ended.InTip:
 			merged = append(merged, member)
 		}
@@ -57,6 +62,16 @@ func (s skipper) join(ctx context.Context, group step.Spec, members []step.Spec,
 	work.Title = fmt.Sprintf("Merge %d parallel steps, and set %d aside", len(done), len(missing))
 	work.Files = map[string]string{trail.MissingFile: string(text)}
 	return work, err
+}
+
+// gist returns a failure's first line, which says what failed, and its last, which most programs keep for why.
+func gist(reason string) string {
+	const longest = 200
+	lines := strings.Split(strings.TrimSpace(reason), "\n")
+	if len(lines) == 1 {
+		return trail.Brief(lines[0], 2*longest)
+	}
+	return trail.Brief(lines[0], longest) + ": " + trail.Brief(lines[len(lines)-1], longest)
 }
 
 // itemName says which member a step is, as the user knows it.

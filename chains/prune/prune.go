@@ -156,9 +156,13 @@ func surplusReviews(runs *trail.Trail, heads []trail.Head) map[trail.ID]bool {
 // Replaced says that a run which follows it has landed.
 func reasonToSpare(ctx context.Context, run *trail.Run, landings map[trail.ID]trail.Landing, replaced bool, request Request) (string, error) {
 	liveness, err := run.Trail.Liveness(run.ID)
-	switch {
-	case err != nil || liveness.Alive:
+	if err != nil || liveness.Alive {
 		return SparedRunning, err
+	}
+	missing, err := run.Missing()
+	switch {
+	case !request.Force && !replaced && (len(missing) > 0 || err != nil): // only its refs hold the work that was set aside
+		return SparedUnlanded, err
 	case !request.Force && landings[run.ID].OnlySquashed():
 		return SparedSquashed, nil
 	case request.Force || run.Options.Review || replaced || land.IsLanded(run.Repo, run.ID, landings):

@@ -2,6 +2,7 @@ package trail
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -57,7 +58,11 @@ func (r *Run) MissingIn(group Step) (missing []Missing, err error) {
 	if err != nil || text == "" {
 		return nil, err
 	}
-	if err := json.Unmarshal([]byte(text), &missing); err != nil {
+	err = json.Unmarshal([]byte(text), &missing)
+	if err == nil && slices.ContainsFunc(missing, func(m Missing) bool { return m.Step.Position().Parent() != group.ID.Position() }) {
+		err = errors.New("it lists a step that is not one of the group's")
+	}
+	if err != nil {
 		return nil, fmt.Errorf("the %s of step %s of run %s is damaged: %w", MissingFile, group.ID, r.ID, err)
 	}
 	return missing, nil

@@ -205,6 +205,8 @@ func needs(args []string) string {
 		return `git baton review`
 	case strings.Contains(line, "--uncommitted"):
 		return `mkdir src; echo new >src/new.go`
+	case strings.Contains(line, "--split"):
+		return `git baton parallel 'sh "echo 1 >one" | sh "echo 2 >two"'`
 	case strings.HasPrefix(line, "land") && strings.Contains(line, "docs"):
 		return `git baton run sh 'mkdir docs; echo new | tee docs/new.md >README.md'`
 	case strings.HasPrefix(line, "hooks run"):
