@@ -45,7 +45,7 @@ type Item struct {
 // list returns the fan-out's own list, or the one in the source's output. A blank
 // output, as a skipped entry leaves, has none.
 func (f *FanOut) list(output string) (list []json.RawMessage, err error) {
-	if f.From.Output == "" || strings.TrimSpace(output) == "" {
+	if f.List != nil || strings.TrimSpace(output) == "" {
 		return f.List, nil
 	}
 	value, err := extractJSON(output)
