@@ -61,7 +61,7 @@ func TestConversations(t *testing.T) {
 			calls(`{"id":"a","function":{"name":"read"},"extra_content":{"google":{"thought_signature":"s"}}}`), stop},
 			path: `messages.2.tool_calls.0.extra_content`, want: `{"google":{"thought_signature":"s"}}`},
 		"reasoning as text": {api: OpenAICompletions, compat: `"requiresThinkingAsText":true`, stream: []string{delta(`{"reasoning":"hm"}`), calls(read), stop},
-			path: `messages.2.[content,reasoning]`, want: `["\u003cthinking\u003e\nhm\n\u003c/thinking\u003e\n"]`},
+			path: `messages.2.[content,reasoning]`, want: `["<thinking>\nhm\n</thinking>\n"]`},
 		"a strict template": {api: OpenAICompletions, stream: []string{calls(read), stop},
 			compat: `"requiresToolResultName":true,"requiresAssistantAfterToolResult":true,"requiresNonNullAssistantContent":true,"requiresReasoningContentOnAssistantMessages":true`,
 			path:   `[messages.2.content,messages.2.reasoning_content,messages.3.name,messages.4.role]`, want: `["","","read","assistant"]`},

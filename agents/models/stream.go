@@ -143,7 +143,10 @@ func (a *attempt) post(ctx context.Context, address *url.URL, request any, field
 		return nil, fmt.Errorf("encode the request: %w", err)
 	}
 	for _, f := range fields {
-		body, err = sjson.SetBytes(body, f.path, f.value)
+		value, err := compactJSON(f.value)
+		if err == nil {
+			body, err = sjson.SetRawBytes(body, f.path, value)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("set %q in the request: %w", f.path, err)
 		}

@@ -134,3 +134,15 @@ func TestAddressesAndHeaders(t *testing.T) {
 		}
 	}
 }
+
+func TestCodeIsSentWithoutEscapes(t *testing.T) {
+	const code = "a < b && c > d"
+	server, r := scripted(t)
+	server.On(code, reply{Text: "ok"})
+	for _, name := range scriptedModels {
+		must(ask(t, r, name, Request{Messages: []Message{say(code)}}))
+		if body := string(lastRequest(server).Body); !strings.Contains(body, code) {
+			t.Errorf("%s was sent %s", name, body)
+		}
+	}
+}
