@@ -68,7 +68,7 @@ func (a *attempt) run(ctx context.Context, keys *keyring, idle time.Duration) (M
 	case a.endpoint.entry.Cost == nil:
 		u.Unpriced = true
 	default:
-		u.Cost = a.endpoint.entry.Cost.cost(*u)
+		u.Cost = costOf(*u, a.endpoint.entry.Cost)
 	}
 	if err == nil {
 		err = reply.normalize()

@@ -52,6 +52,8 @@ const (
 type failure struct {
 	remedy  remedy
 	message string
+	// status is that of the HTTP response, if it was an error's.
+	status int
 	// retryAfter is the wait that the provider asked for, if it did.
 	retryAfter time.Duration
 	lack       lack
@@ -62,7 +64,7 @@ type failure struct {
 // blamesImages reports whether the provider's words are about an image. Its status
 // says nothing: for a model that takes none, servers answer 400, 404 or 500.
 func (f *failure) blamesImages() bool {
-	limited := f.remedy == compact || f.lack == modelQuota || strings.HasPrefix(f.message, "HTTP 429")
+	limited := f.remedy == compact || f.lack == modelQuota || f.status == http.StatusTooManyRequests
 	return !limited && containsAny(strings.ToLower(f.message), "image", "multimodal", "multi-modal")
 }
 
@@ -100,7 +102,7 @@ func mentions(body, pattern string) bool {
 
 // newFailure reads a provider's error; status is 0 within a stream.
 func newFailure(status int, body, message string) *failure {
-	f := &failure{remedy: diagnose(status, body), message: message}
+	f := &failure{remedy: diagnose(status, body), message: message, status: status}
 	switch {
 	case status == http.StatusRequestEntityTooLarge && f.remedy == backOff:
 		f.advice = "; this is the key's limit on tokens per minute, which may count the reply's too: lower the model's maxTokens under modelOverrides in models.json, or raise the limit"
@@ -194,4 +196,31 @@ func errorMessage(body string) string {
 func oneLine(text string) string {
 	words := strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 	return fmt.Sprintf("%.500s", strings.Join(words, " "))
+}
+
+// A PlanLimitError says that a subscription's usage limit is reached. A fallback may answer meanwhile.
+type PlanLimitError struct {
+	// Program is the title of the program, and Said its own words.
+	Program, Said string
+	// Resets is zero if only those words tell it.
+	Resets time.Time
+}
+
+func (e *PlanLimitError) Error() string {
+	if e.Resets.IsZero() {
+		return fmt.Sprintf("the usage limit of your %s plan is reached; resume once it resets. It says: %s", e.Program, oneLine(e.Said))
+	}
+	return fmt.Sprintf("the usage limit of your %s plan is reached; resume once it resets, on %s", e.Program, e.Resets.Local().Format("Mon 2 Jan at 15:04 MST"))
+}
+
+// Unwrap returns ErrUnavailable.
+func (e *PlanLimitError) Unwrap() error { return ErrUnavailable }
+
+// Reported returns the error for a failure that a program has given up on, as
+// an ErrOverflow or an ErrUnavailable.
+func Reported(text string) error {
+	if diagnose(0, text) == compact {
+		return &failure{remedy: compact, message: oneLine(text)}
+	}
+	return &failure{remedy: fallBack, message: oneLine(text)}
 }

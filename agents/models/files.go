@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 
+	"gitbaton/agents/models/catalogue"
 	"gitbaton/agents/source"
 )
 
@@ -17,7 +18,7 @@ type entry struct {
 	BaseURL                  string
 	Reasoning                bool
 	ContextWindow, MaxTokens int
-	Cost                     *tieredPrice
+	Cost                     *catalogue.Cost
 	// Input holds "image" for a model that takes images.
 	Input   []string
 	Headers map[string]setting

@@ -190,7 +190,7 @@ func (r *googleReply) add(data string) (last bool) {
 	event := decodeEvent[googleEvent](data)
 	if u := event.UsageMetadata; u != nil {
 		r.usage = Usage{
-			Input:     u.PromptTokenCount - u.CachedContentTokenCount,
+			Input:     max(0, u.PromptTokenCount-u.CachedContentTokenCount),
 			CacheRead: u.CachedContentTokenCount,
 			Output:    u.CandidatesTokenCount + u.ThoughtsTokenCount,
 		}

@@ -1,7 +1,6 @@
 package models
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -54,7 +53,7 @@ func historyFor(to Model, messages []Message, stale map[string]bool) []Message {
 					renamed[part.Call.ID] = call.ID
 				}
 				// Servers parse past arguments, and fail on those that a model got wrong.
-				if !strings.HasPrefix(strings.TrimSpace(call.Args), "{") || !json.Valid([]byte(call.Args)) {
+				if !call.WellFormed() {
 					call.Args = "{}"
 				}
 				part.Call = &call
@@ -87,4 +86,12 @@ func (m Message) isSigned(part Part) bool {
 		return false
 	}
 	return !slices.Contains([]string{"", "reasoning", "reasoning_content", thinkingChunk}, part.Signature)
+}
+
+// Portable returns a conversation as any model that takes images may be sent it:
+// with no reasoning, which is signed for the requests that it came from.
+func Portable(messages []Message) []Message {
+	history := historyFor(Model{}, messages, nil)
+	keepImages(history, MaxImages, imageTooOld)
+	return history
 }

@@ -8,6 +8,12 @@ import (
 // MaxImages is how many images one request carries. Older ones give way to a note.
 const MaxImages = 8
 
+// The notes that stand for an image which is left out.
+const (
+	imageTooOld   = "[The image is no longer shown; read it again if you need it]"
+	imageNotTaken = "[The image is not shown, since this model takes no images]"
+)
+
 // Image is a picture in a tool's result.
 type Image struct {
 	MediaType string
@@ -47,7 +53,8 @@ func keepImages(messages []Message, latest int, note string) {
 			if part.Kind != Picture {
 				continue
 			}
-			if latest--; latest < 0 {
+			latest--
+			if latest < 0 {
 				messages[i].Parts[at] = Part{Kind: Text, Text: note}
 			}
 		}

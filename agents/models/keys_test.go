@@ -106,3 +106,11 @@ func TestKeys(t *testing.T) {
 		t.Errorf("for Pi: %q", got)
 	}
 }
+
+func TestAPasswordHeaderIsMasked(t *testing.T) {
+	const password = "made-up-words-42"
+	r := must(Open(Config{Dir: home(t, "models.json", `{"providers":{"p":{"headers":{"X-Proxy-Password":"`+password+`"}}}}`)}))
+	if got := r.Mask(password); got != "[masked]" {
+		t.Errorf("got %q", got)
+	}
+}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"net/http"
-	"strings"
 
 	"gitbaton/agents/models/catalogue"
 )
@@ -53,7 +52,7 @@ func (p *provider) relative(id string) (catalogue.Model, bool) {
 	if like, ok := p.listing().Like(id); ok {
 		return like, true
 	}
-	if strings.HasPrefix(catalogue.Family(id), "claude-") && p.builtin.served == nil {
+	if catalogue.IsClaude(catalogue.Family(id)) && p.builtin.served == nil {
 		return p.catalogue.Listing("anthropic").Like(id)
 	}
 	return catalogue.Model{}, false
@@ -77,7 +76,7 @@ func (p *provider) listedEntry(id string) entry {
 		e.ThinkingLevelMap[Thinking(level)] = copyOf(word)
 	}
 	if p.builtin.served != nil || listed && m.Priced() {
-		e.Cost = listedPrice(m.Cost)
+		e.Cost = new(m.Cost.Filled())
 	}
 	return e
 }
@@ -119,12 +118,4 @@ func copyOf[T any](value *T) *T {
 		return nil
 	}
 	return new(*value)
-}
-
-func listedPrice(cost catalogue.Cost) *tieredPrice {
-	price := &tieredPrice{Price: Price(cost.Filled())}
-	for _, tier := range cost.Tiers {
-		price.Tiers = append(price.Tiers, priceTier{Price(tier.Filled()), tier.InputTokensAbove})
-	}
-	return price
 }

@@ -87,6 +87,11 @@ type Call struct {
 	Args string
 }
 
+// WellFormed reports whether the arguments are one JSON object.
+func (c Call) WellFormed() bool {
+	return strings.HasPrefix(strings.TrimSpace(c.Args), "{") && json.Valid([]byte(c.Args))
+}
+
 // Text returns the message's text as it was written. For a reply, see [Message.Answer].
 func (m Message) Text() string {
 	var texts []string

@@ -54,9 +54,9 @@ func (s *modelState) history(messages []Message) []Message {
 	defer s.mu.Unlock()
 	history := historyFor(s.endpoint.model, messages, s.stale)
 	if slices.Contains(s.endpoint.entry.Input, "image") && !s.refusesImages {
-		keepImages(history, MaxImages, "[The image is no longer shown; read it again if you need it]")
+		keepImages(history, MaxImages, imageTooOld)
 	} else {
-		keepImages(history, 0, "[The image is not shown, since this model takes no images]")
+		keepImages(history, 0, imageNotTaken)
 	}
 	return history
 }

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 )
 
 // A Program is a coding agent of the user's that asks its maker's models on a
@@ -174,42 +173,7 @@ func (r *Registry) programModels() (all []Model) {
 func (r *Registry) Billed(p Program, id string, usage Usage) Usage {
 	usage.Unpriced = true
 	if e, err := r.provider(p.maker).endpoint(id); err == nil && e.entry.Cost != nil {
-		usage.Cost, usage.Unpriced = e.entry.Cost.cost(usage), false
+		usage.Cost, usage.Unpriced = costOf(usage, e.entry.Cost), false
 	}
 	return usage
-}
-
-// A PlanLimitError says that a subscription's usage limit is reached. A fallback may answer meanwhile.
-type PlanLimitError struct {
-	// Program is the title of the program, and Said its own words.
-	Program, Said string
-	// Resets is zero if only those words tell it.
-	Resets time.Time
-}
-
-func (e *PlanLimitError) Error() string {
-	if e.Resets.IsZero() {
-		return fmt.Sprintf("the usage limit of your %s plan is reached; resume once it resets. It says: %s", e.Program, oneLine(e.Said))
-	}
-	return fmt.Sprintf("the usage limit of your %s plan is reached; resume once it resets, on %s", e.Program, e.Resets.Local().Format("Mon 2 Jan at 15:04 MST"))
-}
-
-// Unwrap returns ErrUnavailable.
-func (e *PlanLimitError) Unwrap() error { return ErrUnavailable }
-
-// Reported returns the error for a failure that a program has given up on, as
-// an ErrOverflow or an ErrUnavailable.
-func Reported(text string) error {
-	if diagnose(0, text) == compact {
-		return &failure{remedy: compact, message: oneLine(text)}
-	}
-	return &failure{remedy: fallBack, message: oneLine(text)}
-}
-
-// Portable returns a conversation as any model that takes images may be sent it:
-// with no reasoning, which is signed for the requests that it came from.
-func Portable(messages []Message) []Message {
-	history := historyFor(Model{}, messages, nil)
-	keepImages(history, MaxImages, "[The image is no longer shown; read it again if you need it]")
-	return history
 }

@@ -149,7 +149,7 @@ func (p *provider) endpoint(id string) (*endpoint, error) {
 	m := Model{Provider: p.builtin.name, ID: id, API: e.API, Reasoning: e.Reasoning,
 		ContextWindow: cmp.Or(e.ContextWindow, 128_000), MaxTokens: cmp.Or(e.MaxTokens, 16_384)}
 	if e.Cost != nil {
-		m.Price, m.tiers = &e.Cost.Price, e.Cost
+		m.Price, m.tiers = new(Price(e.Cost.Rates)), e.Cost
 	}
 	custom := p.file.BaseURL != "" || len(p.declared) > 0
 	piAPIs := []API{"azure-openai-responses", "openai-codex-responses", "bedrock-converse-stream", "mistral-conversations", "google-vertex", "google-interactions", "pi-messages"}
@@ -204,7 +204,7 @@ func headersOf(p providerEntry[entry, compat]) (all, secret []setting) {
 	for _, set := range sets {
 		for name, value := range set {
 			all = append(all, value)
-			if containsAny(strings.ToLower(name), "auth", "key", "token", "secret", "cookie") {
+			if containsAny(strings.ToLower(name), "auth", "key", "token", "secret", "cookie", "password") {
 				secret = append(secret, value)
 			}
 		}

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
+	"gitbaton/agents/models/catalogue"
 	"gitbaton/agents/source/sourcetest"
 )
 
@@ -97,11 +98,11 @@ func TestChatUsage(t *testing.T) {
 }
 
 func TestTieredPrice(t *testing.T) {
-	var price tieredPrice
+	var price catalogue.Cost
 	if err := json.Unmarshal([]byte(`{"input":1,"output":2,"cacheRead":0.5,"tiers":[{"inputTokensAbove":2000000,"input":10}]}`), &price); err != nil {
 		t.Fatal(err)
 	}
-	if low, high := price.cost(Usage{Input: 1e6, CacheRead: 1e6, Output: 1e6}), price.cost(Usage{Input: 3e6}); low != 3.5 || high != 30 {
+	if low, high := costOf(Usage{Input: 1e6, CacheRead: 1e6, Output: 1e6}, &price), costOf(Usage{Input: 3e6}, &price); low != 3.5 || high != 30 {
 		t.Errorf("got %v and %v, want 3.5 and 30", low, high)
 	}
 }

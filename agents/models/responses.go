@@ -180,38 +180,43 @@ func refusalIn(items []json.RawMessage) string {
 }
 
 func itemParts(items []json.RawMessage) (parts []Part) {
-	for _, raw := range items {
-		item := gjson.ParseBytes(raw)
-		joined := func(list, separator string) string {
-			var texts []string
-			for _, text := range item.Get(list + ".#.text").Array() {
-				texts = append(texts, text.Str)
-			}
-			return strings.Join(texts, separator)
+	for _, item := range items {
+		if part, ok := ResponsesPart(gjson.ParseBytes(item)); ok {
+			parts = append(parts, part)
 		}
-		var part Part
-		switch item.Get("type").Str {
-		case "message":
-			part = Part{Kind: Text, Text: joined("content", "")}
-			// The phase must go back, or the model takes its own commentary for answers.
-			if phase := item.Get("phase"); phase.Str != "" {
-				part.Signature = `{"phase":` + phase.Raw + `}`
-			}
-		case "function_call":
-			part = Part{Kind: ToolCall, Call: &Call{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Args: item.Get("arguments").Str}}
-		case "reasoning":
-			plain := joined("content", "\n\n")
-			part = Part{Kind: Reasoning, Text: cmp.Or(joined("summary", "\n\n"), plain)}
-			// With only an id, the item would refer to something that was not stored.
-			if item.Get("encrypted_content").Str != "" || plain != "" {
-				part.Signature = item.Raw
-			}
-		default:
-			continue
-		}
-		parts = append(parts, part)
 	}
 	return parts
+}
+
+// ResponsesPart reads an output item of the Responses protocol, and reports
+// whether it is text, a call or reasoning.
+func ResponsesPart(item gjson.Result) (part Part, ok bool) {
+	joined := func(list, separator string) string {
+		var texts []string
+		for _, text := range item.Get(list + ".#.text").Array() {
+			texts = append(texts, text.Str)
+		}
+		return strings.Join(texts, separator)
+	}
+	switch item.Get("type").Str {
+	case "message":
+		part = Part{Kind: Text, Text: joined("content", "")}
+		// The phase must go back, or the model takes its own commentary for answers.
+		if phase := item.Get("phase"); phase.Str != "" {
+			part.Signature = `{"phase":` + phase.Raw + `}`
+		}
+	case "function_call", "custom_tool_call":
+		args := cmp.Or(item.Get("arguments").Str, item.Get("input").Str)
+		part = Part{Kind: ToolCall, Call: &Call{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Args: args}}
+	case "reasoning":
+		plain := joined("content", "\n\n")
+		part = Part{Kind: Reasoning, Text: cmp.Or(joined("summary", "\n\n"), plain)}
+		// With only an id, the item would refer to something that was not stored.
+		if item.Get("encrypted_content").Str != "" || plain != "" {
+			part.Signature = item.Raw
+		}
+	}
+	return part, part.Kind != ""
 }
 
 // phase says whether a text is commentary or the final answer, if the model told.

@@ -39,7 +39,7 @@ func (t ToolSpec) withObjectRoot() ToolSpec {
 	if rules == nil || json.Unmarshal(t.Schema, &root) != nil {
 		return t
 	}
-	merged := mergedObject{root: schema, forms: map[string][]json.RawMessage{}, seen: map[string]bool{}}
+	merged := mergedObject{root: schema, forms: map[string][]json.RawMessage{}, required: map[string][]string{}}
 	required := merged.add(schema)
 	maps.DeleteFunc(root, func(name string, _ json.RawMessage) bool { return slices.Contains(combinators, name) })
 	// What came from valid JSON always encodes.
@@ -56,15 +56,23 @@ type mergedObject struct {
 	root gjson.Result
 	// forms holds the schemas that each property has.
 	forms map[string][]json.RawMessage
-	// seen holds the references that were followed, since one may lead back to itself.
-	seen map[string]bool
+	// required holds what add returned for each reference.
+	required map[string][]string
+}
+
+// follow is add for a reference within the root. It follows each once, since one may lead back to itself.
+func (o mergedObject) follow(ref string) []string {
+	if _, followed := o.required[ref]; !followed {
+		o.required[ref] = nil
+		o.required[ref] = o.add(o.root.Get(strings.NewReplacer(".", `\.`, "/", ".").Replace(ref)))
+	}
+	return slices.Clone(o.required[ref])
 }
 
 // add takes in a schema, and returns the properties that every value of it has.
 func (o mergedObject) add(schema gjson.Result) (required []string) {
-	if ref, local := strings.CutPrefix(schema.Get("$ref").Str, "#/"); local && !o.seen[ref] {
-		o.seen[ref] = true
-		required = o.add(o.root.Get(strings.ReplaceAll(strings.ReplaceAll(ref, ".", `\.`), "/", ".")))
+	if ref, local := strings.CutPrefix(schema.Get("$ref").Str, "#/"); local {
+		required = o.follow(ref)
 	}
 	for name, property := range schema.Get("properties").Map() {
 		form := json.RawMessage(property.Get("@ugly").Raw)

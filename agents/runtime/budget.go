@@ -60,7 +60,7 @@ func (b *budget) warnings() []string {
 // around is blocked, so that the agent can still finish its change.
 func (b *budget) allow(tool string) bool {
 	b.calls++
-	if b.tools.Hard == 0 || b.calls <= b.tools.Hard || tool == "structured_output" {
+	if b.tools.Hard == 0 || b.calls <= b.tools.Hard {
 		return true
 	}
 	blocked := b.tools.Blocked()

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -100,8 +99,11 @@ func (c *Calls) refusal(reply models.Message, call models.Call) string {
 
 // Begin counts a call against the budget and announces it, or returns a refusal.
 func (c *Calls) Begin(call models.Call) (refusal string, err error) {
-	if !c.budget.allow(call.Name) {
-		spent := map[string]string{"Calls": strconv.Itoa(c.budget.tools.Hard), "Tool": call.Name}
+	if !c.budget.allow(call.Name) && call.Name != c.job.AnswerTool {
+		spent := struct {
+			Calls int
+			Tool  string
+		}{c.budget.tools.Hard, call.Name}
 		return note("tools-hard.md", spent), nil
 	}
 	c.job.Emit(Event{Kind: ToolStarted, Text: c.summary(call)})
@@ -130,7 +132,8 @@ func (c *Calls) Execute(ctx context.Context, call models.Call) (*models.Message,
 	if !ok {
 		return nil, fmt.Errorf("agent %s has no tool %q", c.job.Agent.Name, call.Name)
 	}
-	exchange := tools.Exchange{Seen: append(c.transcript.Seen(), session.TextMessage(models.User, c.job.System))}
+	seen := session.Seen(c.transcript.Context())
+	exchange := tools.Exchange{Seen: append(seen, session.TextMessage(models.User, c.job.System))}
 	text, err := tool.Call(tools.WithExchange(ctx, &exchange), session.Arguments(call))
 	switch {
 	case err == nil:
@@ -173,7 +176,4 @@ func toolResult(call models.Call, text string, failed bool) *models.Message {
 	return &result
 }
 
-// halts reports whether err is or wraps a tools.Halt, by value or by pointer.
-func halts(err error) bool {
-	return errors.As(err, new(tools.Halt)) || errors.As(err, new(*tools.Halt))
-}
+func halts(err error) bool { return errors.As(err, new(tools.Halt)) }

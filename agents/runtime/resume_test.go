@@ -40,7 +40,7 @@ func TestHaltLeavesItsCallToBeRunAgain(t *testing.T) {
 		errAsked, decision := errors.New("a question waits"), ""
 		f.offer("ask", func(context.Context) (string, error) {
 			if decision == "" {
-				return "", &tools.Halt{Err: errAsked}
+				return "", tools.Halt{Err: errAsked}
 			}
 			return decision, nil
 		})

@@ -241,6 +241,16 @@ func TestToolBudget(t *testing.T) {
 	})
 }
 
+func TestNoToolBudgetBlocksTheAnswer(t *testing.T) {
+	f := newFixture(t, native.Runtime{})
+	f.Agent.ToolBudget, f.AnswerTool = &agents.ToolBudget{Hard: 1, Block: []string{"*"}}, "answer"
+	f.offer("read", nil)
+	f.offer("answer", nil)
+	f.script(calls("read", "read"), calls("answer"))
+	f.answers("", 2)
+	f.toolsRan("read answer")
+}
+
 func TestTimeout(t *testing.T) {
 	eachRuntime(t, func(t *testing.T, f *fixture) {
 		f.Agent.TimeoutMs = 50

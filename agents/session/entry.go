@@ -170,7 +170,7 @@ func encodePart(part models.Part, mask func(string) string) Block {
 	case models.ToolCall:
 		b := Block{Type: "toolCall", ID: part.Call.ID, Name: part.Call.Name, ThoughtSignature: part.Signature}
 		b.Arguments = json.RawMessage(mask(string(Arguments(*part.Call))))
-		if b.Arguments[0] != '{' || !json.Valid(b.Arguments) {
+		if !b.Call().WellFormed() {
 			b.Arguments, b.Malformed = json.RawMessage("{}"), string(b.Arguments)
 		}
 		return b

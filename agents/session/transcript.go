@@ -87,7 +87,7 @@ func (t *Transcript) load(dir string) error {
 		}
 	}
 	if len(whole) == 0 {
-		t.ID = fmt.Sprintf("%x-%x-%x-%x-%x", random(4), random(2), random(2), random(2), random(6))
+		t.ID = NewID()
 		return t.lines.Encode(header{Type: "session", Version: 3, ID: t.ID, Timestamp: now(), Cwd: dir})
 	}
 	if len(entries) > 0 {
@@ -232,13 +232,12 @@ func (t *Transcript) WasStarted(callID string) bool {
 	return t.started[callID]
 }
 
-// Seen returns what the model had before it when it last replied, and that reply.
-func (t *Transcript) Seen() []models.Message {
-	seen := t.Context()
-	for len(seen) > 0 && seen[len(seen)-1].Role != models.Assistant {
-		seen = seen[:len(seen)-1]
+// Seen returns the messages that the model had before it when it last replied, and that reply.
+func Seen(messages []models.Message) []models.Message {
+	for len(messages) > 0 && messages[len(messages)-1].Role != models.Assistant {
+		messages = messages[:len(messages)-1]
 	}
-	return seen
+	return messages
 }
 
 // LastTurn returns the model's last reply, and its calls that have no result.
@@ -257,6 +256,13 @@ func (t *Transcript) LastTurn() (reply models.Message, unanswered []models.Call)
 		return m, unanswered
 	}
 	return models.Message{}, nil
+}
+
+// NewID returns a random UUID.
+func NewID() string {
+	b := random(16)
+	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80 // version 4, variant 1
+	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }
 
 func random(n int) []byte {

@@ -102,8 +102,8 @@ func (l Listing) Like(id string) (Model, bool) {
 			return strings.Contains(family, "-") && strings.HasPrefix(own.family, family+"-")
 		})
 	}
-	if len(found) == 0 && isClaude(own.family) {
-		found, own.version = relatives(ids, isClaude), nil
+	if len(found) == 0 && IsClaude(own.family) {
+		found, own.version = relatives(ids, IsClaude), nil
 	}
 	if len(found) == 0 {
 		return Model{}, false
@@ -111,7 +111,8 @@ func (l Listing) Like(id string) (Model, bool) {
 	return l.Find(nearest(found, own.version).id)
 }
 
-func isClaude(family string) bool { return strings.HasPrefix(family, "claude-") }
+// IsClaude reports whether a family is one of Anthropic's.
+func IsClaude(family string) bool { return strings.HasPrefix(family, "claude-") }
 
 // nearest returns the latest that is no newer than a version, from its generation if it can.
 func nearest(found []lineage, version []int) lineage {

@@ -38,3 +38,15 @@ func TestEveryProviderHasModels(t *testing.T) {
 		}
 	}
 }
+
+func FuzzLike(f *testing.F) {
+	for _, id := range []string{"claude-opus-9", "us.anthropic.claude-sonnet-4-5-20250929-v1:0", "kimi-k2p5:free", "claude-99999999999999999999"} {
+		f.Add(id)
+	}
+	listing := builtin().listing("anthropic")
+	f.Fuzz(func(t *testing.T, id string) {
+		if like, ok := listing.Like(id); ok != IsClaude(Family(id)) || ok && like.MaxTokens == 0 {
+			t.Errorf("%q is taken for %+v", id, like)
+		}
+	})
+}

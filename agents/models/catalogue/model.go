@@ -74,11 +74,20 @@ func (r Rates) atLeast(floor Rates) Rates {
 	return Rates{max(r.Input, floor.Input), max(r.Output, floor.Output), max(r.CacheRead, floor.CacheRead), max(r.CacheWrite, floor.CacheWrite)}
 }
 
-// above returns the rates of a request just longer than tokens.
-func (c Cost) above(tokens int) Rates {
+// Filled returns a copy of the cost with the rates of every tier filled.
+func (c Cost) Filled() Cost {
+	filled := Cost{Rates: c.Rates.Filled()}
+	for _, tier := range c.Tiers {
+		filled.Tiers = append(filled.Tiers, Tier{tier.Filled(), tier.InputTokensAbove})
+	}
+	return filled
+}
+
+// At returns the rates of a request with so many input tokens.
+func (c Cost) At(input int) Rates {
 	rates, from := c.Rates, -1
 	for _, tier := range c.Tiers {
-		if tier.InputTokensAbove <= tokens && tier.InputTokensAbove > from {
+		if input > tier.InputTokensAbove && tier.InputTokensAbove > from {
 			rates, from = tier.Rates, tier.InputTokensAbove
 		}
 	}
@@ -89,8 +98,8 @@ func (c Cost) above(tokens int) Rates {
 func (c Cost) atLeast(floor Cost) Cost {
 	higher := Cost{Rates: c.Rates.atLeast(floor.Rates)}
 	for _, tier := range slices.Concat(c.Tiers, floor.Tiers) {
-		from := tier.InputTokensAbove
-		tier.Rates = c.above(from).atLeast(floor.above(from))
+		first := tier.InputTokensAbove + 1
+		tier.Rates = c.At(first).atLeast(floor.At(first))
 		if !slices.Contains(higher.Tiers, tier) {
 			higher.Tiers = append(higher.Tiers, tier)
 		}

@@ -89,7 +89,7 @@ func TestRefresh(t *testing.T) {
 	}
 	old, _ := builtin().listing("deepseek").Find("deepseek-flash")
 	flash, _ := listing.Find("deepseek-flash")
-	if flash.Cost.Input != old.Cost.Input || flash.Cost.Output != 9 || flash.Cost.above(10) != old.Cost.Filled() {
+	if flash.Cost.Input != old.Cost.Input || flash.Cost.Output != 9 || flash.Cost.At(11) != old.Cost.Rates.Filled() {
 		t.Errorf("a price fell, or did not rise: %+v", flash.Cost)
 	}
 	if update, err := c.Refresh(t.Context(), http.DefaultClient); err != nil || update.Changed {

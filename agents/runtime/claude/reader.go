@@ -21,7 +21,8 @@ type reader struct {
 	block strings.Builder
 	// earlier is the usage of replies that Claude Code asked for anew, and current that of this one.
 	earlier, current models.Usage
-	open, whole      bool
+	// open is set within a block, and whole once the provider has ended the reply.
+	open, whole bool
 }
 
 // read returns once Claude Code waits for us, or has to be stopped.
@@ -78,7 +79,8 @@ func (r *reader) event(event gjson.Result) (done bool, err error) {
 		if !r.whole && len(r.reply.Parts) > 0 {
 			return false, program.ErrBroken
 		}
-		r.earlier, r.current, r.whole = r.reply.Usage, models.Usage{}, false
+		r.earlier, r.current = r.reply.Usage, models.Usage{}
+		r.open, r.whole = false, false
 		r.reply.Message = models.Message{Model: event.Get("message.model").Str}
 		r.count(event.Get("message.usage"))
 		return false, r.session.process.CheckGiven()
@@ -93,7 +95,7 @@ func (r *reader) event(event gjson.Result) (done bool, err error) {
 		r.end()
 	case "message_delta":
 		r.count(event.Get("usage"))
-		r.reply.Stop = stop(event.Get("delta.stop_reason").Str)
+		r.reply.Stop, r.whole = stop(event.Get("delta.stop_reason").Str), false
 	case "message_stop":
 		r.end()
 		r.whole = r.reply.Stop != ""

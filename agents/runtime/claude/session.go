@@ -2,9 +2,7 @@ package claude
 
 import (
 	"context"
-	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
@@ -12,6 +10,7 @@ import (
 
 	"gitbaton/agents/models"
 	"gitbaton/agents/runtime/program"
+	transcript "gitbaton/agents/session"
 )
 
 type object = program.Object
@@ -113,8 +112,8 @@ func (s *session) replay(ctx context.Context, messages []models.Message) error {
 				return err
 			}
 		}
-		s.process.Send(object{"type": "assistant", "uuid": newID(), "message": object{
-			"id": newID(), "type": "message", "role": "assistant", "model": messages[at].Model, "content": content(messages[at]),
+		s.process.Send(object{"type": "assistant", "uuid": transcript.NewID(), "message": object{
+			"id": transcript.NewID(), "type": "message", "role": "assistant", "model": messages[at].Model, "content": content(messages[at]),
 		}})
 		messages = messages[at+1:]
 	}
@@ -130,7 +129,7 @@ func (s *session) say(messages []models.Message, answer bool) string {
 			blocks = append(blocks, content(m)...)
 		}
 	}
-	id := newID()
+	id := transcript.NewID()
 	// client_composed keeps text as text: "@path" would read a file outside the sandbox, and "/name" run a command.
 	s.process.Send(object{"type": "user", "uuid": id, "client_composed": true, "shouldQuery": answer, "message": object{"role": "user", "content": blocks}})
 	return id
@@ -165,12 +164,4 @@ func (s *session) failure(frame gjson.Result, text string) error {
 		text += "; run `claude auth login`"
 	}
 	return s.setup.Failed(text)
-}
-
-// newID returns a random UUID.
-func newID() string {
-	var b [16]byte
-	rand.Read(b[:])
-	b[6], b[8] = b[6]&0x0f|0x40, b[8]&0x3f|0x80
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
 }

@@ -77,30 +77,14 @@ func (r *reader) take(method string, params gjson.Result) (done bool, err error)
 }
 
 func (r *reader) add(item gjson.Result) {
-	var part models.Part
-	switch kind := item.Get("type").Str; {
-	case kind == "message" && item.Get("role").Str == "assistant":
-		part = models.Part{Kind: models.Text, Text: joined(item.Get("content.#.text"), "")}
-		if phase := item.Get("phase"); phase.Str != "" { // it tells a remark from the answer
-			part.Signature = `{"phase":` + phase.Raw + `}`
-		}
-	case kind == "reasoning":
-		part = models.Part{Kind: models.Reasoning, Text: joined(item.Get("summary.#.text"), "\n\n")}
-	case kind == "function_call", kind == "custom_tool_call":
-		args := cmp.Or(item.Get("arguments").Str, item.Get("input").Str)
-		part = models.Part{Kind: models.ToolCall, Call: &models.Call{ID: item.Get("call_id").Str, Name: item.Get("name").Str, Args: args}}
-	default:
+	part, ok := models.ResponsesPart(item)
+	if !ok || part.Kind == models.Text && item.Get("role").Str != "assistant" {
 		return
 	}
-	r.reply.Parts, r.whole = append(r.reply.Parts, part), false
-}
-
-func joined(list gjson.Result, separator string) string {
-	var texts []string
-	for _, text := range list.Array() {
-		texts = append(texts, text.Str)
+	if part.Kind == models.Reasoning {
+		part.Signature = "" // it stays with the process that it was signed for
 	}
-	return strings.Join(texts, separator)
+	r.reply.Parts, r.whole = append(r.reply.Parts, part), false
 }
 
 func (r *reader) count(usage gjson.Result) {

@@ -53,11 +53,7 @@ func (t *turn) makeRoom(ctx context.Context) error {
 	}
 	// Output that the model has yet to see is cut only as far as it must be.
 	recent := c.Transcript.Recent()
-	seen := recent
-	for len(seen) > 0 && seen[len(seen)-1].Role != models.Assistant {
-		seen = seen[:len(seen)-1]
-	}
-	cut := t.dropOutput(seen, t.size()-int(cutTo*capacity))
+	cut := t.dropOutput(session.Seen(recent), t.size()-int(cutTo*capacity))
 	if t.dropOutput(recent, t.size()-full) || cut {
 		c.Job.Notify("the context is nearly full; old tool output was dropped")
 	}

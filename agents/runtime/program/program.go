@@ -5,7 +5,6 @@ package program
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -197,7 +196,7 @@ func (c *client) close() {
 // It answers a call that it cannot make out by itself, and goes on unasked.
 func awaitsUs(reply models.Message, tools []models.ToolSpec) bool {
 	return !slices.ContainsFunc(reply.Calls(), func(call models.Call) bool {
-		return !hasTool(tools, call.Name) || !json.Valid([]byte(call.Args)) || !strings.HasPrefix(strings.TrimSpace(call.Args), "{")
+		return !hasTool(tools, call.Name) || !call.WellFormed()
 	})
 }
 
