@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -189,7 +190,12 @@ func (s *shift) begin(ctx context.Context) error {
 }
 
 // own returns what this worker has spent.
-func (s *shift) own() spend.Amount { return s.limit.Spent().Minus(s.others) }
+func (s *shift) own() spend.Amount {
+	own := s.limit.Spent().Minus(s.others)
+	// The subtraction leaves dust, which would look like news, or like less than nothing.
+	own.Dollars = max(math.Round(own.Dollars*1e9)/1e9, 0)
+	return own
+}
 
 // exchange pushes what has ended, and returns once this worker knows all that the
 // log held when it was called. Calls that come during one exchange share the next.

@@ -108,7 +108,7 @@ func carried(run *trail.Run, offer share.Offer) ([]trail.Step, error) {
 
 // checkSpread fails if a new run that is to be spread could not be shared.
 func checkSpread(ctx context.Context, run *trail.Run) error {
-	if run.Options.Spread == 0 || !hasFanOut(run.Chain) {
+	if run.Options.Spread == 0 || !hasFanOut(run) {
 		return nil
 	}
 	exchange, err := share.OpenExchange(ctx, run.Repo, run.ID, run.Options.Sharing.Remote)
@@ -118,8 +118,9 @@ func checkSpread(ctx context.Context, run *trail.Run) error {
 	return exchange.Check(ctx, run, run.Options.Sharing.WithSnapshot)
 }
 
-func hasFanOut(chain *chains.Chain) bool {
-	return slices.ContainsFunc(chain.Slots(), func(slot chains.Slot) bool { return slot.Many })
+// hasFanOut reports whether a run has a fan-out that it does not inherit.
+func hasFanOut(run *trail.Run) bool {
+	return slices.ContainsFunc(run.Chain.Slots(), func(slot chains.Slot) bool { return slot.Many && !run.Inherits(slot.ID.Position()) })
 }
 
 // spreader is the placer of a run that is spread: it offers the items, and takes in what workers push.
@@ -135,8 +136,10 @@ func (x *Execution) placerFor(ctx context.Context, host Host, progress *progress
 	if host.placer != nil || x.options.Spread == 0 {
 		return host.placer, nil
 	}
-	if !hasFanOut(x.Trail.Chain) {
-		progress.Warn("nothing is spread, since the chain has no fan-out; `git baton each` makes one of a list of files")
+	if !hasFanOut(x.Trail) {
+		if x.Trail.Parent == nil { // a follow-up has the option from its parent
+			progress.Warn("nothing is spread, since the chain has no fan-out; `git baton each` makes one of a list of files")
+		}
 		return nil, nil
 	}
 	s := &spreader{x: x, progress: progress, missing: host.Missing}

@@ -48,8 +48,12 @@ func (g *gathering) latest(item int) trail.Step {
 
 // look fetches the logs, and takes in the reports that are new. It reports whether there were any.
 func (g *gathering) look(ctx context.Context) (news bool, err error) {
-	seen, err := g.exchange.Look(ctx)
-	if err != nil {
+	var seen share.State
+	// One more try gets past a `git baton status` that is fetching the same refs.
+	if err := retry(ctx, 1, func() (err error) {
+		seen, err = g.exchange.Look(ctx)
+		return err
+	}); err != nil {
 		return false, err
 	}
 	g.seen = seen
@@ -74,7 +78,7 @@ func (g *gathering) look(ctx context.Context) (news bool, err error) {
 			g.read[report.Commit.Hash], news = true, true
 		}
 	}
-	// Nobody has these to tell of but the run: they are done, or wait for the user.
+	// Those that are done, or wait for the user, are not held.
 	return news, g.keep(func(latest trail.Step) bool { return latest.Status != trail.Failed && g.fan.final(latest) })
 }
 

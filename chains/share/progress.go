@@ -2,7 +2,6 @@ package share
 
 import (
 	"cmp"
-	"maps"
 	"math"
 	"time"
 
@@ -23,11 +22,10 @@ type Progress struct {
 	Error  string       `json:"error,omitempty"`
 	Host   string       `json:"host,omitempty"`
 	Seen   time.Time    `json:"seen,omitzero"`
-	// Done and Failed count among its Items. Accepted are those of Done that the run has taken in.
-	Items    int `json:"items"`
-	Done     int `json:"done"`
-	Failed   int `json:"failed"`
-	Accepted int `json:"accepted"`
+	// Done and Failed count among its Items.
+	Items  int `json:"items"`
+	Done   int `json:"done"`
+	Failed int `json:"failed"`
 	// Spent is what its workers have taken of Cap, in dollars.
 	Spent float64 `json:"spent"`
 	Cap   float64 `json:"cap"`
@@ -36,24 +34,31 @@ type Progress struct {
 // Open reports whether the shard has items that a worker may yet do.
 func (p Progress) Open() bool { return p.Status != trail.Done }
 
+// Counting says when an item counts as done.
+type Counting bool
+
+// It does once a worker has Pushed it, or only once the run has Accepted that.
+const (
+	Pushed   Counting = true
+	Accepted Counting = false
+)
+
 // Progress returns that of each shard, or nothing unless the run stands at the offer.
-func (s State) Progress(run *trail.Run) (shards []Progress) {
+func (s State) Progress(run *trail.Run, counting Counting) (shards []Progress) {
 	if s.Offer.Base() != run.Tip().Hash {
 		return nil
 	}
 	statuses := map[chains.Position]trail.Status{}
-	note := func(steps []trail.Step) {
-		for _, step := range steps {
-			if position := step.ID.Position(); statuses[position] != trail.Done {
-				statuses[position] = step.Status
-			}
-		}
+	for _, step := range run.Kept() {
+		statuses[step.ID.Position()] = step.Status
 	}
-	note(run.Kept())
-	accepted := maps.Clone(statuses)
 	for _, log := range s.Logs {
 		for _, report := range log.Reports {
-			note(report.Steps)
+			for _, step := range report.Steps {
+				if position := step.ID.Position(); statuses[position] != trail.Done && (counting == Pushed || !step.Finished()) {
+					statuses[position] = step.Status
+				}
+			}
 		}
 		last, items := log.Last(), s.Offer.ItemsOf(log.Shard)
 		shard := Progress{
@@ -62,11 +67,7 @@ func (s State) Progress(run *trail.Run) (shards []Progress) {
 			Items: len(items), Spent: rounded(log.Spent().Total().Total()), Cap: rounded(s.Offer.CapOf(log.Shard)),
 		}
 		for _, item := range items {
-			position := s.Offer.FanOut.In(chains.Declared, item)
-			if accepted[position] == trail.Done {
-				shard.Accepted++
-			}
-			switch statuses[position] {
+			switch statuses[s.Offer.FanOut.In(chains.Declared, item)] {
 			case trail.Done:
 				shard.Done++
 			case trail.Failed:

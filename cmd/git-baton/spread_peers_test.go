@@ -230,7 +230,7 @@ func (c *cluster) start(name string) int {
 	listener.Close()
 	config := filepath.Join(c.dir, name+".conf")
 	c.write(config, fmt.Sprintf("ListenAddress %s\nHostKey %[2]s/host_key\nAuthorizedKeysFile %[2]s/user_key.pub\nAuthenticationMethods publickey\n"+
-		"PidFile none\nStrictModes no\nPermitUserRC no\nMaxStartups 100\nLogLevel ERROR\nSetEnv HOME=%[2]s/%s \"PATH=%s\" GIT_CONFIG_NOSYSTEM=1\n",
+		"PidFile none\nStrictModes no\nPermitUserRC no\nMaxStartups 100\nLogLevel ERROR\nAcceptEnv GIT_PROTOCOL\nSetEnv HOME=%[2]s/%s \"PATH=%s\" GIT_CONFIG_NOSYSTEM=1\n",
 		address, c.dir, name, os.Getenv("PATH")))
 	sshd, err := exec.LookPath("sshd") // it must be started by its whole path
 	if err != nil {
@@ -257,7 +257,7 @@ func (c *cluster) start(name string) int {
 
 // pushed lists the files whose items the remote has.
 func (c *cluster) pushed() []string {
-	out, err := exec.Command("git", "-C", c.dir+"/remote.git", "log", "--glob=refs/baton-shards", "--grep=^Baton-Status: done", "--format=", "--name-only", "--", "src*").Output()
+	out, err := exec.Command("git", "-C", c.dir+"/remote.git", "log", "--full-history", "--glob=refs/baton-shards", "--grep=^Baton-Status: done", "--format=", "--name-only", "--", "src*").Output()
 	if err != nil {
 		c.t.Error(err)
 	}
