@@ -47,16 +47,21 @@ type reading struct {
 	usual textfile.Lines
 }
 
+func newReading(offset, limit int) *reading {
+	first := min(max(offset, 1), toTheEnd)
+	r := &reading{lines: max(limit, maxReadLines), bytes: maxResult, usual: textfile.Lines{First: first, Last: toTheEnd}}
+	if limit > 0 {
+		r.usual.Last = first + min(limit, toTheEnd) - 1
+	}
+	return r
+}
+
 func (w *Workspace) read(ctx context.Context, args readArgs) (string, error) {
 	names := args.Paths
 	if args.Path != "" && !slices.Contains(names, args.Path) {
 		names = append([]string{args.Path}, names...)
 	}
-	first := min(max(args.Offset, 1), toTheEnd)
-	r := &reading{lines: max(args.Limit, maxReadLines), bytes: maxResult, usual: textfile.Lines{First: first, Last: toTheEnd}}
-	if args.Limit > 0 {
-		r.usual.Last = first + min(args.Limit, toTheEnd) - 1
-	}
+	r := newReading(args.Offset, args.Limit)
 	switch {
 	case len(names) == 0:
 		return "", errors.New(`the argument "path" is missing; call read again with path or paths`)
@@ -163,14 +168,26 @@ func (w *Workspace) readFile(ctx context.Context, name string, r *reading) (stri
 	if start, _ := text.Peek(textfile.BinaryProbe); textfile.IsBinary(string(start)) && !strings.HasPrefix(p.rel, spillPrefix) {
 		return "", fmt.Errorf("%s is a binary file", p.name)
 	}
+	shown, err := w.showRanges(ctx, p.name, text, ranges, r)
+	return shown, p.explain(err)
+}
+
+// ReadText shows a text as read would show a file of that name, given the same offset and limit.
+func (w *Workspace) ReadText(ctx context.Context, name, text string, offset, limit int) (string, error) {
+	r := newReading(offset, limit)
+	return w.showRanges(ctx, name, bufio.NewReaderSize(strings.NewReader(text), maxResult), []textfile.Lines{r.usual}, r)
+}
+
+// showRanges returns the numbered lines, and a note of which they are.
+func (w *Workspace) showRanges(ctx context.Context, name string, text *bufio.Reader, ranges []textfile.Lines, r *reading) (string, error) {
 	e, err := w.excerpt(ctx, text, ranges, r)
 	switch {
 	case err != nil:
-		return "", p.explain(err)
+		return "", err
 	case e.total == 0:
 		return "(empty file)", nil
 	case ranges[0].First > e.total:
-		return "", fmt.Errorf("line %d is past the end of %s, which has %d lines", ranges[0].First, p.name, e.total)
+		return "", fmt.Errorf("line %d is past the end of %s, which has %d lines", ranges[0].First, name, e.total)
 	}
 	return e.text.String() + e.footer(), nil
 }

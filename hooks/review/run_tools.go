@@ -48,7 +48,7 @@ type readArgs struct {
 	Limit  int    `json:"limit"`
 }
 
-func (p past) readBase(_ context.Context, args readArgs) (string, error) {
+func (p past) readBase(ctx context.Context, args readArgs) (string, error) {
 	code, err := findings.CodeOf(p.at.Run, p.at.Mask)
 	if err != nil {
 		return "", err
@@ -59,10 +59,10 @@ func (p past) readBase(_ context.Context, args readArgs) (string, error) {
 		return "", err
 	case !found:
 		return "", fmt.Errorf("there was no %s before the change", args.Path)
-	case max(args.Offset, 1) > len(lines):
-		return "", fmt.Errorf("%s had %d lines of text before the change", args.Path, len(lines))
+	case len(lines) == 0:
+		return "", fmt.Errorf("%s had 0 lines of text before the change", args.Path)
 	}
-	return p.page(lines, args), nil
+	return p.at.Workspace.ReadText(ctx, args.Path, strings.Join(lines, "\n")+"\n", args.Offset, args.Limit)
 }
 
 func (p past) readDiff(_ context.Context, args readArgs) (string, error) {
@@ -91,7 +91,7 @@ func (p past) readDiff(_ context.Context, args readArgs) (string, error) {
 	return p.page(lines, args), nil
 }
 
-// page returns the lines that were asked for, as far as one result can hold them.
+// page returns the lines of a diff that were asked for, as far as one result can hold them.
 func (p past) page(lines []string, args readArgs) string {
 	const mostLines, mostBytes = 500, 32 << 10
 	first, count := max(args.Offset, 1), mostLines
