@@ -105,17 +105,24 @@ func (w *Workspace) maskedLines(p location, data string) []string {
 func (w *Workspace) showPlaces(lines []string, places []textfile.Lines, around int) (_ string, rest []textfile.Lines) {
 	var text strings.Builder
 	shown, last := 0, 0
+	show := func(n int) {
+		text.WriteString(w.showLine(n, lines[n-1], maxMatchLine))
+		shown, last = shown+1, n
+	}
 	for ; len(places) > 0 && shown < maxShownLines; places = places[1:] {
 		from, to := max(places[0].First-around, last+1), min(places[0].Last+around, len(lines))
 		for n := from; n <= to; n++ {
 			if n-from >= maxShownPlace/2 && to-n >= maxShownPlace/2 {
 				continue
 			}
-			if last > 0 && n > last+1 {
+			switch skipped := n - last - 1; {
+			case last == 0:
+			case skipped == 1: // a mark in its place would save nothing
+				show(n - 1)
+			case skipped > 1:
 				text.WriteString("…\n")
 			}
-			text.WriteString(w.showLine(n, lines[n-1], maxMatchLine))
-			shown, last = shown+1, n
+			show(n)
 		}
 	}
 	return strings.TrimSuffix(text.String(), "\n"), places
