@@ -29,8 +29,8 @@ type Attachment struct {
 func (a Attachment) args() []string {
 	shell := confine.Shell()
 	switch {
-	case len(a.Words) > 1: // the shell finds the program on the PATH that commands have
-		return append([]string{"/bin/sh", "-c", `exec "$0" "$@"`}, a.Words...)
+	case len(a.Words) > 1:
+		return throughPath(a.Words)
 	case len(a.Words) == 1:
 		return []string{shell, "-c", a.Words[0]}
 	case filepath.Base(shell) == "bash": // the system's bashrc would replace the prompt
@@ -63,9 +63,9 @@ func (w *Workspace) Attach(ctx context.Context, a Attachment) (int, error) {
 	}
 	w.refusals(box, said.String())
 	if status.Signaled() {
-		return 128 + int(status.Signal()), context.Cause(ctx)
+		err = context.Cause(ctx)
 	}
-	return status.ExitStatus(), nil
+	return exitCode(status), err
 }
 
 // onPipes runs a command with the person's streams copied to and from it, and its stderr to said too.

@@ -66,7 +66,8 @@ func (w *Workspace) Shell(ctx context.Context, script string, timeout time.Durat
 func (w *Workspace) Transcribe(ctx context.Context, script string) (Outcome, error) {
 	out := &output{keep: true}
 	outcome, err := w.execute(ctx, script, 0, out)
-	if outcome.Whole, outcome.Overflowed = outcome.Output, out.total > MaxWhole; err == nil && !outcome.Overflowed {
+	outcome.Whole, outcome.Overflowed = outcome.Output, out.total > MaxWhole
+	if err == nil && !outcome.Overflowed {
 		outcome.Whole = strings.ToValidUTF8(w.mask(string(out.whole)), "\uFFFD")
 	}
 	return outcome, err
@@ -97,12 +98,9 @@ func (w *Workspace) execute(ctx context.Context, script string, timeout time.Dur
 	if err != nil {
 		return Outcome{}, Halt{fmt.Errorf("cannot run a command in %s: %w", dir, err)}
 	}
-	outcome := Outcome{Output: out.finish(w.mask), ExitCode: status.ExitStatus()}
-	if status.Signaled() {
-		outcome.ExitCode = 128 + int(status.Signal())
-		if ctx.Err() == nil && limited.Err() != nil {
-			outcome = Outcome{Output: withNote(outcome.Output, fmt.Sprintf("Timed out after %v", timeout)), ExitCode: exitTimedOut}
-		}
+	outcome := Outcome{Output: out.finish(w.mask), ExitCode: exitCode(status)}
+	if status.Signaled() && ctx.Err() == nil && limited.Err() != nil {
+		outcome = Outcome{Output: withNote(outcome.Output, fmt.Sprintf("Timed out after %v", timeout)), ExitCode: exitTimedOut}
 	}
 	// A refused connection is often only telemetry, or a test of offline use.
 	if told := w.refusals(box, outcome.Output); told != outcome.Output && outcome.ExitCode != 0 {
@@ -111,6 +109,19 @@ func (w *Workspace) execute(ctx context.Context, script string, timeout time.Dur
 		outcome.Output = told
 	}
 	return outcome, context.Cause(ctx)
+}
+
+// exitCode is a status as a shell reports it.
+func exitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}
+
+// throughPath has a shell find a program on the PATH that the command has, which is not ours.
+func throughPath(words []string) []string {
+	return append([]string{"/bin/sh", "-c", `exec "$0" "$@"`}, words...)
 }
 
 // interpreter reads its script from descriptor 3, which has no limit of size

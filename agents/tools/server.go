@@ -59,8 +59,7 @@ func (w *Workspace) Start(ctx context.Context, program Program) (*Server, error)
 		}
 		words = append(words, word)
 	}
-	// The shell finds the program on the PATH that the server has.
-	command := confine.Command{Args: append([]string{"/bin/sh", "-c", `exec "$0" "$@"`}, words...), Dir: expandHome(program.Cwd)}
+	command := confine.Command{Args: throughPath(words), Dir: expandHome(program.Cwd)}
 	var variables []string
 	for name, written := range program.Env {
 		value, err := w.ResolveValue(ctx, name, written)

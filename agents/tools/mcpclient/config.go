@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
-
 	"gitbaton/agents/source"
 	"gitbaton/agents/tools"
 )
@@ -37,15 +35,15 @@ type entry struct {
 // Load reads the user's file and then the project's, whose entries replace
 // those of the same name. Any may be missing. Nothing is started.
 func Load(userFile string, projectFiles ...string) (*Servers, error) {
-	m := &Servers{byName: map[string]entry{}}
-	errs := []error{m.load(userFile, false)}
+	all := &Servers{byName: map[string]entry{}}
+	errs := []error{all.load(userFile, false)}
 	for _, file := range projectFiles {
-		errs = append(errs, m.load(file, true))
+		errs = append(errs, all.load(file, true))
 	}
-	return m, errors.Join(errs...)
+	return all, errors.Join(errs...)
 }
 
-func (m *Servers) load(file string, project bool) error {
+func (all *Servers) load(file string, project bool) error {
 	var config struct {
 		Servers map[string]json.RawMessage `json:"mcpServers"`
 	}
@@ -60,36 +58,37 @@ func (m *Servers) load(file string, project bool) error {
 		}
 	}
 	for name, raw := range config.Servers {
-		m.add(name, raw, parsed.Pos("/mcpServers/"+name), project)
+		all.add(name, raw, parsed.Pos("/mcpServers/"+name), project)
 	}
 	return problems.Err()
 }
 
-func (m *Servers) add(name string, raw json.RawMessage, pos source.Pos, project bool) {
+func (all *Servers) add(name string, raw json.RawMessage, pos source.Pos, project bool) {
 	server := entry{project: project}
 	own, err := readFilter(raw)
 	err = cmp.Or(source.Unmarshal(raw, &server), err)
 	if own.Disabled {
 		server.Enabled = new(false)
 	}
-	known := m.spelling(name)
-	user, ok := m.byName[known]
-	if ok = ok && project; ok {
+	known := all.spelling(name)
+	user, taken := all.byName[known]
+	overrides := taken && project
+	if overrides {
 		name, server.filters = known, user.filters
 	}
 	server.filters = append(server.filters, own)
-	if ok && err == nil && server.Command+server.URL+server.Type == "" {
+	if overrides && err == nil && server.Command+server.URL+server.Type == "" {
 		// Such an entry only narrows the user's server, or switches it on. That
 		// is the project's doing, and so needs approval.
 		user.project = user.project || !user.enabled() && server.Enabled != nil
 		user.Enabled, user.filters = cmp.Or(server.Enabled, user.Enabled), server.filters
-		m.byName[name] = user
+		all.byName[name] = user
 		return
 	}
-	if err = cmp.Or(err, server.check()); err != nil {
+	if err := cmp.Or(err, server.check()); err != nil {
 		server.broken = source.Problem{Pos: pos, Message: err.Error()}
 	}
-	m.byName[name] = server
+	all.byName[name] = server
 }
 
 func (s entry) enabled() bool { return s.Enabled == nil || *s.Enabled }
@@ -114,26 +113,23 @@ func (s entry) check() error {
 
 // FromProject reports whether any of the references, each "mcp:server" or
 // "mcp:server/tool", would start a server that the project's file describes.
-func (m *Servers) FromProject(refs []string) bool {
+func (all *Servers) FromProject(refs []string) bool {
 	return slices.ContainsFunc(refs, func(ref string) bool {
-		name, _ := splitRef(ref)
-		server := m.byName[m.spelling(name)]
+		server, _ := all.named(ref)
 		return server.project && server.enabled()
 	})
 }
 
 // Has reports whether a reference names a server that is described and switched on.
-func (m *Servers) Has(ref string) bool {
-	name, _ := splitRef(ref)
-	server, known := m.byName[m.spelling(name)]
+func (all *Servers) Has(ref string) bool {
+	server, known := all.named(ref)
 	return known && server.enabled()
 }
 
 // Check fails if a reference names a server that is known not to start.
-func (m *Servers) Check(refs []string) error {
+func (all *Servers) Check(refs []string) error {
 	for _, ref := range refs {
-		name, _ := splitRef(ref)
-		server := m.byName[m.spelling(name)]
+		server, _ := all.named(ref)
 		err := server.broken
 		// A command with a path may be one that the step's worktree holds.
 		if err == nil && server.Command != "" && !strings.Contains(server.Command, "/") {
@@ -142,10 +138,18 @@ func (m *Servers) Check(refs []string) error {
 			}
 		}
 		if err != nil && server.enabled() {
+			name, _ := splitRef(ref)
 			return fmt.Errorf("MCP server %q: %s", name, err.Error())
 		}
 	}
 	return nil
+}
+
+// named returns the server that a reference names.
+func (all *Servers) named(ref string) (server entry, known bool) {
+	name, _ := splitRef(ref)
+	server, known = all.byName[all.spelling(name)]
+	return server, known
 }
 
 func splitRef(ref string) (server, tool string) {
@@ -155,12 +159,12 @@ func splitRef(ref string) (server, tool string) {
 
 // spelling returns a server's name as mcp.json has it, since agents may name
 // their tools in any letter case, and Pi takes "-" and "_" for the same.
-func (m *Servers) spelling(name string) string {
-	if _, exact := m.byName[name]; exact {
+func (all *Servers) spelling(name string) string {
+	if _, exact := all.byName[name]; exact {
 		return name
 	}
 	found := ""
-	for known := range m.byName {
+	for known := range all.byName {
 		if sameName(known, name) {
 			found = max(found, known)
 		}
@@ -170,64 +174,4 @@ func (m *Servers) spelling(name string) string {
 
 func sameName(a, b string) bool {
 	return strings.EqualFold(strings.ReplaceAll(a, "-", "_"), strings.ReplaceAll(b, "-", "_"))
-}
-
-// filter is what an entry of mcp.json says of which tools are in reach: Pi's
-// keys, and those of pi-mcp-adapter and other clients that share the format.
-type filter struct {
-	Exposure     string
-	ToolExposure json.RawMessage // its order counts
-	Disabled     bool
-
-	IncludeTools                []string
-	ExcludeTools, DisabledTools []string
-}
-
-// readFilter fails for a restriction that is misspelt or unknown, which would hide nothing.
-func readFilter(raw json.RawMessage) (filter, error) {
-	var f filter
-	if err := source.Unmarshal(raw, &f); err != nil {
-		return f, err
-	}
-	known := []string{"enabled", "disabled", "exposure", "toolExposure", "includeTools", "excludeTools", "disabledTools", "timeout"}
-	var problems source.Problems
-	for key := range gjson.ParseBytes(raw).ForEach {
-		read := slices.ContainsFunc(known, func(name string) bool { return strings.EqualFold(name, key.Str) })
-		// Other clients' timeouts are for connections, which end with the step.
-		if !read && !strings.Contains(strings.ToLower(key.Str), "timeout") {
-			problems.Foreign(source.Pos{}, key.Str, known...)
-		}
-	}
-	byTool := gjson.ParseBytes(f.ToolExposure)
-	if !byTool.IsObject() && byTool.Type != gjson.Null {
-		return f, errors.New(`toolExposure must be an object, such as {"delete_*": "hidden"}`)
-	}
-	exposures := []string{cmp.Or(f.Exposure, "direct")}
-	for _, value := range byTool.Map() {
-		exposures = append(exposures, value.String())
-	}
-	for _, exposure := range exposures {
-		if !slices.Contains([]string{"codemode", "codemode-deferred", "deferred", "direct", "hidden"}, exposure) {
-			return f, fmt.Errorf("an exposure must be codemode, deferred, direct or hidden, not %q", exposure)
-		}
-	}
-	return f, problems.Err()
-}
-
-// hides reports whether a server's tool is out of reach. In toolExposure its
-// exact name wins over patterns, and an earlier pattern over a later one.
-func (f filter) hides(server, tool string) bool {
-	exposure, matched := f.Exposure, false
-	for pattern, value := range gjson.ParseBytes(f.ToolExposure).ForEach {
-		if pattern.Str == tool || source.Wildcard(pattern.Str, tool) && !matched {
-			exposure, matched = value.Str, true
-		}
-	}
-	names := func(pattern string) bool {
-		return slices.ContainsFunc([]string{tool, server + "_" + tool, "mcp__" + server + "__" + tool}, func(name string) bool {
-			return source.Wildcard(strings.ReplaceAll(pattern, "-", "_"), strings.ReplaceAll(name, "-", "_"))
-		})
-	}
-	return exposure == "hidden" || slices.ContainsFunc(slices.Concat(f.ExcludeTools, f.DisabledTools), names) ||
-		f.IncludeTools != nil && !slices.ContainsFunc(f.IncludeTools, names)
 }

@@ -27,3 +27,17 @@ func TestBroken(t *testing.T) {
 		}
 	}
 }
+
+// A file that is left as it was is never said to be broken by that.
+func FuzzBroken(f *testing.F) {
+	for _, seed := range []string{"package a\n", "{} // note", "a: [\n", "a = 1\n", "#!/bin/sh\nif"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, name := range []string{"a.go", "a.json", "a.yml", "a.toml", "a.sh"} {
+			if err := Broken(name, text, text); err != nil {
+				t.Errorf("%s: %v", name, err)
+			}
+		}
+	})
+}

@@ -3,6 +3,7 @@ package textfile
 import (
 	"math/rand/v2"
 	"strconv"
+	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -56,4 +57,21 @@ func TestEditKeepsTheFilesForm(t *testing.T) {
 			t.Errorf("%q became %q, %v", before, got, err)
 		}
 	}
+}
+
+// Writing back what read shows of a file changes none of its bytes.
+func FuzzRewrite(f *testing.F) {
+	for _, seed := range []string{"a\r\nb\nc", "\ufeffa\n", "\xff\xfea\x00\r\x00\n\x00", "caf\xe9\ncaf\xe8\n", "a\rb\r"} {
+		f.Add(seed, "a\nx\n")
+	}
+	f.Fuzz(func(t *testing.T, data, other string) {
+		_, _ = Rewrite(data, other) // it may refuse, and must not crash
+		text, err := Text(data)
+		if err != nil || strings.HasPrefix(text, utf8BOM) || strings.Contains(text, "\r\n") {
+			return
+		}
+		if again, err := Rewrite(data, Visible(text)); again != data {
+			t.Errorf("got %q, %v", again, err)
+		}
+	})
 }
