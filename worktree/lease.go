@@ -31,7 +31,7 @@ type Lease struct {
 	slot      *slot
 	owner     string
 	inherited bool   // from a process that is gone
-	before    record // the slot's, until this lease
+	held      string // the slot's tree until this lease
 
 	enter   func() error
 	entered atomic.Bool
@@ -126,7 +126,7 @@ func (l *Lease) checkOut(ctx context.Context) error {
 	l.begun = true
 	s.pool.checkouts.Add(1)
 	defer s.pool.checkouts.Add(-1)
-	if err := s.prepare(ctx, l.before.Tree); err != nil {
+	if err := s.prepare(ctx, l.held); err != nil {
 		s.scanned = time.Time{}
 		return err
 	}
@@ -264,11 +264,8 @@ func (l *Lease) release(ctx context.Context, keepAt gitops.Hash) error {
 	if err := errors.Join(s.leaveBranch(keepAt), disk.RemoveAll(s.draftDir())); err != nil {
 		return err
 	}
-	switch {
-	case !l.begun && !l.inherited:
-		s.Tree = l.before.Tree
-	case s.Claim.Ready.IsZero() && !disk.Exists(s.index().File):
-		s.Tree = ""
+	if !l.begun && !l.inherited {
+		s.Tree = l.held
 	}
 	s.Claim, s.Used = nil, time.Now()
 	return s.save()

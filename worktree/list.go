@@ -35,7 +35,7 @@ func (p *Pool) List() ([]Slot, error) {
 	}
 	var list []Slot
 	for _, s := range slots {
-		if s.Claim == nil && !s.hasFiles() && !disk.Exists(s.git.Dir) {
+		if s.Claim == nil && s.empty() && !disk.Exists(s.git.Dir) {
 			continue // no lease has entered it yet
 		}
 		item := Slot{Dir: s.git.Dir, State: Idle, Used: s.Used}

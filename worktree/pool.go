@@ -20,6 +20,8 @@ import (
 	"gitbaton/gitops"
 	"gitbaton/gitops/disk"
 	"gitbaton/gitops/ignore"
+
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -51,8 +53,8 @@ type Pool struct {
 	// privateTemplate is read once, so all steps of a run see the same refs.
 	privateTemplate func() (*gitops.PrivateTemplate, error)
 	twins           twinCache
-	stocking        sync.Mutex
-	checkouts       atomic.Int32 // under way
+	ahead           *semaphore.Weighted // see [Lease.ReadyAhead]
+	checkouts       atomic.Int32        // under way
 
 	mu     sync.Mutex
 	held   []*slot // released lately and still locked, oldest first
@@ -62,7 +64,7 @@ type Pool struct {
 
 // Open returns the repository's pool. It writes nothing.
 func Open(repo *gitops.Repo, options Options) *Pool {
-	p := &Pool{repo: repo, options: options}
+	p := &Pool{repo: repo, options: options, ahead: semaphore.NewWeighted(1)}
 	p.dir = poolDir(options.State, repo.CommonDir)
 	p.keep, p.keepErr = ignore.Compile(options.Keep)
 	p.create = sync.OnceValue(p.createDir)
@@ -127,7 +129,7 @@ func (p *Pool) lease(ctx context.Context, want Want, take func(tree gitops.Hash)
 	if err != nil {
 		return nil, fmt.Errorf("reserve a worktree: %w", err)
 	}
-	before := s.record
+	held := s.Tree
 	s.Claim = &claim{Owner: want.Owner, Branch: want.Branch, Unlisted: want.Unlisted, Commit: want.Commit.String()}
 	for _, dir := range want.Always {
 		s.Claim.Always = append(s.Claim.Always, filepath.ToSlash(filepath.Clean(dir)))
@@ -137,11 +139,11 @@ func (p *Pool) lease(ctx context.Context, want Want, take func(tree gitops.Hash)
 		return nil, errors.Join(fmt.Errorf("record the lease of %s: %w", s.git.Dir, err), s.lock.Unlock())
 	}
 	l := newLease(ctx, s)
-	l.before = before
+	l.held = held
 	// Only a checkout's index keeps `git gc` off a tree that no commit has.
 	if want.Tree == commit.Tree {
 		l.draft = s.newDraft()
-		l.draft.warm = before.Tree != ""
+		l.draft.warm = s.hasFiles()
 	}
 	return l, nil
 }
@@ -150,7 +152,7 @@ func (p *Pool) lease(ctx context.Context, want Want, take func(tree gitops.Hash)
 func (p *Pool) take(tree gitops.Hash) (*slot, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	sameTree := func(s *slot) bool { return s.Tree == tree.String() }
+	sameTree := func(s *slot) bool { return s.Tree == tree.String() && s.hasFiles() }
 	if s := p.takeHeld(sameTree, (*slot).hasFiles); s != nil {
 		return s, nil
 	}

@@ -83,7 +83,7 @@ func (s *slot) prepare(ctx context.Context, held string) error {
 	if err := errors.Join(s.unlockIndex(), s.dropPrivateGit(), disk.RemoveAll(s.hidden(""))); err != nil {
 		return err
 	}
-	if sparse == s.Sparse && disk.Exists(s.index().File) {
+	if sparse == s.Sparse && s.hasFiles() {
 		err = s.layOut(ctx, held)
 		if err == nil || ctx.Err() != nil {
 			return err
@@ -113,7 +113,7 @@ func (s *slot) wipe(ctx context.Context) error {
 
 // layOut makes the files exactly the tree and the copies.
 func (s *slot) layOut(ctx context.Context, held string) error {
-	index, empty := s.index(), !disk.Exists(s.index().File)
+	index, empty := s.index(), s.empty()
 	known := time.Since(s.scanned) < holdTime && !s.Sparse.On()
 	if err := s.removeAdded(); err != nil {
 		return err

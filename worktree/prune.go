@@ -103,7 +103,7 @@ func (p *Pool) Prune(ctx context.Context, keepIdle int) (removed int, err error)
 	}
 	idle := slices.DeleteFunc(slots, func(s *slot) bool { return !s.idle() })
 	empty := slices.DeleteFunc(slices.Clone(idle), (*slot).hasFiles)
-	idle = append(slices.DeleteFunc(idle, func(s *slot) bool { return !s.hasFiles() }), empty...)
+	idle = append(slices.DeleteFunc(idle, (*slot).empty), empty...)
 	surplus := idle[min(max(keepIdle, 0), len(idle)):]
 	return removeSlots(surplus, (*slot).idle, func(s *slot) error { return s.remove(ctx) })
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // A slot is one place in the pool. Its folder holds
@@ -44,7 +45,7 @@ const recordFile = "slot.json"
 // record is what outlives the process.
 type record struct {
 	Claim  *claim // nil when idle
-	Tree   string // what it holds, or is about to; empty if it has no files
+	Tree   string // what it holds, or is about to
 	Used   time.Time
 	Sparse gitops.Sparse // the user's sparse set when it was made
 	Copied []string      // the files copied from the user's checkout
@@ -101,7 +102,10 @@ func (s *slot) acquire(suits func(*slot) bool) (bool, error) {
 
 func (s *slot) idle() bool { return s.Claim == nil && !s.movedByUser() }
 
-func (s *slot) hasFiles() bool { return s.Tree != "" }
+// hasFiles reports whether the worktree has been checked out, at whatever tree.
+func (s *slot) hasFiles() bool { return disk.Exists(s.index().File) }
+
+func (s *slot) empty() bool { return !s.hasFiles() }
 
 func (s *slot) tree() gitops.Hash { return gitops.ParseHash(s.Tree) }
 

@@ -53,8 +53,8 @@ func (t *attempt) prepareAhead(ctx context.Context) error {
 	case <-t.idle.C:
 	}
 	if own {
-		if err := t.files.ready(ctx); err != nil {
-			return err
+		if err := t.files.lease.ReadyAhead(ctx); err != nil {
+			return notCheckedOut(err)
 		}
 	}
 	if r.Options.Review {

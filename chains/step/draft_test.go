@@ -21,7 +21,7 @@ import (
 	"gitbaton/worktree"
 )
 
-var draftSeeds = flag.Int("seeds", 8, "how many random repositories to compare drafts and checkouts in")
+var draftSeeds = flag.Int("seeds", 5, "how many random repositories to compare drafts and checkouts in")
 
 const testRunDir = ".pi/runs/r"
 
@@ -87,6 +87,8 @@ var testFeatures = []struct{ name, before, after string }{
 		git update-index --add --cacheinfo "160000,$(git rev-parse HEAD),d/absent"`, ""},
 	{"patterns", "", `git sparse-checkout set --no-cone '/*' '!/a/' '/a/b/c/' '*.md' '!d/*1*' '!/.gitignore' '!.gitattributes' /a/module`},
 	{"autocrlf", "", "git config core.autocrlf true"},
+	{"LFS", `if git lfs install --local >/dev/null 2>&1; then echo '*3.txt filter=lfs -text' >>.gitattributes; fi`, ""},
+	{"encoding", `printf 'one \351\n' >a/latin; echo 'latin working-tree-encoding=ISO-8859-1' >>a/.gitattributes`, ""},
 	{"no links", "", "git config core.symlinks false"},
 	{"version 4", "", "git update-index --index-version 4"},
 }
@@ -102,7 +104,7 @@ func newRandomRepo(t *testing.T, seed int) *randomRepo {
 		}
 	}
 	r.Repo = gittest.New(t, content)
-	r.files = append(r.files, "plan.md", "context.md", "bin", "run", "to-file", "to-folder/b", "to-folder/new.txt", "d/up/bin", "loop", "dangling", "away",
+	r.files = append(r.files, "plan.md", "context.md", "bin", "a/latin", "run", "to-file", "to-folder/b", "to-folder/new.txt", "d/up/bin", "loop", "dangling", "away",
 		"x.env", "a/b/y.env", "a/module/in/m.txt", "d/absent/x", "new.txt", "new/deep/n.go", "a/new.log", "out/new.txt", "bin/x", ".git/config",
 		".gitignore", "a/.gitattributes", "node_modules/x/index.js", "git~1", agents.MemoryDir+"/m.log")
 	before := `ln -s bin to-file; ln -s a to-folder; ln -s .. d/up; ln -s loop loop; ln -s a/none dangling; ln -s /etc away
@@ -112,7 +114,7 @@ func newRandomRepo(t *testing.T, seed int) *randomRepo {
 		for f in $(git ls-files '*/f1?.*' | grep -v '"'); do test ! -f $f || { tr ot to <$f >$f.new; touch -r $f $f.new; cat $f.new >$f; touch -r $f.new $f; }; done
 		for f in $(git ls-files 'f2?.*'); do git update-index --assume-unchanged $f; echo other >$f; done; rm -f f3?.*`
 	for i, feature := range testFeatures {
-		if i == seed%len(testFeatures) || r.random.IntN(4) == 0 {
+		if i%5 == seed%5 || seed >= 5 && r.random.IntN(4) == 0 {
 			r.features = append(r.features, feature.name)
 			before, after = before+feature.before+"\n", feature.after+"\n"+after
 		}
