@@ -23,10 +23,12 @@ type Index struct {
 }
 
 // indexConfig keeps an index in one plain file and makes git look at the files,
-// whatever shortcuts the user takes in their own checkout.
+// whatever shortcuts the user takes in their own checkout. A parallel checkout
+// garbles the name of a working-tree-encoding, leaves the file in UTF-8 and
+// succeeds, in git 2.39 and still in 2.56.
 var indexConfig = []string{
 	"core.splitIndex=false", "index.sparse=false", "core.untrackedCache=false", "core.ignoreStat=false",
-	"core.safecrlf=false", "submodule.recurse=false", "checkout.workers=0",
+	"core.safecrlf=false", "submodule.recurse=false", "checkout.workers=1",
 }
 
 // PrivateIndex returns the index in file, for a worktree that we lay out. With
@@ -54,7 +56,7 @@ func (c *Checkout) IndexFile() string { return filepath.Join(c.GitDir, "index") 
 func (x *Index) Root() string { return x.checkout.Dir }
 
 func (x *Index) git(ctx context.Context, call call) ([]byte, error) {
-	call.env, call.config = append(call.env, "GIT_INDEX_FILE="+x.File), x.config
+	call.env, call.config = append(call.env, "GIT_INDEX_FILE="+x.File), slices.Concat(x.config, call.config)
 	return x.checkout.git(ctx, call)
 }
 
@@ -129,7 +131,11 @@ func (x *Index) HasCommit(ctx context.Context, commit Hash) bool {
 // Trackable is false for paths that git skips without failing, because some
 // file system would take a part of them for .git.
 func Trackable(path string) bool {
-	for part := range strings.FieldsFuncSeq(strings.ToLower(path), func(r rune) bool { return r == '/' || r == '\\' }) {
+	path = strings.ToLower(path)
+	if !strings.Contains(path, "git") {
+		return true
+	}
+	for part := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '/' || r == '\\' }) {
 		name, _, _ := strings.Cut(part, ":")
 		if name = strings.TrimRight(name, ". "); name == ".git" || name == "git~1" {
 			return false
@@ -165,7 +171,7 @@ func (x *Index) Conversion(repo *Repo) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var rules []string
+	rules := []string{"serial"} // earlier releases checked encoded files out in parallel
 	for _, e := range file.entries {
 		if e.name == ".gitattributes" || strings.HasSuffix(e.name, "/.gitattributes") {
 			rules = append(rules, e.name, e.entry().Hash.String())

@@ -227,6 +227,14 @@ func (e rawEntry) entry() IndexEntry {
 	return IndexEntry{Entry{Mode: Mode(e.number(modeAt)), Hash: Hash(e.fields[hashAt:flagsAt])}, e.name}
 }
 
+func entriesOf(raw []rawEntry) []IndexEntry {
+	entries := make([]IndexEntry, len(raw))
+	for i, e := range raw {
+		entries[i] = e.entry()
+	}
+	return entries
+}
+
 func (e rawEntry) submodule() bool { return Mode(e.number(modeAt)) == ModeSubmodule }
 
 // sparse reports a path outside the sparse set, the one use of extended flags

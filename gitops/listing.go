@@ -18,7 +18,10 @@ func (r *Repo) ListTree(ctx context.Context, tree Hash, dir string) ([]IndexEntr
 	}
 	prefix := strings.TrimPrefix(dir+"/", "./")
 	entries := make([]IndexEntry, 0, strings.Count(out.String(), "\x00"))
-	for line := range strings.FieldsFuncSeq(out.String(), func(r rune) bool { return r == 0 }) {
+	for line := range strings.SplitSeq(out.String(), "\x00") {
+		if line == "" {
+			break
+		}
 		// "<mode> <type> <hash>\t<path>"
 		facts, name, _ := strings.Cut(line, "\t")
 		digits, _, _ := strings.Cut(facts, " ")
@@ -41,4 +44,12 @@ func (r *Repo) IsPartial() bool {
 		}
 	}
 	return false
+}
+
+// WritesLinks reports whether a link is checked out as one, and not as a file that holds its target.
+func (r *Repo) WritesLinks() bool {
+	config, _ := r.config() // as above
+	_, set := config["core.symlinks"]
+	on, _ := r.ConfigBool("core.symlinks")
+	return on || !set
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -18,12 +19,17 @@ import (
 // the time, and on Btrfs, XFS and ZFS shares their blocks. Git writes the rest.
 func (x *Index) Populate(ctx context.Context, repo *Repo, tree Hash) error {
 	dates := newPastDates()
-	if info, err := os.Stat(repo.IndexFile()); err == nil && info.Size() >= largeIndex && !x.sparse {
-		if err := x.copyTwins(ctx, repo, tree, dates); err != nil {
+	rest := call{args: []string{"read-tree", "-u", "--reset", tree.String()}}
+	if info, err := os.Stat(repo.IndexFile()); err == nil && info.Size() >= largeIndex {
+		left, err := x.copyTwins(ctx, repo, tree, dates)
+		if err == nil && len(left) >= minParallel && !x.encodesAny(ctx, left) {
+			rest.config = []string{"checkout.workers=0"}
+		}
+		if err != nil {
 			return errors.Join(err, os.RemoveAll(x.File)) // so the folder counts as not checked out
 		}
 	}
-	if err := x.Reset(ctx, tree); err != nil {
+	if err := x.run(ctx, rest); err != nil {
 		return err
 	}
 	file, err := readIndexFile(x.File)
@@ -70,39 +76,42 @@ func (p pastDates) next(entry rawEntry) time.Time {
 	return p.start.Add(-(1 + p.sameSize[size]) * time.Second)
 }
 
-// copyTwins makes the index hold tree, and copies and records the files that have twins.
-func (x *Index) copyTwins(ctx context.Context, repo *Repo, tree Hash, dates pastDates) error {
+// encodesAny reports whether an entry may have a working-tree-encoding; see indexConfig.
+func (x *Index) encodesAny(ctx context.Context, entries []rawEntry) (found bool) {
+	err := x.eachAttribute(ctx, entries, func(_, attribute, _ string) { found = found || attribute == encodingAttribute })
+	return found || err != nil
+}
+
+// copyTwins makes the index hold tree, and copies and records the files that
+// have twins. It returns the entries that are left.
+func (x *Index) copyTwins(ctx context.Context, repo *Repo, tree Hash, dates pastDates) (left []rawEntry, err error) {
 	if err := x.run(ctx, call{args: []string{"read-tree", tree.String()}}); err != nil {
-		return err
+		return nil, err
 	}
 	file, err := readIndexFile(x.File)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	entries := make([]IndexEntry, len(file.entries))
-	for i, e := range file.entries {
-		entries[i] = e.entry()
-	}
-	twins, err := x.Twins(ctx, repo, entries)
-	if err != nil {
-		return err
+	twins := repo.Twins(entriesOf(file.entries))
+	if err := twins.vet(ctx, x); err != nil {
+		return nil, err
 	}
 	copies := make([]twinCopy, 0, len(twins.entries))
 	for _, e := range file.entries {
-		if twin, found := twins.find(e.name); found {
+		if twin, found := twins.find(e.name); found && !twins.unlike[e.name] {
 			copies = append(copies, twinCopy{twin: twin, entry: e, date: dates.next(twin)})
 		}
 	}
-	inParallel(len(copies), func(i int) {
-		if ctx.Err() == nil {
+	inParallel(len(copies), func(from, to int) {
+		for i := from; i < to && ctx.Err() == nil; i++ {
 			_ = copies[i].make(repo.Dir, x.Root()) // git writes any file that is not recorded, or says why it cannot
 		}
 	})
-	if err := context.Cause(ctx); err != nil {
-		return err
-	}
 	file.written = time.Now()
-	return file.save()
+	if err := errors.Join(context.Cause(ctx), file.save()); err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(file.entries, func(e rawEntry) bool { return e.number(ctimeAt) != 0 }), nil
 }
 
 // twinCopy is a file to copy from the user's checkout.

@@ -4,15 +4,12 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 )
 
 // Twins are the files of the user's checkout that hold, byte for byte, what
@@ -24,38 +21,48 @@ import (
 // was converted on the way in; if no attribute or setting asks for it, nothing is on
 // the way out. The file's status is compared after each use, since the user may be at work.
 type Twins struct {
-	repo    *Repo
-	entries []rawEntry // of the user's index
+	repo *Repo
+	// entries are those of the user's index with the right blobs. Once they are
+	// vetted, unlike has the paths of those that are no twins all the same.
+	entries []rawEntry
+	unlike  map[string]bool
 }
 
-// Twins finds the twins of files, which are sorted by path. The index need only
-// hold the .gitattributes that apply to them.
-func (x *Index) Twins(ctx context.Context, repo *Repo, files []IndexEntry) (*Twins, error) {
-	recorded := repo.recorded(files)
-	if len(recorded) == 0 || repo.convertsLineEnds() {
-		return &Twins{repo: repo}, nil
+// Twins finds the twins of files, which are sorted by path. It is not safe for concurrent use.
+func (r *Repo) Twins(files []IndexEntry) *Twins {
+	if r.convertsLineEnds() {
+		return &Twins{repo: r}
+	}
+	return &Twins{repo: r, entries: r.recorded(files)}
+}
+
+// vet looks for conversions, unless that is done. attributes holds the
+// .gitattributes that apply to the files.
+func (t *Twins) vet(ctx context.Context, attributes *Index) error {
+	if t.unlike != nil || len(t.entries) == 0 {
+		return nil
 	}
 	var sizes []int64
-	var converted map[string]bool
+	var unlike map[string]bool
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		sizes, err = repo.blobSizes(ctx, recorded)
+		sizes, err = t.repo.blobSizes(ctx, t.entries)
 		return err
 	})
 	group.Go(func() (err error) {
-		converted, err = x.converted(ctx, recorded)
+		unlike, err = attributes.converted(ctx, t.entries)
 		return err
 	})
 	if err := group.Wait(); err != nil {
-		return nil, err
+		return err
 	}
-	twins := &Twins{repo: repo, entries: recorded[:0]}
-	for i, e := range recorded {
-		if int64(e.number(sizeAt)) == sizes[i] && !converted[e.name] {
-			twins.entries = append(twins.entries, e)
+	for i, e := range t.entries {
+		if int64(e.number(sizeAt)) != sizes[i] {
+			unlike[e.name] = true
 		}
 	}
-	return twins, nil
+	t.unlike = unlike
+	return nil
 }
 
 // recorded returns the entries of the user's index that have the same blobs as
@@ -104,23 +111,33 @@ func (r *Repo) blobSizes(ctx context.Context, entries []rawEntry) ([]int64, erro
 
 // converted returns the paths whose attributes have a checkout change their blobs.
 func (x *Index) converted(ctx context.Context, entries []rawEntry) (map[string]bool, error) {
+	converted := map[string]bool{}
+	err := x.eachAttribute(ctx, entries, func(name, attribute, value string) {
+		if attribute == "filter" || attribute == "ident" || attribute == encodingAttribute || attribute == "eol" && value == "crlf" {
+			converted[name] = true
+		}
+	})
+	return converted, err
+}
+
+const encodingAttribute = "working-tree-encoding"
+
+// eachAttribute calls each for the attributes that are set, or have a value, for entries.
+func (x *Index) eachAttribute(ctx context.Context, entries []rawEntry, each func(name, attribute, value string)) error {
 	names := make([]string, len(entries))
 	for i, e := range entries {
 		names[i] = e.name
 	}
 	out, err := x.git(ctx, call{args: []string{"check-attr", "--all", "--cached", "-z", "--stdin"}, stdin: joinZ(names), env: []string{"GIT_FLUSH=0"}})
-	converted := map[string]bool{}
 	for fields := splitZ(out); len(fields) >= 3; fields = fields[3:] {
-		name, attribute, value := fields[0], fields[1], fields[2]
-		rewrites := attribute == "filter" || attribute == "ident" || attribute == "working-tree-encoding"
-		if rewrites && value != "unset" || attribute == "eol" && value == "crlf" {
-			converted[name] = true
+		if fields[2] != "unset" {
+			each(fields[0], fields[1], fields[2])
 		}
 	}
-	return converted, err
+	return err
 }
 
-// find returns the twin at a path.
+// find returns the entry for a path, whether it is unlike or not.
 func (t *Twins) find(name string) (rawEntry, bool) {
 	i, found := slices.BinarySearchFunc(t.entries, name, func(e rawEntry, name string) int { return strings.Compare(e.name, name) })
 	if !found {
@@ -129,59 +146,17 @@ func (t *Twins) find(name string) (rawEntry, bool) {
 	return t.entries[i], true
 }
 
-// intact reports whether a twin is still the file that the index recorded.
-func (t *Twins) intact(e rawEntry) bool {
-	var stat unix.Stat_t
-	err := unix.Lstat(filepath.Join(t.repo.Dir, e.name), &stat)
-	_, same := e.matches(&stat)
-	return err == nil && same
-}
-
-// Search sorts files by their twins: those that hold a match of g's pattern, and
-// those that have no twin to tell. scratch is a name for a file to work with.
-func (t *Twins) Search(ctx context.Context, g Grep, files []IndexEntry, scratch string) (matching, unknown []string, err error) {
-	searched := make([]IndexEntry, 0, len(files))
-	twins := make([]rawEntry, 0, len(files))
-	for _, file := range files {
-		if twin, found := t.find(file.Path); found {
-			searched, twins = append(searched, file), append(twins, twin)
-		} else {
-			unknown = append(unknown, file.Path)
-		}
-	}
-	index := t.repo.PrivateIndex(scratch, false)
-	if err := index.Write(searched, nil); err != nil {
-		return nil, nil, err
-	}
-	var out []byte
-	err = g.matching(func(search call) (err error) {
-		search.args = append(search.args, "--files-with-matches", "--no-recurse-submodules")
-		out, err = index.git(ctx, search)
-		return err
-	})
-	if err != nil && !answeredNo(err) {
-		return nil, nil, err
-	}
-	changed := make([]bool, len(twins))
-	inParallel(len(twins), func(i int) { changed[i] = !t.intact(twins[i]) })
-	for i, twin := range twins {
-		if changed[i] {
-			unknown = append(unknown, twin.name)
-		}
-	}
-	return splitZ(out), unknown, nil
-}
-
-// inParallel calls each for the numbers below n, giving every core a stretch of them.
-func inParallel(n int, each func(i int)) {
-	var workers sync.WaitGroup
-	stretch := max(n/runtime.GOMAXPROCS(0)+1, minParallel)
-	for start := 0; start < n; start += stretch {
-		workers.Go(func() {
-			for i := start; i < min(start+stretch, n); i++ {
-				each(i)
-			}
+// inParallel has every core work through batches of the numbers below n.
+func inParallel(n int, work func(from, to int)) {
+	var workers errgroup.Group
+	workers.SetLimit(runtime.GOMAXPROCS(0))
+	for from := 0; from < n; from += batchSize {
+		workers.Go(func() error {
+			work(from, min(from+batchSize, n))
+			return nil
 		})
 	}
-	workers.Wait()
+	_ = workers.Wait() // none fails
 }
+
+const batchSize = 512

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
-	"path/filepath"
 	"slices"
 	"sync"
 
@@ -124,10 +122,11 @@ func (d *Draft) mayMatch(ctx context.Context, g gitops.Grep, wants func(string) 
 	if err != nil {
 		return nil, err
 	}
+	links := d.slot.pool.repo.WritesLinks()
 	var files []gitops.IndexEntry
 	var names []string
 	for _, entry := range tracked {
-		if entry.IsFile() && wants(entry.Path) {
+		if (entry.IsFile() || entry.Mode == gitops.ModeSymlink && !links) && wants(entry.Path) {
 			files = append(files, entry)
 		}
 	}
@@ -164,17 +163,13 @@ func (d *Draft) narrow(ctx context.Context, g gitops.Grep, tracked, files []gito
 	cache.mu.Lock()
 	defer cache.mu.Unlock()
 	if cache.tree != d.slot.tree() || cache.dir != g.Path {
-		index, err := d.index()
-		if err != nil {
-			return nil, err
-		}
-		twins, err := index.Twins(ctx, repo, tracked)
-		if err != nil {
-			return nil, err
-		}
-		cache.tree, cache.dir, cache.twins = d.slot.tree(), g.Path, twins
+		cache.tree, cache.dir, cache.twins = d.slot.tree(), g.Path, repo.Twins(tracked)
 	}
-	matching, unknown, err := cache.twins.Search(ctx, g, files, filepath.Join(d.slot.dir, "searched"))
+	index, err := d.index()
+	if err != nil {
+		return nil, err
+	}
+	matching, unknown, err := cache.twins.Search(ctx, g, files, index)
 	if err != nil && d.slot.git.Grep(ctx, g, func(gitops.GrepLine) bool { return false }) != nil {
 		return nil, nil //nolint:nilerr // the pattern is at fault, as the search proper will say
 	}
@@ -185,5 +180,5 @@ func (d *Draft) narrow(ctx context.Context, g gitops.Grep, tracked, files []gito
 	if err == nil && len(unknown) > limit {
 		err = fmt.Errorf("%d files differ from the user's", len(unknown))
 	}
-	return slices.Sorted(maps.Keys(setOf(append(matching, unknown...)))), err
+	return slices.Sorted(slices.Values(append(matching, unknown...))), err
 }

@@ -33,6 +33,14 @@ func (s *step) write(written files) {
 	}
 }
 
+func (s *step) read(name string) string {
+	s.f.t.Helper()
+	draft, release := s.HoldDraft()
+	defer release()
+	check(s.f.t, draft.Bring(s.f.t.Context(), name))
+	return contents(s.f.t, draft.Dir())[name]
+}
+
 func TestADraftHasABranchAndNoFiles(t *testing.T) {
 	f := newFixture(t, small)
 	s := f.drafted(files{"a": "edited", "new/n": "n"})
@@ -142,11 +150,11 @@ func TestTheUsersFilesAreUsedOnlyIfTheyAreTheSame(t *testing.T) {
 		check(t, draft.Grep(t.Context(), query, func(string) bool { return true }, func(gitops.GrepLine) bool { count++; return true }))
 		return count
 	}
-	equal(t, []int{grep("two"), grep(`\r`)}, []int{0, 1})
+	equal(t, []int{grep("two"), grep("tw."), grep(`\r`)}, []int{0, 0, 1})
 	if brought := len(contents(t, draft.Dir())); brought > 250 {
 		t.Errorf("%d files were brought for one match", brought)
 	}
-	equal(t, grep("^one$"), 501)
+	equal(t, []int{grep("^one$"), grep("one")}, []int{501, 502})
 	release()
 
 	check(t, s.Ready(t.Context()))
@@ -166,4 +174,18 @@ func TestStockIsForTheStepsToCome(t *testing.T) {
 	reader.release()
 	f.drafted(nil).holds(small)
 	f.drafted(nil).holds(small)
+}
+
+func TestALargeCheckoutEncodesItsFiles(t *testing.T) {
+	f := newFixture(t, with(many(), files{"many/.gitattributes": "* eol=crlf\nlatin -text working-tree-encoding=ISO-8859-1\n", "many/latin": "\xe9"}))
+	equal(t, contents(t, f.lease().Dir())["many/latin"], "\xe9")
+}
+
+func TestALargeSparseCheckoutHasOnlyItsSet(t *testing.T) {
+	f := newFixture(t, many())
+	// The user has a file outside their set.
+	f.sh("git sparse-checkout set many/1; git update-index --no-skip-worktree many/2/2; git checkout -q many/2/2; sleep 0.02; touch .git/index")
+	s := f.lease()
+	equal(t, s.sh("ls many; ls many/1 | wc -l | tr -d ' '"), "1\n72")
+	s.capture("")
 }

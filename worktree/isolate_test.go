@@ -81,6 +81,11 @@ func TestGitCrypt(t *testing.T) {
 	f := newFixture(t, small)
 	f.sh("git-crypt init")
 	f.Commit("Secrets", files{".gitattributes": "*.key filter=git-crypt diff=git-crypt\n", "x.key": "plain\n"})
+	drafted := f.drafted(files{"new.key": "new"})
+	equal(t, drafted.read("x.key"), "plain\n")
+	equal(t, strings.Contains(f.Git("cat-file", "blob", drafted.capture("A new.key").Tree.String()+":new.key"), "GITCRYPT"), true)
+	equal(t, drafted.CheckedOut(), false)
+
 	s := f.lease()
 	private := s.isolate()
 	s.sh("! grep -r GITCRYPTKEY . " + private.Dir)

@@ -52,6 +52,10 @@ func TestKindsOfCheckout(t *testing.T) {
 			const traces = `cat "$(git rev-parse --git-common-dir)/config"; ls "$HOME"`
 			before := f.sh(traces)
 			f.snapshot("")
+			drafted := f.drafted(files{"a": "uno", "n": ""})
+			drafted.capture("M a|A n")
+			equal(t, drafted.CheckedOut(), false)
+			drafted.release()
 			for range 2 {
 				s := f.lease()
 				s.holds(small)

@@ -148,7 +148,7 @@ func (r *randomRepo) randomCall(round int) (tool, args string) {
 		{"read", object{"paths": []string{file, r.pick(r.files...)}}},
 		{"ls", object{"path": place}},
 		{"find", object{"path": place, "pattern": r.pick("*", "*1.*", "*.log")}},
-		{"grep", object{"path": place, "pattern": r.pick("one", "two$", `e\r`, "Id: ", "rare", "("), "limit": 1 << r.random.IntN(10)}},
+		{"grep", object{"path": place, "pattern": r.pick("one", "two$", `e\r`, "Id: ", "rare", `rare|\$Id\$`, "("), "limit": 1 << r.random.IntN(10)}},
 		{"grep", object{"path": place, "pattern": r.pick("^two", "RARE"), "ignoreCase": true, "context": 1, "glob": r.pick("", "*.go", "!*.md")}},
 		{"write", object{"path": file, "content": r.randomText(), r.pick("overwrite", "append"): true}},
 		{"edit", object{"path": file, "edits": []object{{"oldText": "one", "newText": "rare"}}}},
