@@ -187,10 +187,12 @@ func (k *checker) step(step *Step, f *FanOut) {
 	if step.SchemaFile != "" {
 		k.problems.Add(step.Pos, k.inlineSchema(step))
 	}
+	// A builtin's own schemas are known to be sound, and compiling one that no answer needs is slow.
+	ours := k.chain.Scope == agents.Builtin && step.OutputSchema != nil
 	if agent, err := k.get(step.Agent); err == nil {
 		step.TakeAnswerForm(agent)
 	}
-	if step.OutputSchema != nil {
+	if step.OutputSchema != nil && !ours {
 		if _, err := compileSchema(step.OutputSchema); err != nil {
 			k.problems.Errorf(step.Pos, "outputSchema is not a valid JSON Schema: %v", err)
 		}

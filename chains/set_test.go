@@ -78,6 +78,20 @@ func TestBuiltins(t *testing.T) {
 	}
 }
 
+// Checking takes a builtin's schemas on trust, so here they are checked as a user's would be.
+func TestBuiltinSchemasAreSound(t *testing.T) {
+	for _, listing := range load(t, t.TempDir(), nil).All() {
+		for step := range listing.Chain.Steps() {
+			if step.OutputSchema == nil {
+				continue
+			}
+			if _, err := compileSchema(step.OutputSchema); err != nil {
+				t.Errorf("%s: %v", listing.Name, err)
+			}
+		}
+	}
+}
+
 func TestCorpus(t *testing.T) {
 	found := sourcetest.Glob(t, "corpus/*/expected.json")
 	for _, file := range found {

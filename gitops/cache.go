@@ -1,7 +1,7 @@
 package gitops
 
 import (
-	"bytes"
+	"slices"
 	"sync"
 
 	"github.com/go-git/go-git/v5/plumbing"
@@ -55,9 +55,14 @@ func (c *objectCache) get(hash Hash, kind plumbing.ObjectType) ([]byte, bool) {
 	return object.content, found && object.kind == kind
 }
 
-// put keeps a copy of the content.
+// put takes over the content, which nobody may change from then on.
 func (c *objectCache) put(hash Hash, kind plumbing.ObjectType, content []byte) {
-	if kind != plumbing.TreeObject && len(content) <= cacheSize/4 {
-		c.recent.add(hash, rawObject{kind, bytes.Clone(content)}, len(content))
+	if worthKeeping(kind, content) {
+		c.recent.add(hash, rawObject{kind, slices.Clip(content)}, len(content))
 	}
+}
+
+// worthKeeping is false for trees, which are kept decoded.
+func worthKeeping(kind plumbing.ObjectType, content []byte) bool {
+	return kind != plumbing.TreeObject && len(content) <= cacheSize/4
 }

@@ -23,7 +23,7 @@ func (r *Repo) Patch(ctx context.Context, w io.Writer, from, to Hash) error {
 
 // FunctionPatch is Patch with the whole function around each change.
 func (r *Repo) FunctionPatch(ctx context.Context, w io.Writer, from, to Hash) error {
-	return r.run(ctx, call{args: diffArgs(from, to, "-p", "--function-context"), stdout: w})
+	return r.run(ctx, call{args: diffArgs(from, to, "-p", "--function-context"), stdout: w, env: r.withoutIndex()})
 }
 
 // FileStat is how much one file changed.
@@ -71,9 +71,13 @@ func (r *Repo) BlobPatch(ctx context.Context, from, to Hash) (string, error) {
 
 func (r *Repo) newPatcher() *batch {
 	args := []string{"diff-tree", "--stdin", "-r", "-M", "-p", "--text", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none"}
-	// Git would read the whole index first, only to look there for attribute files that the checkout lacks.
-	noIndex := "GIT_INDEX_FILE=" + filepath.Join(r.GitDir, "baton-no-index")
-	return &batch{checkout: &r.Checkout, call: call{args: args, env: []string{noIndex}}}
+	return &batch{checkout: &r.Checkout, call: call{args: args, env: r.withoutIndex()}}
+}
+
+// withoutIndex is the environment for a diff of two trees that only a model reads. Git would
+// load the whole index first, only to look there for files of attributes that the checkout lacks.
+func (r *Repo) withoutIndex() []string {
+	return []string{"GIT_INDEX_FILE=" + filepath.Join(r.GitDir, "baton-no-index")}
 }
 
 // PrepareTextPatch starts the git of [Repo.TextPatch], so that the first patch need not wait for it.

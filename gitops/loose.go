@@ -36,7 +36,9 @@ func (r *Repo) write(kind plumbing.ObjectType, content []byte) (Hash, error) {
 			return Hash{}, fmt.Errorf("store a %s: %w", kind, err)
 		}
 	}
-	r.objects.put(hash, kind, content)
+	if worthKeeping(kind, content) {
+		r.objects.put(hash, kind, bytes.Clone(content))
+	}
 	return hash, nil
 }
 

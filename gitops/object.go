@@ -1,7 +1,6 @@
 package gitops
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -73,7 +72,7 @@ func (r *Repo) catFile(name string, into *[]byte) (found header, err error) {
 // read returns the content of an object of the given kind.
 func (r *Repo) read(kind plumbing.ObjectType, hash Hash) (content []byte, err error) {
 	if content, found := r.objects.get(hash, kind); found {
-		return bytes.Clone(content), nil
+		return content, nil
 	}
 	found, err := r.catFile(hash.String(), &content)
 	if err != nil {
@@ -104,7 +103,7 @@ func (r *Repo) Size(hash Hash) (int64, error) {
 	return found.size, err
 }
 
-// ReadBlob returns a blob's content.
+// ReadBlob returns a blob's content, which the caller must not change.
 func (r *Repo) ReadBlob(hash Hash) ([]byte, error) {
 	return r.read(plumbing.BlobObject, hash)
 }

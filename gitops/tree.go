@@ -99,7 +99,7 @@ func (r *Repo) Lookup(tree Hash, name string) (Entry, error) {
 	return entry, nil
 }
 
-// ReadFile returns the content of a plain file in tree, or ErrNotFound.
+// ReadFile returns the content of a plain file in tree, as [Repo.ReadBlob] does, or ErrNotFound.
 func (r *Repo) ReadFile(tree Hash, name string) ([]byte, error) {
 	entry, err := r.Lookup(tree, name)
 	if err != nil {

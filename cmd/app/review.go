@@ -42,7 +42,6 @@ func (a *App) readDefinitionsAhead(request *ReviewRequest) {
 	definitions := sync.OnceValues(a.ReviewEngine)
 	request.definitions = definitions
 	a.ahead.Go(func() {
-		review.Prepare()
 		if e, err := definitions(); err == nil { // the review says what is wrong
 			e.Chains()
 		}

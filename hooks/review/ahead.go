@@ -6,18 +6,11 @@ import (
 
 	"gitbaton/chains"
 	"gitbaton/chains/findings"
+	"gitbaton/chains/trail"
 	"gitbaton/hooks/review/coverage"
 	"gitbaton/hooks/review/diff"
 	"gitbaton/hooks/review/ranges"
 )
-
-// Prepare does the part of a review's work that needs no repository, for a
-// caller that would otherwise only wait for git.
-func Prepare() {
-	for _, agent := range []string{findings.Reviewer, findings.Checker} {
-		chains.PrepareSchema(findings.SchemaFor(agent))
-	}
-}
 
 // contents gives what a range changes. Each part is read when it is first asked for.
 type contents struct {
@@ -33,12 +26,18 @@ func (g *Gate) contentsOf(ctx context.Context, r ranges.Range) contents {
 	}
 }
 
-// readAhead starts to read them. Whoever asks for a part later gets its error.
-func (g *Gate) readAhead(ctx context.Context, c contents) {
+// readAhead starts to read them, and the note that they end up in. Whoever asks for a part later gets its error.
+func (g *Gate) readAhead(ctx context.Context, r ranges.Range, c contents) {
 	g.ahead.Go(g.repo.PrepareTextPatch)
 	g.ahead.Go(func() {
 		if _, err := c.change(); err == nil && ctx.Err() == nil {
 			_, _ = c.key()
+			_, _ = g.repo.Note(trail.NotesRef, r.Tip.Hash) // the repository keeps what it has read
 		}
 	})
+}
+
+// prepareForAnswers does, while the run begins, what reading a reviewer's answer would wait for.
+func (g *Gate) prepareForAnswers() {
+	g.ahead.Go(func() { chains.PrepareSchema(findings.SchemaFor(findings.Reviewer)) })
 }

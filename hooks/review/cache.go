@@ -165,8 +165,11 @@ func (g *Gate) stillOpen(known remembered) ([]Finding, error) {
 // passedAsBranch looks for a pass of the whole branch that a range is the end
 // of, as `git baton review` leaves before a push of the newest commits.
 func (g *Gate) passedAsBranch(ctx context.Context, r ranges.Range) (result, bool, error) {
+	if g.options.NoCache || r.Staged || r.Tag {
+		return result{}, false, nil
+	}
 	trunk, err := g.repo.DefaultBranch()
-	if err != nil || g.options.NoCache || r.Staged || r.Tag || trunk.Hash.IsZero() || trunk.Hash == r.Base.Hash {
+	if err != nil || trunk.Hash.IsZero() || trunk.Hash == r.Base.Hash {
 		return result{}, false, err
 	}
 	branch, err := ranges.New(ctx, g.repo, r.Name, r.Tip, []gitops.Hash{trunk.Hash})

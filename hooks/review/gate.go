@@ -165,7 +165,7 @@ func (g *Gate) Review(ctx context.Context, push ranges.Push, all []ranges.Range)
 	var next contents
 	if len(all) > 0 {
 		next = g.contentsOf(reading, all[0])
-		g.readAhead(reading, next)
+		g.readAhead(reading, all[0], next)
 	}
 	scanned, err := g.scan(ctx, push, all)
 	if err != nil {
@@ -300,6 +300,7 @@ func (g *Gate) complete(ctx context.Context, r ranges.Range, whole diff.Change) 
 	if found, passed, err := g.passedAsBranch(ctx, r); err != nil || passed {
 		return found, passed, err
 	}
+	g.prepareForAnswers()
 	found, err = g.run(ctx, known)
 	if err == nil {
 		found, err = g.remember(r, whole, known.result, found)

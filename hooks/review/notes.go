@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
+
 	"gitbaton/chains/findings"
 	"gitbaton/chains/trail"
 	"gitbaton/hooks/review/coverage"
@@ -42,9 +44,9 @@ func (g *Gate) record(ctx context.Context, report Report, of contents, verdict r
 	if report.Partial {
 		word, key = word+" in part", "part of "+key
 	}
-	if err := errors.Join(g.keepBlock(report), g.keepLatest(key, report)); err != nil {
-		return err
-	}
+	var keeping errgroup.Group
+	keeping.Go(func() error { return errors.Join(g.keepBlock(report), g.keepLatest(key, report)) })
+	defer func() { err = errors.Join(keeping.Wait(), err) }()
 	// Notes are merged line by line, so each line stands alone.
 	lines := []string{findings.VerdictLine(word, g.policy.Chain, report.FailOn, verdict.Run, verdict.Models)}
 	// A run's verdict is looked for on the commit that it started from, which may

@@ -172,10 +172,18 @@ type row struct {
 // places. Those of its hunks are shown.
 func rowsOf(file *gitdiff.File, text []byte) (rows []row) {
 	rest, next := string(text), 1
+	if rest != "" && !strings.HasSuffix(rest, "\n") {
+		rest += "\n"
+	}
 	takeLine := func() (line string) {
-		line, rest, _ = strings.Cut(rest, "\n")
+		end := strings.IndexByte(rest, '\n') + 1
+		line, rest = rest[:end], rest[end:]
 		next++
-		return line + "\n"
+		return line
+	}
+	if hunks := file.TextFragments; len(hunks) > 0 {
+		last := hunks[len(hunks)-1]
+		rows = make([]row, 0, int(last.NewPosition)+len(last.Lines)+longestFunction)
 	}
 	skipTo := func(number int) {
 		for next < number && rest != "" {
