@@ -88,20 +88,6 @@ type Agent struct {
 	OwnExtensions []string `json:"-"`
 }
 
-// TurnBudget tells an agent to wrap up at MaxTurns and ends it GraceTurns later.
-type TurnBudget struct {
-	MaxTurns   int `json:"maxTurns"`
-	GraceTurns int `json:"graceTurns"`
-}
-
-// ToolBudget nudges an agent to finish after Soft tool calls, and refuses
-// them after Hard. Zero is no limit.
-type ToolBudget struct {
-	Soft  int      `json:"soft,omitempty"`
-	Hard  int      `json:"hard,omitempty"`
-	Block []string `json:"block,omitempty"` // the tools that Hard refuses, if the file names them; "*" is all
-}
-
 // Memory names an agent's MEMORY.md.
 type Memory struct {
 	Scope Scope  `json:"scope"` // Project or User
@@ -125,9 +111,14 @@ func (a *Agent) Guarded() bool {
 	return a.CompletionGuard && a.Edits() && a.Output == "" && !strings.Contains(strings.ToLower(a.Name), "review")
 }
 
+// AllExtensions returns the extensions that Pi loads for the agent.
+func (a *Agent) AllExtensions() []string {
+	return slices.Concat(a.Extensions, a.SubagentOnlyExtensions)
+}
+
 // NeedsPi tells whether the definition asks for what only Pi can do.
 func (a *Agent) NeedsPi() bool {
-	return a.Runtime == "pi" || len(a.Extensions)+len(a.SubagentOnlyExtensions) > 0
+	return a.Runtime == "pi" || len(a.AllExtensions()) > 0
 }
 
 // Private tells whether the agent is one that git-baton itself runs.
@@ -170,28 +161,7 @@ func (a *Agent) paths(places settings.Places, dir string, names []string) []sett
 	return paths
 }
 
-// CheckHandoff fails unless name can be a file in the run's folder.
-func CheckHandoff(name string) error {
-	if !committable(name) || strings.HasSuffix(name, "/") {
-		return fmt.Errorf("%q must be a file in the run's folder, such as plan.md: no absolute path, \"..\" or \".git\"", name)
-	}
-	if IsRunRecord(name) {
-		return fmt.Errorf("%q is where the run keeps its own record; choose another name", name)
-	}
-	return nil
-}
-
-// IsRunRecord tells whether a path in the run's folder is one that git-baton itself writes.
-func IsRunRecord(name string) bool {
-	first, _, _ := strings.Cut(strings.ToLower(path.Clean(name)), "/")
-	return first == "run.json" || first == "steps"
-}
-
-// committable tells whether name is a path under a folder that git can commit.
-func committable(name string) bool {
-	if !filepath.IsLocal(name) || path.Clean(name) == "." || strings.HasPrefix(name, "~/") || strings.ContainsAny(name, "\x00\n\r") {
-		return false
-	}
-	parts := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return r == '/' || r == '\\' })
-	return !slices.Contains(parts, "..") && !slices.Contains(parts, ".git")
+// MayStart tells whether the agent's allowedAgents has the name, if it has that list.
+func (a *Agent) MayStart(name string) bool {
+	return a.AllowedAgents == nil || slices.Contains(*a.AllowedAgents, name)
 }

@@ -35,20 +35,27 @@ type definition struct {
 	problems  source.Problems
 }
 
-// parse reads an agent's file, or returns nil if the text is not one.
+func newDefinition(a Agent) *definition {
+	return &definition{Agent: a, origins: map[string]source.Pos{}}
+}
+
+// parse reads an agent's file, or returns nil if the text is not one. If the
+// file could not be read, err says why, and the agent is a broken one.
 func parse(file File, text string, err error) *definition {
 	var front *source.Front
 	if err == nil {
-		if front, err = source.ParseFront(file.Source, text); front == nil {
-			if err = misplacedFront(file.Source, text); err == nil {
-				return nil
-			}
-		}
+		front, err = source.ParseFront(file.Source, text)
 	}
-	d := &definition{origins: map[string]source.Pos{}, Agent: Agent{
+	if front == nil && err == nil {
+		err = misplacedFront(file.Source, text)
+	}
+	if front == nil && err == nil {
+		return nil
+	}
+	d := newDefinition(Agent{
 		Name: file.Stem, Source: file.Source, Scope: file.Scope,
 		Tools: defaultTools(), SystemPromptMode: Replace, DefaultContext: Fresh, CompletionGuard: true,
-	}}
+	})
 	if file.forClaude {
 		// Claude Code gives its agents CLAUDE.md, and expects no change of one that could make some.
 		d.ForClaude, d.InheritProjectContext, d.CompletionGuard = true, true, false
@@ -62,7 +69,7 @@ func parse(file File, text string, err error) *definition {
 	}
 	d.forOpenCode = slices.Contains([]string{"all", "primary", "subagent"}, front.Text("mode"))
 	for _, f := range front.Fields {
-		known, ok := fieldNamed()[source.FoldKey(f.Key)]
+		known, ok := findField(f.Key)
 		if !ok {
 			d.unknown(f)
 		} else if first, twice := d.origins[known.name]; twice {
@@ -95,6 +102,9 @@ func (d *definition) set(known field, f source.Field) {
 	d.origins[known.name] = f.Pos
 	d.problems.Add(f.Pos, known.set(d, f))
 }
+
+// sets tells whether a file or an override has given the field a value.
+func (d *definition) sets(field string) bool { return d.origins[field] != source.Pos{} }
 
 // pos is where a field was set, or else the top of the file.
 func (d *definition) pos(field string) source.Pos {
@@ -145,11 +155,12 @@ func (d *definition) completeTools() {
 }
 
 func (d *definition) check(places settings.Places) {
-	if controls().MatchString(d.Name) {
+	if controlCharacter().MatchString(d.Name) {
 		d.problems.Errorf(d.pos("name"), "the name %q holds control characters; set another with \"name:\"", d.Name)
 	}
 	if d.Memory != nil {
-		if d.Memory.Path = cmp.Or(d.Memory.Path, d.Name); !committable(d.Memory.Path) {
+		d.Memory.Path = cmp.Or(d.Memory.Path, d.Name)
+		if !committable(d.Memory.Path) {
 			d.problems.Errorf(d.pos("memory"), "memory.path %q leaves the agent-memory folder; give a plain name such as notes", d.Memory.Path)
 		}
 		d.placeMemory(places)

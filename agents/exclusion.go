@@ -1,7 +1,6 @@
 package agents
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -21,7 +20,7 @@ type denial struct {
 // deny takes away a tool, or with a name such as Bash(rm *) some of its uses.
 func (d *definition) deny(pos source.Pos, written string) {
 	name, uses, _ := strings.Cut(written, "(")
-	entry := denial{pos: pos, tool: deniedTool(name)}
+	entry := denial{pos: pos, tool: ourToolName(name)}
 	if strings.Trim(uses, "*) ") != "" {
 		entry.partial = toolName(written)
 	}
@@ -78,17 +77,6 @@ func knownTool(name string) bool {
 // isPattern tells whether a denied name stands for tools that are known only once a step runs.
 func isPattern(name string) bool {
 	return strings.ContainsAny(name, "*?") || strings.HasPrefix(name, "mcp")
-}
-
-// BlockedTools returns the names in a toolBudget's block as the tools have them.
-func BlockedTools(written []string) (names []string, err error) {
-	for _, name := range written {
-		if known := deniedTool(name); knownTool(known) {
-			name = known
-		}
-		names, err = append(names, name), errors.Join(err, checkDenied(name, defaultTools()))
-	}
-	return names, err
 }
 
 // checkDenied fails if a denied name is a typo for one of the tools, which would then stay.

@@ -98,7 +98,7 @@ func suppliedByProject(places settings.Places, name string) bool {
 // Approvals returns what the user must grant before the agent runs: extensions
 // that the project names or supplies.
 func (a *Agent) Approvals(s *settings.Settings) []settings.Approval {
-	names := slices.DeleteFunc(slices.Concat(a.Extensions, a.SubagentOnlyExtensions), func(name string) bool {
+	names := slices.DeleteFunc(a.AllExtensions(), func(name string) bool {
 		return slices.Contains(a.OwnExtensions, name)
 	})
 	if len(names) == 0 {

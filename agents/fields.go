@@ -1,15 +1,11 @@
 package agents
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
-	"gitbaton/agents/models"
 	"gitbaton/agents/source"
 )
 
@@ -94,9 +90,17 @@ var fields = sync.OnceValue(func() []field {
 	}
 })
 
-// fieldNamed finds a field however its key is cased or hyphenated: were
+// findField finds a field however its key is cased or hyphenated: were
 // "Tools:" merely unknown, the agent would get every tool.
-var fieldNamed = sync.OnceValue(func() map[string]field {
+func findField(key string) (field, bool) {
+	known, ok := fieldsByKey()[source.FoldKey(key)]
+	return known, ok
+}
+
+// fieldOf is findField that gives the zero field for an unknown key.
+func fieldOf(key string) field { return fieldsByKey()[source.FoldKey(key)] }
+
+var fieldsByKey = sync.OnceValue(func() map[string]field {
 	byKey := map[string]field{}
 	for _, f := range fields() {
 		byKey[source.FoldKey(f.name)] = f
@@ -122,241 +126,24 @@ func fieldHint(key string) string {
 	return source.Hint(key, names)
 }
 
-func setText(to *string, f source.Field) (err error) {
-	if *to, err = f.Text(); f.Off() {
-		*to = ""
-	}
-	return err
-}
-
-func setList(to *[]string, f source.Field) (err error) {
-	*to, err = f.List()
-	return err
-}
-
-func setBool(to *bool, f source.Field) (err error) {
-	*to, err = f.Bool()
-	return err
-}
-
-func setDisabled(d *definition, f source.Field) error {
-	on, err := f.Bool()
-	d.disabled = err == nil && on != source.SameKey(f.Key, "enabled")
-	return err
-}
-
-func setCount(to *int, f source.Field) (err error) {
-	if !f.Off() {
-		*to, err = f.Count()
-	}
-	return err
-}
-
-// setChoice reads one of choices; false gives the first.
-func setChoice[T ~string](to *T, f source.Field, choices ...T) error {
-	text, _ := f.Text()
-	if f.Off() {
-		text = string(choices[0])
-	} else if text == "" || !slices.Contains(choices, T(strings.ToLower(text))) {
-		var names []string
-		for _, choice := range choices[:len(choices)-1] {
-			if choice != "" {
-				names = append(names, string(choice))
-			}
-		}
-		return f.Must(fmt.Sprintf("%s or %s", strings.Join(names, ", "), choices[len(choices)-1]))
-	}
-	*to = T(strings.ToLower(text))
-	return nil
-}
-
-var controls = source.Pattern(`[\p{Cc}\p{Cf}]`)
-
-func setName(to *string, f source.Field) error {
-	var name string
-	if err := setText(&name, f); err != nil {
-		return err
-	}
-	if len(name) > 200 || controls().MatchString(name) {
-		return f.Must("one short line of text")
-	}
-	if name != "" {
-		*to = name
-	}
-	return nil
-}
-
-// setDescription keeps what YAML took for a list, as in "description: [draft]".
-func setDescription(d *definition, f source.Field) (err error) {
-	if d.Description, err = f.Text(); err != nil {
-		var words []string
-		words, err = f.List()
-		d.Description = strings.Join(words, ", ")
-	}
-	return err
-}
-
-func setModel(d *definition, f source.Field) error {
-	err := setText(&d.Model, f)
-	if strings.EqualFold(d.Model, "inherit") {
-		d.Model = ""
-	}
-	// OpenCode writes a level as model#high.
-	if model, variant, ok := strings.Cut(d.Model, "#"); ok {
-		if _, unknown := models.ParseThinking(variant); unknown == nil {
-			d.Model = model + ":" + variant
+// restrictingKeys are the fields that narrow what an agent may do or is sent.
+func restrictingKeys() []string {
+	var keys []string
+	for _, f := range fields() {
+		if f.override&narrows != 0 {
+			keys = append(keys, f.name)
 		}
 	}
-	return err
+	return keys
 }
 
-func setThinking(d *definition, f source.Field) error {
-	text, err := f.Text()
-	if f.Off() {
-		text = "off"
-	}
-	level, unknown := models.ParseThinking(strings.ToLower(text))
-	d.Thinking = string(level)
-	return cmp.Or(err, unknown)
-}
-
-func setOutput(d *definition, f source.Field) error {
-	if err := setText(&d.Output, f); err != nil || d.Output == "" {
-		return err
-	}
-	if strings.EqualFold(d.Output, "true") {
-		return f.Must("a file's name or false")
-	}
-	if err := CheckHandoff(d.Output); err != nil {
-		return fmt.Errorf("output %w", err)
-	}
-	return nil
-}
-
-func setOutputMode(d *definition, f source.Field) error {
-	err := setChoice(&d.OutputMode, f, "inline", "file-only")
-	d.OutputMode = strings.TrimPrefix(d.OutputMode, "inline")
-	return err
-}
-
-// setOutputSchema takes an object, or one in quotes. The chain that runs the agent checks that it is a schema.
-func setOutputSchema(d *definition, f source.Field) (err error) {
-	switch text := []byte(strings.TrimSpace(f.Value.Value)); {
-	case f.Off():
-	case f.IsObject():
-		d.OutputSchema, err = f.JSON()
-	case json.Valid(text) && text[0] == '{':
-		d.OutputSchema, err = json.Marshal(json.RawMessage(text))
-	default:
-		err = f.Must(`a JSON Schema, such as {"type": "object"}`)
-	}
-	return err
-}
-
-func setReads(d *definition, f source.Field) error {
-	err := setList(&d.DefaultReads, f)
-	for _, name := range d.DefaultReads {
-		if !committable(name) {
-			return fmt.Errorf("%s holds %q; name a handoff or a file of the repository, with no absolute path or \"..\"", f.Key, name)
-		}
-	}
-	return err
-}
-
-func setDepth(d *definition, f source.Field) error {
-	d.MaxSubagentDepth = new(int)
-	return setCount(d.MaxSubagentDepth, f)
-}
-
-// object reads the entries of a field that is an object, such as example.
-func (d *definition) object(f source.Field, example string, entries map[string]func(source.Field) error) error {
-	if !f.IsObject() {
-		return f.Must("an object such as " + example)
-	}
-	var problems source.Problems
-	for _, entry := range f.Items() {
-		key, known := source.FindKey(entry.Key, entries)
-		switch {
-		case known:
-			entry.Key = f.Key + "." + key
-			problems.Add(f.Pos, entries[key](entry))
-		case source.Restricts(f.Key, []string{"turnBudget", "toolBudget"}):
-			problems.Unknown(f.Pos, f.Key+"."+entry.Key, source.HintKey(entry.Key, entries), true)
-		default:
-			d.problems.Warnf(f.Pos, "unknown key %q in %s is ignored%s", entry.Key, f.Key, source.HintKey(entry.Key, entries))
-		}
-	}
-	return problems.Err()
-}
-
-func setMemory(d *definition, f source.Field) error {
-	if f.Off() {
-		return nil
-	}
-	memory := &Memory{}
-	scope := func(f source.Field) error { return setChoice(&memory.Scope, f, Project, User, local) }
-	var err error
-	if f.IsObject() || scope(f) != nil {
-		err = d.object(f, "{scope: project, path: notes}", map[string]func(source.Field) error{
-			"scope": scope,
-			"path":  func(f source.Field) error { return setText(&memory.Path, f) },
-		})
-	}
-	if err == nil && memory.Scope == "" {
-		err = errors.New("memory needs a scope: project or user")
-	}
-	d.Memory = memory
-	return err
-}
-
-func setTurnBudget(d *definition, f source.Field) error {
-	if f.Off() {
-		return nil
-	}
-	if source.SameKey(f.Key, "steps") && len(f.Value.Content) > 0 { // a list of them is not OpenCode's count
-		d.problems.Unknown(f.Pos, f.Key, "", false)
-		return nil
-	}
-	d.TurnBudget = &TurnBudget{GraceTurns: 1}
-	maxTurns := func(f source.Field) error { return setCount(&d.TurnBudget.MaxTurns, f) }
-	var err error
-	if source.SameKey(f.Key, "turnBudget") {
-		err = d.object(f, `{"maxTurns": 20, "graceTurns": 2}`, map[string]func(source.Field) error{
-			"maxTurns":   maxTurns,
-			"graceTurns": func(f source.Field) error { return setCount(&d.TurnBudget.GraceTurns, f) },
-		})
-	} else { // other programs' keys give the number alone, and allow no more
-		d.TurnBudget.GraceTurns, err = 0, maxTurns(f)
-	}
-	if err == nil && d.TurnBudget.MaxTurns == 0 {
-		err = errors.New("turnBudget needs maxTurns, 1 or more")
-	}
-	return err
-}
-
-func setToolBudget(d *definition, f source.Field) error {
-	if f.Off() {
-		d.ToolBudget = nil
-		return nil
-	}
-	budget := &ToolBudget{}
-	d.ToolBudget = budget
-	err := d.object(f, "{soft: 40, hard: 60}", map[string]func(source.Field) error{
-		"soft": func(f source.Field) error { return setCount(&budget.Soft, f) },
-		"hard": func(f source.Field) error { return setCount(&budget.Hard, f) },
-		"block": func(f source.Field) error {
-			names, err := f.List()
-			if err == nil {
-				budget.Block, err = BlockedTools(names)
-			}
-			return err
-		},
+// unknown reports a key that is no field.
+func (d *definition) unknown(f source.Field) {
+	// These keys mostly give defaults, so a typo in one is only a warning.
+	keys := slices.DeleteFunc(restrictingKeys(), func(key string) bool {
+		return slices.Contains([]string{"skills", "defaultReads"}, key)
 	})
-	switch {
-	case err == nil && budget.Soft+budget.Hard == 0:
-		err = errors.New("toolBudget needs soft or hard, 1 or more")
-	case err == nil && budget.Hard > 0 && budget.Soft > budget.Hard:
-		err = errors.New("toolBudget's soft limit must not be above its hard limit")
-	}
-	return err
+	// "edit: deny" has lost the indentation that put it under permission or tools.
+	stray := knownTool(ourToolName(f.Key)) && slices.Contains([]string{"deny", "ask", "false"}, strings.ToLower(f.Value.Value))
+	d.problems.Unknown(f.Pos, f.Key, fieldHint(f.Key), stray || source.Restricts(f.Key, append(keys, "maxTurns")))
 }

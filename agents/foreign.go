@@ -11,8 +11,8 @@ import (
 
 // This file has what agents bring from Claude Code and OpenCode.
 
-// deniedTool returns our name for the tool that Claude Code or OpenCode has under another.
-func deniedTool(written string) string {
+// ourToolName returns our name for the tool that Claude Code or OpenCode has under another.
+func ourToolName(written string) string {
 	name := toolName(written)
 	ours := map[string]string{
 		"glob": "find", "list": "ls", "shell": "bash", "webfetch": "fetch_content", "websearch": "web_search",
@@ -21,7 +21,7 @@ func deniedTool(written string) string {
 	return cmp.Or(ours, name)
 }
 
-// grantedTool is deniedTool for a tool that is given. It also knows those whose
+// grantedTool is ourToolName for a tool that is given. It also knows those whose
 // work one of ours does among other things, so that to deny them takes nothing away.
 func grantedTool(written string) string {
 	written = strings.Trim(written, `"' `)
@@ -29,7 +29,7 @@ func grantedTool(written string) string {
 		server, tool, _ := strings.Cut(ref, "__")
 		return strings.TrimSuffix("mcp:"+server+"/"+strings.TrimPrefix(tool, "*"), "/")
 	}
-	name := deniedTool(written)
+	name := ourToolName(written)
 	ours := map[string]string{"multiedit": "edit", "patch": "edit", "applypatch": "edit", "notebookread": "read"}[source.FoldKey(name)]
 	return cmp.Or(ours, name)
 }

@@ -160,18 +160,13 @@ func importsIn(text string) (names []string) {
 	if !strings.Contains(text, "@") {
 		return nil
 	}
-	fence := ""
+	var fence source.Fence
 	for line := range strings.Lines(text) {
-		marker, _ := source.CutFence(line)
-		switch {
-		case fence == "" && marker == "":
-			for _, match := range importWord().FindAllStringSubmatch(codeSpan().ReplaceAllString(line, ""), -1) {
-				names = append(names, strings.TrimRight(match[1], ".,;:!?)"))
-			}
-		case fence == "":
-			fence = marker
-		case strings.HasPrefix(marker, fence):
-			fence = ""
+		if fence.Feed(line) || fence != "" {
+			continue
+		}
+		for _, match := range importWord().FindAllStringSubmatch(codeSpan().ReplaceAllString(line, ""), -1) {
+			names = append(names, strings.TrimRight(match[1], ".,;:!?)"))
 		}
 	}
 	return names

@@ -24,8 +24,8 @@ const (
 	memoryBytes = 64 << 10
 )
 
-// local is Claude Code's scope for a memory of one project that is not committed.
-const local Scope = "local"
+// localScope is Claude Code's scope for a memory of one project that is not committed.
+const localScope Scope = "local"
 
 // placeMemory keeps the memory where runs can merge it, and notes where the
 // program that the agent was written for keeps it.
@@ -34,7 +34,7 @@ func (d *definition) placeMemory(places settings.Places) {
 	name, root := path.Clean(m.Path), places.RootOf(d.Source)
 	m.Path = name
 	switch {
-	case m.Scope == local:
+	case m.Scope == localScope:
 		// The user's folder is never committed, and the hash keeps projects apart.
 		m.Scope, m.Path = User, fmt.Sprintf("local/%.6x/%s", sha256.Sum256([]byte(root.Abs)), name)
 		d.earlierMemory = root.Join(".claude", "agent-memory-local", name)

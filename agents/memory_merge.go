@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"gitbaton/agents/source"
 )
 
 // MergeMemory merges versions of a MEMORY.md that each began as base. What any
@@ -47,15 +49,15 @@ func MergeMemory(base string, sides ...string) string {
 	return merged.String()
 }
 
-// entry is a heading, or a line with what is indented or fenced under it.
-type entry struct {
+// memoryEntry is a heading, or a line with what is indented or fenced under it.
+type memoryEntry struct {
 	key  string // the same in every version that has it
 	text string // with the blank lines before it
 }
 
 // memoryDoc holds the entries under each heading's key, and the headings
 // themselves under headingList.
-type memoryDoc map[string][]entry
+type memoryDoc map[string][]memoryEntry
 
 const (
 	headingList = ""
@@ -68,7 +70,7 @@ func parseMemory(text string) memoryDoc {
 	add := func(list, identity, text string) string {
 		counts[[2]string{list, identity}]++
 		key := fmt.Sprint(counts[[2]string{list, identity}], " ", identity)
-		doc[list] = append(doc[list], entry{key: key, text: text})
+		doc[list] = append(doc[list], memoryEntry{key: key, text: text})
 		return key
 	}
 	section := topHeading
@@ -98,18 +100,24 @@ func headingLevel(line string) int {
 
 func splitEntries(text string) []string {
 	text = strings.TrimRight(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n"), " \t\n") + "\n"
-	var blocks []string
-	start, end, offset, fenced, open := 0, 0, 0, false, false
+	var (
+		blocks             []string
+		start, end, offset int
+		fence              source.Fence
+		inEntry            bool // the last block is no heading, so more can belong to it
+	)
 	for line := range strings.Lines(text) {
+		offset += len(line)
 		content := strings.TrimSpace(line)
-		fence := strings.HasPrefix(content, "```") && strings.Count(content, "```") == 1
-		if offset += len(line); content == "" {
+		if content == "" {
 			continue
 		}
-		if continues := fenced || open && (fence || line[0] == ' ' || line[0] == '\t'); !continues && end > start {
+		fenced := fence != ""
+		under := fence.Feed(line) || line[0] == ' ' || line[0] == '\t'
+		if continues := fenced || inEntry && under; !continues && end > start {
 			blocks, start = append(blocks, text[start:end]), end
 		}
-		end, fenced, open = offset, fenced != fence, headingLevel(content) == 0
+		end, inEntry = offset, headingLevel(content) == 0
 	}
 	if end > start {
 		blocks = append(blocks, text[start:end])
@@ -118,7 +126,7 @@ func splitEntries(text string) []string {
 }
 
 // mergeEntries returns every side's entries of one list, and which survive.
-func mergeEntries(base memoryDoc, sides []memoryDoc, list string) (all []entry, kept map[string]bool) {
+func mergeEntries(base memoryDoc, sides []memoryDoc, list string) (all []memoryEntry, kept map[string]bool) {
 	holders := map[string]int{}
 	for _, side := range sides {
 		all = interleave(all, side[list])
@@ -126,7 +134,7 @@ func mergeEntries(base memoryDoc, sides []memoryDoc, list string) (all []entry, 
 			holders[e.key]++
 		}
 	}
-	kept = keys(all)
+	kept = entryKeys(all)
 	for _, e := range base[list] {
 		if holders[e.key] < len(sides) {
 			delete(kept, e.key)
@@ -137,10 +145,10 @@ func mergeEntries(base memoryDoc, sides []memoryDoc, list string) (all []entry, 
 
 // interleave puts each entry that only theirs has before the next that both
 // have, so after those that only ours has there.
-func interleave(ours, theirs []entry) []entry {
-	shared := keys(ours)
-	before := map[string][]entry{}
-	var pending, merged []entry
+func interleave(ours, theirs []memoryEntry) []memoryEntry {
+	shared := entryKeys(ours)
+	before := map[string][]memoryEntry{}
+	var pending, merged []memoryEntry
 	for _, e := range theirs {
 		if shared[e.key] {
 			before[e.key], pending = pending, nil
@@ -154,7 +162,7 @@ func interleave(ours, theirs []entry) []entry {
 	return append(merged, pending...)
 }
 
-func keys(entries []entry) map[string]bool {
+func entryKeys(entries []memoryEntry) map[string]bool {
 	set := make(map[string]bool, len(entries))
 	for _, e := range entries {
 		set[e.key] = true

@@ -18,6 +18,7 @@ func TestMergeMemory(t *testing.T) {
 		"sections":          {"## A\n- a\n## B\n", "## A\n- a\n- b\n## B\n- x\n", "## A\n- a\n- x\n## B\n", "## A\n- a\n- b\n- x\n## B\n- x\n"},
 		"a deleted section": {"## A\n- a\n", "", "## A\n- a\n- b\n", "## A\n- b\n"},
 		"shared lines":      {"", "- a\n  why\n```\n# x\n```\n", "- b\n  why\n```\n# x\n```\n", "- a\n  why\n```\n# x\n```\n- b\n  why\n```\n# x\n```\n"},
+		"tilde fences":      {"", "- a\n~~~\nx\n~~~\n", "- b\n~~~\ny\n~~~\n", "- a\n~~~\nx\n~~~\n- b\n~~~\ny\n~~~\n"},
 		"line ends":         {"- a\r\n", "- a\r\n- b\r\n", "- a\n- c\n", "- a\r\n- b\r\n- c\r\n"},
 	} {
 		if got := MergeMemory(c.base, c.ours, c.theirs); got != c.want {
@@ -51,6 +52,19 @@ func TestMergeMemoryKeepsAdditionsAndHonoursDeletions(t *testing.T) {
 		got := strings.FieldsFunc(merged, func(r rune) bool { return r == '\n' })
 		if !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
 			t.Fatalf("got %q, want the lines %q", merged, want)
+		}
+	})
+}
+
+func FuzzMergeMemory(f *testing.F) {
+	f.Add("# T\n- a\n", "# T\n- a\n  b\n## S\n```\n# c\n```\n", "\ufeff- d\r\n- a\r\n")
+	f.Fuzz(func(t *testing.T, base, ours, theirs string) {
+		merged := strings.ReplaceAll(MergeMemory(base, ours, theirs), "\r", "")
+		old := MemoryEntries(base)
+		for _, added := range slices.Concat(MemoryEntries(ours), MemoryEntries(theirs)) {
+			if !slices.Contains(old, added) && !strings.Contains(merged, strings.ReplaceAll(added, "\r", "")) {
+				t.Errorf("%q is lost from %q", added, merged)
+			}
 		}
 	})
 }

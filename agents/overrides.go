@@ -14,7 +14,7 @@ import (
 func (d *definition) override(s *settings.Settings, overrides []source.Field) {
 	inFile := maps.Clone(d.origins)
 	for _, f := range overrides {
-		known, ok := fieldNamed()[source.FoldKey(f.Key)]
+		known, ok := findField(f.Key)
 		switch {
 		case ok && known.override == fixed:
 			d.problems.Warnf(f.Pos, "%s cannot be overridden; set it in an agent's file", known.name)
@@ -46,7 +46,7 @@ func (d *definition) userBounds(s *settings.Settings, field string, inFile map[s
 
 // widenedBy tells whether an override asks for something that the agent lacks.
 func (d *definition) widenedBy(known field, f source.Field) bool {
-	replaced, narrowed := &definition{Agent: d.Agent, origins: map[string]source.Pos{}}, &definition{Agent: d.Agent, origins: map[string]source.Pos{}}
+	replaced, narrowed := newDefinition(d.Agent), newDefinition(d.Agent)
 	replaced.set(known, f)
 	narrowed.narrow(readLimit(known, f))
 	replaced.Tools, narrowed.Tools = slices.Sorted(slices.Values(replaced.Tools)), slices.Sorted(slices.Values(narrowed.Tools))
@@ -55,23 +55,22 @@ func (d *definition) widenedBy(known field, f source.Field) bool {
 
 // inherit gives the agent the defaults of the settings for what it leaves unset.
 func (d *definition) inherit(s *settings.Subagents) {
-	unset := func(field string) bool { return d.origins[field] == source.Pos{} }
 	// Claude Code and Codex have models of their own, and no extensions.
 	ownProgram := d.Runtime == "claude" || d.Runtime == "codex"
-	if model := s.DefaultModel; unset("model") && d.Model == "" && model != "" && model != "inherit" && !ownProgram {
+	if model := s.DefaultModel; !d.sets("model") && d.Model == "" && model != "" && model != "inherit" && !ownProgram {
 		d.Model, d.origins["model"] = model, s.DefaultModelPos
 	}
-	if s.DefaultProvider.Value != nil && unset("defaultProvider") {
-		d.set(fieldNamed()["defaultprovider"], s.DefaultProvider)
+	if s.DefaultProvider.Value != nil && !d.sets("defaultProvider") {
+		d.set(fieldOf("defaultProvider"), s.DefaultProvider)
 	}
 	if s.DefaultThinking.Value != nil && d.Thinking == "" && (d.Scope != Builtin || !s.DisableThinking) {
-		d.set(fieldNamed()["thinking"], s.DefaultThinking)
+		d.set(fieldOf("thinking"), s.DefaultThinking)
 	}
 	if s.Fork && !d.Private() { // as in pi-subagents it beats the file; an override to fresh still restricts
 		d.DefaultContext = Fork
 	}
 	for _, f := range s.DefaultExtensions {
-		if unset(f.Key) && !d.Private() && (d.Runtime == "" || d.Runtime == "pi") {
+		if !d.sets(f.Key) && !d.Private() && (d.Runtime == "" || d.Runtime == "pi") {
 			names, _ := f.List() // the settings have checked it
 			d.addExtensions(f.Key, names, f.Pos)
 		}
@@ -81,7 +80,7 @@ func (d *definition) inherit(s *settings.Subagents) {
 // warnOfLostTools says which of the tools that an override lists another one withholds.
 func (d *definition) warnOfLostTools(overrides []source.Field) {
 	for _, f := range overrides {
-		known := fieldNamed()[source.FoldKey(f.Key)]
+		known := fieldOf(f.Key)
 		if known.name != "tools" || d.Private() || !filepath.IsAbs(f.File) && d.Scope == User {
 			continue
 		}

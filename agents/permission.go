@@ -26,7 +26,7 @@ func readPermissions(f source.Field) ([]permission, error) {
 			decision.Key = f.Key + " for " + tool
 			problems.Add(f.Pos, decision.Must("allow, ask or deny"))
 		}
-		rules = append(rules, permission{deniedTool(tool), uses, text})
+		rules = append(rules, permission{ourToolName(tool), uses, text})
 	}
 	for _, item := range f.Items() {
 		switch {

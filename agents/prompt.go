@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"text/template"
@@ -56,7 +57,7 @@ func (s *Set) Prompt(a *Agent, in PromptInput) (Prompt, error) {
 		p.addRefinement(s.settings.Places, a.Name)
 	}
 	// Other people's prompts may speak of delegating. Our agents' own say what each is to do.
-	if !a.Has("subagent") && (a.Scope != Builtin || a.Private()) {
+	if a.Scope != Builtin && !a.Has("subagent") && a.runsPrograms() {
 		p.add(fill("not-orchestrator.md", nil))
 	}
 	if !a.Edits() && len(a.Tools) > 0 && (a.ReadOnly || a.Scope == Builtin && a.Output == "" && !a.Private()) {
@@ -76,6 +77,13 @@ func (s *Set) Prompt(a *Agent, in PromptInput) (Prompt, error) {
 		}
 	}
 	return p, nil
+}
+
+// runsPrograms tells whether the agent has tools by which it might start others
+// unasked: a shell, or those of an extension or an MCP server.
+func (a *Agent) runsPrograms() bool {
+	isServer := func(tool string) bool { return strings.HasPrefix(tool, "mcp:") }
+	return a.Has("bash") || len(a.AllExtensions()) > 0 || slices.ContainsFunc(a.Tools, isServer)
 }
 
 var refinement = source.Pattern("(?s)\n```pi-subagents-refinement-current\n(.*?)\n```")

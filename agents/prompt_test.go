@@ -44,6 +44,30 @@ func TestPromptModesAndProjectContext(t *testing.T) {
 	}
 }
 
+func TestOnlyAnAgentThatCouldStartOthersIsToldNotTo(t *testing.T) {
+	set := lay(t, tree{
+		"pi/agents/shell.md": md("tools: bash"), "pi/agents/served.md": md("tools: mcp:team"), "pi/agents/extended.md": md("tools: read, /tools.ts"),
+		"pi/agents/reader.md": md("tools: read, edit"), "pi/agents/lead.md": md("tools: bash, subagent"),
+	})
+	for _, name := range []string{"shell", "served", "extended"} {
+		prompt(t, set, name, PromptInput{}, "orchestrator")
+	}
+	for _, name := range []string{"reader", "lead", "worker", "baton.reviewer", "baton.resolver"} {
+		prompt(t, set, name, PromptInput{}, "!orchestrator")
+	}
+}
+
+func FuzzImports(f *testing.F) {
+	f.Add("See @a.md, `@b.md` and (@c/d.md).\n~~~\n@e.md\n~~~\n@/etc/hosts @~/f")
+	f.Fuzz(func(t *testing.T, text string) {
+		for _, name := range importsIn(text) {
+			if strings.HasPrefix(name, "/") || strings.HasPrefix(name, "~") {
+				t.Errorf("%q is not relative", name)
+			}
+		}
+	})
+}
+
 func TestSkills(t *testing.T) {
 	set := lay(t, tree{
 		"pi/agents/some.md": md("tools: ls\nskills: near, sql, sqll\nskillPath: own"), "pi/agents/all.md": md("inheritSkills: true"),

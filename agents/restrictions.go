@@ -2,7 +2,6 @@ package agents
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -12,87 +11,12 @@ import (
 	"gitbaton/agents/source"
 )
 
-// restrictingKeys are the fields that narrow what an agent may do or is sent.
-func restrictingKeys() []string {
-	var keys []string
-	for _, f := range fields() {
-		if f.override&narrows != 0 {
-			keys = append(keys, f.name)
-		}
-	}
-	return keys
-}
-
-// unknown reports a key that is no field.
-func (d *definition) unknown(f source.Field) {
-	// These keys mostly give defaults, so a typo in one is only a warning.
-	keys := slices.DeleteFunc(restrictingKeys(), func(key string) bool {
-		return slices.Contains([]string{"skills", "defaultReads"}, key)
-	})
-	// "edit: deny" has lost the indentation that put it under permission or tools.
-	stray := knownTool(deniedTool(f.Key)) && slices.Contains([]string{"deny", "ask", "false"}, strings.ToLower(f.Value.Value))
-	d.problems.Unknown(f.Pos, f.Key, fieldHint(f.Key), stray || source.Restricts(f.Key, append(keys, "maxTurns")))
-}
-
-// unsupported returns the setter of a key that git-baton cannot honour.
-func unsupported(what, wayOut string) func(*definition, source.Field) error {
-	return func(_ *definition, f source.Field) error {
-		if f.Off() || len(f.Items()) == 0 {
-			return nil
-		}
-		return fmt.Errorf("%s %s, which git-baton does not do; %s", f.Key, what, wayOut)
-	}
-}
-
-// setAcceptance refuses the keys that ask for a check. A level asks only for a report.
-func setAcceptance(d *definition, f source.Field) error {
-	var problems source.Problems
-	for _, entry := range f.Items() {
-		if source.Misspelt(entry.Key, []string{"verify", "review", "stopRules"}) != "" {
-			entry.Key = f.Key + "." + entry.Key
-			problems.Add(f.Pos, unsupported("checks every run of the agent", "remove it, and give the step a verify command")(d, entry))
-		} else if level := entry.Value.Value; (entry.Key == "level" || !f.IsObject()) && !entry.Off() && level != "none" && level != "auto" {
-			d.problems.Warnf(f.Pos, "the level of %s has no effect here: work is checked by a step's verify command", f.Key)
-		}
-	}
-	return problems.Err()
-}
-
-func setAllowedAgents(d *definition, f source.Field) error {
-	names, err := f.List()
-	d.AllowedAgents = nil
-	if !f.Off() {
-		d.AllowedAgents = new(append([]string{}, names...))
-	}
-	return err
-}
-
-func setNesting(d *definition, f source.Field) (err error) {
-	d.denials = slices.DeleteFunc(d.denials, func(entry denial) bool { return entry.pos == d.nestingPos && entry.tool == "subagent" })
-	d.nestingPos = f.Pos
-	if d.mayNest, err = f.Bool(); !d.mayNest {
-		d.deny(f.Pos, "subagent")
-	}
-	return err
-}
-
-func setGlobalContext(d *definition, f source.Field) error {
-	on, err := f.Bool()
-	d.NoGlobalContext = !on
-	return err
-}
-
-// MayStart tells whether the agent's allowedAgents has the name, if it has that list.
-func (a *Agent) MayStart(name string) bool {
-	return a.AllowedAgents == nil || slices.Contains(*a.AllowedAgents, name)
-}
-
 // restrict applies the restricting fields among overrides. Unlike other fields
 // they all hold, whatever the agent's file or a later one says, so that a
 // project's never loosens the user's.
 func (d *definition) restrict(overrides []source.Field) {
 	for _, f := range overrides {
-		known, ok := fieldNamed()[source.FoldKey(f.Key)]
+		known, ok := findField(f.Key)
 		if !ok {
 			d.unknown(f)
 		} else if known.override&narrows != 0 && !d.cannotDisable(known) {
@@ -114,7 +38,7 @@ func (d *definition) cannotDisable(f field) bool { return d.Private() && f.name 
 
 // readLimit reads one field of an override into an empty definition, for narrow.
 func readLimit(known field, f source.Field) *definition {
-	limit := &definition{origins: map[string]source.Pos{}}
+	limit := newDefinition(Agent{})
 	limit.set(known, f)
 	return limit
 }
@@ -122,8 +46,7 @@ func readLimit(known field, f source.Field) *definition {
 // narrow takes from d whatever limit does not allow.
 func (d *definition) narrow(limit *definition) {
 	before := d.Hash()
-	sets := func(field string) bool { return limit.origins[field] != source.Pos{} }
-	if sets("tools") {
+	if limit.sets("tools") {
 		// One who lists the tools and also allows nesting means both.
 		if d.mayNest && (d.nestingPos.File == limit.origins["tools"].File || filepath.IsAbs(d.nestingPos.File)) {
 			limit.Tools = append(limit.Tools, "subagent")
@@ -132,17 +55,17 @@ func (d *definition) narrow(limit *definition) {
 			d.Tools, d.ExtensionTools = sharedTools(d.Tools, slices.Concat(limit.Tools, limit.renamed)), d.ExtensionTools && limit.Unrestricted()
 		}
 	}
-	if sets("skills") && len(limit.Skills) == 0 {
+	if limit.sets("skills") && len(limit.Skills) == 0 {
 		d.Skills = nil
 	}
-	if sets("defaultReads") && len(limit.DefaultReads) == 0 {
+	if limit.sets("defaultReads") && len(limit.DefaultReads) == 0 {
 		d.DefaultReads = nil
 	}
 	if limit.DefaultContext == Fresh {
 		d.DefaultContext = Fresh
 	}
-	d.InheritProjectContext = d.InheritProjectContext && (limit.InheritProjectContext || !sets("inheritProjectContext"))
-	d.InheritSkills = d.InheritSkills && (limit.InheritSkills || !sets("inheritSkills"))
+	d.InheritProjectContext = d.InheritProjectContext && (limit.InheritProjectContext || !limit.sets("inheritProjectContext"))
+	d.InheritSkills = d.InheritSkills && (limit.InheritSkills || !limit.sets("inheritSkills"))
 	d.tighten(&limit.Agent)
 	d.denials = append(d.denials, limit.denials...)
 	d.allowOnly = append(d.allowOnly, limit.allowOnly...)
@@ -177,26 +100,6 @@ func (a *Agent) tighten(other *Agent) {
 // lowerLimit returns the lower of two limits, of which 0 is none.
 func lowerLimit(a, b int) int { return cmp.Or(min(a, b), a, b) }
 
-// Stricter returns a budget that keeps within both. Nil is no budget.
-func (b *ToolBudget) Stricter(other *ToolBudget) *ToolBudget {
-	if b == nil || other == nil {
-		return cmp.Or(b, other)
-	}
-	both := &ToolBudget{Soft: lowerLimit(b.Soft, other.Soft), Hard: lowerLimit(b.Hard, other.Hard), Block: b.Block}
-	if !containsAll(b.Blocked(), other.Blocked()) {
-		both.Block = slices.Compact(slices.Sorted(slices.Values(slices.Concat(b.Blocked(), other.Blocked()))))
-	}
-	return both
-}
-
-// Blocked returns the tools that the hard limit refuses.
-func (b *ToolBudget) Blocked() []string {
-	if len(b.Block) == 0 && b.Hard > 0 {
-		return []string{"read", "grep", "find", "ls"}
-	}
-	return b.Block
-}
-
 func containsAll(list, others []string) bool {
 	return !slices.ContainsFunc(others, func(name string) bool { return !slices.Contains(list, name) })
 }
@@ -220,8 +123,8 @@ func sharedTools(a, b []string) []string {
 // not. One from a run's record is held to today's restrictions too.
 func (s *Set) Restrict(a *Agent, providers []string) (*Agent, error) {
 	today := cmp.Or(s.For(a.Scope).byName[a.Name], &definition{})
-	d := &definition{Agent: *a, origins: map[string]source.Pos{}, mayNest: today.mayNest, nestingPos: today.nestingPos}
-	d.OwnExtensions = today.OwnExtensions
+	d := newDefinition(*a)
+	d.mayNest, d.nestingPos, d.OwnExtensions = today.mayNest, today.nestingPos, today.OwnExtensions
 	for _, tool := range today.ExcludeTools {
 		if !slices.Contains(d.ExcludeTools, tool) {
 			d.deny(today.pos("excludeTools"), tool)
@@ -251,7 +154,7 @@ func (d *definition) applyDefaults(limits *settings.Limits, today *definition) {
 		}
 	}
 	for _, f := range limits.AgentDefaults {
-		known := fieldNamed()[source.FoldKey(f.Key)]
+		known := fieldOf(f.Key)
 		limit := readLimit(known, f)
 		switch {
 		case today.Source != d.Source || !today.setByUser(known.name):
@@ -275,7 +178,7 @@ func (d *definition) setByUser(field string) bool {
 // even if another file has narrowed it since.
 func (d *definition) userSets(s *settings.Settings, field string) bool {
 	return slices.ContainsFunc(slices.Concat(d.ownFields, s.Overrides(d.Name), s.Limits.AgentDefaults), func(f source.Field) bool {
-		return filepath.IsAbs(f.File) && fieldNamed()[source.FoldKey(f.Key)].name == field
+		return filepath.IsAbs(f.File) && fieldOf(f.Key).name == field
 	})
 }
 

@@ -247,17 +247,3 @@ func BenchmarkLoad500(b *testing.B) {
 		Load(s)
 	}
 }
-
-func FuzzAgentFile(f *testing.F) {
-	f.Add("tools:\n- '*': false\n- read\nmemory: {scope: project, path: a/b}\noutput: o.md\nturnBudget: {maxTurns: 1}")
-	s, _ := settings.Load(settings.Places{Pi: f.TempDir()})
-	f.Fuzz(func(t *testing.T, header string) {
-		d := parse(File{Stem: "a"}, md(header), nil)
-		if d.resolve(s); d.problems.Err() != nil {
-			return
-		}
-		if file := d.MemoryFile(); file != "" && !strings.HasPrefix(file, MemoryDir+"/") || d.Output != "" && !filepath.IsLocal(d.Output) {
-			t.Fatalf("a path escapes in %+v", d.Agent)
-		}
-	})
-}

@@ -51,11 +51,11 @@ func ParseMarkdown(file, text string, known func(string) bool) (*Chain, source.P
 
 func splitSections(body string, pos source.Pos, known func(string) bool, problems *source.Problems) []section {
 	var sections []section
-	var open fence
+	var open source.Fence
 	var opened source.Pos
 	hidden := "" // a step's heading inside the open fence
 	for line := range strings.SplitSeq(body, "\n") {
-		if open.feed(line) {
+		if open.Feed(line) {
 			opened, hidden = pos, ""
 		}
 		name, prefix := stepHeading(line, known)
@@ -191,31 +191,13 @@ func shellScript(text string) string {
 	return text
 }
 
-// fence follows Markdown's code fences from line to line. It holds the marker
-// of the open one.
-type fence string
-
-// feed takes the next line and reports whether it opened or closed a fence.
-func (f *fence) feed(line string) bool {
-	marker, info := source.CutFence(line)
-	switch {
-	case *f == "" && marker != "":
-		*f = fence(marker)
-	case *f != "" && info == "" && strings.HasPrefix(marker, string(*f)):
-		*f = ""
-	default:
-		return false
-	}
-	return true
-}
-
 // fencedBlocks returns the content of each closed code fence.
 func fencedBlocks(text string) []string {
 	var blocks []string
-	var open fence
+	var open source.Fence
 	at, start := 0, 0
 	for line := range strings.Lines(text) {
-		if open.feed(line) {
+		if open.Feed(line) {
 			if open == "" {
 				blocks = append(blocks, text[start:at])
 			}

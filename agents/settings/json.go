@@ -161,12 +161,6 @@ func (l *loader) readOverrides(parent source.Field, overrides map[string][]sourc
 	}
 }
 
-func (l *loader) readSkills(m source.Field) {
-	l.settings.Skills = append(l.paths(m), l.settings.Skills...)
-	entries, _ := m.List() // paths has reported a wrong one
-	l.settings.Limits.skills = append(l.settings.Limits.skills, skillFilter{dir: l.dir.Abs, entries: entries})
-}
-
 func (l *loader) readExtensions(m source.Field) {
 	if l.inProject() {
 		l.settings.projectCode = append(l.settings.projectCode, l.paths(m)...)

@@ -1,16 +1,12 @@
 package settings
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"gitbaton/agents/source"
 )
@@ -61,8 +57,8 @@ func (l Limit) String() string {
 	return l.Key + " (" + l.Pos.String() + ")"
 }
 
-// lower makes a number the limit if it is stricter. As in pi-subagents, 0 is none.
-func (l *loader) lower(limit *Limit, f source.Field) {
+// lowerLimit makes a number the limit if it is stricter. As in pi-subagents, 0 is none.
+func (l *loader) lowerLimit(limit *Limit, f source.Field) {
 	n, err := strconv.ParseFloat(strings.TrimSpace(f.Value.Value), 64)
 	if err != nil || !(n >= 0) {
 		l.problems.Add(f.Pos, f.Must("a number, 0 or more"))
@@ -79,11 +75,14 @@ const screenKeys = `toolActivation toolDescriptionMode pinToolDeclarations inlin
 // readConfig applies the keys of pi-subagents' config.json that restrict, and names the others.
 func (l *loader) readConfig(root source.Field) {
 	limits := &l.settings.Limits
-	limit := func(to *Limit) func(source.Field) { return func(m source.Field) { l.lower(to, m) } }
+	limit := func(to *Limit) func(source.Field) { return func(m source.Field) { l.lowerLimit(to, m) } }
 	agentLimit := func(m source.Field) { l.limitAgents(m.Key, m) }
 	usage := func(to *Limit) func(source.Field) {
 		return func(parent source.Field) {
-			hard := func(m source.Field) { m.Key = "usageBudget." + parent.Key; l.lower(to, m) }
+			hard := func(m source.Field) {
+				m.Key = "usageBudget." + parent.Key
+				l.lowerLimit(to, m)
+			}
 			l.readKeys(parent, readers{"soft": ignoreKey, "hard": hard})
 		}
 	}
@@ -188,7 +187,7 @@ func (l *loader) readDefaultTools(m source.Field) {
 	for _, tool := range []string{"read", "bash", "edit", "write", "grep", "find", "ls"} {
 		on := !replaces || slices.Contains(names, tool)
 		for _, name := range names {
-			if name[1:] == tool {
+			if name == "+"+tool || name == "-"+tool {
 				on = name[0] == '+'
 			}
 		}
@@ -205,48 +204,14 @@ func (l *loader) finishLimits() {
 		"PI_SUBAGENT_MAX_SPAWNS_PER_RUN": &limits.RunSteps, "PI_SUBAGENT_MAX_SPAWNS_PER_SESSION": &limits.SessionSteps,
 	} {
 		if text := os.Getenv(name); text != "" {
-			l.lower(limit, textField(source.Pos{}, name, text))
+			l.lowerLimit(limit, textField(source.Pos{}, name, text))
 		}
 	}
 	const toolTimeout = "PI_SUBAGENT_TOOL_TIMEOUT_MS"
 	if text := os.Getenv(toolTimeout); text != "" {
 		l.limitAgents("toolTimeoutMs", textField(source.Pos{File: toolTimeout}, toolTimeout, text))
 	}
-	l.settings.Run.Concurrency = min(l.settings.Run.Concurrency, cmp.Or(int(math.Ceil(min(limits.concurrency.Most, math.MaxInt32))), l.settings.Run.Concurrency))
-}
-
-// skillFilter is a list of Pi's that switches skills off with "!pattern" and
-// "-path". In a package's list, plain entries are the only skills that stay on.
-type skillFilter struct {
-	dir       string
-	entries   []string
-	ofPackage bool
-}
-
-// HidesSkill tells whether the settings switch off the skill in a file.
-func (s *Settings) HidesSkill(file string) bool {
-	return slices.ContainsFunc(s.Limits.skills, func(f skillFilter) bool { return f.hides(file) })
-}
-
-func (f skillFilter) hides(file string) bool {
-	if rel, _ := filepath.Rel(f.dir, file); f.ofPackage && !filepath.IsLocal(rel) {
-		return false
+	if run := &l.settings.Run; limits.concurrency.Exceeded(run.Concurrency) {
+		run.Concurrency = int(math.Ceil(limits.concurrency.Most))
 	}
-	// matches tells whether an entry with the mark names the file or its folder.
-	matches := func(mark string) bool {
-		return slices.ContainsFunc(f.entries, func(entry string) bool {
-			pattern, marked := strings.CutPrefix(entry, mark)
-			return marked && (f.names(pattern, file) || f.names(pattern, filepath.Dir(file)))
-		})
-	}
-	selects := len(f.entries) == 0 || slices.ContainsFunc(f.entries, func(entry string) bool { return !strings.ContainsAny(entry[:1], "!+-") })
-	return matches("-") || !matches("+") && (matches("!") || f.ofPackage && selects && !matches(""))
-}
-
-func (f skillFilter) names(pattern, path string) bool {
-	rel, _ := filepath.Rel(f.dir, path)
-	return slices.ContainsFunc([]string{path, rel, filepath.Base(path)}, func(name string) bool {
-		matches, _ := doublestar.Match(filepath.Clean(pattern), name) // a malformed pattern names nothing, as in Pi
-		return matches
-	})
 }

@@ -40,3 +40,20 @@ func TestTheExtensionsConfigBoundsOurSettings(t *testing.T) {
 		t.Errorf("got %+v", s)
 	}
 }
+
+func TestDefaultToolsGoByWholeNames(t *testing.T) {
+	s := load(t, lay(t, map[string]string{"pi/settings.json": `{"defaultTools": ["read", "grep", "egrep", "+ls", "-read"]}`}))
+	if got := strings.Join(s.Limits.DefaultToolsOff, " "); got != "read bash edit write find" {
+		t.Errorf("off are %s", got)
+	}
+}
+
+func FuzzSubagentConfig(f *testing.F) {
+	f.Add(`{"parallel": {"concurrency": 0.5}, "usageBudget": {"tokens": {"hard": 9}}, "authorityPolicy": {"stopRun": "forbid"}, "disabledFeatures": ["gates"]}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		s, _ := Load(lay(t, map[string]string{"pi/" + subagentConfig: " " + text}))
+		if s.Run.Concurrency < 1 || s.Run.Concurrency > DefaultConcurrency {
+			t.Errorf("%d steps run at once", s.Run.Concurrency)
+		}
+	})
+}

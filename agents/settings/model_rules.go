@@ -44,20 +44,21 @@ type ModelDefaults struct {
 	Enabled         []string
 }
 
-// scope is modelScope, or its entry for one agent.
-type scope struct {
+// modelScope is the key of that name, or its entry for one agent.
+type modelScope struct {
 	pos             source.Pos
 	agent           string
 	enforce, strict *bool
 	allow           []string
 }
 
-func (l *loader) scopeReaders(s *scope) readers {
+func (l *loader) scopeReaders(s *modelScope) readers {
 	return readers{
 		"enforce": func(m source.Field) { s.enforce = new(l.flag(m)) },
 		"strict":  func(m source.Field) { s.strict = new(l.flag(m)) },
 		"allow": func(m source.Field) {
-			if s.allow = l.list(m); len(s.allow) == 0 {
+			s.allow = l.list(m)
+			if len(s.allow) == 0 {
 				l.problems.Errorf(m.Pos, `allow needs at least one pattern, such as "openai/gpt-5*"`)
 			}
 		},
@@ -65,12 +66,12 @@ func (l *loader) scopeReaders(s *scope) readers {
 }
 
 func (l *loader) readModelScope(parent source.Field) {
-	all := &scope{pos: parent.Pos}
-	scopes := []*scope{all}
+	all := &modelScope{pos: parent.Pos}
+	scopes := []*modelScope{all}
 	known := l.scopeReaders(all)
 	known["agents"] = func(m source.Field) {
 		for _, agent := range l.members(m) {
-			one := &scope{pos: agent.Pos, agent: strings.TrimSpace(agent.Key)}
+			one := &modelScope{pos: agent.Pos, agent: strings.TrimSpace(agent.Key)}
 			l.readKeys(agent, l.scopeReaders(one))
 			scopes = append(scopes, one)
 		}

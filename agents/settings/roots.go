@@ -99,7 +99,7 @@ func (p Places) resolution() string {
 		mode := ""
 		quiet := loader{}
 		quiet.readKnown(doc.Field(), readers{"subagents": func(m source.Field) {
-			quiet.readKnown(m, readers{rootResolution: func(m source.Field) { mode = quiet.choice(m) }})
+			quiet.readKnown(m, readers{rootResolution: func(m source.Field) { mode = strings.ToLower(quiet.text(m)) }})
 		}})
 		if mode != "" {
 			return mode

@@ -145,7 +145,8 @@ func Load(places Places) (*Settings, error) {
 		Run:       Run{Concurrency: DefaultConcurrency},
 		Hooks:     map[string]Hook{"pre-push": gate, "pre-commit": gate, "post-commit": gate},
 	}}
-	for _, l.dir = range places.folders() {
+	for _, dir := range places.folders() {
+		l.dir = dir
 		code := len(l.settings.projectPackages) + len(l.settings.projectCode)
 		l.readJSON("settings.json", l.readSettings)
 		if len(l.settings.projectPackages)+len(l.settings.projectCode) > code {

@@ -151,3 +151,20 @@ func FuzzSettings(f *testing.F) {
 		}
 	})
 }
+
+func FuzzDisable(f *testing.F) {
+	f.Add("{\n  // mine\n  \"subagents\": {\"agentOverrides\": null, \"z\": [1,],},\n}")
+	f.Add(`{"subagents": {"agentOverrides": {"a": {"disabled": false, "model": "m"}}}}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		places := lay(t, map[string]string{"pi/settings.json": " " + text})
+		file, err := places.Disable("a", false)
+		if err != nil {
+			return
+		}
+		changed, err := places.Enable("a")
+		edited, _ := os.ReadFile(file.Abs)
+		if err != nil || len(changed) != 1 || json.Valid([]byte(text)) && !json.Valid(edited) {
+			t.Errorf("%q has become %q: %v", text, edited, err)
+		}
+	})
+}

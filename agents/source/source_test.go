@@ -1,6 +1,8 @@
 package source
 
 import (
+	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,4 +44,30 @@ func TestJSONErrorsHaveTheirLine(t *testing.T) {
 			t.Errorf("%.30q: got %v, want %q", text, err, want)
 		}
 	}
+}
+
+func FuzzParseJSON(f *testing.F) {
+	f.Add("{\n\"a\": [1, null, /* ] */ {\"b\": \"\\\"[\"},], // c\n}")
+	f.Fuzz(func(t *testing.T, text string) {
+		doc, err := ParseJSON("f", text)
+		if problem, ok := errors.AsType[Problem](err); ok && problem.Line > 0 {
+			return
+		}
+		if err != nil || !json.Valid(doc.Bytes()) || doc.Field().Line < 1 {
+			t.Errorf("%q is neither JSON nor an error at its line: %v", text, err)
+		}
+	})
+}
+
+func FuzzJSONValues(f *testing.F) {
+	f.Add(`a {"b": [1]} [oops {"c": "}"} {`)
+	f.Fuzz(func(t *testing.T, text string) {
+		last := 0
+		for start, end := range JSONValues(text) {
+			if start < last || !json.Valid([]byte(text[start:end])) {
+				t.Fatalf("%q at %d, after %d", text[start:end], start, last)
+			}
+			last = end
+		}
+	})
 }

@@ -20,6 +20,24 @@ func CutFence(line string) (marker, info string) {
 	return strings.TrimSuffix(line, info), info
 }
 
+// Fence follows Markdown's code fences from line to line. It holds the marker
+// of the open one, and is empty outside any.
+type Fence string
+
+// Feed takes the next line and reports whether it opened or closed a fence.
+func (f *Fence) Feed(line string) bool {
+	marker, info := CutFence(line)
+	switch {
+	case *f == "" && marker != "":
+		*f = Fence(marker)
+	case *f != "" && info == "" && strings.HasPrefix(marker, string(*f)):
+		*f = ""
+	default:
+		return false
+	}
+	return true
+}
+
 // AtLineEnd reports whether the rest of a text has only blanks before its next line.
 func AtLineEnd(rest string) bool {
 	rest = strings.TrimLeft(rest, " \t\r")

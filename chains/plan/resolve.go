@@ -98,7 +98,7 @@ func (p *Planner) restrict(resolved *ResolvedStep, step *chains.Step, agent *age
 	if p.settings.Limits.Fresh {
 		resolved.Agent.DefaultContext = agents.Fresh
 	}
-	if agent.ToolTimeoutMs > 0 && len(agent.Extensions)+len(agent.SubagentOnlyExtensions) > 0 {
+	if agent.ToolTimeoutMs > 0 && len(agent.AllExtensions()) > 0 {
 		return fmt.Errorf("%s: toolTimeoutMs cannot bound the tools of the agent's extensions; "+
 			"remove it there or from the settings, and give the agent timeoutMs", agent.Source)
 	}

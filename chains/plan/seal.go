@@ -24,7 +24,7 @@ func (s *Seal) apply(resolved *ResolvedStep) error {
 		return nil
 	}
 	agent := resolved.Agent
-	if len(agent.Extensions)+len(agent.SubagentOnlyExtensions) > 0 {
+	if len(agent.AllExtensions()) > 0 {
 		return fmt.Errorf("the extensions of %s run outside the sandbox, where they could see later history; use an agent without them", agent.Name)
 	}
 	agent.Tools = slices.DeleteFunc(slices.Clone(agent.Tools), func(name string) bool { return !slices.Contains(sealedTools, name) })

@@ -56,7 +56,7 @@ func (Runtime) Check(agent *agents.Agent, projectDir string) error {
 	if _, err := Find(); err != nil {
 		return fmt.Errorf("the agent %s runs through Pi: %w", agent.Name, err)
 	}
-	for _, extension := range slices.Concat(agent.Extensions, agent.SubagentOnlyExtensions) {
+	for _, extension := range agent.AllExtensions() {
 		path := extensionSource(projectDir, extension)
 		if _, err := os.Stat(path); filepath.IsAbs(path) && err != nil {
 			return fmt.Errorf("%s: the extension %s is not at %s; give its path from that file, or from the checkout", agent.Source, extension, path)
@@ -159,7 +159,7 @@ func command(ctx context.Context, c *runtime.Conversation, choice models.Choice,
 	if choice.Thinking != "" {
 		args = append(args, "--thinking", string(choice.Thinking))
 	}
-	for _, extension := range slices.Concat(job.Agent.Extensions, job.Agent.SubagentOnlyExtensions) {
+	for _, extension := range job.Agent.AllExtensions() {
 		args = append(args, "--extension", extensionSource(job.ProjectDir, extension))
 	}
 	cmd := exec.CommandContext(ctx, pi, args...)
