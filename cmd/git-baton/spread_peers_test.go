@@ -61,7 +61,8 @@ func TestSpreadOverSSH(t *testing.T) {
 	t.Logf("on one machine: %s, %d requests", time.Since(began).Round(time.Second), len(p.server.Requests()))
 
 	c := newCluster(t, p)
-	engine := fmt.Sprintf(`spread.command = "sed 2p | parallel --will-cite --retries 4 --tag --ssh 'ssh -F %s' -S 2/host1,3/host2,2/host3 'cd ~/repo && eval {}'"`, c.config)
+	jobs := filepath.Join(c.dir, "jobs")
+	engine := fmt.Sprintf(`spread.command = "sed 2p | parallel --will-cite --retries 4 --joblog %s --ssh 'ssh -F %s' -S 2/host1,3/host2,2/host3 'cd ~/repo && eval {}'"`, jobs, c.config)
 	c.write(filepath.Join(p.home, ".pi", "agent", "baton.toml"), engine)
 	model = &migration{started: map[string]int{}, pushed: c.pushed, killAt: len(files) / 3, kill: c.hosts["host1"].kill}
 	p.server.Handle(model.reply)
@@ -69,6 +70,10 @@ func TestSpreadOverSSH(t *testing.T) {
 	spread := p.mustFinish(slices.Concat(each, []string{"--spread", strconv.Itoa(shards)}, task)...)
 	t.Logf("spread: %s, %d requests; %d items had been pushed when the host was killed; %d were begun again, %d of them after another's push",
 		time.Since(began).Round(time.Second), len(p.server.Requests())-before, len(model.safe), len(model.again), model.late)
+
+	log, _ := os.ReadFile(filepath.Join(p.Dir, ".git", "baton", "runs", string(spread.ID), "spread.log")) // only to be shown
+	ran, _ := os.ReadFile(jobs)
+	t.Logf("parallel's jobs:\n%s%s", ran, strings.Join(regexp.MustCompile(`(?m)^. .* shard \d.*\n`).FindAllString(string(log), -1), ""))
 
 	if got, want := codeOf(p, spread), codeOf(p, local); got != want || got == p.Git("rev-parse", "HEAD^{tree}") {
 		t.Errorf("the code is %s, and on one machine %s", got, want)
