@@ -81,7 +81,7 @@ func (o Offer) Gives(shard trail.Shard, item int) bool {
 // CapOf returns the dollars that all the workers of a shard may spend together:
 // of what the run had left, the part that its items are of all.
 func (o Offer) CapOf(shard trail.Shard) float64 {
-	return max(o.Cap-o.Spent.Total(), 0) * float64(len(o.ItemsOf(shard))) / float64(len(o.Items))
+	return max(o.Cap-o.Spent.Total(), 0) * (float64(len(o.ItemsOf(shard))) / float64(len(o.Items)))
 }
 
 // Command returns the command that works on a shard. None of its words needs quoting.
