@@ -12,12 +12,13 @@ before:
       sh -ec '
         go build -trimpath -o .share/git-baton ./cmd/git-baton
         cd .share
-        mkdir -p man/man1 bash-completion/completions zsh/site-functions fish/vendor_completions.d
+        mkdir -p doc/git-baton man/man1 bash-completion/completions zsh/site-functions fish/vendor_completions.d
         ./git-baton manual >man/man1/git-baton.1
         ./git-baton completion bash >bash-completion/completions/git-baton
         ./git-baton completion zsh >zsh/site-functions/_git-baton
         ./git-baton completion fish >fish/vendor_completions.d/git-baton.fish
         rm git-baton
+        go run ../cmd/notices >doc/git-baton/NOTICES.txt
       '
 
 builds:

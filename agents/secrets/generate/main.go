@@ -8,6 +8,7 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"go/format"
 	"log"
@@ -24,25 +25,28 @@ import (
 const scanner = "github.com/betterleaks/betterleaks"
 
 func main() {
-	source, err := generate()
-	if err == nil {
-		err = os.WriteFile("../rules_generated.go", source, 0o666)
-	}
+	version, licence, err := release()
 	if err != nil {
+		log.Fatal(err)
+	}
+	source, err := generate(version)
+	if err != nil {
+		log.Fatal(err)
+	}
+	// The archives' notices take the licence from this file.
+	notice := fmt.Appendf(nil, "rules_generated.go is made from the rules of Betterleaks %s, https://%s\n\n%s", version, scanner, licence)
+	if err := errors.Join(os.WriteFile("../rules_generated.go", source, 0o666), os.WriteFile("../LICENSE", notice, 0o666)); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func generate() ([]byte, error) {
+func generate(version string) ([]byte, error) {
 	all, err := config.Default()
 	if err != nil {
 		return nil, fmt.Errorf("read the scanner's rules: %w", err)
 	}
-	notice, err := licenceNotice()
-	if err != nil {
-		return nil, err
-	}
-	out := bytes.NewBufferString(notice + "\npackage secrets\n\n")
+	out := new(bytes.Buffer)
+	fmt.Fprintf(out, "// Code generated from %s %s, under the terms in LICENSE. DO NOT EDIT.\n\npackage secrets\n\n", scanner, version)
 	common, err := parseFilter(all.Prefilter + "||" + all.Filter)
 	if err != nil {
 		return nil, fmt.Errorf("the filter of all rules: %w", err)
@@ -84,17 +88,15 @@ func ownRules() []config.Rule {
 	}
 }
 
-func licenceNotice() (string, error) {
+// release returns the version of the scanner that go.mod pins, and its licence.
+func release() (version string, licence []byte, err error) {
 	listed, err := exec.Command("go", "list", "-m", "-f", "{{.Version}} {{.Dir}}", scanner).Output()
 	if err != nil {
-		return "", fmt.Errorf("find %s: %w", scanner, err)
+		return "", nil, fmt.Errorf("find %s: %w", scanner, err)
 	}
 	version, dir, _ := strings.Cut(strings.TrimSpace(string(listed)), " ")
-	licence, err := os.ReadFile(filepath.Join(dir, "LICENSE"))
-	if err != nil {
-		return "", err
-	}
-	return fmt.Sprintf("// Code generated from %s %s. DO NOT EDIT.\n\n/*\n%s*/\n", scanner, version, licence), nil
+	licence, err = os.ReadFile(filepath.Join(dir, "LICENSE"))
+	return version, licence, err
 }
 
 // standsAlone reports whether a match of the rule is a secret by itself.
