@@ -16,6 +16,8 @@ import (
 	"gitbaton/chains/trail"
 )
 
+const stopHint = "Ctrl-C stops, and keeps the work"
+
 // liveProgress is a board of the run's steps, kept up to date on a terminal.
 // Events only change its state, so a slow terminal never holds a step up.
 type liveProgress struct {
@@ -143,7 +145,7 @@ func (p *liveProgress) takeNews() Styled {
 func (p *liveProgress) paint(ctx context.Context) {
 	for wait(ctx, redrawInterval) {
 		if p.drawing.TryLock() {
-			p.frame.draw(p.takeNews(), p.lines("Ctrl-C stops, and keeps the work", p.ui.Err.room()))
+			p.frame.draw(p.takeNews(), p.lines(stopHint, p.ui.Err.room()))
 			p.drawing.Unlock()
 		}
 	}
