@@ -135,12 +135,6 @@ func (r *Repo) shortLine(q LogQuery) (commits []Commit, found bool) {
 	return commits, err == nil
 }
 
-// Graph returns the lines of `git log --graph --oneline` from tip.
-func (r *Repo) Graph(ctx context.Context, tip Hash) ([]string, error) {
-	out, err := r.line(ctx, "log", "--graph", "--format=%h %s", tip.String(), "--")
-	return strings.Split(out, "\n"), err
-}
-
 // Search bounds a look through commit messages.
 type Search struct {
 	// From is where to start.

@@ -68,20 +68,3 @@ func (r *Repo) Close() {
 func (r *Repo) Linked(dir, gitDir string) *Checkout {
 	return &Checkout{Dir: dir, GitDir: gitDir, config: r.config}
 }
-
-// Init makes dir a repository on the branch main, with its files as a first
-// commit. The repository's own configuration names user as its user.
-func Init(ctx context.Context, dir string, user Person, message string) error {
-	for _, args := range [][]string{
-		{"init", "--quiet", "--initial-branch=main"},
-		{"config", "user.name", user.Name},
-		{"config", "user.email", user.Email},
-		{"add", "--all"},
-		{"commit", "--quiet", "--message=" + message},
-	} {
-		if err := (&Checkout{Dir: dir}).run(ctx, call{args: args, asUser: true}); err != nil {
-			return err
-		}
-	}
-	return nil
-}

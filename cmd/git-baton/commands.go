@@ -64,7 +64,7 @@ func newRoot(env *Env) *cli.App {
 			root.Commands = append(root.Commands, command)
 		}
 	}
-	root.Action = unknownCommand(root.Commands, cli.ShowAppHelp)
+	root.Action = unknownCommand(root.Commands, welcome(env))
 	handleMistakes(root.Commands)
 	return root
 }

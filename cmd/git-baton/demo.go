@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -8,163 +9,162 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v2"
 
 	"gitbaton/agents/models/modeltest"
-	"gitbaton/agents/settings"
-	"gitbaton/chains"
-	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
-	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
-	"gitbaton/gitops"
 )
 
 func demoCommand(env *Env) *cli.Command {
 	return &cli.Command{
-		Name: "demo", Usage: "watch five agents fix a small repository, with no key and no network",
-		Description: example("The model is scripted; the engine, the tools and git are real. All is done in a\nnew temporary folder, which is left for you to explore.", "git baton demo"),
+		Name: "demo", Usage: "see a push blocked and agents fix it, with no key and no network",
+		Description: example("The model is scripted; the commands, the tools and git are real. All is done in a\nnew temporary folder, which is left for you to explore.", "git baton demo"),
 		Action:      env.action(0, 0, demo),
 	}
 }
 
 func demo(c *cli.Context, env *Env, _ []string) error {
-	ctx := c.Context
 	server, err := modeltest.Start()
 	if err != nil {
 		return fmt.Errorf("start the demo's scripted model: %w", err)
 	}
 	defer server.Close()
+	shell, err := setUpDemo(c.Context, server)
+	if err != nil {
+		return fmt.Errorf("cannot set the demo up in %s (TMPDIR): %w", os.TempDir(), err)
+	}
 	var pause time.Duration
 	if env.UI.Err.Terminal {
 		pause = 300 * time.Millisecond // long enough for a person to follow
 	}
-	if err := scriptDemo(server, pause); err != nil {
-		return err
+	ui.DemoOpening(env.UI.Out)
+	for _, scene := range demoScenes() {
+		if err := scene.script(server, pause); err != nil {
+			return err
+		}
+		if err := shell.play(c.Context, env.UI, scene, pause); err != nil {
+			return err
+		}
 	}
-	tour, err := setUpDemo(ctx, server)
+	run, err := shell.output(c.Context, "git log -1 --format='%(trailers:key=Baton-Run,valueonly)' HEAD~")
 	if err != nil {
-		return fmt.Errorf("cannot set the demo up in %s (TMPDIR): %w", os.TempDir(), err)
+		return fmt.Errorf("find the run that landed: %w", err)
 	}
-	out := env.UI.Out
-	ui.DemoOpening(out)
-	if err := demoCheck(ctx, out, "Before", false); err != nil {
-		return err
+	tour := ui.Tour{Dir: shell.dir, Run: trail.ID(run)}
+	if !isOnPath() {
+		tour.Bin = shell.bin
 	}
-	ui.DemoCommand(out, "The chain", "git baton chain --land '"+demoChain+"'")
-	run, err := demoRun(ctx, env)
-	if err != nil {
-		return err
-	}
-	if err := demoCheck(ctx, out, "After", true); err != nil {
-		return err
-	}
-	repo, err := env.App.Repo()
-	if err != nil {
-		return err
-	}
-	graph, err := repo.Graph(ctx, run.Tip().Hash)
-	if err != nil {
-		return err
-	}
-	ui.DemoCommand(out, "Each step is a commit", "git log --graph --oneline baton/"+string(run.ID))
-	ui.DemoGraph(out, graph)
-	ui.DemoTour(out, tour)
+	ui.DemoTour(env.UI.Out, tour)
 	return nil
 }
 
-// setUpDemo moves this process into a new repository and a new home, so that
-// nothing of the user's is read or changed.
-func setUpDemo(ctx context.Context, server *modeltest.Server) (tour ui.Tour, err error) {
-	root, err := os.MkdirTemp("", "baton-demo-")
-	if err == nil {
-		root, err = filepath.Abs(root)
-	}
-	if err != nil {
-		return tour, err
-	}
-	tour.Dir = filepath.Join(root, "shop")
-	tour.Bin, err = linkProgram(filepath.Join(root, "bin"))
-	if err != nil {
-		return tour, err
-	}
-	environment := map[string]string{"HOME": filepath.Join(root, "home"), "GIT_CONFIG_NOSYSTEM": "1", "TMPDIR": filepath.Dir(root)}
-	// Beyond PATH, these are how a git that was installed by hand finds its parts.
-	for _, name := range []string{"PATH", "TERM", "GIT_EXEC_PATH", "LD_LIBRARY_PATH", "DEVELOPER_DIR"} {
-		if value, set := os.LookupEnv(name); set {
-			environment[name] = value
-		}
-	}
-	os.Clearenv()
-	for name, value := range environment {
-		err = errors.Join(err, os.Setenv(name, value))
-	}
-	shop, missing := fs.Sub(demoFiles, "demo/shop")
-	if err := errors.Join(err, missing); err != nil {
-		return tour, err
-	}
-	if err := errors.Join(server.WriteHome(settings.FindPlaces("").Pi), os.CopyFS(tour.Dir, shop), os.Chdir(tour.Dir)); err != nil {
-		return tour, err
-	}
-	return tour, gitops.Init(ctx, tour.Dir, gitops.Person{Name: "Demo", Email: "demo@example.com"}, "Print receipts")
+// demoShell runs commands as a user would, in a repository and a home of the
+// demo's own, so that nothing of the real user's is read or changed.
+type demoShell struct {
+	dir, bin string
+	env      []string
 }
 
-// linkProgram puts this program in dir and returns dir, unless `git baton`
-// already finds it. A hard link outlives the binary that `go run` removes.
-func linkProgram(dir string) (string, error) {
+func setUpDemo(ctx context.Context, server *modeltest.Server) (*demoShell, error) {
+	temp, err := filepath.Abs(os.TempDir())
+	if err != nil {
+		return nil, err
+	}
+	root, err := os.MkdirTemp(temp, "baton-demo-")
+	if err != nil {
+		return nil, err
+	}
+	home := filepath.Join(root, "home")
+	shell := &demoShell{dir: filepath.Join(root, "shop"), bin: filepath.Join(root, "bin")}
+	shell.env = []string{
+		"HOME=" + home, "TMPDIR=" + temp, "PATH=" + shell.bin + string(filepath.ListSeparator) + os.Getenv("PATH"),
+		"GIT_CONFIG_NOSYSTEM=1", "GIT_PAGER=cat",
+	}
+	// The last three are how a git that was installed by hand finds its parts.
+	for _, name := range []string{"TERM", "NO_COLOR", "GIT_EXEC_PATH", "LD_LIBRARY_PATH", "DEVELOPER_DIR"} {
+		if value, set := os.LookupEnv(name); set {
+			shell.env = append(shell.env, name+"="+value)
+		}
+	}
+	shop, err := fs.Sub(demoFiles, "demo/shop")
+	if err != nil {
+		return nil, err
+	}
+	err = errors.Join(linkProgram(shell.bin), server.WriteHome(filepath.Join(home, ".pi", "agent")), os.CopyFS(shell.dir, shop))
+	if err != nil {
+		return nil, err
+	}
+	_, err = shell.output(ctx, demoHistory)
+	return shell, err
+}
+
+// linkProgram puts this program in a new folder. A hard link outlives the binary that `go run` removes.
+func linkProgram(dir string) error {
 	self, err := os.Executable()
 	if err != nil {
-		return "", err
-	}
-	found, _ := exec.LookPath("git-baton")
-	ours, _ := os.Stat(self)
-	if theirs, _ := os.Stat(found); os.SameFile(ours, theirs) {
-		return "", nil
+		return err
 	}
 	if err := os.Mkdir(dir, 0o777); err != nil {
-		return "", err
+		return err
 	}
 	link := filepath.Join(dir, "git-baton")
 	if os.Link(self, link) == nil {
-		return dir, nil
+		return nil
 	}
-	return dir, os.Symlink(self, link)
+	return os.Symlink(self, link)
 }
 
-// demoCheck runs the repository's check, and fails unless it ends as the demo says.
-func demoCheck(ctx context.Context, out *ui.Stream, heading string, shouldPass bool) error {
-	ui.DemoCommand(out, heading, "sh check.sh")
-	text, err := exec.CommandContext(ctx, "sh", "check.sh").CombinedOutput()
-	if _, ran := errors.AsType[*exec.ExitError](err); err != nil && !ran || ctx.Err() != nil {
-		return err
+// isOnPath reports whether the user's `git baton` is this program.
+func isOnPath() bool {
+	self, _ := os.Executable()
+	found, _ := exec.LookPath("git-baton")
+	ours, _ := os.Stat(self)
+	theirs, _ := os.Stat(found)
+	return os.SameFile(ours, theirs)
+}
+
+func (s *demoShell) command(ctx context.Context, script string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "sh", "-ec", script)
+	cmd.Dir, cmd.Env = s.dir, s.env
+	// A run that is asked to end commits its work, and takes its view off the terminal.
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	return cmd
+}
+
+// output runs a script that the user is not shown.
+func (s *demoShell) output(ctx context.Context, script string) (string, error) {
+	out, err := s.command(ctx, script).CombinedOutput()
+	text := string(bytes.TrimSpace(out))
+	if err != nil {
+		return "", fmt.Errorf("%w: %s", err, text)
 	}
-	ui.DemoChecks(out, string(text))
-	if passed := err == nil; passed != shouldPass {
-		return exitError{exitFailed, errors.New("the check did not end as the demo expects")}
+	return text, nil
+}
+
+// play shows a scene's command and runs it. It fails unless that ends as the scene says.
+func (s *demoShell) play(ctx context.Context, u *ui.UI, scene demoScene, pause time.Duration) error {
+	if scene.heading != "" {
+		select {
+		case <-time.After(4 * pause):
+		case <-ctx.Done():
+		}
+	}
+	ui.DemoCommand(u.Out, scene.heading, scene.command)
+	cmd := s.command(ctx, "exec "+scene.command)
+	cmd.Stdout, cmd.Stderr = u.Out.Writer, u.Err.Writer // the files themselves, so that a terminal stays one
+	err := cmd.Run()
+	_, failed := errors.AsType[*exec.ExitError](err)
+	switch {
+	case ctx.Err() != nil:
+		return exitError{code: exitInterrupted}
+	case err != nil && !failed:
+		return fmt.Errorf("run the demo's command: %w", err)
+	case failed != scene.fails:
+		return exitError{exitFailed, fmt.Errorf("that did not end as the demo expects; its repository is %s", s.dir)}
 	}
 	return nil
-}
-
-// demoRun runs demoChain as `chain --land` would.
-func demoRun(ctx context.Context, env *Env) (*trail.Run, error) {
-	expression, err := chains.ParseExpression(chains.FormChain, demoChain)
-	if err != nil {
-		return nil, err
-	}
-	request := plan.Request{Chain: expression.Chain, Task: expression.Task, Options: trail.Options{Land: true}}
-	result, err := env.App.Start(ctx, app.StartRequest{Run: request}, app.Frontend{Watch: env.watch})
-	summary := result.Summary
-	switch {
-	case result.Run == nil:
-		return nil, err
-	case err != nil:
-		return nil, exitError{exitFailed, err}
-	case summary.Status != trail.Done:
-		return nil, errors.Join(exitFor(ctx, summary.Status), fmt.Errorf("the demo's run is %s: %s", summary.Status, *summary.Error))
-	}
-	env.UI.Out.Printf("\n%s\n", summary.Output)
-	env.UI.Out.DiffStat(result.Landing.Files, 0)
-	return result.Run, nil
 }

@@ -1,9 +1,9 @@
 package ui
 
 import (
-	"strings"
-
 	"mvdan.cc/sh/v3/syntax"
+
+	"gitbaton/chains/trail"
 )
 
 // Tour is where the demo has left things.
@@ -12,38 +12,23 @@ type Tour struct {
 	Dir string
 	// Bin holds this program, if it is not on PATH.
 	Bin string
+	// Run is the run that has landed.
+	Run trail.ID
 }
 
 // DemoOpening says what in the demo is real.
 func DemoOpening(s *Stream) {
-	s.Printf("%s five agents fix two bugs in a small repository.\n", s.Bold("git baton demo:"))
-	s.Printf("The model is %s, so it needs no key or network, and its prices are\nmade up. The engine, the HTTP client, the tools and the commits are real.\n", s.Yellow("scripted"))
+	s.Printf("%s a push is blocked, and agents fix the bugs behind it.\n", s.Bold("git baton demo:"))
+	s.Printf("The model is %s, so it needs no key or network, and its prices are\nmade up. The commands, the tools and the commits are real.\n", s.Yellow("scripted"))
 }
 
-// DemoCommand opens a part of the demo, with the command that it stands for.
+// DemoCommand shows a command that the demo is about to run, under a heading if it has one.
 func DemoCommand(s *Stream, heading, command string) {
-	s.Printf("\n%s\n%s %s\n", s.Bold(heading), s.Faint("$"), s.Cyan(command))
-}
-
-// DemoChecks prints the output of the repository's check.
-func DemoChecks(s *Stream, output string) {
-	for line := range strings.Lines(output) {
-		verdict, rest, _ := strings.Cut(line, " ")
-		style := s.Red
-		if verdict == "ok" {
-			style = s.Green
-		}
-		s.Printf("%s %s", style(verdict), rest)
+	s.Printf("\n")
+	if heading != "" {
+		s.Printf("%s\n", s.Bold(heading))
 	}
-}
-
-// DemoGraph prints the lines of git's graph, coloured as git would.
-func DemoGraph(s *Stream, lines []string) {
-	for _, line := range lines {
-		commit := strings.TrimLeft(line, `*|\/-._ `)
-		hash, subject, _ := strings.Cut(commit, " ")
-		s.Printf("%s\n", Styled(strings.TrimRight(string(Sprintf("%s%s %s", strings.TrimSuffix(line, commit), s.Yellow(hash), subject)), " ")))
-	}
+	s.Printf("%s %s\n", s.Faint("$"), s.Cyan(command))
 }
 
 // DemoTour says where to look next, in lines that can be pasted.
@@ -56,10 +41,11 @@ func DemoTour(s *Stream, tour Tour) {
 	if tour.Bin != "" {
 		s.Printf("  %s\n", s.Cyan("export PATH="+word(tour.Bin)+`:"$PATH"`))
 	}
+	run := tour.Run.Short()
 	s.Table([]Row{
-		{"  " + s.Cyan("git baton log last"), s.Faint("# what each step read, wrote and cost")},
-		{"  " + s.Cyan("git baton show last plan.md"), s.Faint("# what the planner told the workers")},
+		{"  " + s.Cyan("git baton log"), s.Faint("# the runs and the reviews")},
+		{"  " + s.Cyan("git baton log "+run), s.Faint("# what each step read, wrote and cost")},
+		{"  " + s.Cyan("git baton show "+run+" plan.md"), s.Faint("# what the planner told the workers")},
 		{"  " + s.Cyan("git baton why price.sh:4"), s.Faint("# who wrote this line, and on what grounds")},
-		{"  " + s.Cyan("git baton undo"), s.Faint("# take the landing back")},
 	})
 }

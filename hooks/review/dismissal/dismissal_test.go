@@ -1,7 +1,6 @@
 package dismissal
 
 import (
-	"os"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -9,6 +8,7 @@ import (
 
 	"gitbaton/chains/findings"
 	"gitbaton/gitops"
+	"gitbaton/gitops/gittest"
 	"gitbaton/hooks/store"
 )
 
@@ -16,13 +16,7 @@ import (
 type files map[string]string
 
 func newStore(t *testing.T) *Store {
-	t.Setenv("HOME", t.TempDir())
-	dir := t.TempDir()
-	check(t, os.WriteFile(filepath.Join(dir, "README"), nil, 0o666))
-	check(t, gitops.Init(t.Context(), dir, gitops.Person{Name: "Ada", Email: "ada@example.com"}, "First"))
-	repo, err := gitops.Open(t.Context(), dir)
-	check(t, err)
-	t.Cleanup(repo.Close)
+	repo := gittest.New(t, map[string]string{"README": ""}).Open()
 	return &Store{Repo: repo, Mask: func(text string) string { return text }, Warn: func(text string) { t.Error(text) }}
 }
 
