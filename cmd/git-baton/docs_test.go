@@ -54,6 +54,8 @@ func readPages(t *testing.T) map[string]page {
 				}
 			case *ast.Link:
 				p.links = append(p.links, string(node.Destination))
+			case *ast.Image:
+				p.links = append(p.links, string(node.Destination))
 			case *ast.Heading: // as GitHub names them
 				title := strings.ToLower(string(node.Lines().Value(source)))
 				p.anchors = append(p.anchors, strings.ReplaceAll(notInAnchors.ReplaceAllString(title, ""), " ", "-"))
@@ -136,7 +138,12 @@ func TestDocsExamplesRun(t *testing.T) {
 	calls := helpCalls(t, nil, root.Commands)
 	_, script, _ := strings.Cut(root.Description, "Example:\n")
 	calls = append(calls, callsIn(t, script)...)
-	for _, p := range readPages(t) {
+	for _, step := range firstSteps() {
+		calls = append(calls, callsIn(t, step.command)...)
+	}
+	pages := readPages(t)
+	delete(pages, startPage) // its examples build on each other, and have a test of their own
+	for _, p := range pages {
 		for _, script := range p.scripts {
 			calls = append(calls, callsIn(t, script)...)
 		}
