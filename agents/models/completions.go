@@ -73,6 +73,11 @@ func askCompletions(ctx context.Context, a *attempt) (Message, error) {
 	if reply.finish == "" && (err != nil || *a.endpoint.entry.Compat.SupportsFinishReason) {
 		return Message{Usage: reply.usage}, cmp.Or(err, errCut)
 	}
+	if reply.fromOllama {
+		if err := checkReadWhole(a.request, reply.usage); err != nil {
+			return Message{Usage: reply.usage}, err
+		}
+	}
 	return reply.message()
 }
 
@@ -200,6 +205,7 @@ type chatReply struct {
 	finish          string
 	refusal         textBuffer
 	usage           Usage
+	fromOllama      bool
 }
 
 // reasoningDetail is OpenRouter's wrapping of the maker's signed reasoning.
@@ -228,6 +234,7 @@ func (r *chatReply) add(data string) (last bool) {
 		}
 	}
 	r.finish = cmp.Or(choice.Get("finish_reason").Str, r.finish)
+	r.fromOllama = r.fromOllama || r.finish != "" && chunk.Get("system_fingerprint").Str == ollamaFingerprint
 	delta := choice.Get("delta")
 	r.refusal = append(r.refusal, delta.Get("refusal").Str...)
 	r.addReasoning(delta)
