@@ -2,6 +2,7 @@
 package verdict
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -73,6 +74,9 @@ var (
 		`verdict(?: \([^)]*\))?(?: is\b| ?[:：=|—–-]|$)[^\pL"'“‘]*`)
 
 	notReady = source.Pattern(`^(?:not(?: yet| quite)?[ -]?ready|unready|changes (?:needed|required|requested)|needs (?:changes|work)|request changes)\b`)
+	// rejection is a "no" in other words than those that reviewers are asked for.
+	rejection = source.Pattern(`^(?:(?:reject|block|fail)(?:ed)?|no(?:[ -]go)?)(?:$|[.!,:;]| [—–(-])|` +
+		`^(?:not (?:approved|acceptable|mergeable)|(?:do not|don't|cannot|can't) (?:merge|land|ship|approve)|needs (?:fixes|revision|rework|more work))\b`)
 	// ready may name what the work is ready for.
 	ready = source.Pattern(`^ready(?: (?:to|for)(?: be)? (?:land|merg|ship)\pL*)?`)
 	// reason is how the rest of a line may follow "ready".
@@ -136,7 +140,7 @@ var plainSigns = strings.NewReplacer("_", " ", "‑", "-", "’", "'")
 // classify reads the words that follow the label.
 func classify(line, words string) statement {
 	s := statement{line: line}
-	no, yes := notReady().FindString(words), ready().FindString(words)
+	no, yes := cmp.Or(notReady().FindString(words), rejection().FindString(words)), ready().FindString(words)
 	switch {
 	case no != "" && !alternative().MatchString(words[len(no):]):
 		s.verdict = NotReady

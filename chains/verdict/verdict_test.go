@@ -23,6 +23,7 @@ func examples() map[Verdict][]string {
 			"The last review said \"Verdict: not ready\".\nVerdict: ready",
 		},
 		NotReady: {
+			"Verdict: rejected", "**Verdict: FAIL** — two tests break", "Verdict: do not merge", "Verdict: no-go.", "Verdict: not approved",
 			"Verdict: not ready", "**Verdict: NOT READY**", "Verdict: **not** ready", "Verdict: not-ready", "Verdict: NOT_READY",
 			"The verdict is not ready.", "Verdict (second round): not ready",
 			"# Verdict\n❌ Not ready: a nil pointer", "Verdict: not yet ready", "Verdict: not ready, but ready once a.go is mended",
@@ -30,7 +31,7 @@ func examples() map[Verdict][]string {
 			"```go\nx := 1\n\nVerdict: not ready", "Verdict: reject\nVerdict: not ready", "Verdict: not\u00a0ready",
 		},
 		None: {
-			"", "It is ready.", "Verdict: approve.", "Verdict: guilty", "> Verdict: ready", ">Verdict: ready", "```\nVerdict: ready\n```",
+			"", "It is ready.", "Verdict: approve.", "Verdict: guilty", "Verdict: no faults found", "Verdict: fail-fast is better", "Verdict: reject bad input early", "> Verdict: ready", ">Verdict: ready", "```\nVerdict: ready\n```",
 			"~~~\nVerdict: ready\n~~~", "````\n```\nVerdict: ready\n```\n````", "```\nVerdict: ready", "It says:\n\n    Verdict: ready",
 			"\"Verdict: ready\"", "- “Verdict: ready”", "The file holds `Verdict: ready`.", "End with Verdict: ready", "{\n  \"verdict\": \"ready\"\n}",
 			"Verdicts: ready", "## Verdict\n> ready", "Verdict: already merged", "The log says \"Done. Verdict: ready\"",
