@@ -48,6 +48,8 @@ type checkout struct {
 	written, extensions bool
 	// setUp is what the setup command changed.
 	setUp []gitops.Change
+	// patched is the installed files that were edited at the last capture, and sealedPatches those in its earlier layers.
+	patched, sealedPatches []string
 	// captured holds until the next tool call or command. passed is the capture
 	// that the step's checks passed on.
 	captured, passed *redact.Files
@@ -132,6 +134,9 @@ func (c *checkout) store(ctx context.Context) (redact.Files, error) {
 	if err == nil {
 		captured.Tree, err = withoutSetUp(c.run.Repo, c.setUp, captured.Tree)
 	}
+	if err == nil {
+		err = c.namePatched(&captured)
+	}
 	if err != nil {
 		return redact.Files{}, err
 	}
@@ -151,6 +156,7 @@ func (c *checkout) seal(ctx context.Context) error {
 	if _, err := c.capture(ctx); err != nil || !c.lease.CheckedOut() {
 		return err
 	}
+	c.sealedPatches = append(c.sealedPatches, c.patched...)
 	changed, err := c.layers.Seal(ctx, string(c.id), c.lease.Index())
 	if changed {
 		c.captured = nil

@@ -51,6 +51,8 @@ type folder struct {
 	// MountPoint and Lower describe its overlay, if it has one in the worktree.
 	MountPoint state    `json:",omitzero"`
 	Lower      []string `json:",omitzero"`
+	// Packages is what it was provided from, if it lies in the worktree and holds other people's code.
+	Packages []string `json:",omitzero"`
 }
 
 // original stands among the names of layers for the user's own folder.
