@@ -135,7 +135,7 @@ func matchPaths(paths chains.Paths, files []string) (names []string, err error) 
 			name = globs.folderOf(name)
 		}
 		if !utf8.ValidString(name) {
-			return nil, fmt.Errorf("the name %q is not UTF-8, so no model could be told it; rename it, or leave it out with a glob that starts with !", name)
+			return nil, fmt.Errorf("the name %q is not UTF-8, so no model could be told it; rename it, or leave it out with a glob such as '!old/*'", name)
 		}
 		names = append(names, name)
 	}

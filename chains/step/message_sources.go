@@ -7,6 +7,7 @@ import (
 
 	"gitbaton/chains"
 	"gitbaton/chains/list"
+	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
 )
 
@@ -18,6 +19,10 @@ const runTaskLimit = 16 << 10
 // a command or one of a group.
 func (t *attempt) runTask() string {
 	task := strings.TrimSpace(t.run.Task)
+	if t.spec.isPathItem() && !slices.Contains(chains.Variables(t.spec.Step.Task), "task") && !repeats(t.task, task) {
+		// It is all that the item is asked, however short or long.
+		return t.spec.shorten(task, plan.TaskLimit(t.resolved.Models[0].Model), t.run.ID.Dir()+"/"+trail.RecordFile)
+	}
 	if strings.Contains(t.task, task) || t.spec.Outputs != nil && slices.Contains(chains.Variables(t.spec.Step.Task), "task") {
 		return ""
 	}

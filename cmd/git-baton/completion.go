@@ -10,6 +10,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"gitbaton/agents/settings"
+	"gitbaton/chains"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/ui"
 	"gitbaton/gitops"
@@ -107,6 +108,8 @@ func candidates(ctx context.Context, env *Env, commands []*cli.Command, before [
 				run = before[i]
 			}
 			position++
+		case command.Name == "each" && name == "by" && i+1 == len(before): // other commands' --by takes other words
+			return plainCandidates([]string{string(chains.ByFile), string(chains.ByFolder)})
 		case takesValue(command, name) && i+1 == len(before):
 			return candidatesOfKind(ctx, env, strings.ToUpper(name))
 		case takesValue(command, name):
@@ -152,6 +155,8 @@ func candidatesOfKind(ctx context.Context, env *Env, kind string) (found []candi
 		return plainCandidates(hooks.Names())
 	case "FORMAT":
 		return plainCandidates(ui.ReviewFormats())
+	case "ON-FAILURE":
+		return plainCandidates([]string{string(chains.SkipMember), chains.StopWord})
 	case "DEPTH":
 		return plainCandidates(settings.Depths())
 	case "PROVIDER":
