@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"slices"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tidwall/gjson"
 )
 
@@ -40,10 +42,18 @@ func (r *messageReader) Close() error { return r.output.Close() }
 func messageIn(line []byte) []byte {
 	for _, start := range []int{0, bytes.IndexByte(line, '{')} {
 		text := line[max(start, 0):]
-		// A log in JSON is valid too, but does not name the protocol.
-		if gjson.ValidBytes(text) && (gjson.GetBytes(text, "jsonrpc").Exists() || gjson.GetBytes(text, "0.jsonrpc").Exists()) {
+		values := gjson.ParseBytes(text).Array() // a lone value is a list of one
+		if gjson.ValidBytes(text) && len(values) > 0 && !slices.ContainsFunc(values, isLog) {
 			return text
 		}
 	}
 	return nil
+}
+
+// isLog reports whether a value is neither a request nor a response. A log in JSON
+// may name the protocol and an id, and the client would close the connection on it.
+func isLog(value gjson.Result) bool {
+	_, err := jsonrpc.DecodeMessage([]byte(value.Raw))
+	has := func(key string) bool { return value.Get(key).Exists() }
+	return err != nil || !has("method") && !has("result") && !has("error")
 }

@@ -1,6 +1,8 @@
 package mcpclient
 
 import (
+	"bytes"
+	"encoding/json"
 	"io"
 	"strings"
 	"testing"
@@ -14,4 +16,28 @@ func TestOnlyMessagesPass(t *testing.T) {
 	if string(got) != message+message+batch || err != nil {
 		t.Errorf("got %q and %v", got, err)
 	}
+}
+
+var logsThatNameTheProtocol = []string{
+	`{"jsonrpc":"2.0"}`, `[{"jsonrpc":"2.0"}]`, `{"jsonrpc":"2.0","id":1,"msg":"got a request"}`,
+	`{"jsonrpc":"2.0","error":"no cache"}`, `{"jsonrpc":true,"method":"stdio"}`,
+}
+
+func TestALogThatNamesTheProtocolIsNoMessage(t *testing.T) {
+	for _, line := range logsThatNameTheProtocol {
+		if got := messageIn([]byte(line + "\n")); got != nil {
+			t.Errorf("%s passes", got)
+		}
+	}
+}
+
+func FuzzMessageIn(f *testing.F) {
+	for _, line := range append(logsThatNameTheProtocol, `up {"jsonrpc":"2.0","id":1,"result":null}`) {
+		f.Add([]byte(line))
+	}
+	f.Fuzz(func(t *testing.T, line []byte) {
+		if got := messageIn(line); got != nil && (!bytes.HasSuffix(line, got) || !json.Valid(got)) {
+			t.Errorf("%q gives %q", line, got)
+		}
+	})
 }
