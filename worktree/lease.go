@@ -82,7 +82,7 @@ func (l *Lease) explain(err error) error {
 }
 
 // HoldDraft returns the draft, which lasts until release is called. It is nil if
-// the worktree is checked out, or has to be. Its holder must not call Ready.
+// the worktree is checked out, or cannot be entered. Its holder must not call Ready.
 func (l *Lease) HoldDraft() (draft *Draft, release func()) {
 	l.drafting.RLock()
 	if l.draft == nil || l.enter() != nil {

@@ -1,10 +1,9 @@
 // Package worktree keeps a pool of linked worktrees for a repository: it leases
-// one to a step, makes it hold exactly a tree, captures what the step left in
-// it as a new tree, and takes it back.
+// one to a step, drafts it or makes it hold exactly a tree, captures what the
+// step left in it as a new tree, and takes it back.
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -120,11 +119,13 @@ func (p *Pool) lease(ctx context.Context, want Want, take func(tree gitops.Hash)
 	if err := p.create(); err != nil {
 		return nil, fmt.Errorf("cannot make the worktree pool: %w; set XDG_STATE_HOME to a folder you can write to", err)
 	}
-	commit, err := p.repo.ReadCommit(want.Commit)
-	if err != nil {
-		return nil, err
+	if want.Tree.IsZero() {
+		commit, err := p.repo.ReadCommit(want.Commit)
+		if err != nil {
+			return nil, err
+		}
+		want.Tree = commit.Tree
 	}
-	want.Tree = cmp.Or(want.Tree, commit.Tree)
 	s, err := take(want.Tree)
 	if err != nil {
 		return nil, fmt.Errorf("reserve a worktree: %w", err)
@@ -139,12 +140,8 @@ func (p *Pool) lease(ctx context.Context, want Want, take func(tree gitops.Hash)
 		return nil, errors.Join(fmt.Errorf("record the lease of %s: %w", s.git.Dir, err), s.lock.Unlock())
 	}
 	l := newLease(ctx, s)
-	l.held = held
-	// Only a checkout's index keeps `git gc` off a tree that no commit has.
-	if want.Tree == commit.Tree {
-		l.draft = s.newDraft()
-		l.draft.warm = s.hasFiles()
-	}
+	l.held, l.draft = held, s.newDraft()
+	l.draft.warm = s.hasFiles()
 	return l, nil
 }
 

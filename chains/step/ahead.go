@@ -52,7 +52,8 @@ func (t *attempt) prepareAhead(ctx context.Context) error {
 		return nil
 	case <-t.idle.C:
 	}
-	if own {
+	// Only a checkout's index keeps `git gc` off a tree that no commit has.
+	if start := t.files.start; own || start != t.spec.Base.Tree && start != t.prior.Commit.Tree {
 		if err := t.files.lease.ReadyAhead(ctx); err != nil {
 			return notCheckedOut(err)
 		}
@@ -60,7 +61,7 @@ func (t *attempt) prepareAhead(ctx context.Context) error {
 	if r.Options.Review {
 		return nil // whether its later steps run depends on what is found
 	}
-	who := owner{Run: r.Run.ID, Step: t.id, Scratch: true}
+	who := owner{Run: r.Run.ID, Shard: r.Run.Trail.Shard, Step: t.id, Scratch: true}
 	want := worktree.Want{Commit: t.spec.Base.Hash, Owner: who.String()}
 	if err := r.Worktrees.Pool.Stock(ctx, want, r.checkoutsAfter(t.id.Position())); err != nil {
 		trace.Printf("pool", "no worktree for later steps: %v", err) // they will try for themselves
