@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
 
 	"gitbaton/agents"
 	"gitbaton/agents/models"
@@ -18,7 +16,6 @@ import (
 	"gitbaton/chains"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/trail"
-	"gitbaton/gitops"
 	"gitbaton/hooks/eval/mine"
 	"gitbaton/hooks/store"
 )
@@ -135,46 +132,4 @@ func readJudgement(answer string, findings int) (read judgement) {
 		}
 	}
 	return read
-}
-
-// Fix is the commit that mended a bug.
-type Fix struct {
-	Message string
-	// Patch is cut if it is long, and begins with the files of the bug.
-	Patch string
-}
-
-// FixOf returns the fix of a case, which is empty if it names none.
-func FixOf(ctx context.Context, repo *gitops.Repo, c mine.Case) (Fix, error) {
-	if c.Fix == "" {
-		return Fix{}, nil
-	}
-	fix, err := repo.ReadCommit(gitops.ParseHash(c.Fix))
-	if err != nil || len(fix.Parents) == 0 {
-		return Fix{Message: fix.Message}, err
-	}
-	var patch strings.Builder
-	if err := repo.Patch(ctx, &patch, fix.Parents[0], fix.Hash); err != nil {
-		return Fix{}, fmt.Errorf("read the fix %.10s: %w", c.Fix, err)
-	}
-	const header = "\ndiff --git "
-	var first, rest string
-	for _, file := range strings.Split("\n"+strings.TrimSuffix(patch.String(), "\n"), header)[1:] {
-		names, _, _ := strings.Cut(file, "\n")
-		if slices.ContainsFunc(c.Lines, func(l mine.Lines) bool { return strings.HasSuffix(names, "/"+path.Base(l.Path)) }) {
-			first += header + file
-		} else if len(rest) < longestFix {
-			rest += header + file
-		}
-	}
-	return Fix{cut(fix.Message), cut(first + rest)}, nil
-}
-
-const longestFix = 16 << 10
-
-func cut(text string) string {
-	if len(text) > longestFix {
-		text = text[:longestFix] + "\n[The rest is cut.]"
-	}
-	return strings.ToValidUTF8(strings.TrimSpace(text), "")
 }

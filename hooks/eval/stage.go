@@ -124,11 +124,7 @@ func (v *Evaluation) removeOldStages(ctx context.Context) {
 
 // changeOf returns a case as the hook would have got it. A merge brings all that it merges.
 func changeOf(ctx context.Context, repo *gitops.Repo, c mine.Case) (ranges.Range, error) {
-	commit, err := repo.ReadCommit(gitops.ParseHash(c.Commit))
-	if err != nil {
-		return ranges.Range{}, err
-	}
-	base, err := repo.ReadCommit(commit.Parents[0])
+	commit, base, err := c.Commits(repo)
 	if err != nil {
 		return ranges.Range{}, err
 	}
@@ -141,19 +137,7 @@ func (t *trial) givenRules(repo *gitops.Repo) ([]policy.Rule, error) {
 	if t.rules.IsZero() {
 		return nil, nil
 	}
-	commit, err := repo.ReadCommit(gitops.ParseHash(t.Commit))
-	if err != nil {
-		return nil, err
-	}
-	base, err := repo.ReadCommit(commit.Parents[0])
-	if err != nil {
-		return nil, err
-	}
-	changes, err := repo.Changes(base.Tree, commit.Tree)
-	var paths []string
-	for _, change := range changes {
-		paths = append(paths, change.Path)
-	}
+	paths, err := t.Paths(repo)
 	rules, _ := policy.Rules(policy.Tree{Repo: repo, Hash: t.rules}, paths) // the gate tells the problems
 	return rules, err
 }

@@ -76,9 +76,9 @@ func (e *edit) before(line int) (at place, older bool) {
 
 // movedFrom returns where the commit removes a line that an edit of it adds,
 // by preference in the same file.
-func (c *commit) movedFrom(line print, to *edit) (from place, moved bool) {
+func (c *commit) movedFrom(line fingerprint, to *edit) (from place, moved bool) {
 	if c.removed == nil {
-		c.removed = map[print][]place{}
+		c.removed = map[fingerprint][]place{}
 		for _, e := range c.edits {
 			for _, k := range e.hunks {
 				for i, p := range k.removed {
@@ -114,7 +114,7 @@ func (h *history) beforeMerge(at place, parents []gitops.Hash) (place, error) {
 	return place{}, nil
 }
 
-// compare returns where two blobs differ. Its hunks hold no prints but zeros.
+// compare returns where two blobs differ. Its hunks hold no fingerprints but zeros.
 func (h *history) compare(from, to gitops.Hash) (hunks []hunk, err error) {
 	before, err := h.repo.ReadBlob(from)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"gitbaton/agents/source"
+	"gitbaton/chains/list"
 	"gitbaton/gitops"
 	"gitbaton/hooks/review/ranges"
 )
@@ -168,4 +169,24 @@ func (l *Lines) check(repo *gitops.Repo, commit gitops.Commit) error {
 		return fmt.Errorf("%s has no line %d in the commit %.10s; number the lines as they were then", l.Path, l.First, commit.Hash)
 	}
 	return err
+}
+
+// Commits returns the case's commit, and the parent that it is compared with.
+func (c Case) Commits(repo *gitops.Repo) (commit, parent gitops.Commit, err error) {
+	commit, err = repo.ReadCommit(gitops.ParseHash(c.Commit))
+	if err != nil {
+		return commit, parent, err
+	}
+	parent, err = repo.ReadCommit(commit.Parents[0])
+	return commit, parent, err
+}
+
+// Paths returns the files that the case's commit changes.
+func (c Case) Paths(repo *gitops.Repo) ([]string, error) {
+	commit, parent, err := c.Commits(repo)
+	if err != nil {
+		return nil, err
+	}
+	changes, err := repo.Changes(parent.Tree, commit.Tree)
+	return list.Paths(changes), err
 }

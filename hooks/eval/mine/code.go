@@ -38,9 +38,9 @@ func codeGlobs() (globs []string) {
 // isTest reports whether a file that codeGlobs select is a test or generated after all.
 func isTest(name string) bool { return notCode().MatchString(name) }
 
-// A print stands for a line of code whatever its layout. It is 0 for a line
-// that does nothing: a blank, a comment, an import, a version or a bracket.
-type print uint32
+// A fingerprint stands for a line of code whatever its layout. It is 0 for a
+// line that does nothing: a blank, a comment, an import, a version or a bracket.
+type fingerprint uint32
 
 // language tells the code of a file from its comments.
 type language struct{ comments []string }
@@ -82,8 +82,8 @@ func statesVersion(line string) bool {
 	return likely && versionLine().MatchString(line)
 }
 
-// essence returns code without what formatters add, move and swap.
-func essence(code string) string {
+// withoutLayout returns code without what formatters add, move and swap.
+func withoutLayout(code string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsSpace(r) || strings.ContainsRune(`,;'"\`, r) {
 			return -1
@@ -92,22 +92,22 @@ func essence(code string) string {
 	}, code)
 }
 
-func (l language) print(line string) print {
-	text := essence(l.code(line))
+func (l language) fingerprint(line string) fingerprint {
+	text := withoutLayout(l.code(line))
 	if strings.Trim(text, "(){}[]*") == "" {
 		return 0
 	}
 	sum := fnv.New32a()
 	_, _ = sum.Write([]byte(text)) // a hash takes all
-	return print(max(sum.Sum32(), 1))
+	return fingerprint(max(sum.Sum32(), 1))
 }
 
-func (l language) prints(lines []string) []print {
-	prints := make([]print, len(lines))
+func (l language) fingerprints(lines []string) []fingerprint {
+	fingerprints := make([]fingerprint, len(lines))
 	for i, line := range lines {
-		prints[i] = l.print(line)
+		fingerprints[i] = l.fingerprint(line)
 	}
-	return prints
+	return fingerprints
 }
 
 // sameCode reports whether lines differ only in layout and comments.
@@ -115,7 +115,7 @@ func (l language) sameCode(before, after []string) bool {
 	joined := func(lines []string) string {
 		var text strings.Builder
 		for _, line := range lines {
-			text.WriteString(essence(l.code(line)))
+			text.WriteString(withoutLayout(l.code(line)))
 		}
 		return text.String()
 	}
@@ -131,8 +131,8 @@ var noBrackets = strings.NewReplacer("(", "", ")", "")
 
 var word = source.Pattern(`\w+|[<>=!&|+*/%-]+`)
 
-func (l language) words(lines []string) bag {
-	counts := bag{}
+func (l language) words(lines []string) wordCounts {
+	counts := wordCounts{}
 	for _, line := range lines {
 		for _, found := range word().FindAllString(l.code(line), -1) {
 			counts[found]++

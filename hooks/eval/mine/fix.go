@@ -166,7 +166,7 @@ func (k hunk) places(e *edit, prose map[int]bool) (changed, beside []place) {
 	if e.old.IsZero() || k.size() == 0 || prose[k.old] && prose[last] {
 		return nil, nil
 	}
-	kept := map[print]bool{0: true}
+	kept := map[fingerprint]bool{0: true}
 	for _, line := range k.added {
 		kept[line] = true
 	}
@@ -181,7 +181,7 @@ func (k hunk) places(e *edit, prose map[int]bool) (changed, beside []place) {
 // mended returns the origins of the lines of code that a fix changes. If it
 // only adds, they are those of the lines on both sides of what was missing.
 func (h *history) mended(fix *commit) ([]origin, error) {
-	var changed, beside []mend
+	var changed, beside []fixedLine
 	for _, e := range fix.edits {
 		prose, err := h.docstrings(e)
 		if err != nil {
@@ -197,10 +197,10 @@ func (h *history) mended(fix *commit) ([]origin, error) {
 				return nil, err
 			}
 			for _, at := range lines {
-				changed = append(changed, mend{at, taken, put})
+				changed = append(changed, fixedLine{at, taken, put})
 			}
 			for _, at := range neighbours {
-				beside = append(beside, mend{at, taken, put})
+				beside = append(beside, fixedLine{at, taken, put})
 			}
 		}
 	}
@@ -210,7 +210,7 @@ func (h *history) mended(fix *commit) ([]origin, error) {
 	origins := make([]origin, len(changed))
 	for i, m := range changed {
 		var err error
-		if origins[i], err = h.culprit(m); err != nil {
+		if origins[i], err = h.blamePastTouches(m); err != nil {
 			return nil, err
 		}
 	}
@@ -218,7 +218,7 @@ func (h *history) mended(fix *commit) ([]origin, error) {
 }
 
 // wordsChanged returns the words that a hunk takes out and puts in.
-func (h *history) wordsChanged(e *edit, k hunk) (taken, put bag, err error) {
+func (h *history) wordsChanged(e *edit, k hunk) (taken, put wordCounts, err error) {
 	removed, err := h.lines(e.old, k.old, len(k.removed))
 	if err != nil {
 		return nil, nil, err

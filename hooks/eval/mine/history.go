@@ -34,7 +34,7 @@ type commit struct {
 	// size counts the lines of code that it adds and removes.
 	size int
 	// removed says where it removes each line. It is nil until a move is looked for.
-	removed map[print][]place
+	removed map[fingerprint][]place
 }
 
 // edit is a commit's change to one file.
@@ -48,7 +48,7 @@ type edit struct {
 // hunk is a [gitops.Hunk] without its text.
 type hunk struct {
 	old, new       int
-	removed, added []print
+	removed, added []fingerprint
 	// cosmetic means that only layout and comments change.
 	cosmetic bool
 }
@@ -99,7 +99,7 @@ func (h *history) add(logged gitops.Commit, files []gitops.FileEdit) {
 		e := &edit{commit: c, path: file.Path, old: file.Old, new: file.New}
 		language := languageOf(file.Path)
 		for _, text := range file.Hunks {
-			k := hunk{old: text.Old, new: text.New, removed: language.prints(text.Removed), added: language.prints(text.Added)}
+			k := hunk{old: text.Old, new: text.New, removed: language.fingerprints(text.Removed), added: language.fingerprints(text.Added)}
 			k.cosmetic = language.sameCode(text.Removed, text.Added)
 			e.hunks = append(e.hunks, k)
 			c.size += k.size()
@@ -122,8 +122,8 @@ func (k hunk) size() (lines int) {
 	return countCode(k.removed) + countCode(k.added)
 }
 
-func countCode(prints []print) (lines int) {
-	for _, p := range prints {
+func countCode(fingerprints []fingerprint) (lines int) {
+	for _, p := range fingerprints {
 		if p != 0 {
 			lines++
 		}

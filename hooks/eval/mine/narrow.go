@@ -47,12 +47,8 @@ func (q Query) selects(repo *gitops.Repo, c Case) (bool, error) {
 	case c.Kind == Bug:
 		return q.holds(c.Lines), nil
 	}
-	parent, err := repo.ReadCommit(commit.Parents[0])
-	if err != nil {
-		return false, err
-	}
-	changes, err := repo.Changes(parent.Tree, commit.Tree)
-	return slices.ContainsFunc(changes, func(change gitops.Change) bool { return gitops.Selects(q.Paths, change.Path) }), err
+	paths, err := c.Paths(repo)
+	return slices.ContainsFunc(paths, func(path string) bool { return gitops.Selects(q.Paths, path) }), err
 }
 
 // holds reports whether some of the lines lie in the query's paths.

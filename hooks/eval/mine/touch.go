@@ -6,12 +6,12 @@ import (
 	"gitbaton/gitops"
 )
 
-// bag counts the names, numbers and operators of some code.
-type bag map[string]int
+// wordCounts counts the names, numbers and operators of some code.
+type wordCounts map[string]int
 
 // minus returns what b has more than other.
-func (b bag) minus(other bag) bag {
-	rest := bag{}
+func (b wordCounts) minus(other wordCounts) wordCounts {
+	rest := wordCounts{}
 	for word, count := range b {
 		if count > other[word] {
 			rest[word] = count - other[word]
@@ -20,34 +20,34 @@ func (b bag) minus(other bag) bag {
 	return rest
 }
 
-func (b bag) size() (words int) {
+func (b wordCounts) size() (words int) {
 	for _, count := range b {
 		words += count
 	}
 	return words
 }
 
-func (b bag) meets(other bag) bool { return b.minus(other).size() < b.size() }
+func (b wordCounts) meets(other wordCounts) bool { return b.minus(other).size() < b.size() }
 
 // likeness is Dice's coefficient: 1 for the same words, and 0 for none in common.
-func (b bag) likeness(other bag) float64 {
+func (b wordCounts) likeness(other wordCounts) float64 {
 	return 2 * float64(b.size()-b.minus(other).size()) / float64(max(b.size()+other.size(), 1))
 }
 
-// mend is a line that a fix changes, with the words that its hunk takes out and puts in.
-type mend struct {
+// fixedLine is a line that a fix changes, with the words that its hunk takes out and puts in.
+type fixedLine struct {
 	at         place
-	taken, put bag
+	taken, put wordCounts
 }
 
 // undoes reports whether the fix takes out a word that an edit brought, or puts back one that it dropped.
-func (m mend) undoes(dropped, brought bag) bool {
+func (m fixedLine) undoes(dropped, brought wordCounts) bool {
 	return brought.meets(m.taken) || dropped.meets(m.put)
 }
 
-// culprit is blame that also passes over the edits which only touched the line,
-// which are those that the fix does not undo.
-func (h *history) culprit(m mend) (origin, error) {
+// blamePastTouches is blame that also passes over the edits which only touched
+// the line, which are those that the fix does not undo.
+func (h *history) blamePastTouches(m fixedLine) (origin, error) {
 	const mostTouches = 10
 	at := m.at
 	for range mostTouches {
@@ -75,7 +75,7 @@ func (h *history) culprit(m mend) (origin, error) {
 
 // earlierForm returns the line that an origin's hunk turned into its line, with
 // the words of both. before is nil if the line is new.
-func (h *history) earlierForm(o origin) (at place, now, before bag, err error) {
+func (h *history) earlierForm(o origin) (at place, now, before wordCounts, err error) {
 	k, _ := locate(o.edit.hunks, o.line)
 	if len(k.removed) == 0 {
 		return at, nil, nil, nil
