@@ -115,7 +115,7 @@ func (d *diagram) entries(entries []chains.Entry, gutter string, within chains.P
 func fanOutWords(f *chains.FanOut) string {
 	words := fmt.Sprintf("each {%s} of %s, at most %d", f.Item, f.From, f.MaxItems)
 	if f.Paths != nil {
-		words = fmt.Sprintf("each %s of %s", f.Paths.By, some(f.Paths.Globs))
+		words = fmt.Sprintf("each %s of %s", f.Paths.By, firstFew(f.Paths.Globs))
 	} else if f.List != nil {
 		words = fmt.Sprintf("each {%s} of %d", f.Item, len(f.List))
 	}

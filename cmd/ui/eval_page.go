@@ -63,7 +63,7 @@ func EvalHTML(report eval.Report, fixes map[string]eval.Fix) ([]byte, error) {
 	}
 	t, err := template.New("eval.html").Funcs(template.FuncMap{
 		"figures": evalFigures, "short": shortHash, "count": Count, "join": strings.Join, "colour": seriesColour,
-		"lines": func(text string) []string { return strings.Split(text, "\n") }, "side": patchSide, "outcome": outcomeWords,
+		"patch": patchRows, "outcome": outcomeWords,
 	}).ParseFS(reportFiles, "report/eval.html", "report/eval.css", "report/page.css")
 	if err != nil {
 		return nil, err
@@ -78,14 +78,15 @@ func outcomeWords(outcome eval.Outcome) string {
 	return cmp.Or(words[outcome], string(outcome))
 }
 
-// patchSide returns the class of a line of a patch.
-func patchSide(line string) string {
-	for _, side := range [][2]string{{"diff ", "file"}, {"index ", "skip"}, {"+++ ", "skip"}, {"--- ", "skip"}, {"@@", "soft"}, {"+", "in"}, {"-", "out"}} {
-		if strings.HasPrefix(line, side[0]) {
-			return side[1]
-		}
+// patchRow is a line of a patch, with its class in eval.css.
+type patchRow struct{ Class, Text string }
+
+func patchRows(patch string) (rows []patchRow) {
+	classes := map[patchPart]string{fileLine: "file", headerLine: "skip", hunkLine: "soft", addedLine: "in", removedLine: "out"}
+	for part, line := range patchLines(patch) {
+		rows = append(rows, patchRow{classes[part], line})
 	}
-	return ""
+	return rows
 }
 
 func seriesColour(index int) string {

@@ -3,12 +3,10 @@ package ui
 import (
 	"cmp"
 	"fmt"
-	"net/url"
-	"slices"
 	"strings"
 
+	"gitbaton/gitops"
 	"gitbaton/hooks/review"
-	"gitbaton/hooks/review/dismissal"
 )
 
 // annotations prints a review as the workflow commands of GitHub Actions.
@@ -29,139 +27,50 @@ func (s *Stream) annotations(report review.Report) {
 		s.Printf("::%s %s,title=%s::%s\n", levelOf(f, "notice"), place, property.Replace(f.Severity+": "+f.Title), message.Replace(cmp.Or(f.Detail, f.Title)))
 	}
 	for _, remark := range remarksOf(report) {
-		s.Printf("::%s::%s\n", strings.Replace(remark.Level, "note", "notice", 1), message.Replace(remark.Message.Text))
+		s.Printf("::%s::%s\n", strings.Replace(remark.level, "note", "notice", 1), message.Replace(remark.text))
 	}
 }
 
-// levelOf names a finding's weight. The two formats differ in their word for the least.
-func levelOf(f review.Finding, least string) string {
-	switch {
-	case f.Blocking:
-		return "error"
-	case f.Severity == "low":
-		return least
-	}
-	return "warning"
+// qualityIssue is an entry of GitLab's code quality report.
+type qualityIssue struct {
+	Description string `json:"description"`
+	Check       string `json:"check_name"`
+	Fingerprint string `json:"fingerprint"`
+	Severity    string `json:"severity"`
+	Location    struct {
+		Path  string `json:"path"`
+		Lines struct {
+			Begin int `json:"begin"`
+		} `json:"lines"`
+	} `json:"location"`
 }
 
-// remarksOf returns what a report says besides its findings.
-func remarksOf(report review.Report) []sarifRemark {
-	remarks := []sarifRemark{}
-	add := func(level, text string) { remarks = append(remarks, sarifRemark{level, sarifText{text}}) }
-	if report.Error != nil {
-		add("error", "no verdict: "+*report.Error)
-	}
-	if report.FailedCommand != "" {
-		add("error", report.FailedCommand)
-	}
-	if len(report.PolicyChanged) > 0 {
-		add("warning", policyNotice(report))
-	}
-	if report.Partial {
-		add("warning", "only a part of the change was reviewed")
-	}
-	for _, d := range report.Dismissals {
-		add("note", arrivalNotice(d))
+// codeQuality prints a review as GitLab's code quality report. A review with no
+// verdict is an issue of its own: an empty list would say that all is well.
+func (s *Stream) codeQuality(report review.Report) error {
+	severities := map[string]string{"low": "minor", "medium": "major", "high": "critical", "critical": "blocker"}
+	issues, seen := []qualityIssue{}, map[string]int{}
+	add := func(issue qualityIssue, path string, line int) {
+		// GitLab shows one issue for each fingerprint.
+		seen[issue.Fingerprint]++
+		if n := seen[issue.Fingerprint]; n > 1 {
+			issue.Fingerprint += fmt.Sprintf("-%d", n)
+		}
+		issue.Location.Path, issue.Location.Lines.Begin = path, max(line, 1)
+		issues = append(issues, issue)
 	}
 	for _, f := range report.Findings {
-		arrives := slices.ContainsFunc(report.Dismissals, func(d dismissal.Dismissal) bool { return d.File == f.DismissalFile })
-		if f.Dismissed != "" && !arrives {
-			add("note", fmt.Sprintf("dismissed %s (%s): %s", f.Place()+": "+f.Title, joinSome(", ", f.Severity, labelled("by", f.DismissedBy)), f.Dismissed))
-		} else if f.Dismissed == "" && f.DismissalFile != "" {
-			add("warning", heldBackNotice(f))
+		if f.Dismissed == "" {
+			add(qualityIssue{
+				Description: joinSome(": ", f.Title, gitops.OneLine(f.Detail)), Check: "review/" + cmp.Or(f.Category, f.Severity),
+				Fingerprint: f.ID, Severity: severities[strings.ToLower(f.Severity)],
+			}, f.Path, lineInTip(f))
 		}
 	}
-	for _, group := range review.GroupByReason(report.NotReviewed) {
-		add("warning", "not reviewed "+group)
-	}
-	for _, advice := range report.Advice() {
-		add("note", advice)
-	}
-	for _, group := range review.GroupByReason(report.Summarised) {
-		add("note", "summarised "+group)
-	}
-	return remarks
-}
-
-// The parts of SARIF 2.1.0 that a review fills.
-type (
-	sarifLog struct {
-		Schema  string     `json:"$schema"`
-		Version string     `json:"version"`
-		Runs    []sarifRun `json:"runs"`
-	}
-	sarifRun struct {
-		Tool struct {
-			Driver struct {
-				Name    string      `json:"name"`
-				Version string      `json:"version"`
-				Rules   []sarifRule `json:"rules"`
-			} `json:"driver"`
-		} `json:"tool"`
-		Invocations []sarifInvocation `json:"invocations"`
-		// Results is absent without a verdict: an empty list would say that all is well.
-		Results []sarifResult `json:"results,omitzero"`
-	}
-	sarifRule struct {
-		ID               string    `json:"id"`
-		ShortDescription sarifText `json:"shortDescription"`
-	}
-	sarifInvocation struct {
-		Successful bool          `json:"executionSuccessful"`
-		Remarks    []sarifRemark `json:"toolExecutionNotifications"`
-	}
-	sarifRemark struct {
-		Level   string    `json:"level"`
-		Message sarifText `json:"message"`
-	}
-	sarifText struct {
-		Text string `json:"text"`
-	}
-	sarifResult struct {
-		RuleID       string           `json:"ruleId"`
-		Level        string           `json:"level"`
-		Message      sarifText        `json:"message"`
-		Locations    [1]sarifLocation `json:"locations"`
-		Fingerprints struct {
-			ID string `json:"batonFinding/v1"`
-		} `json:"partialFingerprints"`
-	}
-	sarifLocation struct {
-		Physical struct {
-			Artifact struct {
-				URI string `json:"uri"`
-			} `json:"artifactLocation"`
-			Region struct {
-				StartLine int       `json:"startLine"`
-				EndLine   int       `json:"endLine,omitempty"`
-				Snippet   sarifText `json:"snippet,omitzero"`
-			} `json:"region,omitzero"`
-		} `json:"physicalLocation"`
-	}
-)
-
-// sarif prints a review as a SARIF 2.1.0 log, made by that version of git-baton.
-func (s *Stream) sarif(report review.Report, version string) error {
-	run := sarifRun{Invocations: []sarifInvocation{{report.Error == nil, remarksOf(report)}}}
-	run.Tool.Driver.Name, run.Tool.Driver.Version = "git-baton", version
-	for _, severity := range []string{"critical", "high", "medium", "low"} {
-		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRule{"review/" + severity, sarifText{"A " + severity + " finding of the review"}})
-	}
-	if report.Error == nil {
-		run.Results = []sarifResult{}
-	}
-	for _, f := range report.Findings {
-		if f.Dismissed != "" {
-			continue // GitHub would raise an alert for it, since it ignores suppressions
+	for _, remark := range remarksOf(report) {
+		if severity := map[string]string{"error": "blocker", "warning": "info"}[remark.level]; severity != "" {
+			add(qualityIssue{Description: gitops.OneLine(remark.text), Check: "review/" + remark.level, Fingerprint: "review-" + report.Commit, Severity: severity}, ".", 0)
 		}
-		result := sarifResult{RuleID: "review/" + f.Severity, Level: levelOf(f, "note"), Message: sarifText{strings.TrimSpace(f.Title + "\n\n" + f.Detail)}}
-		result.Fingerprints.ID = f.ID
-		place := &result.Locations[0].Physical
-		place.Artifact.URI = (&url.URL{Path: f.Path}).String()
-		if lineInTip(f) > 0 {
-			place.Region.StartLine, place.Region.EndLine, place.Region.Snippet.Text = f.Line, f.EndLine, cmp.Or(f.Quote, f.Code)
-		}
-		run.Results = append(run.Results, result)
 	}
-	return s.JSON(sarifLog{"https://json.schemastore.org/sarif-2.1.0.json", "2.1.0", []sarifRun{run}})
+	return s.JSON(issues)
 }

@@ -1,15 +1,13 @@
 package ui
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
-	"strings"
+	"slices"
 
-	"gitbaton/agents/source"
-	"gitbaton/gitops"
 	"gitbaton/hooks/review"
+	"gitbaton/hooks/review/dismissal"
 )
 
 // ReviewFormats lists the forms in which a review can be printed.
@@ -43,119 +41,53 @@ func WriteReview(name string, report review.Report, format, version string) erro
 	return errors.Join(newStream(file).Review(report, format, version), file.Close())
 }
 
-// reviewMarkdown prints a review for a job's summary or a comment.
-func (s *Stream) reviewMarkdown(report review.Report) {
-	s.Printf("## %s\n\n", inertMarkdown(cmp.Or(verdictOf(report), "No verdict for "+report.Name)))
-	for _, remark := range remarksOf(report) {
-		s.Printf("- %s\n", inertMarkdown(remark.Message.Text))
+// levelOf names a finding's weight. Formats differ in their word for the least.
+func levelOf(f review.Finding, least string) string {
+	switch {
+	case f.Blocking:
+		return "error"
+	case f.Severity == "low":
+		return least
+	}
+	return "warning"
+}
+
+// remark is something that a report says besides its findings. Its level is error, warning or note.
+type remark struct{ level, text string }
+
+func remarksOf(report review.Report) (remarks []remark) {
+	add := func(level, text string) { remarks = append(remarks, remark{level, text}) }
+	if report.Error != nil {
+		add("error", "no verdict: "+*report.Error)
+	}
+	if report.FailedCommand != "" {
+		add("error", report.FailedCommand)
+	}
+	if len(report.PolicyChanged) > 0 {
+		add("warning", policyNotice(report))
+	}
+	if report.Partial {
+		add("warning", "only a part of the change was reviewed")
+	}
+	for _, d := range report.Dismissals {
+		add("note", arrivalNotice(d))
 	}
 	for _, f := range report.Findings {
-		if f.Dismissed == "" {
-			s.findingMarkdown(f)
+		arrives := slices.ContainsFunc(report.Dismissals, func(d dismissal.Dismissal) bool { return d.File == f.DismissalFile })
+		if f.Dismissed != "" && !arrives {
+			add("note", fmt.Sprintf("dismissed %s (%s): %s", f.Place()+": "+f.Title, joinSome(", ", f.Severity, labelled("by", f.DismissedBy)), f.Dismissed))
+		} else if f.Dismissed == "" && f.DismissalFile != "" {
+			add("warning", heldBackNotice(f))
 		}
 	}
-	if len(report.Dropped) > 0 {
-		s.Printf("\n<details><summary>%s dropped when checked</summary>\n\n", Count(len(report.Dropped), "finding"))
-		for _, f := range report.Dropped {
-			s.Printf("- %s\n", inertMarkdown(f.Place()+": "+f.Title+": "+f.Reason))
-		}
-		s.Printf("\n</details>\n")
+	for _, group := range review.GroupByReason(report.NotReviewed) {
+		add("warning", "not reviewed "+group)
 	}
-}
-
-func (s *Stream) findingMarkdown(f review.Finding) {
-	s.Printf("\n### %s: %s\n\n", inertMarkdown(f.Severity), inertMarkdown(f.Title))
-	blocks := ""
-	if f.Blocking {
-		blocks = "**blocks**"
+	for _, advice := range report.Advice() {
+		add("note", advice)
 	}
-	s.Printf("%s\n", joinFacts(inertMarkdown(placeOf(f)), blocks, inertMarkdown(f.Category), string(f.Proof), "id `"+f.ID+"`"))
-	if code := cmp.Or(f.Quote, f.Code); code != "" {
-		s.Printf("\n%s\n", fencedCode(code))
+	for _, group := range review.GroupByReason(report.Summarised) {
+		add("note", "summarised "+group)
 	}
-	for paragraph := range strings.SplitSeq(f.Detail, "\n\n") {
-		s.Printf("\n%s\n", inertMarkdown(paragraph))
-	}
-	if f.Patch != "" {
-		s.Printf("\nSuggested instead:\n\n%s\n", fencedCode(f.Patch))
-	}
-	if f.Test.Command != "" {
-		s.Printf("\nThe test, in %s:\n\n%s\n", inertMarkdown(f.Test.Path), fencedCode(strings.TrimSpace(f.Test.Text+"\n\n$ "+f.Test.Command)))
-	}
-}
-
-// markup matches a span of code, or else what could start any other markup: a
-// link, an image, HTML, a mention, a list, or one of GitLab's quick actions.
-var markup = source.Pattern("`[^`]+`|[`\\\\*_\\[\\]<>&#!|~$@]|://|^[-+/=]|www\\.")
-
-// inertMarkdown returns a text as one line of Markdown, in which only spans of code keep their meaning.
-func inertMarkdown(text string) string {
-	return markup().ReplaceAllStringFunc(gitops.OneLine(text), func(found string) string {
-		switch {
-		case found == "`":
-			return "&#96;"
-		case found[0] == '`':
-			return found
-		case found == "@" || found == "://" || found == "www.":
-			// These are found in the rendered text, so a space of no width must part them.
-			return found[:1] + "&#8203;" + found[1:]
-		}
-		return `\` + found
-	})
-}
-
-// fencedCode returns a block that no line of the code can close.
-func fencedCode(code string) string {
-	longest := 2
-	for _, run := range backticks().FindAllString(code, -1) {
-		longest = max(longest, len(run))
-	}
-	fence := strings.Repeat("`", longest+1)
-	return fence + "\n" + strings.TrimRight(code, "\n") + "\n" + fence
-}
-
-var backticks = source.Pattern("`+")
-
-// qualityIssue is an entry of GitLab's code quality report.
-type qualityIssue struct {
-	Description string `json:"description"`
-	Check       string `json:"check_name"`
-	Fingerprint string `json:"fingerprint"`
-	Severity    string `json:"severity"`
-	Location    struct {
-		Path  string `json:"path"`
-		Lines struct {
-			Begin int `json:"begin"`
-		} `json:"lines"`
-	} `json:"location"`
-}
-
-// codeQuality prints a review as GitLab's code quality report. A review with no
-// verdict is an issue of its own: an empty list would say that all is well.
-func (s *Stream) codeQuality(report review.Report) error {
-	severities := map[string]string{"low": "minor", "medium": "major", "high": "critical", "critical": "blocker"}
-	issues, seen := []qualityIssue{}, map[string]int{}
-	add := func(issue qualityIssue, path string, line int) {
-		// GitLab shows one issue for each fingerprint.
-		seen[issue.Fingerprint]++
-		if n := seen[issue.Fingerprint]; n > 1 {
-			issue.Fingerprint += fmt.Sprintf("-%d", n)
-		}
-		issue.Location.Path, issue.Location.Lines.Begin = path, max(line, 1)
-		issues = append(issues, issue)
-	}
-	for _, f := range report.Findings {
-		if f.Dismissed == "" {
-			add(qualityIssue{
-				Description: joinSome(": ", f.Title, gitops.OneLine(f.Detail)), Check: "review/" + cmp.Or(f.Category, f.Severity),
-				Fingerprint: f.ID, Severity: severities[strings.ToLower(f.Severity)],
-			}, f.Path, lineInTip(f))
-		}
-	}
-	for _, remark := range remarksOf(report) {
-		if severity := map[string]string{"error": "blocker", "warning": "info"}[remark.Level]; severity != "" {
-			add(qualityIssue{Description: gitops.OneLine(remark.Message.Text), Check: "review/" + remark.Level, Fingerprint: "review-" + report.Commit, Severity: severity}, ".", 0)
-		}
-	}
-	return s.JSON(issues)
+	return remarks
 }

@@ -103,6 +103,15 @@ func labelled(label, value string) string {
 	return label + " " + value
 }
 
+// firstFew joins the first names, and counts the others.
+func firstFew(names []string) string {
+	const most = 3
+	if len(names) <= most {
+		return strings.Join(names, ", ")
+	}
+	return strings.Join(names[:most], ", ") + " and " + Count(len(names)-most, "other")
+}
+
 func joinFacts(facts ...string) string { return joinSome(" · ", facts...) }
 
 // mostFiles is how many changed files a summary lists.

@@ -3,7 +3,6 @@ package ui
 import (
 	"fmt"
 	"math"
-	"strings"
 
 	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
@@ -22,28 +21,12 @@ func (s *Stream) sample(sample *trail.Sample, run trail.ID) {
 		} else if item.Patch == "" {
 			s.Printf("%s\n", indented(s.wrap("It changed nothing: "+item.Answer, 2)))
 		}
-		shown := 0
-		for line := range strings.Lines(item.Patch) {
-			if shown++; shown > mostLines {
-				s.Printf("%s\n", s.Faint("… git baton diff "+run.Short()+" --step "+string(item.Step.Position())))
-				break
-			}
-			s.Printf("%s\n", s.patchLine(strings.TrimRight(line, "\r\n")))
+		lines := s.colouredPatch(item.Patch)
+		if len(lines) > mostLines {
+			lines = append(lines[:mostLines], s.Faint("… git baton diff "+run.Short()+" --step "+string(item.Step.Position())))
 		}
-		s.Printf("\n")
+		s.Printf("%s\n", joined(lines))
 	}
-}
-
-func (s *Stream) patchLine(line string) Styled {
-	switch {
-	case strings.HasPrefix(line, "+"):
-		return s.Green(line)
-	case strings.HasPrefix(line, "-"):
-		return s.Red(line)
-	case strings.HasPrefix(line, "@@"):
-		return s.Cyan(line)
-	}
-	return Safe(line)
 }
 
 func suggestAfterSample(suggest func(command, why string), sample *trail.Sample) {

@@ -2,8 +2,8 @@ package ui
 
 import (
 	"cmp"
-	"fmt"
-	"strings"
+
+	"github.com/dustin/go-humanize/english"
 
 	"gitbaton/chains/land"
 	"gitbaton/chains/trail"
@@ -22,17 +22,17 @@ func (s *Stream) Landed(l land.Result) {
 	switch l.Method {
 	case land.Already:
 		if len(l.Left) > 0 {
-			s.Printf("Those paths of %s have already landed on %s; nothing changed. Still to land: %s\n", l.Run, branch, some(l.Left))
+			s.Printf("Those paths of %s have already landed on %s; nothing changed. Still to land: %s\n", l.Run, branch, firstFew(l.Left))
 			return
 		}
 		s.Printf("Run %s has already landed on %s; nothing changed.\n", l.Run, branch)
 		return
 	case land.Split:
-		s.Printf("%s Split %s into %s from %s:\n", s.Mark(trail.Done), what, branchCount(len(l.Parts)), branch)
+		s.Printf("%s Split %s into %s from %s:\n", s.Mark(trail.Done), what, english.Plural(len(l.Parts), "branch", "branches"), branch)
 		s.parts(l.Parts)
 	case land.Uncommitted:
 		s.Printf("%s Applied %s to your files and left it %s.\n", s.Mark(trail.Done), what, s.Bold("uncommitted"))
-		s.Printf("It builds on your own uncommitted changes to %s.\n", some(l.Overlap))
+		s.Printf("It builds on your own uncommitted changes to %s.\n", firstFew(l.Overlap))
 	default:
 		how := string(l.Method)
 		if l.Previous == "" {
@@ -47,7 +47,7 @@ func (s *Stream) Landed(l land.Result) {
 	s.landingNotes(l)
 	if len(l.ReplayConflicts) > 0 {
 		s.Printf("A step's change to %s conflicts with %s, and a later step replaced it. The result is whole; that step's commit lacks the change.\n",
-			some(l.ReplayConflicts), branch)
+			firstFew(l.ReplayConflicts), branch)
 	}
 	if !l.CheckedOut {
 		s.Printf("This checkout is as it was. ")
@@ -64,7 +64,7 @@ func (s *Stream) landingNotes(l land.Result) {
 		s.Printf("The steps after the pick, and any review among them, were about another member and did not land.\n")
 	}
 	if len(l.Missing) > 0 {
-		s.Printf("It %s %s that failed: %s. To try again: %s\n", s.Bold("lacks"), Count(len(l.Missing), "item"), some(trail.ItemsOf(l.Missing)), s.Cyan("git baton continue "+l.Run.Short()))
+		s.Printf("It %s %s that failed: %s. To try again: %s\n", s.Bold("lacks"), Count(len(l.Missing), "item"), firstFew(trail.ItemsOf(l.Missing)), s.Cyan("git baton continue "+l.Run.Short()))
 	}
 	if l.ResolvedBy != "" {
 		s.Printf("An agent made the merge. To read what it says: %s\n", s.Cyan("git baton show "+l.Run.Short()+" "+string(l.ResolvedBy)))
@@ -76,7 +76,7 @@ func (s *Stream) landingNotes(l land.Result) {
 		s.Printf("The run's check has %s been run on this result.\n", s.Bold("not"))
 	}
 	if len(l.Left) > 0 {
-		s.Printf("Still to land: %s\n", some(l.Left))
+		s.Printf("Still to land: %s\n", firstFew(l.Left))
 	}
 }
 
@@ -85,7 +85,7 @@ func (s *Stream) Undone(u land.Undone) {
 	s.Printf("%s Took back %s: ", s.Mark(trail.Done), u.Run)
 	switch {
 	case len(u.Deleted) > 0:
-		s.Printf("deleted %s.\n", some(u.Deleted))
+		s.Printf("deleted %s.\n", firstFew(u.Deleted))
 	case u.Commit != "":
 		s.Printf("%s is at %.7s again.\n", s.Bold(cmp.Or(u.Branch, "HEAD")), u.Commit)
 	case u.Branch != "":
@@ -103,22 +103,6 @@ func (s *Stream) Accepted(a land.Accepted) {
 	}
 	s.Printf("%s Merged the memory of %s into your files, uncommitted.\n", s.Mark(trail.Done), a.Run)
 	s.DiffStat(a.Files, mostFiles)
-}
-
-// some names the first few of names.
-func some(names []string) string {
-	const most = 3
-	if len(names) <= most {
-		return strings.Join(names, ", ")
-	}
-	return strings.Join(names[:most], ", ") + " and " + Count(len(names)-most, "other")
-}
-
-func branchCount(n int) string {
-	if n == 1 {
-		return "1 branch"
-	}
-	return fmt.Sprintf("%d branches", n)
 }
 
 // parts prints a line for each branch of a split.

@@ -102,8 +102,8 @@ func trailerLines(s *Stream, step audit.StepDetails) (lines []Styled) {
 			}
 		}
 	}
-	add("read", trail.ShortList(versionNames(step.Read, string(step.ID))))
-	add("wrote", trail.ShortList(versionNames(step.Wrote, "")))
+	add("read", trail.ShortList(versionNames(step.Read, true)))
+	add("wrote", trail.ShortList(versionNames(step.Wrote, false)))
 	if step.Agent != "" {
 		add("changed", trail.ShortList(step.Changed))
 	}
@@ -119,10 +119,10 @@ func trailerLines(s *Stream, step audit.StepDetails) (lines []Styled) {
 	return append(lines, Align(rows, 0)...)
 }
 
-// versionNames names handoffs, with their writers if they have a reader.
-func versionNames(versions []audit.Version, reader string) (names []string) {
+// versionNames names handoffs, with their writers if asked.
+func versionNames(versions []audit.Version, withWriters bool) (names []string) {
 	for _, v := range versions {
-		if reader != "" && v.By != "" {
+		if withWriters && v.By != "" {
 			v.Name += " (" + string(v.By) + ")"
 		}
 		names = append(names, v.Name)

@@ -60,18 +60,13 @@ func answerOf(c engine.Candidate, width int) (lines []Styled) {
 
 // changedLines returns what a patch adds and removes, under the names of its files.
 func changedLines(s *Stream, patch string) (lines []Styled) {
-	inHunk := false
-	for line := range strings.SplitSeq(patch, "\n") {
-		switch {
-		case strings.HasPrefix(line, "diff --git "):
-			inHunk = false
-			lines = append(lines, s.Bold(line[strings.LastIndex(line, "b/")+len("b/"):]))
-		case strings.HasPrefix(line, "@@"):
-			inHunk = true
-		case inHunk && strings.HasPrefix(line, "+"):
-			lines = append(lines, s.Green(line))
-		case inHunk && strings.HasPrefix(line, "-"):
-			lines = append(lines, s.Red(line))
+	for part, line := range patchLines(patch) {
+		switch part {
+		case fileLine:
+			lines = append(lines, s.Bold(fileOf(line)))
+		case addedLine, removedLine:
+			lines = append(lines, s.patchLine(part, line))
+		default:
 		}
 	}
 	return lines

@@ -31,19 +31,19 @@ type page struct {
 	Added, Removed int
 }
 
-func pageOf(d audit.Report) page {
+func pageOf(report audit.Report) page {
 	const longestTitle = 120
-	line, _, _ := strings.Cut(strings.TrimSpace(d.Task), "\n")
-	p := page{Report: d, Title: cmp.Or(trail.Brief(line, longestTitle), d.Name)}
-	if d.Description != nil {
-		p.Title = d.Description.Subject
+	line, _, _ := strings.Cut(strings.TrimSpace(report.Task), "\n")
+	p := page{Report: report, Title: cmp.Or(trail.Brief(line, longestTitle), report.Name)}
+	if report.Description != nil {
+		p.Title = report.Description.Subject
 	}
-	for _, step := range d.Steps {
+	for _, step := range report.Steps {
 		if !step.Started.IsZero() {
-			p.Elapsed = max(p.Elapsed, step.Started.Add(step.Took()).Sub(d.Created))
+			p.Elapsed = max(p.Elapsed, step.Started.Add(step.Took()).Sub(report.Created))
 		}
 	}
-	for _, file := range d.Changed {
+	for _, file := range report.Changed {
 		p.Added, p.Removed = p.Added+file.Added, p.Removed+file.Removed
 	}
 	return p
@@ -124,12 +124,12 @@ func reportFuncs() map[string]any {
 		"cost": Cost, "spent": Spent, "tokens": Tokens, "duration": Duration, "count": Count, "short": shortHash, "some": trail.ShortList,
 		"state": stepState, "tone": stepTone, "picked": pickWords, "relation": relation,
 		"utc":   func(t time.Time) string { return t.UTC().Format("2 Jan 2006, 15:04 UTC") },
-		"names": func(versions []audit.Version) string { return trail.ShortList(versionNames(versions, "")) },
+		"names": func(versions []audit.Version) string { return trail.ShortList(versionNames(versions, false)) },
 	}
 }
 
 // ReportHTML returns a run as one page that runs no script and fetches nothing.
-func ReportHTML(d audit.Report) ([]byte, error) {
+func ReportHTML(report audit.Report) ([]byte, error) {
 	t, err := template.New("page.html").Funcs(reportFuncs()).Funcs(template.FuncMap{
 		"prose": renderProse, "file": renderFile, "picture": pictureOf, "diffs": diffsOf, "lower": strings.ToLower,
 		"comma": func(n int) string { return humanize.Comma(int64(n)) },
@@ -137,14 +137,14 @@ func ReportHTML(d audit.Report) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return fill(t.Execute, d)
+	return fill(t.Execute, report)
 }
 
 // fill runs either template on a report.
-func fill(execute func(io.Writer, any) error, d audit.Report) ([]byte, error) {
+func fill(execute func(io.Writer, any) error, report audit.Report) ([]byte, error) {
 	var b bytes.Buffer
-	if err := execute(&b, pageOf(d)); err != nil {
-		return nil, fmt.Errorf("write the report of run %s: %w", d.ID, err)
+	if err := execute(&b, pageOf(report)); err != nil {
+		return nil, fmt.Errorf("write the report of run %s: %w", report.ID, err)
 	}
 	// Characters that reorder text could make a line read as what it is not.
 	return []byte(Safe(b.String())), nil

@@ -67,7 +67,7 @@ func stagesOf(steps []audit.StepDetails) (stages [][]box) {
 }
 
 func boxNotes(step audit.StepDetails, children int) string {
-	notes := versionNames(step.Wrote, "")
+	notes := versionNames(step.Wrote, false)
 	if len(step.Changed) > 0 {
 		notes = append(notes, Count(len(step.Changed), "file"))
 	}

@@ -90,7 +90,7 @@ func FuzzDescriptionIsOnlyProse(f *testing.F) {
 			t.Fatal(err)
 		}
 		for _, tag := range tagsOf(page.String()) {
-			if !slices.Contains([]string{"p", "code", "ul", "ol", "ol start", "li", "hr"}, tag) {
+			if !slices.Contains([]string{"p", "code", "ul", "ol", "ol start", "li"}, tag) {
 				t.Errorf("<%s> in %s", tag, &page)
 			}
 		}
@@ -103,6 +103,20 @@ func FuzzDescriptionIsOnlyProse(f *testing.F) {
 func TestDescriptionKeepsListsAndCode(t *testing.T) {
 	got := markdownParagraphs("Call `f(*x)` once,\nnot *twice*.\n\n- one\n  more\n- two\n")
 	if want := "Call `f(*x)` once, not \\*twice\\*.\n\n- one more\n- two"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAListedSubjectDoesNotRunIntoItsBody(t *testing.T) {
+	const body = "- Add b\n  It was missing.\n- A long item, which its writer has wrapped just before the name of\n  Ada Lovelace\n"
+	const want = "- Add b: It was missing.\n- A long item, which its writer has wrapped just before the name of Ada Lovelace"
+	if got := markdownParagraphs(body); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestDescriptionGivesNoQuickAction(t *testing.T) {
+	if got, want := markdownParagraphs("Done.\n\n/merge\n"), "Done.\n\n\\/merge"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

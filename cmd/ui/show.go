@@ -20,28 +20,6 @@ func (s *Stream) Content(text string) error {
 	return err
 }
 
-// Patch prints a unified diff for a person to read.
-func (s *Stream) Patch(patch string) {
-	var lines []Styled
-	inHeader := false
-	for line := range strings.Lines(patch) {
-		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
-		style := Safe
-		switch {
-		case strings.HasPrefix(line, "@@"):
-			style, inHeader = s.Cyan, false
-		case inHeader || strings.HasPrefix(line, "diff "):
-			style, inHeader = s.Bold, true
-		case strings.HasPrefix(line, "+"):
-			style = s.Green
-		case strings.HasPrefix(line, "-"):
-			style = s.Red
-		}
-		lines = append(lines, style(line))
-	}
-	s.Printf("%s", joined(lines))
-}
-
 // indented sets text apart from our own, so that it cannot pose as a heading.
 func indented(text string) string {
 	var b strings.Builder

@@ -176,9 +176,9 @@ func (b *textBox) rowsAway(distance int) int {
 // which input methods show their candidates.
 func (b *textBox) view() (Styled, *tea.Cursor) {
 	rows, current := b.rows()
-	first := max(min(current-b.height/2, len(rows)-b.height), 0)
+	first, end := window(len(rows), current, b.height)
 	lines := make([]string, b.height)
-	for i, row := range rows[first:min(first+b.height, len(rows))] {
+	for i, row := range rows[first:end] {
 		lead := boxMargin
 		if row.start == 0 {
 			lead = boxPrompt
