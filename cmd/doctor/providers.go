@@ -8,6 +8,7 @@ import (
 
 	"gitbaton/agents/models"
 	"gitbaton/agents/runtime/pi"
+	"gitbaton/agents/spend"
 	"gitbaton/agents/tools/web"
 	"gitbaton/cmd/app"
 )
@@ -48,7 +49,7 @@ func (x *exam) models(registry *models.Registry, resolved []app.ResolvedAgent) {
 		program, _ := registry.Program(choice.Program)
 		x.ok(area, "the default is %s, through %s on its own login", choice, program.Title)
 	case choice.Price == nil:
-		x.add(area, Warning, fmt.Sprintf("the default is %s, whose price is unknown, so no cost cap can hold", choice),
+		x.add(area, Warning, fmt.Sprintf("the default is %s, whose price is unknown, so the cost cap counts %d tokens as $1", choice, spend.TokensPerDollar),
 			`give it a "cost" in `+x.settings.InPi("models.json").Abs)
 	default:
 		x.ok(area, "the default is %s", choice)
