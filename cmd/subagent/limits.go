@@ -1,9 +1,7 @@
 package subagent
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,20 +12,8 @@ import (
 	"gitbaton/chains/trail"
 )
 
-// checkLimits refuses a call whose limits would not hold, or that the user's settings forbid.
+// checkLimits refuses a call that the user's settings forbid.
 func (c *call) checkLimits(ctx context.Context) error {
-	for _, key := range c.args.Given {
-		forStart := c.args.Options[key] != nil || key == "verify" || key == "edits" || key == "clarify" && c.args.Clarifying()
-		if forStart && c.args.Action != "" {
-			return fmt.Errorf("%s is for starting a run, and the action %s does not take it", key, c.args.Action)
-		}
-	}
-	if err := c.checkOwnArguments(); err != nil {
-		return err
-	}
-	if c.args.Action == "" && c.args.AgentScope != "" && c.args.AgentScope != "both" {
-		return errors.New(`agentScope cannot choose where a run's agents come from; leave it out ({"action": "get"} shows an agent's source)`)
-	}
 	if !actions()[c.args.Action].changes && c.args.Action != "" {
 		return nil
 	}
@@ -60,30 +46,6 @@ func (c *call) checkLimits(ctx context.Context) error {
 // goesOn reports whether an action has agents carry on from where a run is.
 func goesOn(action string) bool {
 	return slices.Contains([]string{"resume", "reply", "continue", "redo"}, action)
-}
-
-// checkOwnArguments refuses an argument that the call's action would pass over.
-func (c *call) checkOwnArguments() error {
-	args := c.args
-	for _, rule := range []struct {
-		name    string
-		given   bool
-		actions []string
-	}{
-		{"bestOf", args.BestOf != "", []string{""}},
-		{"approve", len(args.Approve) > 0, []string{"", "continue", "redo"}},
-		{"with", len(args.With) > 0, []string{"resume", "redo"}},
-		{"paths", len(args.Paths) > 0, []string{"diff", "land"}},
-		{"command", args.Command != "", []string{"try"}},
-		{"resolve", args.Resolve, []string{"land"}},
-		{"force", args.Force, []string{"land"}},
-	} {
-		if rule.given && !slices.Contains(rule.actions, args.Action) {
-			uses := append([]string{cmp.Or(rule.actions[0], "starting a run")}, rule.actions[1:]...)
-			return fmt.Errorf("%s is only for %s", rule.name, strings.Join(uses, ", "))
-		}
-	}
-	return nil
 }
 
 // checkBackground counts the repository's running runs as the session's.

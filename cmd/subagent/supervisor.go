@@ -142,6 +142,9 @@ func (s *Supervisor) answer(ctx context.Context, args toolcall.Arguments) (strin
 	if _, err := c.app.Repo(); err != nil {
 		return "", err
 	}
+	if err := c.checkArguments(); err != nil {
+		return "", err
+	}
 	if err := c.checkLimits(ctx); err != nil {
 		return "", err
 	}
