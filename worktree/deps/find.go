@@ -28,7 +28,7 @@ func (s *Store) pick(root string, ignored, named []string) ([]string, error) {
 	for _, name := range ignored {
 		name = strings.TrimSuffix(name, "/")
 		candidates = append(candidates, name)
-		if (stack{filepath.Join(root, name)}).holds(venvMarker, condaMarker) {
+		if (stack{filepath.Join(root, name)}).isPythonEnvironment() {
 			patterns = append(patterns, ignore.Literal(name))
 		}
 	}

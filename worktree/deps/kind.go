@@ -37,7 +37,7 @@ func (k kind) needsCopy() bool { return k == configured || k == makeOutput }
 func kindOf(root, name string, dirs stack) kind {
 	base, parent := path.Base(name), filepath.Join(root, path.Dir(name))
 	switch {
-	case dirs.holds(venvMarker, condaMarker):
+	case dirs.isPythonEnvironment():
 		return python
 	case base == "node_modules" && dirs.holds(".cache", ".tmp"):
 		return nodeWithState

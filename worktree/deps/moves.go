@@ -71,7 +71,8 @@ func (m moves) apply(text string) string {
 // or a compiler's option such as -I.
 func startsPath(before string) bool {
 	end := len(before)
-	return end == 0 || !inName(before[end-1]) || end >= 3 && before[end-2] == '-' && before[end-3] == ' '
+	afterOption := end >= 2 && before[end-2] == '-' && (end == 2 || strings.IndexByte(" \t\n=\"'", before[end-3]) >= 0)
+	return end == 0 || !inName(before[end-1]) || afterOption
 }
 
 // inName reports whether a file's name is likely to go on with c.

@@ -22,6 +22,8 @@ const (
 	condaMarker = "conda-meta"
 )
 
+func (s stack) isPythonEnvironment() bool { return s.holds(venvMarker, condaMarker) }
+
 const sitePackages = "lib*/py*/site-packages/"
 
 // editableFiles are where installers record an editable install's sources.
@@ -86,8 +88,7 @@ func (env environment) pythonsImporting(checkout string) ([]string, error) {
 	moved := newMoves(away)
 	var found []string
 	for _, dir := range slices.Compact(candidates) {
-		isEnvironment := stack{dir}.holds(venvMarker, condaMarker)
-		if !filepath.IsAbs(dir) || !isEnvironment || disk.Within(dir, aliases(checkout)...) {
+		if !filepath.IsAbs(dir) || !(stack{dir}).isPythonEnvironment() || disk.Within(dir, aliases(checkout)...) {
 			continue
 		}
 		imports := false
