@@ -40,6 +40,9 @@ type Config struct {
 	Sealed bool
 }
 
+// protected returns the folders that no setting makes writable.
+func (c Config) protected() []string { return append([]string{c.Checkout}, c.Closed...) }
+
 // Host makes the sandboxes of one run. It looks at the machine once, and only
 // when it is first asked.
 type Host struct {

@@ -77,13 +77,12 @@ func (s *Sandbox) refusedFile(path, line string) string {
 	access := s.policy.Access(resolved)
 	_, missing := os.Lstat(path)
 	denied := !strings.Contains(strings.ToLower(line), "no such file") && !strings.Contains(line, "ENOENT")
-	config := s.host.config
 	switch {
 	case access == confine.Write || s.Overlaid(resolved) || missing != nil && !denied || disk.Within(resolved, "/proc", "/sys"):
 		return ""
 	case access.Open() && (!denied || strings.HasPrefix(line, path+":")): // a program names itself first
 		return ""
-	case disk.Within(resolved, disk.ResolveAll(append([]string{config.Checkout}, config.Closed...))...):
+	case disk.Within(resolved, disk.ResolveAll(s.host.config.protected())...):
 		return fmt.Sprintf("refused %s: the user's checkout and git-baton's own folders are closed, so use the step's worktree", path)
 	case access.Open() || missing != nil:
 		return s.refusal("a change to "+path, "write", path)

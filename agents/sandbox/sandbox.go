@@ -2,15 +2,11 @@ package sandbox
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"runtime"
 	"slices"
 
 	"gitbaton/agents/sandbox/confine"
 	"gitbaton/agents/sandbox/network"
-	"gitbaton/agents/sandbox/proctree"
 	"gitbaton/agents/sandbox/toolchain"
 	"gitbaton/gitops/disk"
 	"gitbaton/gitops/trace"
@@ -166,35 +162,4 @@ func (s *Sandbox) Close() {
 	if s.gateway != nil {
 		s.gateway.Close()
 	}
-}
-
-// Temp is a step's temporary folder, which goes with it even after a crash.
-type Temp struct {
-	Dir     string
-	remover *proctree.Tree
-}
-
-// NewTemp makes one.
-func NewTemp() (*Temp, error) {
-	parent := os.TempDir()
-	// A Unix socket's path has 104 bytes on macOS, where the usual folder takes half.
-	const roomy = 30
-	if runtime.GOOS == "darwin" && len(parent) > roomy {
-		parent = "/tmp"
-	}
-	dir, err := os.MkdirTemp(parent, "baton-")
-	if err != nil {
-		return nil, err
-	}
-	remover, err := proctree.New(dir)
-	if err != nil {
-		return nil, errors.Join(err, os.Remove(dir))
-	}
-	return &Temp{Dir: disk.Resolve(dir), remover: remover}, nil
-}
-
-// Remove deletes the folder.
-func (t *Temp) Remove() error {
-	defer t.remover.Close()
-	return disk.RemoveAll(t.Dir)
 }

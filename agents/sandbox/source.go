@@ -20,7 +20,7 @@ func (h *Host) sourcePolicy() confine.Policy {
 		}
 	}
 	l.add(confine.Read, slices.Concat(toolchains.Read, toolchains.Libraries(), toolchains.Sources(), []string{h.config.Caches})...)
-	l.add(confine.Closed, slices.Concat(h.config.Closed, toolchains.Credentials, toolchains.Private, []string{h.config.Checkout})...)
+	l.add(confine.Closed, slices.Concat(h.config.protected(), toolchains.Credentials, toolchains.Private)...)
 	l.add(confine.Closed, slices.Collect(maps.Keys(toolchains.Settings))...)
 	return l.policy.Resolved()
 }

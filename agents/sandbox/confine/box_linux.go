@@ -23,12 +23,14 @@ func backends() []Backend { return []Backend{Namespaces, Landlock} }
 
 // request is one thing asked of a box's init. Exactly one field is set.
 type request struct {
-	SetUp   *setUp   `json:",omitempty"`
-	Start   *Command `json:",omitempty"`
-	Listen  []string `json:",omitempty"` // the network and the address
-	Refused bool     `json:",omitempty"`
-	KillAll bool     `json:",omitempty"`
+	SetUp   *setUp    `json:",omitempty"`
+	Start   *Command  `json:",omitempty"`
+	Listen  *endpoint `json:",omitempty"`
+	Refused bool      `json:",omitempty"`
+	KillAll bool      `json:",omitempty"`
 }
+
+type endpoint struct{ Network, Address string }
 
 type setUp struct {
 	Backend Backend
@@ -171,7 +173,7 @@ func (b *linuxBox) Listen(network, address string) (*os.File, error) {
 		return nil, err
 	}
 	defer conn.Close()
-	_, err = b.ask(request{Listen: []string{network, address}}, theirs)
+	_, err = b.ask(request{Listen: &endpoint{network, address}}, theirs)
 	theirs.Close()
 	if err != nil {
 		return nil, err

@@ -84,7 +84,7 @@ func (b *boxInit) serve(socket *os.File, files []*os.File) {
 		r.Start.Files = files
 		answer.Status, err = b.run(*r.Start, conn)
 	case r.Listen != nil:
-		err = b.listen(r.Listen[0], r.Listen[1], files[0])
+		err = b.listen(r.Listen.Network, r.Listen.Address, files[0])
 	case r.Refused:
 		answer.Refused = b.supervisor.takeRefused()
 	case r.KillAll:

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"unsafe"
 
-	"gitbaton/gitops/disk"
-
 	"golang.org/x/sys/unix"
+
+	"gitbaton/gitops/disk"
 )
 
 // The versions of Landlock that brought what the policy needs.

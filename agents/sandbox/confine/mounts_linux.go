@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"strings"
 
-	"gitbaton/gitops/disk"
-
 	"golang.org/x/sys/unix"
+
+	"gitbaton/gitops/disk"
 )
 
 // newRoot is the file system that commands will see. It starts empty and in
@@ -21,8 +21,8 @@ import (
 type newRoot struct {
 	policy Policy
 	dir    *os.Root
-	// emptied are the Closed folders, which become read-only once all is mounted.
-	emptied []string
+	// readOnly are the mounts that become so once all is mounted: Closed folders, and the kernel's settings.
+	readOnly []string
 }
 
 // enterRoot makes the policy the whole of this mount namespace.
@@ -65,7 +65,7 @@ func (r *newRoot) fill(mounts []mount) error {
 	for path, target := range r.policy.Links {
 		r.link(path, target)
 	}
-	for _, path := range r.emptied {
+	for _, path := range r.readOnly {
 		if err := unix.MountSetattr(unix.AT_FDCWD, r.policy.StandIn(path), 0, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_RDONLY}); err != nil {
 			return fmt.Errorf("close %s: %w", path, err)
 		}
@@ -122,7 +122,7 @@ func (r *newRoot) prepare(rule Rule, around Access) (attach func() error, err er
 	var flags uint64 = unix.MOUNT_ATTR_NOSUID
 	switch {
 	case rule.Access == Closed && info.IsDir():
-		r.emptied = append(r.emptied, rule.Path)
+		r.readOnly = append(r.readOnly, rule.Path)
 		return func() error { return r.mountNew("tmpfs", rule.Path, "mode=755") }, nil
 	case rule.Access == Closed && !around.Open():
 		return func() error { return nil }, nil
@@ -204,7 +204,7 @@ func (r *newRoot) mountSystem() error {
 		for _, name := range []string{"sys", "sysrq-trigger", "irq", "bus", "fs"} {
 			path := r.policy.StandIn("/proc/" + name)
 			if err := unix.Mount(path, path, "", unix.MS_BIND, ""); !errors.Is(err, unix.ENOENT) {
-				r.emptied = append(r.emptied, "/proc/"+name)
+				r.readOnly = append(r.readOnly, "/proc/"+name)
 			}
 		}
 	}

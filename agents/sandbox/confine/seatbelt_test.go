@@ -39,3 +39,13 @@ tcp46      0      0  *.3000                 *.*                    LISTEN
 		t.Error(got)
 	}
 }
+
+// No text before a server's line hides its port.
+func FuzzServedPorts(f *testing.F) {
+	f.Add("tcp4 0 0 127.0.0.1.99999999999 *.* LISTEN")
+	f.Fuzz(func(t *testing.T, before string) {
+		if ports := servedPorts(before + "\ntcp4  0  0  *.3000  *.*  LISTEN\n"); !slices.Contains(ports, 3000) {
+			t.Error(ports)
+		}
+	})
+}

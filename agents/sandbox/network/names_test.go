@@ -71,3 +71,20 @@ func TestANameThatOnlyAStarAllowsCannotLeadHere(t *testing.T) {
 		}
 	}
 }
+
+// With no rule, no query finds an address, and nothing is bound or dialled.
+func FuzzAnswer(f *testing.F) {
+	f.Add([]byte("\x00\x01\x01\x00\x00\x01\x00\x00\x00\x00\x00\x00\x02db\x04test\x00\x00\x01\x00\x01"))
+	f.Add([]byte("\x00\x01\x01\x00\x00\x01\x00\x00\x00\x00\x00\x00\xc0\x0c\x00\x01\x00\x01"))
+	f.Fuzz(func(t *testing.T, query []byte) {
+		g := &Gateway{config: Config{MoreRules: func() []Rule { return nil }}}
+		packed, err := g.answer(query)
+		if err != nil {
+			return
+		}
+		var reply dnsmessage.Message
+		if err := reply.Unpack(packed); err != nil || len(reply.Answers) > 0 {
+			t.Errorf("the reply is %v, %v", reply, err)
+		}
+	})
+}
