@@ -58,6 +58,7 @@ func (m merger) perform(ctx context.Context, members []step.Spec, options chains
 func (m merger) join(ctx context.Context, group step.Spec, members []step.Spec, done []trail.Step) (trail.Work, error) {
 	m.runner.Run.Repo.AwaitPruning()
 	resolve, check := resolver{m.runner, group, m.policy}.resolve, mergeChecker(m.runner, group, members)
+	check = withEarlierMembers(m.runner.Run, check, members, done)
 	tree, resolvers, err := merge.Members(ctx, m.runner.Run, group.Base.Tree, done, resolve, check)
 	return trail.Work{Title: fmt.Sprintf("Merge %d parallel steps", len(done)), After: tree, Merged: slices.Concat(done, resolvers)}, err
 }

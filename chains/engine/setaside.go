@@ -8,8 +8,10 @@ import (
 	"strings"
 
 	"gitbaton/chains"
+	"gitbaton/chains/merge"
 	"gitbaton/chains/step"
 	"gitbaton/chains/trail"
+	"gitbaton/gitops"
 )
 
 // skipper is the joiner for onFailure=skip. It merges the members that finished.
@@ -40,21 +42,19 @@ func (s skipper) perform(ctx context.Context, members []step.Spec, options chain
 }
 
 func (s skipper) join(ctx context.Context, group step.Spec, members []step.Spec, done []trail.Step) (trail.Work, error) {
-	var merged []step.Spec
 	var missing []trail.Missing
 	for _, member := range members {
-		switch ended, _ := s.merger.runner.Run.Step(member.ID()); {
-		case !ended.Finished():
-			reason, err := s.merger.runner.Run.StepText(ended, trail.ErrorFile)
-			if err != nil {
-				return trail.Work{}, err
-			}
-			missing = append(missing, trail.Missing{Step: ended.ID, Item: itemName(member, ended), Error: gist(cmp.Or(reason, ended.Error)), Commit: ended.Commit.Hash.String()})
-		case !ended.InTip:
-			merged = append(merged, member)
+		ended, _ := s.merger.runner.Run.Step(member.ID())
+		if ended.Finished() {
+			continue
 		}
+		reason, err := s.merger.runner.Run.StepText(ended, trail.ErrorFile)
+		if err != nil {
+			return trail.Work{}, err
+		}
+		missing = append(missing, trail.Missing{Step: ended.ID, Item: itemName(member, ended), Error: gist(cmp.Or(reason, ended.Error)), Commit: ended.Commit.Hash.String()})
 	}
-	work, err := s.merger.join(ctx, group, merged, done)
+	work, err := s.merger.join(ctx, group, members, done)
 	if err != nil || len(missing) == 0 {
 		return work, err
 	}
@@ -62,6 +62,23 @@ func (s skipper) join(ctx context.Context, group step.Spec, members []step.Spec,
 	work.Title = fmt.Sprintf("Merge %d parallel steps, and set %d aside", len(done), len(missing))
 	work.Files = map[string]string{trail.MissingFile: string(text)}
 	return work, err
+}
+
+// withEarlierMembers has check also run the checks of the members that a parent run
+// merged, which retried work can break. With nothing to merge there is nothing to check.
+func withEarlierMembers(run *trail.Run, check merge.Checker, members []step.Spec, done []trail.Step) merge.Checker {
+	if check == nil || len(done) == 0 {
+		return nil
+	}
+	var earlier []trail.Step
+	for _, member := range members {
+		if ended, _ := run.Step(member.ID()); ended.InTip {
+			earlier = append(earlier, ended)
+		}
+	}
+	return func(ctx context.Context, due []trail.Step, tree gitops.Hash) (failure, err error) {
+		return check(ctx, slices.Concat(due, earlier), tree)
+	}
 }
 
 // gist returns a failure's first line, which says what failed, and its last, which most programs keep for why.
