@@ -3,6 +3,7 @@ package gitops
 import (
 	"bytes"
 	"context"
+	"encoding/hex"
 	"fmt"
 	"runtime"
 	"slices"
@@ -42,13 +43,14 @@ func (t *Twins) vet(ctx context.Context, attributes *Index) error {
 	if t.unlike != nil || len(t.entries) == 0 {
 		return nil
 	}
-	var sizes []int64
 	var unlike map[string]bool
 	var group errgroup.Group
-	group.Go(func() (err error) {
-		sizes, err = t.repo.blobSizes(ctx, t.entries)
-		return err
-	})
+	// A size takes as long to look up as a small file to search, so the cores share them.
+	sizes, share := make([]int64, len(t.entries)), max(len(t.entries)/runtime.GOMAXPROCS(0)+1, minSizes)
+	for from := 0; from < len(sizes); from += share {
+		to := min(from+share, len(sizes))
+		group.Go(func() error { return t.repo.blobSizes(ctx, t.entries[from:to], sizes[from:to]) })
+	}
 	group.Go(func() (err error) {
 		unlike, err = attributes.converted(ctx, t.entries)
 		return err
@@ -89,24 +91,27 @@ func (r *Repo) convertsLineEnds() bool {
 	return err != nil || autocrlf && !strings.EqualFold(config["core.autocrlf"], "input") || strings.EqualFold(config["core.eol"], "crlf")
 }
 
-func (r *Repo) blobSizes(ctx context.Context, entries []rawEntry) ([]int64, error) {
-	var names strings.Builder
+// minSizes is the number of blobs whose sizes are worth another process.
+const minSizes = 5000
+
+// blobSizes fills sizes with those of the entries' blobs.
+func (r *Repo) blobSizes(ctx context.Context, entries []rawEntry, sizes []int64) error {
+	names := make([]byte, 0, len(entries)*(2*len(Hash{})+1))
 	for _, e := range entries {
-		names.WriteString(e.entry().Hash.String() + "\n")
+		names = append(hex.AppendEncode(names, e.fields[hashAt:flagsAt]), '\n')
 	}
-	out, err := r.git(ctx, call{args: []string{"cat-file", "--buffer", "--batch-check=%(objectsize)"}, stdin: strings.NewReader(names.String())})
+	out, err := r.git(ctx, call{args: []string{"cat-file", "--buffer", "--batch-check=%(objectsize)"}, stdin: strings.NewReader(string(names))})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	sizes := make([]int64, 0, len(entries))
-	for line := range bytes.Lines(out) {
-		size, err := strconv.ParseInt(string(bytes.TrimSpace(line)), 10, 64)
-		if err != nil {
-			return nil, fmt.Errorf("git cat-file: %s", bytes.TrimSpace(line))
+	for i := range sizes {
+		line, rest, _ := bytes.Cut(out, []byte("\n"))
+		if sizes[i], err = strconv.ParseInt(string(line), 10, 64); err != nil {
+			return fmt.Errorf("read the size of %s: git says %q", entries[i].name, line)
 		}
-		sizes = append(sizes, size)
+		out = rest
 	}
-	return sizes, nil
+	return nil
 }
 
 // converted returns the paths whose attributes have a checkout change their blobs.
