@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -114,6 +115,13 @@ func (w *wide) latency(ctx context.Context) error {
 // tools times a call from the request that it answers to the request that
 // carries its result, so the figure includes a round trip to the model.
 func (w *wide) tools(ctx context.Context) error {
+	inCheckout := reviewer("1")
+	inCheckout.calls = []call{{toolCall("bash", arguments{"command": "cat " + needleFile}), needle}}
+	return errors.Join(w.toolsOf(ctx, inCheckout, "checkout"), w.toolsOf(ctx, reader("1", "planner"), "draft"))
+}
+
+// toolsOf adds the calls to a step whose first has given it a checkout, or only a draft.
+func (w *wide) toolsOf(ctx context.Context, s step, in string) error {
 	cases := []struct {
 		call
 		beside []string
@@ -123,11 +131,10 @@ func (w *wide) tools(ctx context.Context) error {
 		{call{toolCall("find", arguments{"pattern": "**/password.go"}), needleFile}, []string{"rg", "--files", "-g", "password.go"}},
 		{call{toolCall("read", arguments{"path": "net/http/server.go"}), "package http"}, []string{"cat", "net/http/server.go"}},
 	}
-	s := reviewer("1") // its first call waits for the checkout
 	for _, c := range cases {
 		s.calls = append(s.calls, c.call)
 	}
-	r, err := w.bench.series(ctx, &w.baton, workload{name: "tools", title: "tools", repository: large(), stages: [][]step{{s}}})
+	r, err := w.bench.series(ctx, &w.baton, workload{name: "tools-" + in, title: "tools", repository: large(), stages: [][]step{{s}}})
 	if err != nil {
 		return err
 	}
@@ -136,7 +143,7 @@ func (w *wide) tools(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		w.note(fmt.Sprintf("`%s %s`, large", c.Name, c.Args), c.beside[0]+": "+duration(other.wall), sample{wall: r.warm.arrivals[i+2].Sub(r.warm.arrivals[i+1])})
+		w.note(fmt.Sprintf("`%s %s`, large, in a %s", c.Name, c.Args, in), c.beside[0]+": "+duration(other.wall), sample{wall: r.warm.arrivals[i+2].Sub(r.warm.arrivals[i+1])})
 	}
 	return nil
 }
