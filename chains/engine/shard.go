@@ -194,11 +194,13 @@ func (w *Worker) newShift() (*shift, error) {
 	}
 	hostName, _ := os.Hostname() // it is only shown
 	s := &shift{
-		run: run, shard: w.shard, link: w.link, offer: offer, mask: w.x.engine.Models.Mask, read: map[gitops.Hash]bool{}, pushed: map[int]trail.Step{},
+		run: run, shard: w.shard, link: w.link, offer: offer, mask: w.x.engine.Models.Mask,
+		read: map[gitops.Hash]bool{}, pushed: map[int]trail.Step{}, outbox: map[int][]trail.Step{}, busy: map[int]context.CancelCauseFunc{},
 		report: share.Report{Worker: name, Host: hostName, Round: offer.Round, Status: trail.Running},
 	}
-	s.limit = spend.NewLimit(w.cap(), func(higher string) string {
-		if w.cap() < offer.CapOf(w.shard) {
+	dollars := w.cap()
+	s.limit = spend.NewLimit(dollars, func(higher string) string {
+		if dollars < offer.CapOf(w.shard) {
 			return "start the shard again with --max-cost " + higher
 		}
 		return fmt.Sprintf("that is this shard's part, so raise the whole with `git baton resume %s --max-cost %s`, and start the shard again",

@@ -54,7 +54,8 @@ func Connect(ctx context.Context, runs *trail.Trail, remoteName, name string, sh
 		head, err = trail.Choose(trail.HeadsOf(refs), name) // a retry can come after the run has gone on
 	}
 	if errors.Is(err, trail.ErrNoRun) {
-		return nil, fmt.Errorf("%s has no run %q that is spread; those that wait for workers there: %s", remote.Shown(), name, cmp.Or(trail.ShortList(names), "none"))
+		return nil, fmt.Errorf("%s has no run %q that is spread; those that wait for workers there: %s\nIf it was spread through another remote, name that with --remote",
+			remote.Shown(), name, cmp.Or(trail.ShortList(names), "none"))
 	} else if err != nil {
 		return nil, err
 	}
