@@ -1,13 +1,17 @@
 package gitops
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/go-git/go-git/v5/plumbing"
+
+	"gitbaton/gitops/disk"
 )
 
 // Hash names an object. Its zero value names none.
@@ -39,6 +43,12 @@ func (r *Repo) catFile(name string, into *[]byte) (found header, err error) {
 	if name == "" || strings.ContainsAny(name, "\n\r\x00") {
 		return header{}, fmt.Errorf("%q: %w", name, ErrNotFound)
 	}
+	if found, content, known := r.findDirectly(name); known {
+		if into != nil {
+			*into = content
+		}
+		return found, nil
+	}
 	command := "info "
 	if into != nil {
 		command = "contents "
@@ -69,6 +79,45 @@ func (r *Repo) catFile(name string, into *[]byte) (found header, err error) {
 	return found, err
 }
 
+// findDirectly is catFile without a process, for a hash or a full ref.
+func (r *Repo) findDirectly(name string) (found header, content []byte, known bool) {
+	hash := ParseHash(name)
+	if hash.IsZero() {
+		hash, _ = r.direct.Ref(name)
+	}
+	if hash.IsZero() {
+		return header{}, nil, false
+	}
+	object, known := r.direct.Object(hash)
+	if known {
+		r.objects.put(hash, object.Kind, object.Content) // who asks for a size asks for the content next
+	}
+	return header{hash, object.Kind.String(), int64(len(object.Content))}, object.Content, known
+}
+
+// ancestorDirectly resolves the likes of HEAD~2 without a process.
+func (r *Repo) ancestorDirectly(revision string) (hash Hash, known bool) {
+	const farthest = 16
+	name, digits, _ := strings.Cut(revision, "~")
+	steps, err := strconv.ParseUint(cmp.Or(digits, "1"), 10, 8)
+	// These two files change who a commit's parents are.
+	if name == revision || err != nil || steps > farthest ||
+		disk.Exists(filepath.Join(r.CommonDir, "shallow")) || disk.Exists(filepath.Join(r.CommonDir, "info", "grafts")) {
+		return Hash{}, false
+	}
+	for ; ; steps-- {
+		found, content, known := r.findDirectly(name)
+		if !known || found.kind != "commit" || steps == 0 {
+			return found.hash, known && found.kind == "commit"
+		}
+		commit, err := decodeHeaded(content).commit(found.hash)
+		if err != nil || len(commit.Parents) == 0 {
+			return Hash{}, false
+		}
+		name = commit.Parents[0].String()
+	}
+}
+
 // read returns the content of an object of the given kind.
 func (r *Repo) read(kind plumbing.ObjectType, hash Hash) (content []byte, err error) {
 	if content, found := r.objects.get(hash, kind); found {
@@ -87,6 +136,9 @@ func (r *Repo) read(kind plumbing.ObjectType, hash Hash) (content []byte, err er
 
 // Resolve returns the commit that a revision names, or ErrNotFound.
 func (r *Repo) Resolve(revision string) (Hash, error) {
+	if hash, known := r.ancestorDirectly(revision); known {
+		return hash, nil
+	}
 	found, err := r.catFile(revision, nil)
 	if err == nil && found.kind != "commit" {
 		found, err = r.catFile(found.hash.String()+"^{commit}", nil)

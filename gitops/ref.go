@@ -68,6 +68,9 @@ func (r *Repo) MoveRef(ref Ref, from, to Hash) error {
 
 // ReadRef returns what ref points at, or zero if it does not exist.
 func (r *Repo) ReadRef(ref Ref) (Hash, error) {
+	if hash, known := r.direct.Ref(string(ref)); known && hash.IsZero() {
+		return hash, nil
+	}
 	found, err := r.catFile(string(ref), nil)
 	if errors.Is(err, ErrNotFound) {
 		return Hash{}, nil

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"sync"
+
+	"gitbaton/gitops/direct"
 )
 
 // ErrNoRepository means that a folder is not inside a git checkout.
@@ -24,6 +26,7 @@ type Repo struct {
 	settings              func() ([]setting, error)
 	loose                 func() (looseRules, error)
 	user                  func() Person
+	direct                *direct.Reader
 	trees                 treeCache
 	objects               objectCache
 	preparing             sync.WaitGroup
@@ -37,6 +40,7 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	}
 	r := &Repo{Checkout: Checkout{Dir: found.dir, GitDir: found.gitDir}, CommonDir: found.commonDir}
 	r.lifetime = ctx
+	r.direct = direct.Open(r.GitDir, r.CommonDir)
 	r.reader = &batch{checkout: &r.Checkout, call: call{args: []string{"cat-file", "--batch-command"}}}
 	r.refs = &batch{checkout: &r.Checkout, call: call{args: []string{"update-ref", "--stdin", "-z"}}}
 	r.patcher = r.newPatcher()
@@ -51,7 +55,6 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 // so that they get ready while the caller reads its definitions.
 func (r *Repo) Prepare() {
 	r.preparing.Go(func() { r.User() })
-	r.preparing.Go(r.reader.prepare)
 }
 
 // Close ends the long-lived git processes.
@@ -61,6 +64,7 @@ func (r *Repo) Close() {
 	closing.Go(r.reader.close)
 	closing.Go(r.refs.close)
 	closing.Go(r.patcher.close)
+	r.direct.Close()
 	closing.Wait()
 }
 
