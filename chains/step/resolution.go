@@ -117,7 +117,7 @@ func (r *Runner) TakeFromUser(ctx context.Context, spec Spec) (step trail.Step, 
 }
 
 func (r *Runner) commitResolution(ctx context.Context, spec Spec, lease *worktree.Lease) (trail.Step, error) {
-	files := &checkout{run: r.Run, models: r.Models, lease: lease, given: spec.given()}
+	files := &checkout{run: r.Run, id: spec.ID(), models: r.Models, layers: r.layers, lease: lease, given: spec.given()}
 	captured, err := files.peek(ctx)
 	if err != nil {
 		return trail.Step{}, err

@@ -2,7 +2,9 @@ package deps
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path"
@@ -28,6 +30,9 @@ func (s *Store) Patched(owner, root string) (patched []string, err error) {
 			continue
 		}
 		dir, written, err := l.written(root, n)
+		if errors.Is(err, fs.ErrNotExist) { // a kill came just as the layer had been sealed
+			continue
+		}
 		if err != nil {
 			return nil, fmt.Errorf("look for edits in %s: %w", f.Path, err)
 		}
