@@ -20,7 +20,7 @@ func IsInstalled(dir string) bool {
 }
 
 func (s stack) isInstalled(name string) bool {
-	return name == "node_modules" || s.holds(venvMarker, condaMarker) || name == "target" && s.holds("CACHEDIR.TAG")
+	return name == "node_modules" || s.isPythonEnvironment() || name == "target" && s.holds("CACHEDIR.TAG")
 }
 
 // InstalledIn returns the installed folders at or below untracked ones of root.

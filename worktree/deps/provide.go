@@ -212,7 +212,7 @@ func (p *provision) layOut(ctx context.Context, n int, moves moves, view *View) 
 	from := p.sources[f.Path]
 	// What is changed for this step lies in a layer of its own. Among the
 	// step's changes, it would undo those of a parallel step.
-	adapted := p.open.scratch("fitted", n)
+	adapted := p.open.scratch("adapted", n)
 	if err := os.MkdirAll(adapted, 0o777); err != nil {
 		return err
 	}
