@@ -20,7 +20,7 @@ func (p probe) String() string { return p.name }
 func probes() []probe {
 	return []probe{
 		{"commands", (*wide).commands}, {"turns", (*wide).turns}, {"latency", (*wide).latency},
-		{"tools", (*wide).tools}, {"fan-out", (*wide).fanOut}, {"huge", (*wide).huge},
+		{"tools", (*wide).tools}, {"fan-out", (*wide).fanOut}, {"huge", (*wide).huge}, {"spread", (*wide).spread},
 		{"sandbox", (*wide).sandbox},
 		{"push", (*wide).judgedPush}, {"first-review", (*wide).firstReview},
 	}
