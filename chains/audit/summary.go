@@ -162,7 +162,7 @@ func Summarize(run *trail.Run, liveness trail.Liveness) (Summary, error) {
 			summary.Picks = append(summary.Picks, Pick(step.Pick))
 		}
 	}
-	if summary.Missing, err = run.Missing(); err != nil {
+	if summary.Missing, err = run.Lacks(); err != nil {
 		return summary, err
 	}
 	if summary.Sample, err = run.AwaitedSample(); err != nil {
@@ -223,7 +223,7 @@ func statusOf(run *trail.Run, liveness trail.Liveness) (status trail.Status, rea
 		return trail.Stopped, "its process died", nil
 	}
 	reasons := map[trail.Status][]string{}
-	for _, step := range run.Unfinished() {
+	for _, step := range run.Obstacles() {
 		why, err := run.StepText(step, trail.ErrorFile)
 		if err != nil {
 			return "", "", err
@@ -251,7 +251,11 @@ func describeMissing(missing []trail.Missing) string {
 		lines[0] = "1 failed, and the result lacks it:"
 	}
 	for _, m := range missing[:min(most, len(missing))] {
-		lines = append(lines, fmt.Sprintf("%s (%s): %s", gitops.OneLine(m.Item), m.Step, trail.Brief(m.Error, trail.LongestTrailer)))
+		place := string(m.Step)
+		if m.Run != "" {
+			place += " of run " + m.Run.Short()
+		}
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", gitops.OneLine(m.Item), place, trail.Brief(m.Error, trail.LongestTrailer)))
 	}
 	if len(missing) > most {
 		lines = append(lines, fmt.Sprintf("and %d more", len(missing)-most))

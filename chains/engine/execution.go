@@ -130,7 +130,7 @@ func (x *Execution) newRunner(worktrees *step.Worktrees, progress *progress, hos
 		Worktrees: worktrees, Limit: host.Limit, Report: progress, Steering: x.steering, Ask: oneAtATime(host.Ask), Extension: host.Extension,
 	}
 	runner.RunChildren = func(ctx context.Context, children []step.Spec) ([]trail.Step, []error) {
-		return performAll(ctx, runner.Perform, children, chains.GroupOptions{})
+		return performAll(ctx, x.Trail, runner.Perform, children, chains.GroupOptions{})
 	}
 	runner.MergeChildren = func(ctx context.Context, first step.Spec, done []trail.Step) (gitops.Hash, []trail.Step, error) {
 		// Children have no checks of their own, and their parent's come after this.

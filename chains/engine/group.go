@@ -4,22 +4,16 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"gitbaton/chains"
 	"gitbaton/chains/merge"
 	"gitbaton/chains/step"
 	"gitbaton/chains/trail"
 )
-
-// fanOutConcurrency is how many of a fan-out's items run at once by default.
-const fanOutConcurrency = 4
 
 // A joiner is a way to make one result of a group's members.
 type joiner interface {
@@ -51,7 +45,7 @@ type merger struct {
 }
 
 func (m merger) perform(ctx context.Context, members []step.Spec, options chains.GroupOptions) ([]trail.Step, error) {
-	done, errs := performAll(ctx, m.each, members, options)
+	done, errs := performAll(ctx, m.runner.Run, m.each, members, options)
 	return done, groupError(errs)
 }
 
@@ -85,7 +79,7 @@ func (f *flow) fanOut(ctx context.Context, position chains.Position, fanOut *cha
 	}
 	f.queue(position, members)
 	options := fanOut.GroupOptions
-	options.Concurrency = cmp.Or(options.Concurrency, fanOutConcurrency)
+	options.Concurrency = itemsAtOnce(f.runner, fanOut)
 	parts, err := f.parallel(ctx, position, members, options, last)
 	if err != nil {
 		return err
@@ -177,40 +171,4 @@ func (f *flow) nameMembers(position chains.Position, members []step.Spec, as str
 	f.outputs.Previous = whole
 	f.name(as, whole)
 	return parts, nil
-}
-
-// performAll performs steps at once, and returns how each ended.
-func performAll(ctx context.Context, perform performer, members []step.Spec, options chains.GroupOptions) ([]trail.Step, []error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	steps, errs := make([]trail.Step, len(members)), make([]error, len(members))
-	var running errgroup.Group
-	running.SetLimit(cmp.Or(options.Concurrency, -1))
-	var brake brake
-	for i, member := range members {
-		running.Go(func() error {
-			steps[i], errs[i] = brake.perform(ctx, perform, member)
-			// A member that could not be prepared or committed has no status.
-			if options.FailFast && errs[i] != nil && cmp.Or(steps[i].Status, trail.Failed) == trail.Failed {
-				cancel(fmt.Errorf("cancelled, since %s failed and the group has failFast", member.ID()))
-			}
-			return nil
-		})
-	}
-	_ = running.Wait() // each member's error is in errs
-	return steps, errs
-}
-
-// groupError picks the error that stands for a group: first one that no commit
-// records. A member that never started adds nothing to the failure that cancelled it.
-func groupError(errs []error) error {
-	var recorded error
-	for _, err := range errs {
-		if step.IsHalted(err) {
-			recorded = cmp.Or(recorded, err)
-		} else if err != nil && !errors.Is(err, step.ErrNotStarted) {
-			return err
-		}
-	}
-	return cmp.Or(recorded, cmp.Or(errs...))
 }

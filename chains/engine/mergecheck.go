@@ -106,7 +106,7 @@ func (c *mergeCheck) width(members []memberChecks) int {
 	if len(members) == 0 || members[0].spec.FanOut == nil {
 		return 1
 	}
-	return min(cmp.Or(members[0].spec.FanOut.Concurrency, fanOutConcurrency), c.runner.Settings.Run.Concurrency, len(members))
+	return min(itemsAtOnce(c.runner, members[0].spec.FanOut), len(members))
 }
 
 // scratch returns the worktree of one of the lanes that check tree side by side.

@@ -47,7 +47,7 @@ func (p picker) perform(ctx context.Context, members []step.Spec, options chains
 		prior, _ := run.Step(member.ID())
 		return prior.Status == trail.Failed && run.Out(prior)
 	})
-	done, errs := performAll(ctx, p.each, members, options)
+	done, errs := performAll(ctx, run, p.each, members, options)
 	var survivors []trail.Step
 	var open []error
 	for i, member := range done {

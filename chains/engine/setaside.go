@@ -31,7 +31,7 @@ func due(run *trail.Run, members []step.Spec) []step.Spec {
 // perform fails only if every member has, or one has yet to end.
 func (s skipper) perform(ctx context.Context, members []step.Spec, options chains.GroupOptions) ([]trail.Step, error) {
 	run := s.merger.runner.Run
-	ended, errs := performAll(ctx, s.merger.each, due(run, members), options)
+	ended, errs := performAll(ctx, run, s.merger.each, due(run, members), options)
 	setAside := run.SetAside()
 	for i, member := range ended {
 		if setAside(member) {

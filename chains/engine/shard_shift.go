@@ -86,17 +86,14 @@ func (s *shift) place(ctx context.Context, fan fan) (performer, error) {
 			}
 		}
 	})
-	// An item that waited for a slot would start on old news.
-	options := fan.options
-	options.Concurrency = min(options.Concurrency, fan.runner.Settings.Run.Concurrency)
 	s.waiting = len(members)
-	_, errs := performAll(ctx, func(ctx context.Context, member step.Spec) (trail.Step, error) {
+	_, errs := performAll(ctx, s.run, func(ctx context.Context, member step.Spec) (trail.Step, error) {
 		ended, err := s.perform(ctx, member)
 		if errors.Is(err, share.ErrWithdrawn) {
 			cancel(err)
 		}
 		return ended, err
-	}, members, options)
+	}, members, fan.options)
 	if s.failure = groupError(errs); ctx.Err() != nil {
 		s.failure = context.Cause(ctx)
 	}

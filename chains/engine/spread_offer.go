@@ -55,7 +55,7 @@ func (s *spreader) performTold(ctx context.Context, g *gathering) error {
 			told = append(told, member)
 		}
 	}
-	_, errs := performAll(ctx, g.fan.runner.Perform, due(g.run, told), g.fan.options)
+	_, errs := performAll(ctx, g.run, g.fan.runner.Perform, due(g.run, told), g.fan.options)
 	if err := groupError(errs); !step.IsHalted(err) {
 		return err
 	}

@@ -6,15 +6,21 @@ import (
 	"gitbaton/chains/trail"
 )
 
-// warnOfMissing says so if the run starts another chain on a result that lacks items, which that chain cannot retry.
+// warnOfMissing says what the items that a parent set aside mean for the run.
 func (p *Plan) warnOfMissing() error {
-	if p.Line == nil || p.inherits() {
+	if p.Line == nil {
 		return nil
 	}
-	missing, err := trail.MissingFrom(p.Line.Run.Line())
+	if fanOut := (trail.Record{Parent: &p.Line.Parent, Chain: p.Chain}).RepeatedFanOut(); fanOut != "" {
+		p.Warnings = append(p.Warnings, fmt.Sprintf("if the retry finishes an item, step %s does all its items again, since they may depend on that work", fanOut))
+	}
+	if p.inherits() {
+		return nil
+	}
+	missing, err := p.Line.Run.LacksForNewChain()
 	if len(missing) > 0 {
-		p.Warnings = append(p.Warnings, fmt.Sprintf("this starts from a result that lacks the work on %s; `git baton continue %s` tries that again",
-			trail.ShortList(trail.ItemsOf(missing)), p.Line.Run.ID.Short()))
+		p.Warnings = append(p.Warnings, fmt.Sprintf("this starts from a result that lacks the work on %s, and so ends as incomplete; `git baton continue %s` tries that again",
+			trail.ShortList(trail.ItemsOf(missing)), trail.ToRetry(p.Line.Run.ID, missing).Short()))
 	}
 	return err
 }

@@ -105,7 +105,9 @@ func Runs(ctx context.Context, runs *trail.Trail, request Request) (Result, erro
 		if err == nil {
 			for _, ancestor := range run.Ancestors() {
 				needed[ancestor.Run] = needed[ancestor.Run] || young || why != ""
-				replaced[ancestor.Run] = replaced[ancestor.Run] || land.IsLanded(run.Repo, run.ID, landings)
+				// Another chain on its result has not done the items that it set aside.
+				lacked := slices.ContainsFunc(run.Lacked, func(m trail.Missing) bool { return m.Run == ancestor.Run })
+				replaced[ancestor.Run] = replaced[ancestor.Run] || !lacked && land.IsLanded(run.Repo, run.ID, landings)
 			}
 		}
 		switch {

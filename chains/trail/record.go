@@ -45,6 +45,8 @@ type Record struct {
 	Earlier []Parent `json:"earlier,omitempty"`
 	// FollowUp is set where the run's first step takes up an earlier one's work.
 	FollowUp *FollowUp `json:"followUp,omitempty"`
+	// Lacked is what had been set aside in the result that the chain was started on.
+	Lacked []Missing `json:"lacked,omitempty"`
 }
 
 // MarshalJSON leaves out what is for this clone alone: a remote's address may hold a password.
@@ -56,15 +58,12 @@ func (r Record) MarshalJSON() ([]byte, error) {
 
 // lowestFormat returns the oldest format whose readers land and resume the run rightly.
 func (r Record) lowestFormat() int {
-	if r.Options.Spread > 0 {
+	if r.Options.Spread > 0 || len(r.Lacked) > 0 || r.Chain.NeedsFormat3() {
 		return 3
 	}
 	// A check's repairs are steps that the chain does not name.
 	steps := slices.Collect(r.Chain.Steps())
 	repairable := slices.ContainsFunc(steps, IsCheck) && slices.ContainsFunc(steps, func(s *chains.Step) bool { return s.Sh == "" })
-	if r.Chain.NeedsFormat3() {
-		return 3
-	}
 	if r.Parent != nil || repairable || r.Chain.NeedsFormat2() {
 		return 2
 	}
@@ -167,25 +166,35 @@ func ReadRecord(repo *gitops.Repo, id ID, start gitops.Commit) (record Record, e
 		err = source.Unmarshal(text, &record)
 	}
 	record.Options.Sharing = Sharing{} // a fetched record has no say in what this clone sends, or where
-	if err == nil && (record.Options.Spread < 0 || record.Options.Spread > MostShards) {
-		err = fmt.Errorf("it is spread over %d shards", record.Options.Spread)
-	}
-	if err == nil && (record.Format < 1 || record.ID != id || record.Chain == nil) {
-		err = errors.New("it lacks its format, id or chain")
-	}
-	for _, ancestor := range record.Ancestors() {
-		if err == nil && (!ancestor.Run.Valid() || ancestor.Run == id || ancestor.Entries < 0) {
-			err = fmt.Errorf("%q cannot be its parent", ancestor.Run)
-		}
-	}
-	if err == nil && record.FollowUp != nil && !record.FollowUp.Run.Valid() {
-		err = fmt.Errorf("%q cannot be the run that it follows up", record.FollowUp.Run)
-	}
-	if err == nil && record.Parent != nil && record.Parent.Entries > len(record.Chain.Entries) {
-		err = errors.New("it inherits more entries than its chain has")
+	if err == nil {
+		err = record.check(id)
 	}
 	if err != nil {
 		return record, fmt.Errorf("the %s of run %s is damaged: %w; `git log %s` still shows its steps", RecordFile, id, err, id.Ref())
 	}
 	return record, nil
+}
+
+// check fails for a record that no run with this id can have. A fetched one can hold anything.
+func (r Record) check(id ID) error {
+	switch {
+	case r.Options.Spread < 0 || r.Options.Spread > MostShards:
+		return fmt.Errorf("it is spread over %d shards", r.Options.Spread)
+	case r.Format < 1 || r.ID != id || r.Chain == nil:
+		return errors.New("it lacks its format, id or chain")
+	}
+	for _, ancestor := range r.Ancestors() {
+		if !ancestor.Run.Valid() || ancestor.Run == id || ancestor.Entries < 0 {
+			return fmt.Errorf("%q cannot be its parent", ancestor.Run)
+		}
+	}
+	switch {
+	case r.FollowUp != nil && !r.FollowUp.Run.Valid():
+		return fmt.Errorf("%q cannot be the run that it follows up", r.FollowUp.Run)
+	case r.Parent != nil && r.Parent.Entries > len(r.Chain.Entries):
+		return errors.New("it inherits more entries than its chain has")
+	case slices.ContainsFunc(r.Lacked, func(m Missing) bool { return !m.Run.Valid() }):
+		return errors.New("it names no run for an item that it lacks")
+	}
+	return nil
 }

@@ -195,6 +195,18 @@ func (r *Run) Unfinished() []Step {
 	return slices.DeleteFunc(r.Kept(), func(s Step) bool { return s.Finished() || s.Auxiliary() || setAside(s) || r.Out(s) || r.beingFixed(s) })
 }
 
+// Obstacles returns the unfinished steps that say where the run stands. Where a group
+// has paused because its first members all failed, that is the pause and not each of them.
+func (r *Run) Obstacles() []Step {
+	steps, covered := r.Unfinished(), map[chains.Position]bool{}
+	for _, step := range steps {
+		if position := step.ID.Position(); step.Agent == "" && step.Status == Paused {
+			covered[position] = r.allFailed(position)
+		}
+	}
+	return slices.DeleteFunc(steps, func(s Step) bool { return s.Status == Failed && covered[s.ID.Position().Parent()] })
+}
+
 // Children returns what the step at a position delegated, with any resolvers
 // of their conflicts, in order.
 func (r *Run) Children(position chains.Position) []Step {

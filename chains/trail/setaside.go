@@ -1,6 +1,7 @@
 package trail
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,7 +23,12 @@ type Missing struct {
 	Error string `json:"error"`
 	// Commit holds the work that it left. Its run's refs keep that.
 	Commit string `json:"commit"`
+	// Run is set where another chain was started on that result. Only a follow-up of Run can try it again.
+	Run ID `json:"run,omitempty"`
 }
+
+// In returns the run that can try the member again, given the one whose result lacks it.
+func (m Missing) In(lacking ID) ID { return cmp.Or(m.Run, lacking) }
 
 // ItemsOf names each of missing.
 func ItemsOf(missing []Missing) []string {
@@ -33,23 +39,28 @@ func ItemsOf(missing []Missing) []string {
 	return names
 }
 
-// Missing returns what the run's result lacks so far, in the chain's order.
-func (r *Run) Missing() (all []Missing, err error) {
+// Missing returns what the groups of the run's chain have set aside so far, in order.
+func (r *Run) Missing() ([]Missing, error) {
+	byGroup, _, err := r.missingByGroup()
+	return slices.Concat(byGroup...), err
+}
+
+// missingByGroup has a list for each group with onFailure=skip. The tip holds the first merged of them.
+func (r *Run) missingByGroup() (byGroup [][]Missing, merged int, err error) {
 	for position, entry := range chains.Walk("", r.Chain.Entries) {
 		if !entry.SkipsFailures() {
 			continue
 		}
-		group, _ := r.Step(position.ID())
-		if !group.InTip {
-			continue
+		var missing []Missing
+		if group, _ := r.Step(position.ID()); group.InTip {
+			if missing, err = r.MissingIn(group); err != nil {
+				return nil, 0, err
+			}
+			merged = len(byGroup) + 1
 		}
-		missing, err := r.MissingIn(group)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, missing...)
+		byGroup = append(byGroup, missing)
 	}
-	return all, nil
+	return byGroup, merged, nil
 }
 
 // MissingIn returns what a group has merged without.
@@ -59,7 +70,7 @@ func (r *Run) MissingIn(group Step) (missing []Missing, err error) {
 		return nil, err
 	}
 	err = json.Unmarshal([]byte(text), &missing)
-	if err == nil && slices.ContainsFunc(missing, func(m Missing) bool { return m.Step.Position().Parent() != group.ID.Position() }) {
+	if err == nil && slices.ContainsFunc(missing, func(m Missing) bool { return m.Step.Position().Parent() != group.ID.Position() || m.Run != "" }) {
 		err = errors.New("it lists a step that is not one of the group's")
 	}
 	if err != nil {
@@ -69,7 +80,8 @@ func (r *Run) MissingIn(group Step) (missing []Missing, err error) {
 }
 
 // SetAside returns a test of whether a step is a failed member that its group
-// goes on without. A group in which all have failed has failed itself.
+// goes on without. A group in which all have failed has failed itself. A retry
+// then still has its parent's result, and goes on unless that would cost a whole fan-out.
 func (r *Run) SetAside() func(Step) bool {
 	goesOn := map[chains.Position]bool{}
 	return func(step Step) bool {
@@ -78,15 +90,34 @@ func (r *Run) SetAside() func(Step) bool {
 			return false
 		}
 		if _, known := goesOn[group]; !known {
-			goesOn[group] = r.Retries(group) || slices.ContainsFunc(r.Members(group), func(other Step) bool { return other.Status != Failed })
+			goesOn[group] = r.Retries(group) && r.RepeatedFanOut() == "" || !r.allFailed(group)
 		}
 		return goesOn[group]
 	}
 }
 
+// allFailed reports whether each member of a group that has a commit has failed.
+func (r *Run) allFailed(group chains.Position) bool {
+	return !slices.ContainsFunc(r.Members(group), func(member Step) bool { return member.Status != Failed })
+}
+
 // Retries reports whether the run is there to try again what the group at a position set aside.
 func (r Record) Retries(group chains.Position) bool {
 	return r.Parent != nil && r.Parent.Kind == Retried && group == EntryAt(r.Parent.Entries+1)
+}
+
+// RepeatedFanOut returns the first fan-out of agents after the group that the run retries, or "".
+// All its items run again, since any of them may have read what the retry changes.
+func (r Record) RepeatedFanOut() chains.Position {
+	if r.Parent == nil || r.Parent.Kind != Retried {
+		return ""
+	}
+	for _, slot := range r.Chain.Slots() {
+		if entry := EntryOf(slot.ID.Position()); slot.Many && slot.Step.Sh == "" && entry > r.Parent.Entries+1 {
+			return EntryAt(entry)
+		}
+	}
+	return ""
 }
 
 // keeps reports whether the run has the step at a position from its parent, if the
@@ -112,20 +143,4 @@ func (r *Run) Retried() (map[chains.StepID]Missing, error) {
 		byStep[m.Step] = m
 	}
 	return byStep, err
-}
-
-// MissingFrom returns what the last runs of a line lack, given oldest first. A run
-// answers for its parent's items, unless it began another chain on the parent's result.
-func MissingFrom(runs []*Run) (all []Missing, err error) {
-	for i, run := range runs {
-		if i+1 < len(runs) && runs[i+1].Parent.Kind != StartedFrom {
-			continue
-		}
-		missing, err := run.Missing()
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, missing...)
-	}
-	return all, nil
 }

@@ -37,7 +37,7 @@ type Origin struct {
 func (id ID) InputFile(name string) string { return path.Join(id.Dir(), "inputs", name) }
 
 // Begin makes a run's first commits and its ref, and returns it locked. It
-// fills in the record's format, id, time, base, snapshot, inputs and earlier runs.
+// fills in the record's format, id, time, base, snapshot, inputs, earlier runs and what those lack.
 func (t *Trail) Begin(record Record, origin Origin) (*Run, *Lock, error) {
 	for {
 		record.Created = time.Now().Truncate(time.Millisecond)
@@ -59,7 +59,6 @@ func (t *Trail) Begin(record Record, origin Origin) (*Run, *Lock, error) {
 }
 
 func writeStart(r *Run, origin Origin) error {
-	r.Format, r.Inputs = r.lowestFormat(), slices.Sorted(maps.Keys(origin.Inputs))
 	start := startAfresh
 	if origin.Parent != nil {
 		start = startOnParent
@@ -68,6 +67,7 @@ func writeStart(r *Run, origin Origin) error {
 	if err != nil {
 		return err
 	}
+	r.Format, r.Inputs = r.lowestFormat(), slices.Sorted(maps.Keys(origin.Inputs))
 	edits := gitops.Edits{}
 	text, err := EncodeJSON(r.Record, "  ")
 	if err == nil {
@@ -137,7 +137,12 @@ func startAfresh(r *Run, origin Origin) (under, tree gitops.Hash, err error) {
 // its own: the handoffs, and the folders of the steps that it inherits.
 func startOnParent(r *Run, origin Origin) (under, tree gitops.Hash, err error) {
 	r.Base, r.Snapshot, r.Earlier = origin.Parent.Base, origin.Parent.Snapshot, origin.Parent.Ancestors()
-	under = origin.Base.Hash
+	under, r.Lacked = origin.Base.Hash, origin.Parent.Lacked
+	if r.Parent.Kind == StartedFrom {
+		if r.Lacked, err = origin.Parent.LacksForNewChain(); err != nil {
+			return under, tree, err
+		}
+	}
 	if tree, err = r.adoptFolder(origin.Base); err != nil {
 		return under, tree, err
 	}

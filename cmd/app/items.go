@@ -35,6 +35,9 @@ func (a *App) continueItems(ctx context.Context, parent *trail.Run, request Cont
 		run, err = plan.Redo(parent, string(sampling), text, nil)
 	case len(missing) > 0 && (parent.Complete() || text == ""):
 		run, err = plan.Retry(parent, missing, text)
+	case len(parent.Lacked) > 0 && text == "":
+		err = fmt.Errorf("run %s has nothing of its own to try again; `git baton continue %s` retries what it started without",
+			parent.ID, trail.ToRetry(parent.ID, parent.Lacked).Short())
 	default:
 		return result, false, nil
 	}

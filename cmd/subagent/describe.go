@@ -151,7 +151,8 @@ func (c *call) describeRun(ctx context.Context, state app.RunState) (string, err
 		text.WriteString("Next: show the user these changes and the cost, and wait. If they agree: action resume, with any correction for the rest as message. " +
 			"To do the sample again with a correction: action continue.\n")
 	case summary.Status == trail.Incomplete && !summary.HeldBack:
-		text.WriteString("Tell the user what is lacking. Next: action continue retries only those items, with or without a message; land takes the rest, if they ask.\n")
+		fmt.Fprintf(&text, "Tell the user what is lacking. Next: action continue on %s retries only those items, with or without a message; land takes the rest, if they ask.\n",
+			trail.ToRetry(run.ID, summary.Missing).Short())
 	case pending.Approval != nil:
 		fmt.Fprintf(&text, "Next: show the user this, and wait. If they approve: action resume, and any text of theirs in with. "+
 			"If they want it done again: action continue, with step %q and their message.\n", pending.Approval.Step)

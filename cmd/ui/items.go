@@ -46,9 +46,10 @@ func suggestAfterSkipping(suggest func(command, why string), run RunStatus) {
 		return
 	}
 	if len(run.Missing) > 0 {
-		suggest("show RUN "+string(run.Missing[0].Step.Position()), "read why one failed, and see its work")
+		first := run.Missing[0]
+		suggest("show "+first.In(run.ID).Short()+" "+string(first.Step.Position()), "read why one failed, and see its work")
 	}
-	suggest("continue RUN", "try again only what failed; add a text to help")
+	suggest("continue "+trail.ToRetry(run.ID, run.Missing).Short(), "try again only what failed; add a text to help")
 	if len(run.Changes) > 0 && !run.Landed && run.Work != audit.Landed {
 		suggest("diff RUN", "read the rest")
 		suggest("land RUN", "bring the rest onto your branch")

@@ -64,7 +64,7 @@ func (s *Stream) landingNotes(l land.Result) {
 		s.Printf("The steps after the pick, and any review among them, were about another member and did not land.\n")
 	}
 	if len(l.Missing) > 0 {
-		s.Printf("It %s %s that failed: %s. To try again: %s\n", s.Bold("lacks"), Count(len(l.Missing), "item"), firstFew(trail.ItemsOf(l.Missing)), s.Cyan("git baton continue "+l.Run.Short()))
+		s.Printf("It %s %s that failed: %s. To try again: %s\n", s.Bold("lacks"), Count(len(l.Missing), "item"), firstFew(trail.ItemsOf(l.Missing)), s.Cyan("git baton continue "+trail.ToRetry(l.Run, l.Missing).Short()))
 	}
 	if l.ResolvedBy != "" {
 		s.Printf("An agent made the merge. To read what it says: %s\n", s.Cyan("git baton show "+l.Run.Short()+" "+string(l.ResolvedBy)))
