@@ -2,6 +2,7 @@ package gitops
 
 import (
 	"cmp"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -21,11 +22,14 @@ type Hash = plumbing.Hash
 var ErrNotFound = errors.New("not found")
 
 // ParseHash reads a full object name; anything else gives the zero Hash.
-func ParseHash(text string) Hash {
-	if !plumbing.IsHash(text) {
+func ParseHash(text string) (hash Hash) {
+	if len(text) != hex.EncodedLen(len(hash)) {
 		return Hash{}
 	}
-	return plumbing.NewHash(text)
+	if _, err := hex.Decode(hash[:], []byte(text)); err != nil {
+		return Hash{}
+	}
+	return hash
 }
 
 // BlobHash returns the name that content has as a blob.

@@ -3,6 +3,8 @@ package gitops
 import (
 	"bytes"
 	"context"
+	"errors"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -123,27 +125,52 @@ func (g Grep) words() (words [][]byte, plain bool) {
 // searchForWords looks each file up once, where searchWithGit does so three
 // times. That is most of what a search costs.
 func (t *Twins) searchForWords(ctx context.Context, words [][]byte, twins []rawEntry, verdicts []verdict) error {
-	root, err := unix.Open(t.repo.Dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(root)
 	inParallel(len(twins), func(from, to int) {
-		block := make([]byte, searchBlock)
+		block, folders := make([]byte, searchBlock), lastFolder{root: t.repo.Dir, file: -1}
+		defer folders.close()
 		for i := from; i < to && ctx.Err() == nil; i++ {
-			verdicts[i] = searchTwin(root, twins[i], words, block)
+			if file, err := folders.open(twins[i].name); err == nil {
+				verdicts[i] = searchTwin(file, twins[i], words, block)
+				_ = unix.Close(file)
+			}
 		}
 	})
 	return context.Cause(ctx)
 }
 
-func searchTwin(root int, twin rawEntry, words [][]byte, block []byte) verdict {
-	// The user may have put anything in its place.
-	file, err := unix.Openat(root, twin.name, unix.O_RDONLY|unix.O_NOFOLLOW|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return cannotTell
+// lastFolder opens files by way of their folder, which it keeps open for the next one.
+type lastFolder struct {
+	root, name string
+	file       int
+}
+
+func (f *lastFolder) open(name string) (file int, err error) {
+	folder, base := path.Split(name)
+	if f.file < 0 || folder != f.name {
+		f.close()
+		f.name = folder
+		if f.file, err = unix.Open(f.root+"/"+folder, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0); err != nil {
+			return -1, err
+		}
 	}
-	defer unix.Close(file)
+	// The user may have put anything in its place.
+	const flags = unix.O_RDONLY | unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_CLOEXEC
+	// In a new clone, noting each first access would write every inode again.
+	file, err = unix.Openat(f.file, base, flags|noAccessTime, 0)
+	if errors.Is(err, unix.EPERM) {
+		return unix.Openat(f.file, base, flags, 0)
+	}
+	return file, err
+}
+
+func (f *lastFolder) close() {
+	if f.file >= 0 {
+		_ = unix.Close(f.file)
+	}
+	f.file = -1
+}
+
+func searchTwin(file int, twin rawEntry, words [][]byte, block []byte) verdict {
 	size, match := int64(twin.number(sizeAt)), false
 	// Blocks overlap, so that no word is cut in two.
 	for at, end := int64(0), int64(0); end < size && !match; at = end - maxWord {

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package gitops
+
+const noAccessTime = 0
