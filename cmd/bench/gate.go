@@ -16,8 +16,8 @@ import (
 
 const noFindings = `{"findings": []}`
 
-// branchInClone returns a new home, and in it a new clone of a repository with one small commit on a branch.
-func (w *wide) branchInClone(ctx context.Context, r repository, name string) (*site, error) {
+// branchInClone returns a new home, and in it a new clone of a repository with a small change to a file on a branch.
+func (w *wide) branchInClone(ctx context.Context, r repository, name, file string) (*site, error) {
 	origin, err := w.bench.checkout(ctx, r)
 	if err != nil {
 		return nil, err
@@ -29,14 +29,14 @@ func (w *wide) branchInClone(ctx context.Context, r repository, name string) (*s
 	}
 	_, err = output(at.shell(ctx, `git clone -q --bare "$1" remote.git; git clone -q remote.git checkout; cd checkout
 		git config user.name Bench; git config user.email bench@example.com
-		git switch -qc topic; echo '// Locked reports whether a user is locked out.' >> "$2"; git commit -qm 'Explain locking' -- "$2"`, origin, needleFile))
+		git switch -qc topic; echo '// The end.' >> "$2"; git commit -qm 'Mark the end' -- "$2"`, origin, file))
 	at.dir = filepath.Join(home, "checkout")
 	return at, err
 }
 
 // judgedPush times a push whose verdict the gate remembers, beside one that skips the hook.
 func (w *wide) judgedPush(ctx context.Context) error {
-	at, err := w.branchInClone(ctx, large(), "push")
+	at, err := w.branchInClone(ctx, large(), "push", "net/http/server.go")
 	if err != nil {
 		return err
 	}
@@ -81,7 +81,7 @@ func (w *wide) firstReview(ctx context.Context) error {
 			{toolCall("grep", arguments{"pattern": "func CheckPassword"}), needle},
 		}},
 	} {
-		at, err := w.branchInClone(ctx, huge(), fmt.Sprint("first-review-", i))
+		at, err := w.branchInClone(ctx, huge(), fmt.Sprint("first-review-", i), "area0/part0/file0.go")
 		if err != nil {
 			return err
 		}

@@ -67,11 +67,15 @@ func (p Push) outdated(repo *gitops.Repo) (map[gitops.Ref]bool, error) {
 		if !isBranch {
 			continue
 		}
+		if isZero(u.Remote) {
+			refs[tracking(branch)] = true
+			continue
+		}
 		inClone, err := resolveExisting(repo, u.Remote)
 		if err != nil {
 			return nil, err
 		}
-		refs[tracking(branch)] = isZero(u.Remote) || len(inClone) > 0
+		refs[tracking(branch)] = len(inClone) > 0
 	}
 	return refs, nil
 }
