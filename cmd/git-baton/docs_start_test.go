@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"gitbaton/agents/models/modeltest"
+	"gitbaton/gitops/gittest"
 )
 
 const startPage = "../../docs/start.md"
@@ -30,10 +31,8 @@ func TestDocsGettingStarted(t *testing.T) {
 
 	shell := exec.Command("bash", "-c", script)
 	shell.Dir = t.TempDir()
-	shell.Env = []string{
-		"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1",
-		"ANTHROPIC_BASE_URL=" + gettingStartedModel(t).URL, "BATON_PROGRAMS=none",
-	}
+	shell.Env = append(gittest.Environ(t.TempDir()),
+		"TMPDIR="+t.TempDir(), "ANTHROPIC_BASE_URL="+gettingStartedModel(t).URL, "BATON_PROGRAMS=none")
 	out, err := shell.CombinedOutput()
 	findingID := regexp.MustCompile(`\[[0-9a-f]{8}\]`)
 	printed := strings.Split(findingID.ReplaceAllString(string(out), "[3fa9c2d1]"), ended+"\n")

@@ -22,6 +22,7 @@ import (
 	"gitbaton/agents/models/modeltest"
 	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
+	"gitbaton/gitops/gittest"
 )
 
 // page is what the tests need of a Markdown file.
@@ -249,7 +250,7 @@ func (w exampleWorld) run(t *testing.T, program string, args ...string) string {
 	t.Helper()
 	cmd := exec.Command(program, args...)
 	cmd.Dir = filepath.Join(w.dir, "repo")
-	cmd.Env = []string{"HOME=" + w.dir + "/home", "PATH=" + w.dir + "/bin:" + os.Getenv("PATH"), "TMPDIR=" + t.TempDir(), "GIT_CONFIG_NOSYSTEM=1"}
+	cmd.Env = append(gittest.Environ(w.dir+"/home"), "PATH="+w.dir+"/bin:"+os.Getenv("PATH"), "TMPDIR="+t.TempDir())
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()

@@ -16,6 +16,8 @@ import (
 	"github.com/creack/pty"
 	"github.com/rogpeppe/go-internal/testscript"
 	"golang.org/x/term"
+
+	"gitbaton/gitops/gittest"
 )
 
 // TestTerminal runs the scripts that need a person at a terminal of 80 by 24:
@@ -58,7 +60,7 @@ func openTerminal(ts *testscript.TestScript, command string) *scriptTerminal {
 	t := &scriptTerminal{keyboard: keyboard, cmd: exec.Command("sh", "-c", command), drained: make(chan struct{})}
 	t.modes, err = term.GetState(int(keyboard.Fd()))
 	ts.Check(err)
-	t.cmd.Env = []string{"TERM=xterm-256color", "GIT_CONFIG_NOSYSTEM=1", "HOME=" + ts.Getenv("HOME"), "PATH=" + ts.Getenv("PATH")}
+	t.cmd.Env = append(gittest.Environ(ts.Getenv("HOME")), "PATH="+ts.Getenv("PATH"), "TERM=xterm-256color")
 	t.cmd.Dir, t.cmd.Stdin, t.cmd.Stdout, t.cmd.Stderr = ts.MkAbs("."), tty, tty, tty
 	t.cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	ts.Check(t.cmd.Start())

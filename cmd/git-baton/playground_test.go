@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -39,7 +38,7 @@ func newPlayground(t *testing.T, files map[string]string) *playground {
 
 func (p *playground) command(args ...string) *exec.Cmd {
 	cmd := exec.Command("git-baton", args...)
-	cmd.Dir, cmd.Env = p.Dir, []string{"HOME=" + p.home, "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GORACE=" + os.Getenv("GORACE")}
+	cmd.Dir, cmd.Env = p.Dir, gittest.Environ(p.home)
 	return cmd
 }
 

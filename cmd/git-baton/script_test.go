@@ -18,6 +18,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"gitbaton/agents/models/modeltest"
+	"gitbaton/gitops/gittest"
 )
 
 func TestMain(m *testing.M) {
@@ -65,12 +66,8 @@ func setUpScript(env *testscript.Env) error {
 	env.Values[serverKey{}], env.Values[releasedKey{}] = server, &sync.Map{}
 	home := filepath.Join(env.WorkDir, "home")
 	env.Cd = filepath.Join(env.WorkDir, "repo")
-	env.Setenv("HOME", home)
+	env.Vars = append(env.Vars, gittest.Environ(home)...)
 	env.Setenv("MODEL_URL", server.URL)
-	env.Setenv("GIT_CONFIG_NOSYSTEM", "1")
-	if format := os.Getenv("GIT_DEFAULT_REF_FORMAT"); format != "" { // to run the suite on reftable
-		env.Setenv("GIT_DEFAULT_REF_FORMAT", format)
-	}
 
 	piDir, own := filepath.Join(home, ".pi", "agent"), map[string][]byte{}
 	for _, name := range []string{"models.json", "settings.json"} {

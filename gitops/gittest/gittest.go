@@ -25,7 +25,7 @@ type Repo struct {
 // and gives the test an empty HOME.
 func New(t testing.TB, files map[string]string) *Repo {
 	t.Helper()
-	for _, variable := range environAt(t.TempDir()) {
+	for _, variable := range overridesAt(t.TempDir()) {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)
 	}
@@ -36,11 +36,27 @@ func New(t testing.TB, files map[string]string) *Repo {
 // runs gets the HOME. Such a test starts programs, and does not Open the repository.
 func NewWithHome(t testing.TB, home string, files map[string]string) *Repo {
 	t.Helper()
-	return create(t, files, environAt(home))
+	return create(t, files, overridesAt(home))
 }
 
-func environAt(home string) []string {
-	return []string{"HOME=" + home, "XDG_CONFIG_HOME=", "XDG_STATE_HOME=", "GIT_CONFIG_NOSYSTEM=1"}
+// Environ is the whole environment of a program that a test starts. Of the test's
+// own it has only what picks the git and its format of refs.
+func Environ(home string) []string {
+	// With -race, a race ends the program at once, so that it fails a test whatever exit
+	// code is expected later. By default each process would also sleep a second as it ends.
+	const onRace = "GORACE=halt_on_error=1 atexit_sleep_ms=0"
+	env := []string{"HOME=" + home, "GIT_CONFIG_NOSYSTEM=1", onRace}
+	for _, name := range []string{"PATH", "GIT_DEFAULT_REF_FORMAT"} {
+		if value := os.Getenv(name); value != "" {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
+
+// overridesAt is [Environ] for laying over the test's own environment.
+func overridesAt(home string) []string {
+	return append(Environ(home), "XDG_CONFIG_HOME=", "XDG_STATE_HOME=")
 }
 
 func create(t testing.TB, files map[string]string, env []string) *Repo {
