@@ -48,7 +48,11 @@ type rawObject struct {
 }
 
 // objectCache holds commits and small blobs.
-type objectCache struct{ recent cache[rawObject] }
+type objectCache struct {
+	recent cache[rawObject]
+	// filling is held from a miss until the object is put.
+	filling sync.Mutex
+}
 
 func (c *objectCache) get(hash Hash, kind plumbing.ObjectType) ([]byte, bool) {
 	object, found := c.recent.get(hash)

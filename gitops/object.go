@@ -53,6 +53,11 @@ func (r *Repo) catFile(name string, into *[]byte) (found header, err error) {
 		}
 		return found, nil
 	}
+	return r.askGit(name, into)
+}
+
+// askGit is catFile with no cache in between.
+func (r *Repo) askGit(name string, into *[]byte) (found header, err error) {
 	command := "info "
 	if into != nil {
 		command = "contents "
@@ -91,6 +96,12 @@ func (r *Repo) findDirectly(name string) (found header, content []byte, known bo
 	}
 	if hash.IsZero() {
 		return header{}, nil, false
+	}
+	// Two goroutines often want the same blob at once, and the second takes what the first has read.
+	r.objects.filling.Lock()
+	defer r.objects.filling.Unlock()
+	if content, found := r.objects.get(hash, plumbing.BlobObject); found {
+		return header{hash, "blob", int64(len(content))}, content, true
 	}
 	object, known := r.direct.Object(hash)
 	if known {

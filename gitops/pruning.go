@@ -110,7 +110,7 @@ func (r *Repo) checkStored(hash Hash) error {
 	if disk.Exists(r.looseFile(hash)) {
 		return nil
 	}
-	_, err := r.catFile(hash.String(), nil)
+	_, err := r.askGit(hash.String(), nil)
 	return err
 }
 

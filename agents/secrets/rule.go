@@ -65,15 +65,26 @@ type keyword struct {
 	rule int
 }
 
-// keywordIndex holds the rules' keywords by a hash of their first three bytes.
-var keywordIndex = sync.OnceValue(func() *[buckets][]keyword {
-	var index [buckets][]keyword
+// keywordTable holds the rules' keywords by a hash of their first three bytes.
+// Most buckets are empty, so they are small numbers and not lists, which would fill 96 KB.
+type keywordTable struct {
+	// buckets has places in lists, whose first is empty.
+	buckets [buckets]uint16
+	lists   [][]keyword
+}
+
+var keywordIndex = sync.OnceValue(func() *keywordTable {
+	index := &keywordTable{lists: make([][]keyword, 1, len(rules))}
 	for i := range rules {
 		for _, text := range rules[i].keywords {
-			index[bucket(text)] = append(index[bucket(text)], keyword{text, i})
+			place := &index.buckets[bucket(text)]
+			if *place == 0 {
+				*place, index.lists = uint16(len(index.lists)), append(index.lists, nil)
+			}
+			index.lists[*place] = append(index.lists[*place], keyword{text, i})
 		}
 	}
-	return &index
+	return index
 })
 
 const buckets, keywordStart = 1 << 12, 3
@@ -87,7 +98,7 @@ func bucket(text string) int {
 func matchRules(path, text string) []Secret {
 	index, windows := keywordIndex(), map[int][]Span{}
 	for at := 0; at+keywordStart <= len(text); at++ {
-		for _, k := range index[bucket(text[at:])] {
+		for _, k := range index.lists[index.buckets[bucket(text[at:])]] {
 			if at+len(k.text) <= len(text) && strings.EqualFold(text[at:at+len(k.text)], k.text) {
 				windows[k.rule] = rules[k.rule].addWindow(windows[k.rule], text, at)
 			}
