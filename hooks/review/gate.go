@@ -222,11 +222,13 @@ func (g *Gate) Plan(ctx context.Context, r ranges.Range) (*plan.Plan, error) {
 }
 
 // review fills in the report on a range.
-func (g *Gate) review(ctx context.Context, report *Report, of contents) error {
+func (g *Gate) review(ctx context.Context, report *Report, of contents) (err error) {
 	r := report.Range
-	whole, err := of.change()
-	if err != nil {
-		return err
+	whole, found, cached := g.settledVerdict(r, of)
+	if !cached {
+		if whole, err = of.change(); err != nil {
+			return err
+		}
 	}
 	report.change = whole
 	report.NotReviewed = append(report.NotReviewed, whole.Unread...)
@@ -243,7 +245,9 @@ func (g *Gate) review(ctx context.Context, report *Report, of contents) error {
 	if err := g.load(); err != nil {
 		return Failure{Reason: err.Error(), SetUp: true}
 	}
-	found, cached := g.cached(whole)
+	if !cached {
+		found, cached = g.cached(whole)
+	}
 	if !cached {
 		found, cached, err = g.complete(ctx, r, whole)
 	}

@@ -45,7 +45,7 @@ func (g *Gate) record(ctx context.Context, report Report, of contents, verdict r
 		word, key = word+" in part", "part of "+key
 	}
 	var keeping errgroup.Group
-	keeping.Go(func() error { return errors.Join(g.keepBlock(report), g.keepLatest(key, report)) })
+	keeping.Go(func() error { return errors.Join(g.keepBlock(report), g.keepLatest(key, report), g.settle(report, of)) })
 	defer func() { err = errors.Join(keeping.Wait(), err) }()
 	// Notes are merged line by line, so each line stands alone.
 	lines := []string{findings.VerdictLine(word, g.policy.Chain, report.FailOn, verdict.Run, verdict.Models)}
