@@ -67,7 +67,7 @@ func (g *Gate) secretsReport(r ranges.Range, found []Finding) Report {
 	return report
 }
 
-// scanner finds the secrets that commits and tags add. It reads through the repository's one cat-file process.
+// scanner finds the secrets that commits and tags add.
 type scanner struct {
 	repo     *gitops.Repo
 	masker   *secrets.Masker
