@@ -21,9 +21,8 @@ func (e *Entry) SkipsFailures() bool {
 
 // SkipsFailuresAt is SkipsFailures for the entry at a position.
 func (c *Chain) SkipsFailuresAt(position Position) bool {
-	rest := positionReader(position.Parts())
-	entry := rest.entry(c.Entries)
-	return entry != nil && len(rest) == 0 && entry.SkipsFailures()
+	entry := c.EntryAt(position)
+	return entry != nil && entry.SkipsFailures()
 }
 
 func readOnFailure(v value) OnFailure {

@@ -223,14 +223,30 @@ func (c *Chain) At(position Position) (step *Step, known bool) {
 	return step, len(rest) == 0 || slices.Contains([]Kind{Merging, Fix, User, Sampled}, rest[0].Kind) || step != nil && rest[0].Kind == Child
 }
 
+// EntryAt returns the entry whose own position this is, or nil.
+func (c *Chain) EntryAt(position Position) *Entry {
+	rest := positionReader(position.Parts())
+	if entry := rest.entry(c.Entries); len(rest) == 0 {
+		return entry
+	}
+	return nil
+}
+
 // PickAt returns who chooses among the members of the group at a position.
 // It is MergeAll wherever there is no group that picks.
 func (c *Chain) PickAt(position Position) Pick {
-	rest := positionReader(position.Parts())
-	if entry := rest.entry(c.Entries); entry != nil && len(rest) == 0 {
+	if entry := c.EntryAt(position); entry != nil {
 		return entry.Pick()
 	}
 	return MergeAll
+}
+
+// FanOutAt returns the fan-out at a position, or nil.
+func (c *Chain) FanOutAt(position Position) *FanOut {
+	if entry := c.EntryAt(position); entry != nil {
+		return entry.FanOut
+	}
+	return nil
 }
 
 // positionReader holds the parts of a position that are yet to be read.

@@ -18,6 +18,8 @@ const (
 	outageAfter = 4
 	// hopelessAfter is how many of a fan-out's first items must fail for the fault to lie with its task or its check.
 	hopelessAfter = 5
+	// mostQuestions is how many of a fan-out's items may wait for an answer before the next is likely to ask the same.
+	mostQuestions = 3
 )
 
 // brake keeps a group's waiting members from starting once it is plain that each
@@ -30,6 +32,7 @@ type brake struct {
 	ended       sync.Cond
 	running     int
 	unavailable int
+	asking      int
 	// unproven is set while the members are agents in a fan-out, of which none has finished.
 	unproven bool
 	// failed holds those that have failed for the first time.
@@ -51,7 +54,7 @@ func newBrake(run *trail.Run, members []step.Spec) *brake {
 func (b *brake) order(members []step.Spec) []int {
 	var others, failed []int
 	for i, member := range members {
-		if b.unproven && b.hasFailed(member) {
+		if prior, _ := b.run.Step(member.ID()); b.unproven && prior.Status == trail.Failed {
 			failed = append(failed, i)
 		} else {
 			others = append(others, i)
@@ -60,24 +63,19 @@ func (b *brake) order(members []step.Spec) []int {
 	return append(others, failed...)
 }
 
-func (b *brake) hasFailed(member step.Spec) bool {
-	prior, _ := b.run.Step(member.ID())
-	return prior.Status == trail.Failed
-}
-
 // perform performs a member, unless it is not to start.
 func (b *brake) perform(ctx context.Context, perform performer, member step.Spec) (trail.Step, error) {
-	if err := b.admit(); err != nil {
+	prior, _ := b.run.Step(member.ID())
+	if err := b.admit(prior); err != nil {
 		return trail.Step{}, err
 	}
-	failedBefore := b.hasFailed(member)
 	ended, err := perform(ctx, member)
-	b.note(ended, err, failedBefore)
+	b.note(member, prior, ended, err)
 	return ended, err
 }
 
-// admit returns why no member is to start, or nil.
-func (b *brake) admit() error {
+// admit returns why a member, whose last attempt is prior, is not to start, or nil.
+func (b *brake) admit(prior trail.Step) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	// Failing is often quicker than finishing, so those at work have their say first.
@@ -87,10 +85,15 @@ func (b *brake) admit() error {
 	if b.hopeless() {
 		b.reason = b.hopelessPause()
 	}
-	if b.reason == nil {
-		b.running++
+	switch {
+	case b.reason != nil:
+		return b.reason
+	// One that has asked may have its answer by now, and otherwise pauses again for nothing.
+	case b.asking >= mostQuestions && !step.Asks(prior) && !prior.Finished():
+		return step.Pause("no more items were started, since several wait for an answer")
 	}
-	return b.reason
+	b.running++
+	return nil
 }
 
 func (b *brake) hopeless() bool {
@@ -109,14 +112,17 @@ func (b *brake) hopelessPause() error {
 }
 
 // note takes in how a member ended.
-func (b *brake) note(ended trail.Step, err error, failedBefore bool) {
+func (b *brake) note(member step.Spec, prior, ended trail.Step, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.running--
 	b.ended.Broadcast()
 	b.unproven = b.unproven && !ended.Finished()
-	if ended.Status == trail.Failed && !failedBefore {
+	if ended.Status == trail.Failed && prior.Status != trail.Failed {
 		b.failed = append(b.failed, ended)
+	}
+	if member.FanOut != nil && step.Asks(ended) {
+		b.asking++
 	}
 	halted, _ := errors.AsType[step.Halted](err)
 	switch cause := halted.Cause; {

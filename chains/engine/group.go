@@ -125,7 +125,7 @@ func (f *flow) parallel(ctx context.Context, position chains.Position, members [
 		if work, err = joiner.join(ctx, f.spec(position, nil), members, done); err != nil {
 			return nil, err
 		}
-		work.Merged = slices.Concat(work.Merged, f.unmergedSampleApproval(position), f.unmergedLoss(position))
+		work.Merged = slices.Concat(work.Merged, f.unmergedRecords(position))
 	}
 	parts, err := f.nameMembers(position, members, options.As, work.Pick.Winner)
 	if err != nil || recorded.InTip {
@@ -136,6 +136,15 @@ func (f *flow) parallel(ctx context.Context, position chains.Position, members [
 	maps.Copy(files, work.Files)
 	work.Files = files
 	return parts, f.commitOnTip(work)
+}
+
+// unmergedRecords returns the steps of a group that are no member's work, for its commit
+// to take in: the user's say after its sample and since, and what its shards lost.
+func (f *flow) unmergedRecords(group chains.Position) []trail.Step {
+	approval, _ := f.run.Step(trail.SampleStep(group).ID)
+	loss, _ := f.run.Step(lossStep(group))
+	steps := append([]trail.Step{approval, loss}, f.run.Instructions(group)...)
+	return slices.DeleteFunc(steps, func(s trail.Step) bool { return s.ID == "" || s.InTip })
 }
 
 // nameMembers hands on the outputs of a group's members, or only the winner's if it has one.

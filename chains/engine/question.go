@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"gitbaton/chains"
+	"gitbaton/chains/list"
 	"gitbaton/chains/step"
 	"gitbaton/chains/trail"
 )
@@ -17,6 +18,8 @@ import (
 type Question struct {
 	Step chains.StepID `json:"step"`
 	Text string        `json:"text"`
+	// FanOut is the fan-out of which the step is an item, if it is one.
+	FanOut chains.Position `json:"fanOut,omitempty"`
 	// Candidates are the members to choose from, where a group asks.
 	Candidates []Candidate `json:"-"`
 }
@@ -24,14 +27,18 @@ type Question struct {
 // Questions returns the questions that a paused run waits on.
 func Questions(run *trail.Run) (questions []Question, err error) {
 	for _, asking := range run.Steps() {
-		if asking.Status != trail.Paused || !strings.HasPrefix(asking.Error, step.QuestionPrefix) {
+		if !step.Asks(asking) {
 			continue
 		}
 		text, err := run.StepText(asking, trail.ErrorFile)
 		if err != nil {
 			return nil, fmt.Errorf("read the question of %s: %w", asking.ID, err)
 		}
-		questions = append(questions, Question{Step: asking.ID, Text: strings.TrimPrefix(text, step.QuestionPrefix)})
+		question := Question{Step: asking.ID, Text: strings.TrimPrefix(text, step.QuestionPrefix)}
+		if group := asking.ID.Position().Undelegated().Parent(); run.Chain.FanOutAt(group) != nil && !asking.ID.Position().Has(chains.Merging) {
+			question.FanOut = group
+		}
+		questions = append(questions, question)
 	}
 	return questions, nil
 }
@@ -44,7 +51,7 @@ func (x *Execution) Reply(by trail.Speaker, name, answer string) error {
 		return err
 	}
 	if strings.TrimSpace(answer) == "" {
-		return errors.New("the answer is empty")
+		return errEmptyAnswer
 	}
 	for _, question := range questions {
 		switch position := question.Step.Position(); {
@@ -57,6 +64,37 @@ func (x *Execution) Reply(by trail.Speaker, name, answer string) error {
 	}
 	return fmt.Errorf("run %s has no such question open; `git baton status %s` says where it stands", x.Trail.ID, x.Trail.ID.Short())
 }
+
+// ReplyToItems answers the questions of all the items of a fan-out that wait on
+// one. The items that have yet to start are told them, with the answer.
+func (x *Execution) ReplyToItems(by trail.Speaker, fanOut chains.Position, answer string) error {
+	const mostQuestions, longestQuestion = 5, 1000
+	answer = x.engine.Models.Mask(strings.TrimSpace(answer))
+	if answer == "" {
+		return errEmptyAnswer
+	}
+	questions, err := Questions(x.Trail)
+	if err := errors.Join(err, x.engine.Planner.CheckApproved(x.Approvals)); err != nil {
+		return err
+	}
+	var asked []string
+	for _, question := range questions {
+		if question.FanOut != fanOut {
+			continue
+		}
+		if err := step.Answer(x.Trail, question.Step, question.Text, answer); err != nil {
+			return err
+		}
+		asked = append(asked, trail.Brief(question.Text, longestQuestion))
+	}
+	asked = list.Distinct(asked)
+	return x.Trail.Instruct(fanOut, by, "Answer for all items", prompt("answered.md", struct {
+		Questions []string
+		Answer    string
+	}{asked[:min(len(asked), mostQuestions)], answer}))
+}
+
+var errEmptyAnswer = errors.New("the answer is empty")
 
 // oneAtATime makes steps take turns to put their questions to ask, which may be nil.
 func oneAtATime(ask func(context.Context, Question) (string, error)) func(context.Context, chains.StepID, string) (string, error) {

@@ -123,14 +123,6 @@ func (f *flow) dueSample(position chains.Position, members []step.Spec) (sample 
 	return sample
 }
 
-// unmergedSampleApproval returns the user's word to go on, if there is one for the group's commit to take in.
-func (f *flow) unmergedSampleApproval(position chains.Position) []trail.Step {
-	if approval, given := f.run.Step(trail.SampleStep(position).ID); given && !approval.InTip {
-		return []trail.Step{approval}
-	}
-	return nil
-}
-
 // GoOnAfterSample puts on the record that the user lets a resumed run do the
 // rest of a fan-out, whose agents are told text. The commit stays off the tip
 // until the merge, so that all the items start from the same one.

@@ -28,7 +28,7 @@ func (s *shift) end(ctx context.Context, walkErr error) Worked {
 		sending, cancel = context.WithTimeout(sending, lastReportTime)
 		defer cancel()
 	}
-	err, retries := s.lastErr, patience
+	err, retries := s.lastErr, remoteRetries
 	if err != nil && ctx.Err() == nil {
 		retries = 0 // it has been tried for a while already
 	}

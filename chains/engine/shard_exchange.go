@@ -49,15 +49,15 @@ func (s *shift) exchange(ctx context.Context) error {
 	unsent := len(s.outbox) > 0
 	s.mu.Unlock()
 	if unsent || s.own() != s.link.Log.Spent()[s.report.Worker] {
-		s.lastErr = s.send(ctx, patience)
+		s.lastErr = s.send(ctx, remoteRetries)
 	} else {
-		s.lastErr = retry(ctx, patience, func() error { return s.look(ctx) })
+		s.lastErr = retry(ctx, remoteRetries, func() error { return s.look(ctx) })
 	}
 	return s.lastErr
 }
 
-// patience is how many times a remote that fails is tried again, which takes half a minute.
-const patience = 6
+// remoteRetries is how many times a remote that fails is tried again, which takes half a minute.
+const remoteRetries = 6
 
 func retry(ctx context.Context, times int, try func() error) error {
 	for failures := 0; ; failures++ {
@@ -154,6 +154,11 @@ func (s *shift) takeIn() error {
 		steps, err := offer.Steps(s.run.Repo)
 		if err != nil {
 			return err
+		}
+		for _, offered := range steps {
+			if offered.ByUser() { // the items that are yet to start hear what the user has said since
+				borrowed = append(borrowed, offered)
+			}
 		}
 		for _, attempt := range (share.Report{Steps: steps}).Attempts(offer.FanOut) {
 			if attempt.Step.Finished() && s.expects(attempt.Item) && attempt.Step.ID == s.fan.member(attempt.Item).ID() {

@@ -214,11 +214,3 @@ func (g *gathering) model() (model string) {
 	}
 	return model
 }
-
-// unmergedLoss returns the step that holds a fan-out's loss, if there is one for the group's commit to take in.
-func (f *flow) unmergedLoss(position chains.Position) []trail.Step {
-	if loss, recorded := f.run.Step(lossStep(position)); recorded && !loss.InTip {
-		return []trail.Step{loss}
-	}
-	return nil
-}

@@ -42,22 +42,6 @@ func Correct(run *trail.Run, id chains.StepID, by trail.Speaker, text string) er
 	return writeLocal(run.LocalFile(id, decisionsSuffix), d)
 }
 
-// CorrectWaiting keeps the user's words, whose keys must be masked, for the members of a group that have yet to start.
-func CorrectWaiting(run *trail.Run, group chains.Position, text string) error {
-	texts, err := correctionsForWaiting(run, group)
-	if err != nil {
-		return err
-	}
-	return writeLocal(run.LocalFile(group.ID(), correctionsSuffix), append(texts, text))
-}
-
-func correctionsForWaiting(run *trail.Run, group chains.Position) (texts []string, err error) {
-	if err := readLocal(run.LocalFile(group.ID(), correctionsSuffix), &texts); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("read the corrections for the members of %s: %w", group, err)
-	}
-	return texts, nil
-}
-
 // Corrections returns those that a step's conversation does not hold yet. A step
 // with no conversation finds them among the decisions in its first message.
 func Corrections(run *trail.Run, id chains.StepID) (texts []string) {

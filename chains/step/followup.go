@@ -96,8 +96,14 @@ func (t *attempt) asked() (texts []string, err error) {
 	if !inGroup(t.spec.Position) {
 		return texts, nil
 	}
-	corrections, err := correctionsForWaiting(t.run, t.spec.Position.Parent())
-	return append(texts, corrections...), err
+	for _, instruction := range t.run.Instructions(t.spec.Position.Parent()) {
+		text, err := t.run.StepText(instruction, trail.OutputFile)
+		if err != nil {
+			return nil, err
+		}
+		texts = append(texts, text)
+	}
+	return texts, nil
 }
 
 // followUp is what prompts/follow-up.md makes a message of.

@@ -121,11 +121,12 @@ func (r Record) RepeatedFanOut() chains.Position {
 }
 
 // keeps reports whether the run has the step at a position from its parent, if the
-// parent finished it: in an inherited entry, or beside the members that it retries.
+// parent finished it: in an inherited entry, or in the group that it retries, as a member or the user's say.
 func (r Record) keeps(position chains.Position) bool {
 	parts := position.Parts()
+	entry := EntryAt(parts[0].Number)
 	isMember := len(parts) > 1 && (parts[1].Kind == chains.Declared || parts[1].Kind == chains.Sampled)
-	return r.Inherits(position) || isMember && r.Retries(EntryAt(parts[0].Number))
+	return r.Inherits(position) || r.Retries(entry) && (isMember || position.Parent() == instructionsAt(entry))
 }
 
 // Retried returns what the run is there to try again, by step.

@@ -16,7 +16,8 @@ type ResumeRequest struct {
 	Run       string
 	Amendment engine.Amendment
 	Mode      Mode
-	// Message answers the open question, which Step picks where several ask.
+	// Message answers the open question, which Step picks where several ask. With neither
+	// Step nor Reply, it answers all the items of a fan-out.
 	// Without a question it corrects the unfinished steps, unless Reply insists on one.
 	Message, Step string
 	Reply         bool
@@ -89,6 +90,8 @@ func (r ResumeRequest) deliver(ctx context.Context, x *engine.Execution) error {
 	switch {
 	case err != nil:
 		return err
+	case !r.Reply && r.Step == "" && len(questions) > 0 && questions[0].FanOut != "":
+		return x.ReplyToItems(r.By, questions[0].FanOut, r.Message)
 	case r.Reply || len(questions) > 0:
 		return x.Reply(r.By, r.Step, r.Message)
 	case x.Trail.Complete():

@@ -156,6 +156,8 @@ func (c *call) describeRun(ctx context.Context, state app.RunState) (string, err
 	case pending.Approval != nil:
 		fmt.Fprintf(&text, "Next: show the user this, and wait. If they approve: action resume, and any text of theirs in with. "+
 			"If they want it done again: action continue, with step %q and their message.\n", pending.Approval.Step)
+	case len(questions) > 0 && questions[0].FanOut != "":
+		text.WriteString("Next: action resume with a message answers every item, also those yet to start; action reply with step answers one.\n")
 	case len(questions) > 0:
 		fmt.Fprintf(&text, `Next: {"action":"reply","id":%q,"step":%q,"message":"…"}`+"\n", run.ID, questions[0].Step)
 	case engine.HigherCap(summary) == "" && slices.ContainsFunc(summary.Shards, share.Progress.Open):

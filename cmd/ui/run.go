@@ -69,6 +69,10 @@ func printNext(s *Stream, run RunStatus) {
 		if !strings.Contains(asker, "-") { // a group's number would read as the answer
 			asker = "step " + asker
 		}
+		if run.Questions[0].FanOut != "" {
+			suggest("resume RUN 'your answer'", "answer every item that asks, and tell those yet to start")
+			asker = "only " + asker
+		}
 		suggest("reply RUN 'your answer'", "answer "+asker+" and go on")
 	case run.Status == trail.Blocked:
 		suggest("report RUN --format md", "read the findings")
