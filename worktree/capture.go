@@ -138,7 +138,7 @@ func (s *slot) untouched(ctx context.Context, index *gitops.Index) func(gitops.I
 
 // newFiles lists the untracked files that belong in the tree, as staged ones do
 // even if ignored. The scan has ignored ones too, and a new folder as one name.
-// If git cannot read a folder, unlock is asked to change that.
+// If git cannot read a folder, unlock, unless it is nil, is asked to change that.
 func (s *slot) newFiles(ctx context.Context, c *changes, staged []string, unlock func(root string) bool) ([]string, error) {
 	copied := setOf(s.Copied)
 	var forced, maybeIgnored, installed []string
@@ -160,7 +160,7 @@ func (s *slot) newFiles(ctx context.Context, c *changes, staged []string, unlock
 		}
 	}
 	names, complete, err := s.index().Unignored(ctx, maybeIgnored)
-	if err == nil && !complete && unlock(s.git.Dir) {
+	if err == nil && !complete && unlock != nil && unlock(s.git.Dir) {
 		names, _, err = s.index().Unignored(ctx, maybeIgnored)
 	}
 	if err != nil {

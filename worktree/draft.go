@@ -67,6 +67,20 @@ func (s *slot) writtenDraft() *Draft {
 	return d
 }
 
+// forgetDraft removes the draft's record, after which its files count for nothing.
+func (s *slot) forgetDraft() error {
+	file := filepath.Join(s.draftDir(), recordFile)
+	return errors.Join(os.RemoveAll(file+".new"), os.RemoveAll(file))
+}
+
+// removeDraft starts with the record: after a kill, that would name files which are gone.
+func (s *slot) removeDraft() error {
+	if err := s.forgetDraft(); err != nil {
+		return err
+	}
+	return disk.RemoveAll(s.draftDir())
+}
+
 // unsupported marks an error as one that a checkout would not have, or would explain.
 func unsupported(err error) error {
 	if err == nil {
@@ -210,11 +224,14 @@ func (d *Draft) way(name string) ([]gitops.IndexEntry, error) {
 	if !gitops.Trackable(name) {
 		return nil, nil
 	}
+	if err := d.indexRules(name); err != nil {
+		return nil, err
+	}
 	at := gitops.IndexEntry{Entry: gitops.Entry{Mode: gitops.ModeDir, Hash: d.slot.tree()}, Path: "."}
 	way := []gitops.IndexEntry{at}
 	for at.Mode == gitops.ModeDir {
-		if err := d.indexRules(at); err != nil || at.Path == name {
-			return way, err
+		if at.Path == name {
+			return way, nil
 		}
 		part, _, _ := strings.Cut(strings.TrimPrefix(name, at.Path+"/"), "/")
 		next, err := d.child(at, part)
@@ -227,14 +244,20 @@ func (d *Draft) way(name string) ([]gitops.IndexEntry, error) {
 	return way, nil
 }
 
-func (d *Draft) indexRules(dir gitops.IndexEntry) error {
-	for _, name := range []string{attributesFile, ignoreFile} {
-		entry, err := d.slot.pool.repo.Lookup(dir.Hash, name)
-		if err != nil {
-			return err
-		}
-		if entry.IsFile() || entry.Mode == gitops.ModeSymlink {
-			d.indexed[path.Join(dir.Path, name)] = entry
+// indexRules indexes the rules of the tree's folders at and above name. Git
+// follows them for a new file even where a sparse checkout lacks their folder.
+func (d *Draft) indexRules(name string) error {
+	dir := "."
+	for part := range strings.SplitSeq("./"+name, "/") {
+		dir = path.Join(dir, part)
+		for _, file := range []string{path.Join(dir, attributesFile), path.Join(dir, ignoreFile)} {
+			entry, err := d.slot.pool.repo.Lookup(d.slot.tree(), file)
+			if err != nil {
+				return err
+			}
+			if entry.IsFile() || entry.Mode == gitops.ModeSymlink {
+				d.indexed[file] = entry
+			}
 		}
 	}
 	return nil

@@ -115,13 +115,14 @@ func (d *Draft) changes(ctx context.Context, written []string) (*changes, *gitop
 		}
 		// A scan names the outermost folder that is new.
 		outermost, _, _ := strings.Cut(strings.TrimPrefix(name, last+"/"), "/")
-		c.status.Untracked, untracked[name] = append(c.status.Untracked, path.Join(last, outermost)), true
+		c.status.Untracked = append(c.status.Untracked, path.Join(last, outermost))
+		untracked[name] = true
 	}
 	index, err := d.index()
 	if err != nil {
 		return nil, nil, err
 	}
-	fresh, err := d.slot.newFiles(ctx, c, nil, func(string) bool { return false })
+	fresh, err := d.slot.newFiles(ctx, c, nil, nil)
 	if err != nil {
 		return nil, nil, err
 	}

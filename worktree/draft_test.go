@@ -189,3 +189,21 @@ func TestALargeSparseCheckoutHasOnlyItsSet(t *testing.T) {
 	equal(t, s.sh("ls many; ls many/1 | wc -l | tr -d ' '"), "1\n72")
 	s.capture("")
 }
+
+func TestADraftFollowsTheRulesOfAFolderOutsideTheSparseSet(t *testing.T) {
+	f := newFixture(t, with(small, files{"out/.gitattributes": "*.txt text\n", "out/.gitignore": "private.txt\n"}))
+	f.sh("git sparse-checkout set --no-cone '/*' '!/out/' '*.txt'")
+	s := f.drafted(files{"out/new.txt": "one\r\n"})
+	equal(t, f.Git("cat-file", "-s", s.capture("A out/new.txt").Tree.String()+":out/new.txt"), "4")
+	s.write(files{"out/private.txt": "key"})
+	equal(t, pathsOf(s.capture("A out/new.txt").Left), []string{"out/private.txt"})
+}
+
+func TestADraftWritesPrunedObjectsAgain(t *testing.T) {
+	f := newFixture(t, small)
+	s := f.drafted(files{"a": "edited", "dir/new": "work"})
+	tree := s.capture("M a|A dir/new").Tree
+	f.Git("gc", "-q", "--prune=now")
+	equal(t, s.capture("M a|A dir/new").Tree, tree)
+	equal(t, f.Git("show", tree.String()+":dir/new"), "work")
+}

@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -144,7 +142,7 @@ func (l *Lease) checkOut(ctx context.Context) error {
 	l.draft = nil
 	l.ready.Store(true)
 	// The record of a draft must not be taken for work while a Load is under way.
-	err := os.RemoveAll(filepath.Join(s.draftDir(), recordFile))
+	err := s.forgetDraft()
 	if err == nil && draft != nil && draft.captured && len(s.Claim.Written) > 0 {
 		_, err = s.capture(context.WithoutCancel(ctx)) // Hide and Load rely on the last capture
 	}
@@ -261,7 +259,7 @@ func (l *Lease) release(ctx context.Context, keepAt gitops.Hash) error {
 			return err
 		}
 	}
-	if err := errors.Join(s.leaveBranch(keepAt), disk.RemoveAll(s.draftDir())); err != nil {
+	if err := errors.Join(s.leaveBranch(keepAt), s.removeDraft()); err != nil {
 		return err
 	}
 	if !l.begun && !l.inherited {

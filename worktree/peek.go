@@ -67,7 +67,7 @@ func (s *slot) peek(ctx context.Context) (Captured, error) {
 	if err := c.tracked(s.untouched(ctx, index)); err != nil {
 		return Captured{}, err
 	}
-	fresh, err := s.newFiles(ctx, c, nil, func(string) bool { return false })
+	fresh, err := s.newFiles(ctx, c, nil, nil)
 	if err != nil {
 		return Captured{}, err
 	}
