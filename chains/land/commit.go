@@ -16,12 +16,11 @@ import (
 // the ref can be taken back.
 func (l *landing) commit(ctx context.Context, plan plan) (gitops.Commit, error) {
 	var last gitops.Commit
-	hooks, err := l.repo.CommitHooks(ctx, !l.request.NoVerify)
+	hooks, err := l.commitHooks(ctx)
 	if err != nil {
-		return last, fmt.Errorf("find the commit hooks: %w", err)
+		return last, err
 	}
 	defer hooks.Close()
-	hooks.Output = l.request.HookOutput
 
 	var move *checkoutMove
 	if l.target.here {
@@ -43,6 +42,16 @@ func (l *landing) commit(ctx context.Context, plan plan) (gitops.Commit, error) 
 	l.journal.close() // the hook may take long, or land a run itself
 	hooks.PostCommit(ctx)
 	return last, nil
+}
+
+// commitHooks returns the user's hooks for one commit. The caller closes them.
+func (l *landing) commitHooks(ctx context.Context) (*gitops.CommitHooks, error) {
+	hooks, err := l.repo.CommitHooks(ctx, !l.request.NoVerify)
+	if err != nil {
+		return nil, fmt.Errorf("find the commit hooks: %w", err)
+	}
+	hooks.Output = l.request.HookOutput
+	return hooks, nil
 }
 
 // refuseHook turns the failure of a user's hook into a refusal.

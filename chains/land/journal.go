@@ -104,20 +104,33 @@ func (j *journal) lastLanding(ctx context.Context) (*journalEntry, error) {
 	return j.last()
 }
 
-// settle takes back an entry that is not complete, unless its ref has already
+// settle takes back an entry that is not complete, unless its refs have already
 // moved or the user has gone on working on its files.
 func (j *journal) settle(ctx context.Context, e *journalEntry) error {
-	at, err := j.repo.ReadRef(e.Ref)
+	moved, err := j.refsMoved(e)
 	if err != nil {
 		return err
 	}
-	if at.String() != e.To {
+	if !moved {
 		if err := j.takeBack(ctx, e); !errors.As(err, new(*trail.Refusal)) {
 			return err
 		}
 	}
 	e.Complete = true
 	return e.save()
+}
+
+// refsMoved reports whether the entry's last change was made, which the user may
+// have seen and built on. Git makes the branches of a split all at once, and the
+// user may since have merged and deleted some.
+func (j *journal) refsMoved(e *journalEntry) (bool, error) {
+	for branch := range e.Branches {
+		if at, err := j.repo.ReadRef(branch); err != nil || !at.IsZero() {
+			return err == nil, err
+		}
+	}
+	at, err := j.repo.ReadRef(e.Ref)
+	return at.String() == e.To, err
 }
 
 // lockJournal is openJournal, except that a landing that was killed stays as it is.

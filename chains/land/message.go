@@ -79,15 +79,25 @@ func (l *landing) edit(ctx context.Context, message string, trailers gitops.Trai
 // only one in which git looks, wherever a hook or the user has left them.
 func withTrailers(message string, trailers gitops.Trailers) string {
 	block := strings.TrimLeft(gitops.Message("", trailers), "\n")
-	if last := message[max(0, strings.LastIndex(strings.TrimSpace(message), "\n\n")):]; strings.HasPrefix(last, "\n\n") && strings.Contains(last, "\n"+block) {
-		return message
+	message = strings.TrimSpace(message)
+	if strings.Contains("\n"+lastParagraph(message)+"\n", "\n"+block) {
+		return message + "\n"
 	}
 	message = withoutTrailers(message, trailers)
-	last := message[max(0, strings.LastIndex(message, "\n\n")):]
-	if own := (gitops.Commit{Message: message}).Trailers(); len(own) > 0 && len(own) == strings.Count(last, "\n")-1 {
+	own := gitops.Commit{Message: message}.Trailers()
+	if len(own) == strings.Count(lastParagraph(message), "\n")+1 {
 		return message + "\n" + block
 	}
 	return message + "\n\n" + block
+}
+
+// lastParagraph returns "" for a message that is only a subject.
+func lastParagraph(message string) string {
+	at := strings.LastIndex(message, "\n\n")
+	if at < 0 {
+		return ""
+	}
+	return message[at+len("\n\n"):]
 }
 
 func withoutTrailers(message string, trailers gitops.Trailers) string {

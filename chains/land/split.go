@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -95,6 +96,15 @@ func (l *landing) freeBranches(ctx context.Context, prefix string, groups []file
 			Remedy: "Nothing was changed. Take an earlier split back with `git baton undo`, or start the names otherwise with --branch.",
 		}
 	}
+	for above := path.Dir(prefix); above != "."; above = path.Dir(above) {
+		at, err := l.repo.ReadRef(gitops.Branch(above))
+		if err != nil {
+			return nil, err
+		}
+		if !at.IsZero() {
+			return nil, fmt.Errorf("the names of the branches cannot start with %q while there is a branch %s; give another with --branch", prefix, above)
+		}
+	}
 	digits := len(fmt.Sprint(len(groups)))
 	for i, group := range groups {
 		refs = append(refs, gitops.Branch(fmt.Sprintf("%s/%0*d-%s", prefix, digits, i+1, slug(cmp.Or(group.place, group.files[0])))))
@@ -116,10 +126,7 @@ func (l *landing) planParts(whole plan, changes []gitops.Change, groups []fileGr
 	if err != nil {
 		return nil, fmt.Errorf("describe run %s: %w", l.run.ID, err)
 	}
-	after := make(gitops.Edits, len(changes))
-	for _, change := range changes {
-		after[change.Path] = change.New
-	}
+	after := gitops.EditsOf(changes)
 	for i, group := range groups {
 		// Only whether anything is left matters to a part, so one file stands for the others.
 		p, edits := plan{known: whole.known, taken: group.files, left: whole.left}, gitops.Edits{}
@@ -162,12 +169,11 @@ func (l *landing) writePart(ctx context.Context, ref gitops.Ref, p plan) (Part, 
 			Remedy: "Nothing was changed. Commit those changes, and try again.",
 		}
 	}
-	hooks, err := l.repo.CommitHooks(ctx, !l.request.NoVerify)
+	hooks, err := l.commitHooks(ctx)
 	if err != nil {
-		return Part{}, fmt.Errorf("find the commit hooks: %w", err)
+		return Part{}, err
 	}
 	defer hooks.Close()
-	hooks.Output = l.request.HookOutput
 	if err := hooks.Elsewhere(ctx, ref, l.onto.Hash, p.tree); err != nil {
 		return Part{}, err
 	}
