@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"gitbaton/chains/audit"
+	"gitbaton/chains/land"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
@@ -34,7 +35,7 @@ func Drop(ctx context.Context, runs *trail.Trail, name string, force bool) (Drop
 		}
 	}
 	if !force {
-		if err := checkUnneeded(ctx, runs, head.ID); err != nil {
+		if err := checkUnneeded(ctx, runs, head); err != nil {
 			return Dropped{}, err
 		}
 	}
@@ -61,7 +62,8 @@ func Drop(ctx context.Context, runs *trail.Trail, name string, force bool) (Drop
 	return dropped, nil
 }
 
-func checkUnneeded(ctx context.Context, runs *trail.Trail, id trail.ID) error {
+func checkUnneeded(ctx context.Context, runs *trail.Trail, head trail.Head) error {
+	id := head.ID
 	followers, err := audit.Followers(ctx, runs, id)
 	if err != nil {
 		return err
@@ -73,11 +75,30 @@ func checkUnneeded(ctx context.Context, runs *trail.Trail, id trail.ID) error {
 		}
 	}
 	landings, err := runs.Landings(ctx)
-	if err == nil && landings[id].OnlySquashed() {
+	if err != nil {
+		return err
+	}
+	if missing := setAsideIn(runs, head); len(missing) > 0 && land.IsLanded(runs.Repo, id, landings) {
+		return &trail.Refusal{
+			Reason: fmt.Sprintf("run %s landed without the items that failed, and only its refs hold their work:", id), Paths: trail.ItemsOf(missing),
+			Remedy: fmt.Sprintf("`git baton continue %s` tries them again. Add --force to drop that work.", id.Short()),
+		}
+	}
+	if landings[id].OnlySquashed() {
 		return &trail.Refusal{
 			Reason: fmt.Sprintf("run %s landed squashed, so its refs are the only record of how that commit came about", id),
 			Remedy: fmt.Sprintf("`git baton share %s` keeps a copy in a remote. Add --force to drop it here.", id.Short()),
 		}
 	}
-	return err
+	return nil
+}
+
+// setAsideIn returns what a run's result lacks, or nothing if the run cannot be read.
+func setAsideIn(runs *trail.Trail, head trail.Head) []trail.Missing {
+	run, err := runs.Load(head)
+	if err != nil {
+		return nil
+	}
+	missing, _ := run.Missing() // a damaged run can be dropped
+	return missing
 }

@@ -57,6 +57,8 @@ const (
 	SparedDamaged  = "unreadable"
 	// SparedSquashed is a run whose refs are the only record of a squashed landing.
 	SparedSquashed = "squashed"
+	// SparedIncomplete is a run whose refs alone hold the work of items that were set aside.
+	SparedIncomplete = "incomplete"
 	// SparedFollowed is a run that a later one, which stays, goes on from.
 	SparedFollowed = "followed"
 )
@@ -163,8 +165,8 @@ func reasonToSpare(ctx context.Context, run *trail.Run, landings map[trail.ID]tr
 	}
 	missing, err := run.Missing()
 	switch {
-	case !request.Force && !replaced && (len(missing) > 0 || err != nil): // only its refs hold the work that was set aside
-		return SparedUnlanded, err
+	case !request.Force && !replaced && (len(missing) > 0 || err != nil):
+		return SparedIncomplete, err
 	case !request.Force && landings[run.ID].OnlySquashed():
 		return SparedSquashed, nil
 	case request.Force || run.Options.Review || replaced || land.IsLanded(run.Repo, run.ID, landings):

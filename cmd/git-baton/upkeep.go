@@ -77,7 +77,7 @@ func dropCommand(env *Env) *cli.Command {
 		Name: "drop", ArgsUsage: "RUN", Usage: "discard one run",
 		Description: example("Removes its refs and conversations, and prints how to get its commits back. What has\n"+
 			"landed stays. It refuses a run that is running.", "git baton drop last"),
-		Flags: []cli.Flag{switchFlag("force", "drop it though a later run follows it, or it is the only record of a squash"), jsonFlag()},
+		Flags: []cli.Flag{switchFlag("force", "drop it though a later run follows it, or it alone holds a squash's record or failed items"), jsonFlag()},
 		Action: env.action(1, 1, func(c *cli.Context, env *Env, args []string) error {
 			dropped, err := env.App.Drop(c.Context, args[0], c.Bool("force"), env.UI.Warn)
 			return conclude(c, env, dropped, err, env.UI.Out.Dropped)

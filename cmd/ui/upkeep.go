@@ -17,11 +17,12 @@ func (s *Stream) Swept(swept app.Swept) {
 		verb = "Would remove"
 	}
 	reasons := map[string]string{
-		prune.SparedRunning:  "it is running",
-		prune.SparedUnlanded: "its changes have not landed; --force removes it",
-		prune.SparedSquashed: "it is the only record of a squashed landing; --force removes it",
-		prune.SparedFollowed: "a later run that stays goes on from it",
-		prune.SparedDamaged:  "it cannot be read; --force removes it",
+		prune.SparedRunning:    "it is running",
+		prune.SparedUnlanded:   "its changes have not landed; --force removes it",
+		prune.SparedSquashed:   "it is the only record of a squashed landing; --force removes it",
+		prune.SparedIncomplete: "only it holds the work of the items that failed; --force removes it",
+		prune.SparedFollowed:   "a later run that stays goes on from it",
+		prune.SparedDamaged:    "it cannot be read; --force removes it",
 	}
 	var rows []Row
 	for _, id := range swept.Removed {
