@@ -31,8 +31,10 @@ func (r *Repo) AddWorktree(ctx context.Context, worktree *Checkout, commit Hash,
 	if ownConfig || storage != "" && storage != "files" {
 		return r.addWorktreeWithGit(ctx, worktree, commit, scratch)
 	}
+	// In a shared repository, the other users add their worktrees to the same folder.
+	rules, err := r.loose()
 	aside := r.worktreeAside()
-	err = errors.Join(os.RemoveAll(aside), os.MkdirAll(aside, 0o777), os.MkdirAll(filepath.Dir(worktree.GitDir), 0o777))
+	err = errors.Join(err, os.RemoveAll(aside), os.MkdirAll(aside, 0o777), rules.makeFolder(filepath.Dir(worktree.GitDir)))
 	for name, text := range map[string]string{"HEAD": commit.String(), "commondir": "../..", "gitdir": filepath.Join(worktree.Dir, ".git")} {
 		err = errors.Join(err, os.WriteFile(filepath.Join(aside, name), []byte(text+"\n"), 0o666))
 	}
