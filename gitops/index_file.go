@@ -13,8 +13,9 @@ import (
 )
 
 // indexFile is a private index as gitformat-index(5) lays it out, in version 2
-// or 3, or the user's, which may be in version 4 and is only read. Of its entries only the status changes here. go-git's decoder takes
-// longer than a whole scan, and its encoder drops the cache of trees.
+// or 3, or the user's, which may be in version 4 and is only read. Of its entries
+// only the status changes here. go-git's decoder takes longer than a whole scan,
+// and its encoder drops the cache of trees.
 type indexFile struct {
 	path    string
 	data    []byte

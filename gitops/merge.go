@@ -284,7 +284,7 @@ func parseConflicts(fields []string) (Merged, error) {
 	}
 	for fields = fields[min(1, len(fields)):]; len(fields) > 0; {
 		count, err := strconv.Atoi(fields[0])
-		if err != nil || len(fields) < count+3 {
+		if err != nil || count < 0 || count > len(fields)-3 {
 			break // advice on submodules follows the records
 		}
 		if message := fields[count+2]; strings.HasPrefix(fields[count+1], "CONFLICT") {

@@ -50,14 +50,18 @@ func selector(paths []string) func(name string) bool {
 
 const globCharacters = `\*?[`
 
+// escapeGlob returns the glob that matches only name.
+func escapeGlob(name string) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(name)
+}
+
 // Exactly returns the paths by which [Selects] takes in the named files and no others.
 func Exactly(names []string) (paths []string) {
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 	for _, name := range names {
 		if strings.HasPrefix(name, ExcludeMark) {
 			name = "./" + name
 		}
-		paths = append(paths, escape.Replace(name))
+		paths = append(paths, escapeGlob(name))
 	}
 	return paths
 }
@@ -83,7 +87,7 @@ func Selects(paths []string, name string) bool {
 
 func covers(pattern, name string) bool {
 	pattern = path.Clean(pattern)
-	flat := strings.NewReplacer("/", "\x00")
-	matches, _ := path.Match(flat.Replace(pattern), flat.Replace(name)) // a bad glob is a plain name
+	flat := func(text string) string { return strings.ReplaceAll(text, "/", "\x00") }
+	matches, _ := path.Match(flat(pattern), flat(name)) // a bad glob is a plain name
 	return matches || pattern == "." || strings.HasPrefix(name+"/", pattern+"/")
 }

@@ -25,7 +25,7 @@ func (r *Repo) CopyPast(ctx context.Context, dir string, commit Commit, branch s
 	// the deltas whose bases it sends, and looks for no new ones.
 	pack := call{
 		args:  []string{"pack-objects", "--quiet", "--revs", "--window=0", "--delta-base-offset", filepath.Join(past.GitDir, "objects", "pack", "pack")},
-		env:   []string{`GIT_ALTERNATE_OBJECT_DIRECTORIES="` + cQuoting.Replace(filepath.Join(r.CommonDir, "objects")) + `"`},
+		env:   []string{"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + quoteValue(filepath.Join(r.CommonDir, "objects"))},
 		stdin: revisions([]Hash{commit.Hash}, nil), config: []string{"pack.compression=1"},
 	}
 	for _, next := range []call{
@@ -45,8 +45,6 @@ func (r *Repo) CopyPast(ctx context.Context, dir string, commit Commit, branch s
 	}
 	return nil
 }
-
-var cQuoting = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 
 // CheckWhole fails, and says what to fetch, if the clone lacks part of its history.
 func (r *Repo) CheckWhole(ctx context.Context) error {

@@ -85,21 +85,12 @@ func (x *Index) filtered(ctx context.Context) (names []string, entries []IndexEn
 	if err != nil {
 		return nil, nil, err
 	}
-	var paths []string
 	files := slices.DeleteFunc(file.entries, func(e rawEntry) bool { return e.sparse() || !e.entry().IsFile() })
-	for _, e := range files {
-		paths = append(paths, e.name)
-	}
-	if len(paths) == 0 {
-		return nil, nil, nil
-	}
-	out, err := x.git(ctx, call{args: []string{"check-attr", "--cached", "-z", "--stdin", "filter"}, stdin: joinZ(paths)})
-	// Each path is answered in turn, with itself, the attribute and its value.
-	answers := splitZ(out)
-	for i := range len(answers) / 3 {
-		if slices.Contains(names, answers[3*i+2]) {
-			entries = append(entries, files[i].entry())
+	hasFilter := map[string]bool{}
+	err = x.eachAttribute(ctx, files, func(name, attribute, value string) {
+		if attribute == "filter" && slices.Contains(names, value) {
+			hasFilter[name] = true
 		}
-	}
-	return names, entries, err
+	})
+	return names, entriesOf(slices.DeleteFunc(files, func(e rawEntry) bool { return !hasFilter[e.name] })), err
 }

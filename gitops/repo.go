@@ -51,8 +51,8 @@ func Open(ctx context.Context, dir string) (*Repo, error) {
 	return r, nil
 }
 
-// Prepare starts, in the background, the git processes that every run needs,
-// so that they get ready while the caller reads its definitions.
+// Prepare reads git's settings and who the user is in the background, since
+// every run needs them, while the caller reads its definitions.
 func (r *Repo) Prepare() {
 	r.preparing.Go(func() { r.User() })
 }

@@ -41,10 +41,9 @@ func (r *Repo) Sparse() (Sparse, error) {
 
 // with returns the patterns of the set, with whole folders added.
 func (s Sparse) with(folders []string) string {
-	escape := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
 	patterns := s.Patterns
 	for _, dir := range folders {
-		patterns += "/" + escape.Replace(dir) + "/"
+		patterns += "/" + escapeGlob(dir) + "/"
 		// Outside cone mode an earlier pattern for files outranks one for their folder.
 		if !s.Cone {
 			patterns += "**"
@@ -89,10 +88,13 @@ func (r *Repo) Selection(sparse Sparse, folders []string) (*Selection, error) {
 	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
 	for _, line := range lines {
 		pattern, negated := strings.CutPrefix(line, "!")
-		if strings.Contains(pattern, "{") || strings.Contains("/"+pattern, "/./") {
+		if line == "" || line[0] == '#' {
+			continue
+		}
+		if !matchesAsInGit(pattern) {
 			return nil, fmt.Errorf("git alone can read the sparse pattern %q", line)
 		}
-		if negated || line == "" || line == "/*" || line[0] == '#' {
+		if negated || line == "/*" {
 			continue // "/*" selects a folder as a whole or not at all
 		}
 		switch wildcard := strings.IndexAny(line, `*?[\`); {
@@ -106,6 +108,12 @@ func (r *Repo) Selection(sparse Sparse, folders []string) (*Selection, error) {
 	}
 	s.patterns, err = ignore.Compile(lines)
 	return s, err
+}
+
+// matchesAsInGit is false where package ignore would expand braces or clean a path.
+func matchesAsInGit(pattern string) bool {
+	name := strings.TrimSuffix(strings.TrimRight(pattern, " "), "/")
+	return !strings.Contains(name, "{") && (name == "" || name == path.Clean(name))
 }
 
 func (s *Selection) fold(text string) string {

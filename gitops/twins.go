@@ -129,6 +129,9 @@ const encodingAttribute = "working-tree-encoding"
 
 // eachAttribute calls each for the attributes that are set, or have a value, for entries.
 func (x *Index) eachAttribute(ctx context.Context, entries []rawEntry, each func(name, attribute, value string)) error {
+	if len(entries) == 0 {
+		return nil
+	}
 	names := make([]string, len(entries))
 	for i, e := range entries {
 		names[i] = e.name

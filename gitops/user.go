@@ -25,9 +25,8 @@ func (r *Repo) readUser() Person {
 	if err != nil {
 		return Person{Name: "git-baton", Email: "git-baton@localhost"}
 	}
-	name, rest, _ := strings.Cut(ident, " <")
-	email, _, _ := strings.Cut(rest, ">")
-	return Person{Name: name, Email: email}
+	user, _ := decodeSignature(ident)
+	return user
 }
 
 // committerSetting looks for the "name" or the "email" in git's order.
