@@ -1,9 +1,10 @@
 package audit
 
 import (
+	"slices"
+
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
-	"slices"
 )
 
 // checkPlan compares the steps that have commits with the chain in run.json.

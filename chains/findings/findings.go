@@ -10,7 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"gitbaton/agents/source"
 	"gitbaton/chains"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
@@ -96,10 +95,8 @@ func ReadAnswer(run *trail.Run) (all Answer, unreadable error) {
 		}
 		answer, err := readStep(run, step, output)
 		switch {
-		case err == nil && all.Findings == nil:
-			all.Findings, all.Dropped = answer.Findings, append(all.Dropped, answer.Dropped...)
 		case err == nil:
-			all.Findings, all.Dropped = append(all.Findings, answer.Findings...), append(all.Dropped, answer.Dropped...)
+			all.add(answer)
 		case !step.IsCommand():
 			unreadable = fmt.Errorf("%s: %w", step.ID, err)
 		case strings.Contains(output, `"findings"`): // a command may print findings, and need not
@@ -108,6 +105,16 @@ func ReadAnswer(run *trail.Run) (all Answer, unreadable error) {
 	}
 	slices.SortStableFunc(all.Findings, func(a, b Finding) int { return cmp.Compare(SeverityRank(b.Severity), SeverityRank(a.Severity)) })
 	return all, unreadable
+}
+
+// add takes in another answer. An empty list of findings stays apart from none.
+func (a *Answer) add(other Answer) {
+	if a.Findings == nil {
+		a.Findings = other.Findings
+	} else {
+		a.Findings = append(a.Findings, other.Findings...)
+	}
+	a.Dropped = append(a.Dropped, other.Dropped...)
 }
 
 // readStep returns a step's answer. Of one that stopped during a correction, that is what it had said.
@@ -225,48 +232,4 @@ func pathOf(position chains.Position) (path []int) {
 		}
 	}
 	return path
-}
-
-// VerdictLine returns the line of a commit's note that records a review's verdict.
-func VerdictLine(verdict, chain, failOn string, run trail.ID, models []string) string {
-	used := cmp.Or(strings.Join(models, " "), "none")
-	return fmt.Sprintf("Review %s: chain %s, fail_on %s, run %s, models %s", verdict, chain, failOn, run, used)
-}
-
-// verdictRun matches the run in a [VerdictLine].
-var verdictRun = source.Pattern(`(?m)^Review .*, run ([^,\s]+), models `)
-
-// NotedRuns returns the runs whose verdicts a commit's note records.
-func NotedRuns(repo *gitops.Repo, commit gitops.Hash) (ids []trail.ID, err error) {
-	note, err := repo.Note(trail.NotesRef, commit)
-	for _, match := range verdictRun().FindAllStringSubmatch(note, -1) {
-		ids = append(ids, trail.ID(match[1]))
-	}
-	return ids, err
-}
-
-// ReviewStatus says how a complete review ended. That depends on fail_on and
-// the dismissals, which the run does not hold, so the gate's note decides.
-func ReviewStatus(repo *gitops.Repo, run *trail.Run) (status trail.Status, reason string, err error) {
-	note, err := repo.Note(trail.NotesRef, gitops.ParseHash(run.Base))
-	if err != nil {
-		return "", "", fmt.Errorf("read the verdict of run %s: %w", run.ID, err)
-	}
-	for _, line := range slices.Backward(strings.Split(note, "\n")) {
-		if strings.HasPrefix(line, "Review ") && strings.Contains(line, ", run "+string(run.ID)+",") {
-			if strings.HasPrefix(line, "Review "+string(trail.Blocked)) {
-				return trail.Blocked, "", nil
-			}
-			return trail.Done, "", nil
-		}
-	}
-	// With no note, as when the run was resumed by hand, the default fail_on serves.
-	found, unreadable := Read(run)
-	switch {
-	case unreadable != nil:
-		return trail.Failed, unreadable.Error(), nil //nolint:nilerr // it is the run that failed
-	case len(found) > 0 && SeverityRank(found[0].Severity) >= SeverityRank("high"):
-		return trail.Blocked, "", nil
-	}
-	return trail.Done, "", nil
 }
