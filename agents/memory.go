@@ -176,9 +176,9 @@ func (m *SharedMemory) Changed() (bool, error) {
 // Change stores what content returns while no other step can write. A rewrite,
 // which does not start from the file as an edit does, keeps what others added.
 func (m *SharedMemory) Change(ctx context.Context, rewrite bool, content func() (string, error), store func(string) error) error {
-	lock := flock.New(filepath.Dir(m.file.Abs), flock.SetFlag(os.O_RDONLY))
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return fmt.Errorf("lock %s: %w", m.file, err)
+	lock, err := m.lock(ctx)
+	if err != nil {
+		return err
 	}
 	defer lock.Close()
 	now, err := m.file.ReadOptional()
@@ -195,4 +195,12 @@ func (m *SharedMemory) Change(ctx context.Context, rewrite bool, content func() 
 		m.known = MergeMemory(now, m.known, text)
 	}
 	return store(text)
+}
+
+func (m *SharedMemory) lock(ctx context.Context) (*flock.Flock, error) {
+	lock := flock.New(filepath.Dir(m.file.Abs), flock.SetFlag(os.O_RDONLY))
+	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
+		return nil, fmt.Errorf("lock %s: %w", m.file, err)
+	}
+	return lock, nil
 }

@@ -20,9 +20,12 @@ const maxNamedFiles = 50
 // Hide, after a Capture, moves out of the worktree what the step made and the
 // capture did not take, so that a check sees what will be committed. Dependencies
 // and caches stay. Unhide, or else the next Capture, moves it back.
-func (l *Lease) Hide(ctx context.Context) error {
+func (l *Lease) Hide(ctx context.Context) error { return l.HideOnly(ctx, nil) }
+
+// HideOnly is Hide for the files and empty folders that only selects or NoteWritten was told of. Nil selects all.
+func (l *Lease) HideOnly(ctx context.Context, only func(name string) bool) error {
 	return l.locked(func(s *slot) error {
-		if err := s.hide(ctx); err != nil {
+		if err := s.hide(ctx, only); err != nil {
 			return fmt.Errorf("cannot set the ignored files of %s aside: %w", s.git.Dir, err)
 		}
 		return nil
@@ -54,10 +57,13 @@ func (l *Lease) NoteNeeded(paths []string) error {
 
 func (s *slot) hidden(name string) string { return filepath.Join(s.dir, "hidden", name) }
 
-func (s *slot) hide(ctx context.Context) (err error) {
+func (s *slot) hide(ctx context.Context, only func(string) bool) (err error) {
 	s.Claim.Needed, s.scanned = nil, time.Time{}
 	if s.Claim.Hidden, err = s.leftovers(ctx); err != nil {
 		return err
+	}
+	if only != nil {
+		s.Claim.Hidden = s.selectIn(s.Claim.Hidden, only)
 	}
 	if err := s.save(); err != nil {
 		return err
@@ -69,6 +75,22 @@ func (s *slot) hide(ctx context.Context) (err error) {
 		}
 	}
 	return nil
+}
+
+// selectIn returns the files and empty folders, at or below names, that a tool wrote or only selects.
+func (s *slot) selectIn(names []string, only func(string) bool) (selected []string) {
+	written := setOf(s.Claim.Written)
+	for _, name := range names {
+		// A check cannot use what cannot be read.
+		_ = filepath.WalkDir(s.path(name), func(file string, entry fs.DirEntry, err error) error {
+			rel := name + strings.TrimPrefix(file, s.path(name))
+			if err == nil && (written[rel] || only(rel)) && (!entry.IsDir() || isEmptyDir(file)) {
+				selected = append(selected, rel)
+			}
+			return nil
+		})
+	}
+	return selected
 }
 
 func (s *slot) unhide() error {

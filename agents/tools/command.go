@@ -48,7 +48,12 @@ type bashArgs struct {
 func (w *Workspace) bash(ctx context.Context, args bashArgs) (string, error) {
 	visit(ctx, filepath.Clean(w.config.Cwd))
 	seconds := min(args.Timeout, (24 * time.Hour).Seconds())
-	outcome, err := w.Shell(ctx, w.sparingRunFolder(args.Command), time.Duration(seconds*float64(time.Second)))
+	var outcome Outcome
+	var err error
+	memoryErr := w.config.Memory.Around(ctx, args.Command, func() {
+		outcome, err = w.Shell(ctx, w.sparingRunFolder(args.Command), time.Duration(seconds*float64(time.Second)))
+	})
+	err = cmp.Or(err, memoryErr)
 	if err == nil && outcome.ExitCode != 0 {
 		err = errors.New(withNote(outcome.Output, fmt.Sprintf("Exit code %d", outcome.ExitCode)))
 	}
@@ -78,6 +83,9 @@ func (w *Workspace) execute(ctx context.Context, script string, timeout time.Dur
 		return Outcome{}, err
 	}
 	box, err := w.openSandbox(ctx)
+	if err == nil && w.config.Running != nil {
+		err = w.config.Running(script)
+	}
 	if err != nil {
 		return Outcome{}, Halt{fmt.Errorf("cannot prepare to run commands: %w", err)}
 	}

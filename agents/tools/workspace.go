@@ -41,6 +41,8 @@ type Config struct {
 	InScope func(rel string) bool
 	// Writing, if set, is told of each file under Root that a tool is about to write.
 	Writing func(rel string) error
+	// Running, if set, is told of each script that is about to run.
+	Running func(script string) error
 	// Instructions, if set, is given each path under Root that a file tool uses, and
 	// the folder of each command. What it returns ends that call's result. Calls
 	// that run side by side ask it at once.

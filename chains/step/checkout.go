@@ -48,8 +48,11 @@ type checkout struct {
 	written, extensions bool
 	// setUp is what the setup command changed.
 	setUp []gitops.Change
-	// patched is the installed files that were edited at the last capture, and sealedPatches those in its earlier layers.
-	patched, sealedPatches []string
+	hand  handwriting
+	// checking says that a check is running. What it writes, it would write for anyone.
+	checking bool
+	// patched is the installed files that were edited by hand at the last capture. Sealing moves them to takenBack.
+	patched, takenBack []string
 	// captured holds until the next tool call or command. passed is the capture
 	// that the step's checks passed on.
 	captured, passed *redact.Files
@@ -135,7 +138,7 @@ func (c *checkout) store(ctx context.Context) (redact.Files, error) {
 		captured.Tree, err = withoutSetUp(c.run.Repo, c.setUp, captured.Tree)
 	}
 	if err == nil {
-		err = c.namePatched(&captured)
+		err = c.namePatched(ctx, &captured)
 	}
 	if err != nil {
 		return redact.Files{}, err
@@ -156,7 +159,7 @@ func (c *checkout) seal(ctx context.Context) error {
 	if _, err := c.capture(ctx); err != nil || !c.lease.CheckedOut() {
 		return err
 	}
-	c.sealedPatches = append(c.sealedPatches, c.patched...)
+	c.takenBack, c.patched = list.Distinct(append(c.takenBack, c.patched...)), nil
 	changed, err := c.layers.Seal(ctx, string(c.id), c.lease.Index())
 	if changed {
 		c.captured = nil

@@ -32,6 +32,7 @@ func (t *attempt) runCommand(ctx context.Context) error {
 	if data != nil {
 		script = fmt.Sprintf(quietUnlessFailing, script)
 	}
+	t.files.checking = step.Sh == plan.RunVerify
 	result, err := t.files.tools.Transcribe(ctx, script)
 	t.work.Files[trail.OutputFile] = t.files.clean(result.Whole)
 	switch {
@@ -99,12 +100,14 @@ func withoutEval(template string) string {
 	return strings.Replace(template, plan.RunVerify, "{verify}", 1)
 }
 
-// shell runs one of the chain's commands. A timeout of 0 is none.
+// shell runs one of the chain's checks. A timeout of 0 is none.
 func (w *workspace) shell(ctx context.Context, template string, timeout time.Duration) (tools.Outcome, error) {
 	script, err := w.script(template)
 	if err != nil {
 		return tools.Outcome{}, err
 	}
+	w.files.checking = true
+	defer func() { w.files.checking = false }()
 	return w.files.tools.Shell(ctx, script, timeout)
 }
 

@@ -138,25 +138,3 @@ func appendAncestors(steps []installer, run *trail.Run, commits []gitops.Hash, s
 	}
 	return steps, nil
 }
-
-// namePatched adds to a capture the installed packages' files that the step has edited.
-// Its checks see those edits, and whoever takes its commit does not.
-func (c *checkout) namePatched(captured *worktree.Captured) (err error) {
-	c.patched, err = c.layers.Patched(string(c.id), c.lease.Dir())
-	if err != nil {
-		return err
-	}
-	const most = 50
-	names := list.Distinct(slices.Concat(c.sealedPatches, c.patched))
-	for _, name := range names[:min(len(names), most)] {
-		committed, err := c.run.Repo.Lookup(captured.Tree, name) // as after `git add -f`
-		if err != nil {
-			return err
-		}
-		named := slices.ContainsFunc(captured.Left, func(left worktree.Left) bool { return left.Path == name })
-		if !named && !committed.Exists() {
-			captured.Left = append(captured.Left, worktree.Left{Path: name, Why: "an edit to an installed package"})
-		}
-	}
-	return nil
-}

@@ -56,6 +56,9 @@ type checkResult struct {
 // checkOnce only peeks at the files: a capture would end a server that the step started for its checks.
 func (w *workspace) checkOnce(ctx context.Context) (checkResult, error) {
 	before, err := w.files.peek(ctx)
+	if err == nil && len(w.files.patched) > 0 {
+		err = w.files.seal(ctx) // which takes those edits back
+	}
 	if err != nil {
 		return checkResult{}, err
 	}
@@ -97,26 +100,41 @@ func (w *workspace) checkRedacted(ctx context.Context, captured redact.Files) (f
 }
 
 // checkWithoutLeftovers runs the checks without the files that the step made and that
-// will not be committed. If they fail so and pass with those files, they pass,
-// and every later capture names the files.
+// will not be committed. If they fail so, they run again with those that its builds
+// made. If they pass then, every later capture names the files.
 func (w *workspace) checkWithoutLeftovers(ctx context.Context) (failure, err error) {
 	lease := w.files.lease
-	if err := lease.Hide(ctx); err != nil {
-		return nil, err
+	lacking, failure, err := w.checkWithout(ctx, nil)
+	if failure == nil || err != nil {
+		return failure, err
+	}
+	built := slices.DeleteFunc(slices.Clone(lacking), func(name string) bool { return w.files.hand.wrote(name) || lease.Wrote(name) })
+	handmade := lacking
+	if len(built) > 0 {
+		if handmade, failure, err = w.checkWithout(ctx, w.files.hand.wrote); err != nil {
+			return nil, err
+		}
+	}
+	if failure == nil {
+		return nil, lease.NoteNeeded(built)
+	}
+	note := struct{ Patched, Ignored string }{list.Brief(w.files.takenBack), list.Brief(handmade)}
+	if note.Patched+note.Ignored != "" {
+		failure = fmt.Errorf("%w\n%s", failure, prompt("handmade.md", note))
+	}
+	return failure, nil
+}
+
+// checkWithout runs the checks without the uncommitted files that only selects, or
+// for nil without all. It returns those that the checks did not make again.
+func (w *workspace) checkWithout(ctx context.Context, only func(name string) bool) (lacking []string, failure, err error) {
+	lease := w.files.lease
+	if err := lease.HideOnly(ctx, only); err != nil {
+		return nil, nil, err
 	}
 	failure, err = w.runChecks(ctx, w.spec.Step.Verify...)
 	lacking, unhideErr := lease.Unhide()
-	if unhideErr != nil {
-		return nil, errors.Join(err, unhideErr)
-	}
-	if failure == nil || len(lacking) == 0 {
-		return failure, err
-	}
-	failure, err = w.runChecks(ctx, w.spec.Step.Verify...)
-	if failure != nil || err != nil {
-		return failure, err
-	}
-	return nil, lease.NoteNeeded(lacking)
+	return lacking, failure, errors.Join(err, unhideErr)
 }
 
 // markPassed ends what commands left running, and makes tree the step's capture,

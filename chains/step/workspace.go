@@ -81,7 +81,7 @@ func (w *workspace) open(ctx context.Context, agent *agents.Agent, prompt agents
 	handoffs = slices.DeleteFunc(list.Distinct(append(handoffs, w.files.handoff)), func(name string) bool { return name == "" })
 	config := tools.Config{
 		Root: lease.Dir(), Checkout: r.Run.Repo.Dir, Cwd: step.Cwd, Git: lease.Git(),
-		Ready: w.files.ready, Draft: w.files.draft, Writing: lease.NoteWritten,
+		Ready: w.files.ready, Draft: w.files.draft, Writing: w.files.writing,
 		RunDir: r.Run.ID.Dir(), Handoffs: handoffs, Readable: prompt.Readable, Writable: prompt.Writable, Memory: prompt.Memory,
 		Credentials: r.credentialFiles(), Sandbox: r.sandbox(), Isolate: w.isolate, Provide: w.provide,
 		Env: []string{
@@ -99,12 +99,14 @@ func (w *workspace) open(ctx context.Context, agent *agents.Agent, prompt agents
 	if r.hasScope(w.spec) {
 		config.InScope = func(name string) bool { return r.inScope(w.spec, name) }
 	}
+	forSetUp := config // all that setup writes is the project's doing
+	config.Running = func(script string) error { return w.files.running(script, step.Cwd) }
 	w.files.tools = tools.Open(config)
 	if !plan.RunsCommands(step, agent) || r.Settings.Worktree.Setup == "" {
 		return nil
 	}
-	config.Cwd = ""
-	return w.setUp(ctx, config)
+	forSetUp.Cwd = ""
+	return w.setUp(ctx, forSetUp)
 }
 
 // showPending has git show an agent the work so far as a change that is not

@@ -17,19 +17,24 @@ import (
 // The commands must have ended and the overlays be unmounted. After a kill at
 // any moment, another process may call it for the same worktree.
 //
+// It takes back the edits that [Store.Patched] finds.
+//
 // It takes the dependency folders out of the worktree. Of one that git no longer
 // ignores, it leaves what the step wrote, and reports that the files changed.
 func (s *Store) Seal(ctx context.Context, owner string, worktree *gitops.Index) (changed bool, err error) {
 	r, err := s.record(owner)
-	if err != nil || r.Open == "" {
+	if err != nil || r.Open == "" && len(r.Spans) == 0 {
 		return false, err
+	}
+	if r.Open == "" { // only file tools have written
+		return false, s.update(owner, func(r *record) { r.Spans = nil })
 	}
 	var sealed []string
 	if disk.IsDir(worktree.Root()) {
-		sealed, changed, err = s.seal(ctx, r.Open, worktree)
+		sealed, changed, err = s.seal(ctx, owner, r, worktree)
 	}
 	// A layer that cannot be sealed is given up: the next attempt has another worktree.
-	err = errors.Join(err, s.update(owner, func(r *record) { r.Open, r.Layers = "", append(r.Layers, sealed...) }))
+	err = errors.Join(err, s.update(owner, func(r *record) { *r = record{Layers: append(r.Layers, sealed...)} }))
 	if err == nil && len(sealed) == 0 {
 		err = disk.RemoveAll(filepath.Join(s.dir, r.Open))
 	}
@@ -40,7 +45,17 @@ func (s *Store) Seal(ctx context.Context, owner string, worktree *gitops.Index) 
 }
 
 // seal returns the layer's name, unless there is nothing in it.
-func (s *Store) seal(ctx context.Context, name string, worktree *gitops.Index) (sealed []string, changed bool, err error) {
+func (s *Store) seal(ctx context.Context, owner string, r record, worktree *gitops.Index) (sealed []string, changed bool, err error) {
+	if len(r.Spans) > 0 {
+		// Collecting changes the times by which edits are known, so they are recorded first.
+		if r.Patched, err = s.Patched(ctx, owner, worktree); err != nil {
+			return nil, false, err
+		}
+		if err := s.update(owner, func(saved *record) { saved.Spans, saved.Patched = nil, r.Patched }); err != nil {
+			return nil, false, err
+		}
+	}
+	name := r.Open
 	l, err := s.load(name, sealedFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		l, err = s.collect(ctx, name, worktree)
@@ -49,6 +64,9 @@ func (s *Store) seal(ctx context.Context, name string, worktree *gitops.Index) (
 		return nil, false, err
 	}
 	changed, err = l.clear(ctx, worktree)
+	if err == nil {
+		err = l.takeBack(r.Patched)
+	}
 	if err != nil || l.empty() {
 		return nil, changed, err
 	}
@@ -61,8 +79,15 @@ func (s *Store) collect(ctx context.Context, name string, worktree *gitops.Index
 	if err != nil {
 		return nil, err
 	}
-	if err := s.addNewFolders(ctx, l, worktree); err != nil {
+	made, err := s.newFolders(ctx, l, worktree)
+	if err != nil {
 		return nil, err
+	}
+	for _, f := range made {
+		l.Folders = append(l.Folders, f)
+		if err := l.fillIfMoved(ctx, filepath.Join(worktree.Root(), f.Path)); err != nil {
+			return nil, err
+		}
 	}
 	for n, f := range l.Folders {
 		if err := l.collectFolder(worktree.Root(), n); err != nil {
@@ -72,28 +97,20 @@ func (s *Store) collect(ctx context.Context, name string, worktree *gitops.Index
 	return l, l.save(sealedFile)
 }
 
-// addNewFolders adds the dependency folders that the step made itself.
-func (s *Store) addNewFolders(ctx context.Context, l *layer, worktree *gitops.Index) error {
+// newFolders returns the dependency folders that the step made itself.
+func (s *Store) newFolders(ctx context.Context, l *layer, worktree *gitops.Index) (made []folder, err error) {
 	ignored, err := uncommitted(ctx, worktree)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	found, err := s.pick(worktree.Root(), ignored, l.Named)
-	if err != nil {
-		return err
-	}
 	for _, path := range found {
 		overlaps := func(f folder) bool { return disk.Within(path, f.Path) || disk.Within(f.Path, path) }
-		if !isDirBelow(worktree.Root(), path) || slices.ContainsFunc(l.Folders, overlaps) {
-			continue
-		}
-		dir := filepath.Join(worktree.Root(), path)
-		l.Folders = append(l.Folders, folder{Path: path, NeverCommitted: IsInstalled(dir)})
-		if err := l.fillIfMoved(ctx, dir); err != nil {
-			return err
+		if isDirBelow(worktree.Root(), path) && !slices.ContainsFunc(l.Folders, overlaps) && !slices.ContainsFunc(made, overlaps) {
+			made = append(made, folder{Path: path, NeverCommitted: IsInstalled(filepath.Join(worktree.Root(), path))})
 		}
 	}
-	return nil
+	return made, err
 }
 
 // fillIfMoved puts the files of an overlay in dir, if that is its mount point

@@ -80,6 +80,9 @@ func (s *Store) Runs() (runs []string) {
 type record struct {
 	Layers []string // oldest first
 	Open   string   // the layer that is being written
+	// Spans say who has written in the open layer, and Patched what sealing it takes back.
+	Spans   spans    `json:",omitzero"`
+	Patched []string `json:",omitzero"`
 }
 
 func (s *Store) recordFile(owner string) string {
