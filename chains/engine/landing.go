@@ -78,17 +78,22 @@ func (l *Landing) Close() { l.stop() }
 type landingCheck struct {
 	cwd     string
 	scripts []string
+	// values fill in the variables that the scripts still have.
+	values map[string]string
 	// binding is set for --verify. A step's own check may be meant only for the code of its time.
 	binding bool
 	// perItem is set for one command that names {path} or {dir}.
 	perItem bool
+	// step is the last on which the commands passed, if one has run.
+	step trail.Step
+	// ofItem says that they are that step's alone, which is a member of a fan-out.
+	ofItem bool
 }
 
 // ChecksOwner returns the newest run of a line that has checks, or nil.
 func ChecksOwner(run *trail.Run) *trail.Run {
 	for _, run := range slices.Backward(run.Line()) {
-		checked := slices.ContainsFunc(run.Chain.Slots(), func(slot chains.Slot) bool { return len(slot.Step.Verify) > 0 })
-		if checked || slices.Contains(run.Inputs, "verify") {
+		if step.HasChecks(run) {
 			return run
 		}
 	}
@@ -96,9 +101,15 @@ func ChecksOwner(run *trail.Run) *trail.Run {
 }
 
 // checksOf lists a run's checks, each once, and those that cannot be repeated
-// since they place what only the walk of the chain knows.
+// since they place what only the clone that ran their step knows.
 func checksOf(ctx context.Context, run *trail.Run) (checks []landingCheck, unrepeatable []string, err error) {
 	seen := map[string]bool{}
+	add := func(check landingCheck) {
+		key := fmt.Sprintf("%q %q %q", filepath.Clean(check.cwd), check.scripts, check.values)
+		if len(check.scripts) > 0 && !seen[key] {
+			checks, seen[key] = append(checks, check), true
+		}
+	}
 	for _, slot := range run.Chain.Slots() {
 		declared := *slot.Step
 		if done, _ := run.Step(slot.ID); done.Status == trail.Skipped {
@@ -108,18 +119,17 @@ func checksOf(ctx context.Context, run *trail.Run) (checks []landingCheck, unrep
 			declared.Verify = append([]string{declared.Sh}, declared.Verify...)
 		}
 		declared.Task, declared.Sh, declared.Label = "", "", ""
+		var walked []string
 		declared.Verify = slices.DeleteFunc(slices.Clone(declared.Verify), func(command string) bool {
 			if step.IsItemCheck(run.Chain, command) {
-				if !seen[command] {
-					checks, seen[command] = append(checks, landingCheck{scripts: []string{command}, perItem: true}), true
-				}
+				add(landingCheck{scripts: []string{command}, perItem: true})
 				return true
 			}
 			lost := slices.ContainsFunc(chains.Variables(command), func(name string) bool {
 				return name == "previous" || strings.HasPrefix(name, "outputs.") || slot.Many && name != "verify"
 			})
 			if lost {
-				unrepeatable = append(unrepeatable, command)
+				walked = append(walked, command)
 			}
 			return lost
 		})
@@ -137,11 +147,37 @@ func checksOf(ctx context.Context, run *trail.Run) (checks []landingCheck, unrep
 			scripts[at] = string(typed)
 		}
 		check := landingCheck{cwd: declared.Cwd, scripts: scripts, binding: slices.Contains(chains.Variables(strings.Join(declared.Verify, "\n")), "verify")}
-		if key := fmt.Sprintf("%q %q", filepath.Clean(check.cwd), scripts); len(scripts) > 0 && !seen[key] {
-			checks, seen[key] = append(checks, check), true
+		var steps []trail.Step
+		if len(scripts)+len(walked) > 0 {
+			steps = stepsOf(run, slot)
+		}
+		if len(steps) > 0 {
+			check.step = steps[len(steps)-1]
+		}
+		add(check)
+		if len(walked) == 0 {
+			continue
+		}
+		for _, done := range steps {
+			values, err := step.CheckValues(run, done)
+			if err != nil {
+				return nil, nil, fmt.Errorf("read the checks of %s: %w", done.ID, err)
+			}
+			if values == nil {
+				unrepeatable = append(unrepeatable, walked...)
+			}
+			add(landingCheck{cwd: declared.Cwd, scripts: walked, values: values, step: done, ofItem: slot.Many})
 		}
 	}
 	return checks, unrepeatable, nil
+}
+
+// stepsOf returns the steps of a slot whose work the run's result holds.
+func stepsOf(run *trail.Run, slot chains.Slot) []trail.Step {
+	return slices.DeleteFunc(run.Done(), func(done trail.Step) bool {
+		declared, _ := run.Chain.At(done.ID.Position())
+		return declared != slot.Step || done.Status == trail.Skipped || done.Call != ""
+	})
 }
 
 // ErrNoCheckRan means that none of a run's checks can be repeated.
@@ -154,8 +190,8 @@ func (l *Landing) Check(ctx context.Context, code gitops.Hash) (failure, err err
 	if err != nil {
 		return nil, err
 	}
-	for _, command := range unrepeatable {
-		l.runner.Report.Warn("a check is not repeated for the landing, since it needs a step's output: %s", trail.Title(command))
+	if len(unrepeatable) > 0 {
+		return nil, cannotCheck(run, "its check places an item or an output, of which this clone has no record: "+trail.Title(unrepeatable[0]))
 	}
 	tree, err := trail.Transplant(run.Repo, code, run.Tip().Tree, run.ID.Dir())
 	if err != nil {
@@ -170,17 +206,26 @@ func (l *Landing) Check(ctx context.Context, code gitops.Hash) (failure, err err
 		status, _ := step.Outcome(ctx, cmp.Or(err, failure)) // the refusal gives the reason
 		err = errors.Join(err, scratch.Close(ctx, status, ""))
 	}()
+	held, err := l.heldIn(tree)
+	if err != nil {
+		return nil, err
+	}
 	passed := 0
 	for _, check := range checks {
 		if check.perItem {
-			count, failure, err := l.checkItems(ctx, scratch, check.scripts[0], tree)
+			count, failure, err := l.checkItems(ctx, scratch, check.scripts[0], tree, held)
 			if failure != nil || err != nil {
 				return failure, err
 			}
 			passed += count
 			continue
 		}
-		spec.Step = &chains.Step{Cwd: check.cwd, Verify: check.scripts}
+		if behind, err := l.staysBehind(check, held); err != nil {
+			return nil, err
+		} else if behind {
+			continue
+		}
+		spec.Step, spec.Values = &chains.Step{Cwd: check.cwd, Verify: check.scripts}, check.values
 		failures, err := scratch.Verify(ctx, spec, check.scripts, tree)
 		failure := cmp.Or(failures...)
 		if err != nil || failure != nil && check.binding {
@@ -190,21 +235,48 @@ func (l *Landing) Check(ctx context.Context, code gitops.Hash) (failure, err err
 			passed++
 			continue
 		}
-		alone, err := scratch.VerifyAfresh(ctx, spec, run.Tip().Tree)
-		if err != nil {
-			return nil, err
+		if failure, err := l.weigh(ctx, scratch, spec, check.step, failures); failure != nil || err != nil {
+			return failure, err
 		}
-		for i := range failures {
-			if failures[i] != nil && alone[i] == nil {
-				return failures[i], nil
-			}
-		}
-		l.runner.Report.Warn("a step's check is not counted, since it fails on a fresh checkout of the run's own result too: %s", trail.Title(failure.Error()))
 	}
 	if passed == 0 {
 		return nil, ErrNoCheckRan
 	}
 	return nil, nil
+}
+
+// weigh returns the failure of a step's checks, unless the run itself has outdated
+// them: they passed on the step's commit, and fail on the run's result.
+func (l *Landing) weigh(ctx context.Context, scratch *step.Scratch, spec step.Spec, own trail.Step, failures []error) (failure, err error) {
+	run := l.runner.Run
+	atTip, err := scratch.VerifyAfresh(ctx, spec, run.Tip().Tree)
+	if err != nil {
+		return nil, err
+	}
+	for i := range failures {
+		if failures[i] != nil && atTip[i] == nil {
+			return failures[i], nil
+		}
+	}
+	if own.ID != "" {
+		atStep, err := scratch.VerifyAfresh(ctx, spec, own.Commit.Tree)
+		if err != nil {
+			return nil, err
+		}
+		if failure := cmp.Or(atStep...); failure != nil {
+			return nil, cannotCheck(run, fmt.Sprintf("the check of %s fails on a fresh checkout of that step's own commit too, "+
+				"as one does that needs a file which git ignores: %v", own.ID, failure))
+		}
+	}
+	l.runner.Report.Warn("a step's check is not counted, since the run's later steps have outdated it: %s", trail.Title(cmp.Or(failures...).Error()))
+	return nil, nil
+}
+
+func cannotCheck(run *trail.Run, why string) error {
+	return &trail.Refusal{
+		Reason: fmt.Sprintf("what would land of run %s cannot be checked: %s", run.ID, why),
+		Remedy: "Nothing was changed. Land it with --no-check, and check the result yourself.",
+	}
 }
 
 // LandingConflict is a run's work that does not merge with its branch, or fails its checks there.

@@ -11,24 +11,41 @@ import (
 	"gitbaton/gitops"
 )
 
-// checkItems runs a command that names {path} or {dir} on a tree that is to land, for
-// each item whose work that holds. It returns how often the command passed.
-func (l *Landing) checkItems(ctx context.Context, scratch *step.Scratch, command string, tree gitops.Hash) (passed int, failure, err error) {
+// heldIn returns, sorted, the files whose change by the run a tree that is to land holds.
+func (l *Landing) heldIn(tree gitops.Hash) ([]string, error) {
 	run := l.runner.Run
 	start := run.First().Start.Tree
 	changed, err := commitmsg.CodeChanged(run.Repo, start, run.Tip().Tree)
 	if err != nil {
-		return 0, nil, fmt.Errorf("list the run's changes: %w", err)
+		return nil, fmt.Errorf("list the run's changes: %w", err)
 	}
 	held, err := commitmsg.CodeChanged(run.Repo, start, tree)
 	if err != nil {
-		return 0, nil, fmt.Errorf("list the changes that are to land: %w", err)
+		return nil, fmt.Errorf("list the changes that are to land: %w", err)
 	}
 	slices.Sort(changed)
-	held = slices.DeleteFunc(held, func(name string) bool {
-		_, found := slices.BinarySearch(changed, name)
-		return !found
-	})
+	slices.Sort(held)
+	return slices.DeleteFunc(held, func(name string) bool { return !hasSorted(changed, name) }), nil
+}
+
+func hasSorted(names []string, name string) bool {
+	_, found := slices.BinarySearch(names, name)
+	return found
+}
+
+// staysBehind reports a check of one item, none of whose work is among the held files.
+func (l *Landing) staysBehind(check landingCheck, held []string) (bool, error) {
+	if !check.ofItem {
+		return false, nil
+	}
+	changes, err := l.runner.Run.ChangesOf(check.step)
+	return !slices.ContainsFunc(changes, func(change gitops.Change) bool { return hasSorted(held, change.Path) }), err
+}
+
+// checkItems runs a command that names {path} or {dir} on a tree that is to land, for
+// each item that has one of the held files. It returns how often the command passed.
+func (l *Landing) checkItems(ctx context.Context, scratch *step.Scratch, command string, tree gitops.Hash, held []string) (passed int, failure, err error) {
+	run := l.runner.Run
 	spec := step.Spec{Step: &chains.Step{Verify: []string{command}}, Base: run.Tip(), Outputs: &step.Outputs{}}
 	items, err := l.runner.ItemsWith(spec, command, held)
 	for _, item := range items {

@@ -196,9 +196,7 @@ func (c *mergeCheck) settle(member memberChecks, code gitops.Hash) {
 	}
 }
 
-// checkMember runs a member's commands on code. It returns a failure only if
-// the merge is the cause: a check that also fails on the member's own commit
-// needs something that no commit holds, such as an ignored build folder.
+// checkMember runs a member's commands on code.
 func (c *mergeCheck) checkMember(ctx context.Context, scratch *step.Scratch, member memberChecks, code gitops.Hash) (failure, err error) {
 	spec, due := member.spec, member.due
 	tree, err := merge.WithNotesOf(c.runner.Run, code, member.own)
@@ -217,17 +215,13 @@ func (c *mergeCheck) checkMember(ctx context.Context, scratch *step.Scratch, mem
 	if err != nil {
 		return nil, err
 	}
-	for i, failure := range merged {
-		if failure == nil {
-			continue
-		}
-		if alone[i] == nil {
-			return fmt.Errorf("the merge breaks %s%s: %w", spec.ID(), inFolder(spec.Step.Cwd), failure), nil
-		}
-		c.runner.Report.Warn("%s: a check cannot be repeated on the merge, since it fails on a fresh checkout of the step's own commit too: %s",
-			spec.ID(), trail.Title(alone[i].Error()))
+	at := slices.IndexFunc(merged, func(failure error) bool { return failure != nil })
+	if alone[at] != nil {
+		return fmt.Errorf("the merge fails a check of %s%s, and so does a fresh checkout of that step's own commit. "+
+			"The check may need a file that the step built and git ignores, which it must then build itself: %w",
+			spec.ID(), inFolder(spec.Step.Cwd), merged[at]), nil
 	}
-	return nil, nil
+	return fmt.Errorf("the merge breaks %s%s: %w", spec.ID(), inFolder(spec.Step.Cwd), merged[at]), nil
 }
 
 func inFolder(cwd string) string {

@@ -23,7 +23,7 @@ type Work struct {
 	Named []string
 	// Scripts are the worktree's files that it runs.
 	Scripts []string
-	// Elsewhere says that it also writes where its text does not tell.
+	// Elsewhere says that it also writes outside the worktree, or where its text does not tell.
 	Elsewhere bool
 }
 
@@ -214,6 +214,8 @@ func (r *reader) writes(targets ...string) {
 			r.work.Elsewhere = true
 		} else if name, inside := disk.Below(r.root, file); inside && file != r.root {
 			r.work.Files = append(r.work.Files, name)
+		} else if !inside && !disk.Within(file, "/tmp", "/dev") {
+			r.work.Elsewhere = true
 		}
 	}
 }
@@ -227,6 +229,9 @@ func (r *reader) names(paths ...string) {
 }
 
 func (r *reader) absolute(name string) string {
+	if strings.HasPrefix(name, "~") {
+		return unknown
+	}
 	if path.IsAbs(name) || strings.HasPrefix(name, unknown) {
 		return path.Clean(name)
 	}

@@ -19,6 +19,7 @@ var commands = map[string]string{
 	"find . -name f | xargs sed -i s/a/b/":         "?",
 	"patch -p1 </tmp/p":                            "?",
 	"python3.12 - <<'E'\nopen(x.__file__, 'w')\nE": "?",
+	"echo >>~/.cargo/registry/src/f":               "?",
 	"node /tmp/fix.js":                             "?",
 	"uv run python fix.py; ./gen.sh":               "in/fix.py in/gen.sh",
 }

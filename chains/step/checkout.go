@@ -49,8 +49,8 @@ type checkout struct {
 	// setUp is what the setup command changed.
 	setUp []gitops.Change
 	hand  handwriting
-	// checking says that a check is running. What it writes, it would write for anyone.
-	checking bool
+	// trusted says that nothing which the running command writes counts as done by hand, as for a check.
+	trusted bool
 	// patched is the installed files that were edited by hand at the last capture. Sealing moves them to takenBack.
 	patched, takenBack []string
 	// captured holds until the next tool call or command. passed is the capture

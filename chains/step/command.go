@@ -32,7 +32,8 @@ func (t *attempt) runCommand(ctx context.Context) error {
 	if data != nil {
 		script = fmt.Sprintf(quietUnlessFailing, script)
 	}
-	t.files.checking = step.Sh == plan.RunVerify
+	// What the user's own command writes can mislead nobody in a run that checks nothing.
+	t.files.trusted = step.Sh == plan.RunVerify || !HasChecks(t.run)
 	result, err := t.files.tools.Transcribe(ctx, script)
 	t.work.Files[trail.OutputFile] = t.files.clean(result.Whole)
 	switch {
@@ -106,8 +107,8 @@ func (w *workspace) shell(ctx context.Context, template string, timeout time.Dur
 	if err != nil {
 		return tools.Outcome{}, err
 	}
-	w.files.checking = true
-	defer func() { w.files.checking = false }()
+	w.files.trusted = true
+	defer func() { w.files.trusted = false }()
 	return w.files.tools.Shell(ctx, script, timeout)
 }
 

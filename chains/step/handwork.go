@@ -2,6 +2,7 @@ package step
 
 import (
 	"context"
+	"path"
 	"slices"
 	"sync"
 
@@ -24,7 +25,7 @@ type handwriting struct {
 
 // running notes what a script that is about to run in the folder cwd writes by hand.
 func (c *checkout) running(script, cwd string) error {
-	if c.checking {
+	if c.trusted {
 		return c.note(handwork.Work{})
 	}
 	return c.note(handwork.Read(script, c.lease.Dir(), cwd))
@@ -84,6 +85,10 @@ func (c *checkout) namePatched(ctx context.Context, captured *worktree.Captured)
 	}
 	c.patched = nil
 	for _, name := range patched {
+		if path.IsAbs(name) { // the record holds no paths of this machine
+			c.patched = append(c.patched, path.Join("…", path.Base(path.Dir(name)), path.Base(name)))
+			continue
+		}
 		committed, err := c.run.Repo.Lookup(captured.Tree, name) // as after `git add -f`
 		if err != nil {
 			return err

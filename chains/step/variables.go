@@ -88,6 +88,7 @@ func (r *Runner) variables(ctx context.Context, spec Spec) (chains.Lookup, error
 		return value, ok
 	}
 	if spec.Outputs == nil {
+		values = spec.Values
 		return lookup, nil
 	}
 	templates := append([]string{spec.Step.Task, spec.Step.Sh, spec.Step.Label}, spec.Step.Verify...)

@@ -6,10 +6,18 @@ import (
 	"fmt"
 	"slices"
 
+	"gitbaton/chains"
 	"gitbaton/chains/list"
 	"gitbaton/chains/redact"
+	"gitbaton/chains/trail"
 	"gitbaton/gitops"
 )
+
+// HasChecks reports whether a run has --verify, or a step with a verify of its own.
+func HasChecks(run *trail.Run) bool {
+	hasVerify := func(slot chains.Slot) bool { return len(slot.Step.Verify) > 0 }
+	return slices.Contains(run.Inputs, "verify") || slices.ContainsFunc(run.Chain.Slots(), hasVerify)
+}
 
 // verify runs the step's verify commands, and returns the first that fails.
 // If none does, the step's capture is then a tree that they passed on.
@@ -23,6 +31,9 @@ func (w *workspace) verify(ctx context.Context) (failure, err error) {
 	}
 	if err := w.files.readyToWrite(ctx); err != nil {
 		return nil, err
+	}
+	if err := w.keepCheckValues(); err != nil {
+		return nil, fmt.Errorf("store the variables of its checks: %w", err)
 	}
 	first, err := w.checkOnce(ctx)
 	if err != nil || first.failure != nil {

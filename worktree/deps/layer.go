@@ -51,7 +51,7 @@ type folder struct {
 	// MountPoint and Lower describe its overlay, if it has one in the worktree.
 	MountPoint state    `json:",omitzero"`
 	Lower      []string `json:",omitzero"`
-	// Packages is what it was provided from, if it lies in the worktree and holds other people's code.
+	// Packages is what it was provided from, if it may hold other people's code.
 	Packages []string `json:",omitzero"`
 }
 

@@ -10,8 +10,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 
@@ -20,8 +22,8 @@ import (
 )
 
 // Patched returns the files of installed packages that owner has edited by hand in
-// its open layer, as paths from the worktree's root. Nobody who takes the work
-// can repeat such an edit, so [Store.Seal] takes it back.
+// its open layer, as paths from the worktree's root or absolute ones. Nobody who takes
+// the work can repeat such an edit, so [Store.Seal] takes it back.
 func (s *Store) Patched(ctx context.Context, owner string, worktree *gitops.Index) (patched []string, err error) {
 	r, err := s.record(owner)
 	root := worktree.Root()
@@ -39,7 +41,8 @@ func (s *Store) Patched(ctx context.Context, owner string, worktree *gitops.Inde
 	}
 	l.Folders = append(l.Folders, made...)
 	for n, f := range l.Folders {
-		if f.outside() || len(f.Packages) == 0 && !kindOf(root, f.Path, stack{l.target(root, n)}).holdsPackages() || path.Ext(f.Path) == ".egg-info" {
+		holdsPackages := len(f.Packages) > 0 || !f.outside() && kindOf(root, f.Path, stack{l.target(root, n)}).holdsPackages()
+		if !holdsPackages || path.Ext(f.Path) == ".egg-info" {
 			continue
 		}
 		changes, err := l.written(root, n)
@@ -72,7 +75,7 @@ type writtenFiles struct {
 
 func (l *layer) written(root string, n int) (w writtenFiles, err error) {
 	w = writtenFiles{folder: l.Folders[n], root: root, dir: l.target(root, n)}
-	if !w.Copy && isEmpty(w.dir) { // an overlay's mount point
+	if !w.Copy && (w.outside() || isEmpty(w.dir)) { // an overlay's mount point
 		w.dir = l.changes(n)
 	}
 	var before inventory
@@ -88,7 +91,7 @@ func (l *layer) written(root string, n int) (w writtenFiles, err error) {
 func (w writtenFiles) byHand(writers spans) (names []string) {
 	bySpan := map[int]inventory{}
 	for name, now := range w.files {
-		if n := writers.at(now); n >= 0 && writers[n].ByHand && !isDerived(path.Join(path.Base(w.Path), name)) {
+		if n := writers.at(now); n >= 0 && writers[n].ByHand && w.isPackageFile(name) {
 			if bySpan[n] == nil {
 				bySpan[n] = inventory{}
 			}
@@ -141,6 +144,20 @@ func inPackage(name string, exists func(manifest string) bool) bool {
 	}
 	return false
 }
+
+// isPackageFile tells the files of packages from what tools keep beside them.
+func (w writtenFiles) isPackageFile(name string) bool {
+	name = path.Join(w.Path, name)
+	if w.outside() && !sharedSources().MatchString(name) {
+		return false
+	}
+	return !isDerived(name)
+}
+
+// sharedSources matches the packages that Python, Cargo and Go keep outside a checkout.
+var sharedSources = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`/site-packages/|/registry/src/|[^/]@v\d[^/]*/`)
+})
 
 // isDerived reports a cache or generated code, such as node_modules/.prisma, which tools make again.
 func isDerived(name string) bool {

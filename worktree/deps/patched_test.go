@@ -40,3 +40,17 @@ func TestEditsByHandAreTakenBack(t *testing.T) {
 		}
 	})
 }
+
+func TestAnEditInACacheIsTakenBack(t *testing.T) {
+	const checkout = `mkdir -p ../mod/a@v1.0.0 ../mod/cache/a/@v; echo 1 | tee ../mod/a@v1.0.0/a.go ../mod/cache/a/@v/list`
+	bothWays(t, checkout, func(t *testing.T, p *project) {
+		if !p.sandbox.Overlays {
+			t.Skip("only overlays give a step caches of its own")
+		}
+		p.sandbox.Caches = []string{p.dir + "/mod"}
+		s := p.begin("")
+		p.must(p.store.Begin(s.name, Writer{ByHand: true}))
+		s.run("echo 2 | tee ../mod/a@v1.0.0/a.go ../mod/cache/a/@v/list").seal()
+		p.begin("", s).run("grep 1 ../mod/a@v1.0.0/a.go; grep 2 ../mod/cache/a/@v/list")
+	})
+}

@@ -199,7 +199,7 @@ func (p *provision) chooseOutside(env environment) error {
 
 func (p *provision) add(f folder, from source) {
 	f.Copy = f.Copy || !p.sandbox.Overlays || from.kind.needsCopy()
-	if !f.outside() && from.kind.holdsPackages() && filepath.Ext(f.Path) != ".egg-info" {
+	if f.outside() || from.kind.holdsPackages() {
 		f.Packages = from.dirs
 	}
 	p.open.Folders = append(p.open.Folders, f)
