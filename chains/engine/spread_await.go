@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"gitbaton/chains/share"
 	"gitbaton/chains/step"
 	"gitbaton/chains/trail"
 )
@@ -107,7 +108,7 @@ func (g *gathering) launch(ctx context.Context, command, logPath string) (*exec.
 	defer log.Close()
 	var input strings.Builder
 	for _, open := range g.openByShard() {
-		input.WriteString(g.seen.Offer.Command(open.shard) + "\n")
+		input.WriteString(share.Command(g.run, open.shard) + "\n")
 	}
 	// Neither value has a character that a shell would heed.
 	id, shards := string(g.run.ID), strconv.Itoa(g.seen.Offer.Shards)

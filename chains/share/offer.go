@@ -84,9 +84,17 @@ func (o Offer) CapOf(shard trail.Shard) float64 {
 	return max(o.Cap-o.Spent.Total(), 0) * (float64(len(o.ItemsOf(shard))) / float64(len(o.Items)))
 }
 
-// Command returns the command that works on a shard. None of its words needs quoting.
-func (o Offer) Command(shard trail.Shard) string {
-	return fmt.Sprintf("git baton work %s --shard %s --yes", o.Run, shard)
+// plainName matches a remote's name that a shell leaves alone, and no address.
+var plainName = source.Pattern(`^\w[\w.-]*$`)
+
+// Command returns the command that works on a shard of a run. None of its words needs quoting.
+// A remote that the user gave by address is left out, since that may hold a password.
+func Command(run *trail.Run, shard trail.Shard) string {
+	command := fmt.Sprintf("git baton work %s --shard %s --yes", run.ID, shard)
+	if options, _ := run.LocalOptions(); plainName().MatchString(options.Sharing.Remote) {
+		command += " --remote " + options.Sharing.Remote
+	}
+	return command
 }
 
 // Steps returns the steps that the offer carries.

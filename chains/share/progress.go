@@ -62,7 +62,7 @@ func (s State) Progress(run *trail.Run, counting Counting) (shards []Progress) {
 		}
 		last, items := log.Last(), s.Offer.ItemsOf(log.Shard)
 		shard := Progress{
-			Shard: log.Shard.String(), Index: log.Shard.Index, Command: s.Offer.Command(log.Shard),
+			Shard: log.Shard.String(), Index: log.Shard.Index, Command: Command(run, log.Shard),
 			Status: cmp.Or(last.Status, trail.Pending), Error: last.Error, Host: last.Host, Seen: last.Commit.When,
 			Items: len(items), Spent: rounded(log.Spent().Total().Total()), Cap: rounded(s.Offer.CapOf(log.Shard)),
 		}
