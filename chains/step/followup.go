@@ -71,39 +71,36 @@ func (t *attempt) opening(ctx context.Context, instructions *agents.Instructions
 	return o, nil
 }
 
-// asked lists what the user has added to the task: along the line, after
-// reading a sample, and while the step waited in its group.
-func (t *attempt) asked() (texts []string, err error) {
-	texts = t.run.Asked()
-	for position, entry := range chains.Walk("", t.run.Chain.Entries) {
-		approval, given := t.run.Step(trail.SampleStep(position).ID)
-		if entry.FanOut == nil || !given {
-			continue
+// asked lists what the user has added to the task, oldest first: along the line,
+// after reading a sample, and while the step waited in its group.
+func (t *attempt) asked() ([]string, error) {
+	var said []trail.Step
+	for position := range chains.Walk("", t.run.Chain.Entries) {
+		if approval, given := t.run.Step(trail.SampleStep(position).ID); given {
+			said = append(said, approval)
 		}
-		text, err := t.run.StepText(approval, trail.OutputFile)
-		if err != nil {
+	}
+	if inGroup(t.spec.Position) {
+		said = append(said, t.run.Instructions(t.spec.Position.Parent())...)
+	}
+	// What was said in an earlier run comes before the text that began this one.
+	earlier, own := t.run.Asked(), []string(nil)
+	if last := len(earlier) - 1; last >= 0 && t.run.Parent.Text != "" {
+		earlier, own = earlier[:last], []string{earlier[last]}
+	}
+	for _, say := range said {
+		text, err := t.run.StepText(say, trail.OutputFile)
+		switch {
+		case err != nil:
 			return nil, err
+		case text == "":
+		case say.DoneIn() == t.run.ID:
+			own = append(own, text)
+		default:
+			earlier = append(earlier, text)
 		}
-		if text == "" {
-			continue
-		}
-		at := len(texts)
-		if approval.InTip && trail.RunOf(approval.Commit) != t.run.ID && t.run.Parent.Text != "" {
-			at-- // this run's own text is the later word
-		}
-		texts = slices.Insert(texts, max(at, 0), text)
 	}
-	if !inGroup(t.spec.Position) {
-		return texts, nil
-	}
-	for _, instruction := range t.run.Instructions(t.spec.Position.Parent()) {
-		text, err := t.run.StepText(instruction, trail.OutputFile)
-		if err != nil {
-			return nil, err
-		}
-		texts = append(texts, text)
-	}
-	return texts, nil
+	return append(earlier, own...), nil
 }
 
 // followUp is what prompts/follow-up.md makes a message of.

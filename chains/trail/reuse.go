@@ -17,7 +17,7 @@ import (
 type Reuse struct {
 	// Tip is the entry's last commit before the step that is done anew, or zero.
 	Tip gitops.Hash
-	// Members finished beside that step, in a group that merges.
+	// Members finished beside that step, in a group that merges. What the user told the group is among them.
 	Members []Step
 }
 
@@ -28,7 +28,8 @@ func (s Step) DoneIn() ID { return cmp.Or(s.KeptFrom, RunOf(s.Commit)) }
 func (r *Run) ReuseFor(steps []chains.StepID) (reuse Reuse, err error) {
 	first := steps[0]
 	position := first.Position()
-	if r.Inherits(position) && r.from != nil {
+	// Retried members stand on the parent's result, so only those of the first attempt can be kept.
+	if (r.Inherits(position) || r.Retries(EntryAt(EntryOf(position)))) && r.from != nil {
 		return r.from.ReuseFor(steps)
 	}
 	last, err := r.lastBefore(func(id chains.StepID) bool {
@@ -38,7 +39,15 @@ func (r *Run) ReuseFor(steps []chains.StepID) (reuse Reuse, err error) {
 		reuse.Tip = last.Hash
 	}
 	if group := position.Parent(); position.Depth() > 0 && r.Chain.PickAt(group) == chains.MergeAll {
-		reuse.Members = slices.DeleteFunc(r.Members(group), func(member Step) bool { return !member.Finished() || slices.Contains(steps, member.ID) })
+		redone := make(map[chains.StepID]bool, len(steps))
+		for _, id := range steps {
+			redone[id] = true
+		}
+		reuse.Members = slices.DeleteFunc(r.Members(group), func(member Step) bool { return !member.Finished() || redone[member.ID] })
+		if approval, given := r.Step(SampleStep(group).ID); given && len(reuse.Members) > 0 {
+			reuse.Members = append(reuse.Members, approval)
+		}
+		reuse.Members = append(reuse.Members, r.Instructions(group)...)
 	}
 	return reuse, err
 }
