@@ -2,6 +2,7 @@ package chains
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -19,6 +20,7 @@ func survivesJSON(t *testing.T, c *Chain) {
 
 func FuzzExpression(f *testing.F) {
 	f.Add(`scout[as=c,reads=a,b] "x" -> (a 'y' | sh -- f(z))[failFast] -> b -- t --bg`)
+	f.Add(`(a[count=2,verify="t {path}"] | b)[onFailure=skip,concurrency=2] -> c[repair=a,maxRepairs=1,approve] -> d[count=3,pick=ask]`)
 	f.Add("/parallel a b \\\n -- “x”")
 	f.Add(`a[toolBudget={"hard":2},outputSchema={"type":"object"},verify="make"] it`)
 	f.Fuzz(func(t *testing.T, text string) {
@@ -34,6 +36,7 @@ func FuzzExpression(f *testing.F) {
 
 func FuzzMarkdown(f *testing.F) {
 	f.Add("---\nname: a\n---\n## scout\nas: x\nreads:\n- a.md\nOutput: b.md\n\n{task}\n## sh\nparallel: g\nwhen: {\"output\":\"x\",\"empty\":true}\n```\nls {task}\n```")
+	f.Add("## worker\nparallel: g\nonFailure: skip\nconcurrency: 2\nverify: make\n\n## scout\nparallel: g\ncount: 2\n\n## scout\nrepair: worker\napprove: true\n")
 	f.Fuzz(func(t *testing.T, text string) {
 		c, problems := ParseMarkdown("a.chain.md", text, known)
 		for _, p := range problems {
@@ -43,6 +46,68 @@ func FuzzMarkdown(f *testing.F) {
 		}
 		if problems.Err() == nil && utf8.ValidString(text) {
 			survivesJSON(t, c)
+		}
+	})
+}
+
+func FuzzJSON(f *testing.F) {
+	f.Add(`{"chain": [{"expand": {"paths": ["*.go", "!x/*"], "by": "folder", "sample": 2, "items": ["a", "b/c", "."]}, "onFailure": "skip",
+		"parallel": {"agent": "worker", "task": "{path} {dir}", "verify": ["t {path}", {"command": "u", "cwd": "d", "timeoutMs": 5}]}}]}`)
+	f.Add(`{"chain": [{"expand": {"items": [{"n": 1, "f": ["a"]}, {"n": "b", "f": []}], "key": "/n", "disjoint": "/f", "item": "i"},
+		"collect": {"as": "all"}, "pick": "judge", "parallel": {"sh": "echo {i.n}"}}]}`)
+	f.Add(`{"name": "n", "chain": [{"agent": "scout", "as": "s", "outputSchema": {"type": "object"}}, // a comment
+		{"loop": [{"expand": {"from": {"output": "s", "path": "/l"}, "maxItems": 3}, "parallel": {"agent": "worker"}},
+		{"parallel": [{"agent": "scout", "count": 2}], "as": "g", "when": {"output": "s", "empty": false}}], "until": {"output": "g", "equals": null}}]}`)
+	f.Fuzz(func(t *testing.T, text string) {
+		c, problems := ParseJSON("a.chain.json", text)
+		checked := Check(c, getAgent, t.TempDir())
+		if problems.Err() != nil || checked.Err() != nil || !utf8.ValidString(text) {
+			return
+		}
+		survivesJSON(t, c)
+		if saved, problems := ParseJSON("a.chain.json", string(c.JSON())); problems.Err() != nil || len(saved.Entries) != len(c.Entries) {
+			t.Fatalf("it was saved as %s: %v", c.JSON(), problems)
+		}
+		for _, fanOut := range c.FanOuts() {
+			items, err := fanOut.Items("")
+			if err != nil || len(items) != len(fanOut.List) {
+				t.Fatalf("a list of %d that passed its check gives %d items: %v", len(fanOut.List), len(items), err)
+			}
+			for _, item := range items {
+				if fanOut.Paths != nil && !filepath.IsLocal(item.Path) {
+					t.Fatalf("the item %q is outside the repository", item.Path)
+				}
+			}
+		}
+	})
+}
+
+func FuzzEach(f *testing.F) {
+	f.Add("*.go", "folder", "stop", `worker[thinking=low,verify="t {dir}"]`, 3, 8)
+	f.Fuzz(func(t *testing.T, glob, by, onFailure, agent string, sample, concurrency int) {
+		x, err := Each{Globs: []string{glob}, By: by, OnFailure: onFailure, Agent: agent, Sample: sample, Concurrency: concurrency}.Expression("task")
+		if err == nil && utf8.ValidString(glob) && utf8.ValidString(agent) {
+			survivesJSON(t, x.Chain)
+		}
+	})
+}
+
+// A fetched commit can claim any id.
+func FuzzPosition(f *testing.F) {
+	f.Add("1.r2.1.3-worker", "2.m0.u1-user")
+	f.Add("2.1.c1-scout", "2.s1")
+	c, problems := ParseJSON("", `{"chain": [{"loop": [{"expand": {"items": [1, 2, 3]}, "parallel": {"sh": "true"}, "as": "a"}], "until": {"output": "a", "empty": true}},
+		{"parallel": [{"agent": "worker"}, {"agent": "scout"}]}, {"agent": "scout", "repair": "worker"}]}`)
+	if len(problems) > 0 {
+		f.Fatal(problems)
+	}
+	f.Fuzz(func(t *testing.T, first, second string) {
+		a, b := StepID(first), StepID(second)
+		if a.Compare(b) != -b.Compare(a) || a.Compare(b) == 0 && a != b {
+			t.Fatalf("%q and %q have no order", a, b)
+		}
+		if _, known := c.At(a.Position()); c.EntryAt(a.Position()) != nil && !known {
+			t.Fatalf("the chain both has and lacks %q", a)
 		}
 	})
 }
