@@ -141,6 +141,26 @@ func (c *Chain) NeedsFormat2() bool {
 	return false
 }
 
+// NeedsFormat3 reports whether the chain has an option that a reader of format 2 would ignore or refuse.
+func (c *Chain) NeedsFormat3() bool {
+	for entry := range allEntries(c.Entries) {
+		if f := entry.FanOut; entry.SkipsFailures() || f != nil && (f.From.Output == "" || f.Sample > 0) {
+			return true
+		}
+	}
+	return false
+}
+
+// FanOuts returns the chain's fan-outs, those in loops included.
+func (c *Chain) FanOuts() (all []*FanOut) {
+	for entry := range allEntries(c.Entries) {
+		if entry.FanOut != nil {
+			all = append(all, entry.FanOut)
+		}
+	}
+	return all
+}
+
 // Clone returns a copy whose entries and steps can be changed freely.
 func (c *Chain) Clone() *Chain {
 	clone := *c

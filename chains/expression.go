@@ -330,7 +330,7 @@ func (p *parser) options(known fields) {
 			values = append(values, v)
 		case !isKnown && last >= 0 && isListOption(values[last].key):
 			values[last].text += "," + v.key // reads=a.md,b.md
-		case isKnown && !slices.Contains([]string{"approve", "progress", "failFast", "worktree"}, key):
+		case isKnown && !isFlag(key):
 			v.errorf("needs a value, as in %s=...", key)
 		default:
 			values = append(values, v)

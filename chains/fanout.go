@@ -32,6 +32,9 @@ type FanOut struct {
 	GroupOptions
 }
 
+// NamesItems reports whether its items' keys mean something to the user, as indexes do not.
+func (f *FanOut) NamesItems() bool { return f.Key != "" || f.Paths != nil }
+
 // Item is one element of a fan-out's list.
 type Item struct {
 	Key   string

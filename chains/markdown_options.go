@@ -125,7 +125,8 @@ func looksLikeValue(key, text string, afterGap bool) bool {
 		return err == nil
 	case "pick":
 		return slices.Contains([]Pick{PickJudge, PickAsk}, Pick(strings.ToLower(text)))
-	case "approve", "progress", "failFast", "worktree":
+	}
+	if isFlag(key) {
 		return strings.EqualFold(text, "true")
 	}
 	return isWord(strings.ReplaceAll(text, ", ", ",")) && !strings.HasSuffix(text, ".") && !strings.Contains(text, "{")

@@ -6,6 +6,7 @@ import (
 	"math"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"gitbaton/agents"
@@ -277,4 +278,9 @@ set +m
 wait $checking; status=$?
 kill -- -$timer 2>/dev/null
 exit $status`, command, float64(ms)/1000)
+}
+
+// isFlag reports whether an option is true or false, and so needs no value.
+func isFlag(key string) bool {
+	return slices.Contains([]string{"approve", "progress", "failFast", "worktree"}, key)
 }

@@ -18,12 +18,12 @@ const mostListed = 10
 // foldItems puts one part in place of the items of a fan-out over paths. They all
 // did the one task, and hundreds of their messages would say less than it does.
 func (w Work) foldItems(parts []part) []part {
-	isItem := func(p part) bool { return p.run != nil }
+	isItem := func(p part) bool { return p.itemIn != nil }
 	items := slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return !isItem(p) })
 	if len(items) < 2 {
 		return parts
 	}
-	folded, run := part{step: items[0].step}, items[len(items)-1].run
+	folded, run := part{step: items[0].step}, items[len(items)-1].itemIn
 	counts := map[string]int{}
 	for _, item := range items {
 		folded.paths = append(folded.paths, item.paths...)
@@ -68,5 +68,10 @@ func (w Work) OfBranch(m Message, place string, n, of int) Message {
 	if placed := fmt.Sprintf(" (%d/%d, %s)", n, of, trail.Inert(gitops.OneLine(place), "")); place != "" && length(m.Subject+placed) <= width && !strings.Contains(m.Subject, path.Base(place)) {
 		suffix = placed
 	}
-	return Message{Subject: trail.Inert(m.Subject, ""), Body: trail.Inert(m.Body, "")}.noted(suffix, note)
+	return m.closingNothing().noted(suffix, note)
+}
+
+// closingNothing returns the message reworded so that it closes no issue.
+func (m Message) closingNothing() Message {
+	return Message{Subject: trail.Inert(m.Subject, ""), Body: trail.Inert(m.Body, "")}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"gitbaton/agents"
 	"gitbaton/agents/source"
 	"gitbaton/chains"
 	"gitbaton/chains/list"
@@ -23,8 +22,8 @@ type part struct {
 	overall Message
 	step    trail.Step
 	paths   []string
-	// run is set for an item of a fan-out over paths.
-	run *trail.Run
+	// itemIn is its run, if the step is an item of a fan-out over paths.
+	itemIn *trail.Run
 }
 
 // OfRun describes the whole change of a run, with that of the runs it goes on from.
@@ -163,7 +162,7 @@ func partOf(run *trail.Run, step trail.Step, style Style) (part, error) {
 	paths, err := changedBy(run, step)
 	p := part{step: step, paths: paths}
 	if run.Chain.IsPathItem(step.ID.Position()) {
-		p.run = run
+		p.itemIn = run
 	}
 	if len(paths) == 0 {
 		return p, err
@@ -184,12 +183,7 @@ func partOf(run *trail.Run, step trail.Step, style Style) (part, error) {
 // CodeChanged lists the files that differ between two trees, other than handoffs and memory.
 func CodeChanged(repo *gitops.Repo, before, after gitops.Hash) ([]string, error) {
 	changes, err := repo.Changes(before, after)
-	return slices.DeleteFunc(list.Paths(changes), func(name string) bool { return !IsCode(name) }), err
-}
-
-// IsCode reports whether a file is neither a handoff nor memory.
-func IsCode(name string) bool {
-	return !strings.HasPrefix(name, trail.RunsDir+"/") && !strings.HasPrefix(name, agents.MemoryDir+"/")
+	return slices.DeleteFunc(list.Paths(changes), func(name string) bool { return !trail.IsCode(name) }), err
 }
 
 // TaskOf returns all that the user has asked of a run.
@@ -266,6 +260,5 @@ func rank(subject string) int {
 // as that of the whole. taken and left name the files within and outside it.
 func (m Message) OfPart(taken, left string) Message {
 	note := fmt.Sprintf("This is only the part in %s. The changes to %s are left out.", taken, left)
-	body := strings.TrimSpace(trail.Inert(layOut(gitops.OneLine(note)), "") + "\n\n" + trail.Inert(m.Body, ""))
-	return Message{Subject: trail.Inert(m.Subject, "") + " (in part)", Body: body}
+	return m.closingNothing().noted(" (in part)", note)
 }

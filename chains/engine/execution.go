@@ -111,7 +111,7 @@ func (x *Execution) runChain(ctx context.Context, host Host) error {
 	}
 	f := &flow{
 		run: x.Trail, runner: runner, progress: progress, depth: x.engine.depth, ask: host.Ask, placer: placer,
-		outputs: step.Outputs{Named: map[string]step.Output{}},
+		outputs: step.Outputs{Named: map[string]step.Output{}}, cap: x.engine.Cap(x.options),
 	}
 	switch err := f.chain(ctx); {
 	case err == nil:

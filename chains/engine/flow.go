@@ -19,6 +19,8 @@ type flow struct {
 	progress *progress
 	depth    step.Depth
 	outputs  step.Outputs
+	// cap is the dollars that the run may spend.
+	cap float64
 	// placer is nil unless the run is spread, or this is one of its shards.
 	placer placer
 	// ask puts a question to the user. It is nil where there is nobody to answer.

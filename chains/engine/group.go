@@ -1,9 +1,7 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -64,43 +62,6 @@ func (f *flow) group(ctx context.Context, position chains.Position, group *chain
 		members[i] = f.spec(position.In(chains.Declared, i+1), &steps[i])
 	}
 	_, err := f.parallel(ctx, position, members, group.GroupOptions, last)
-	return err
-}
-
-func (f *flow) fanOut(ctx context.Context, position chains.Position, fanOut *chains.FanOut, last bool) error {
-	items, err := fanOut.Items(cmp.Or(f.outputs.Named[fanOut.From.Output].Values...))
-	if err != nil {
-		return err
-	}
-	members := make([]step.Spec, len(items))
-	for i := range items {
-		members[i] = f.spec(position.In(chains.Declared, i+1), &fanOut.Step)
-		members[i].Item, members[i].FanOut = &items[i], fanOut
-	}
-	f.queue(position, members)
-	options := fanOut.GroupOptions
-	options.Concurrency = itemsAtOnce(f.runner, fanOut)
-	parts, err := f.parallel(ctx, position, members, options, last)
-	if err != nil {
-		return err
-	}
-	if f.placer != nil {
-		f.placer.joined(ctx, position)
-	}
-	type collected struct {
-		Key    string          `json:"key"`
-		Item   json.RawMessage `json:"item"`
-		Agent  string          `json:"agent"`
-		Output string          `json:"output"`
-	}
-	list := make([]collected, len(parts))
-	for i, part := range parts {
-		item := items[part.N-1]
-		list[i] = collected{item.Key, item.Value, fanOut.Step.Name(), part.Text}
-	}
-	text, err := trail.EncodeJSON(list, "")
-	f.name(fanOut.Collect, step.Output{Text: string(text), Values: []string{string(text)}})
-	f.outputs.Previous.Names = append(f.outputs.Previous.Names, fanOut.Collect)
 	return err
 }
 

@@ -88,10 +88,8 @@ func await(ctx context.Context, t *trail.Trail, id trail.ID, enough func(trail.L
 		if err != nil || !liveness.Alive || enough(liveness) {
 			return liveness, err
 		}
-		select {
-		case <-ctx.Done():
-			return liveness, context.Cause(ctx)
-		case <-time.After(20 * time.Millisecond):
+		if err := sleep(ctx, 20*time.Millisecond); err != nil {
+			return liveness, err
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -43,7 +42,7 @@ func (f *flow) sample(ctx context.Context, position chains.Position, members []s
 
 // describeSample reads what the members of a sample did, and projects their cost onto all items.
 func (f *flow) describeSample(ctx context.Context, position chains.Position, members []step.Spec, items int) (trail.Sample, error) {
-	sample := trail.Sample{Entry: position, Items: items, Cap: cmp.Or(f.runner.Options.MaxCost, f.runner.Settings.RunCap().Dollars)}
+	sample := trail.Sample{Entry: position, Items: items, Cap: f.cap}
 	var used models.Usage
 	for _, member := range members {
 		ended, _ := f.run.Step(member.ID())
@@ -80,7 +79,7 @@ func (f *flow) describeItem(ctx context.Context, member step.Spec, ended trail.S
 	err = f.run.Repo.Patch(ctx, &patch, member.Base.Tree, code)
 	item.Patch = f.runner.Models.Mask(patch.String())
 	if len(item.Patch) > longestPatch {
-		item.Patch = item.Patch[:longestPatch] + "\n…\n"
+		item.Patch = strings.ToValidUTF8(item.Patch[:longestPatch], "") + "\n…\n"
 	}
 	return item, err
 }

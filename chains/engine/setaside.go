@@ -90,34 +90,3 @@ func gist(reason string) string {
 	}
 	return trail.Brief(lines[0], longest) + ": " + trail.Brief(lines[len(lines)-1], longest)
 }
-
-// itemName says which member a step is, as the user knows it.
-func itemName(member step.Spec, ended trail.Step) string {
-	if member.Item == nil {
-		return ended.Title()
-	}
-	if member.FanOut.Key != "" || member.Item.Path != "" {
-		return member.Item.Key
-	}
-	return cmp.Or(ended.Title(), member.Item.Key)
-}
-
-// heading says whose a part of a group's output is.
-func heading(member step.Spec, done trail.Step) string {
-	if member.Item == nil || member.Item.Path == "" {
-		return done.Agent
-	}
-	return done.Agent + ", " + member.Item.Path
-}
-
-// queue announces the items of a fan-out that are about to run.
-func (f *flow) queue(position chains.Position, members []step.Spec) {
-	if sample := f.dueSample(position, members); sample != nil {
-		members = sample
-	}
-	for _, member := range due(f.run, members) {
-		if prior, _ := f.run.Step(member.ID()); !prior.Finished() && (f.placer == nil || f.placer.expects(member.Position.Last().Number)) {
-			f.progress.post(Event{Kind: StepQueued, Step: trail.Activity{ID: member.ID(), Agent: member.Step.Name()}})
-		}
-	}
-}

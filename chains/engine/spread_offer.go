@@ -205,7 +205,7 @@ func (g *gathering) names(items []int) string {
 	for i, item := range items {
 		member := g.fan.member(item)
 		names[i] = string(member.Position)
-		if member.FanOut.Key != "" || member.Item.Path != "" {
+		if member.FanOut.NamesItems() {
 			names[i] += " (" + trail.Title(member.Item.Key) + ")"
 		}
 	}

@@ -5,8 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -44,7 +42,7 @@ type Tryout struct {
 // command of the run would need: the code runs with the same files and network.
 func (e *Engine) TryApprovals(tryout Tryout) []settings.Approval {
 	asked := e.Settings.Approvals(settings.ApproveProject, settings.ApproveCopy, settings.ApproveKeep, settings.ApproveNetwork)
-	if _, err := os.Stat(filepath.Join(tryout.Run.Local(), trail.OptionsFile)); err != nil {
+	if !tryout.Run.Trail.IsOwn(tryout.Run.ID) {
 		where := "in the sandbox"
 		if tryout.Unconfined || e.Settings.Sandbox.Off {
 			where = "with all your rights"

@@ -32,7 +32,7 @@ func (l *landing) independentSets(files []string) ([][]string, error) {
 			if err != nil {
 				return nil, fmt.Errorf("list the changes of %s: %w", step.ID, err)
 			}
-			names := slices.DeleteFunc(list.Paths(changes), func(name string) bool { return joined[name] == "" || !commitmsg.IsCode(name) })
+			names := slices.DeleteFunc(list.Paths(changes), func(name string) bool { return joined[name] == "" || !trail.IsCode(name) })
 			if len(names) == 0 {
 				continue
 			}
@@ -129,8 +129,8 @@ func (d disjointSets) sets() (sets [][]string) {
 }
 
 func codeFirst(a, b string) int {
-	switch isCode := commitmsg.IsCode(a); {
-	case isCode == commitmsg.IsCode(b):
+	switch isCode := trail.IsCode(a); {
+	case isCode == trail.IsCode(b):
 		return byFolder(a, b)
 	case isCode:
 		return -1

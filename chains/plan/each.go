@@ -11,13 +11,11 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"gitbaton/agents"
 	"gitbaton/chains"
 	"gitbaton/chains/list"
 	"gitbaton/chains/redact"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
-	"gitbaton/gitops/disk"
 )
 
 // ItemCheckInput holds a --verify that names the item, so that a follow-up can replace it.
@@ -102,7 +100,7 @@ func (p *Planner) changeableFiles(ctx context.Context, plan *Plan) (names []stri
 	}
 	files, err := p.repo.Changes(gitops.Hash{}, tree)
 	for _, file := range files {
-		if file.New.IsFile() && !disk.Within(file.Path, trail.RunsDir, agents.MemoryDir) && scope.Allows(file.Path) {
+		if file.New.IsFile() && trail.IsCode(file.Path) && scope.Allows(file.Path) {
 			names = append(names, file.Path)
 		}
 	}

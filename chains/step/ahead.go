@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gitbaton/chains"
+	"gitbaton/chains/trail"
 	"gitbaton/gitops/trace"
 	"gitbaton/worktree"
 )
@@ -82,7 +83,7 @@ func (r *Runner) needsCheckout(step *chains.Step) bool {
 // after the entry that holds position.
 func (r *Runner) checkoutsAfter(position chains.Position) int {
 	entries := r.Run.Chain.Entries
-	done := min(position.Parts()[0].Number, len(entries))
+	done := min(trail.EntryOf(position), len(entries))
 	return min(r.mostAtOnce(entries[done:]), r.Settings.Run.Concurrency)
 }
 

@@ -16,9 +16,6 @@ import (
 	"gitbaton/worktree"
 )
 
-// userAgent is the agent of a resolution that the user made.
-const userAgent = "user"
-
 // Unsettled leads from a conflict to why its resolver failed.
 const Unsettled = "\nThe resolver could not settle it: "
 
@@ -135,7 +132,7 @@ func (r *Runner) commitResolution(ctx context.Context, spec Spec, lease *worktre
 	}
 	// A resolver that failed first has been paid for, and stays on the record.
 	step, err := r.Run.Commit(trail.Work{
-		Step:  trail.Step{ID: spec.ID(), Agent: userAgent, Status: trail.Done, Model: prior.Model, Usage: prior.Usage},
+		Step:  trail.Step{ID: spec.ID(), Agent: trail.User.Name(), Status: trail.Done, Model: prior.Model, Usage: prior.Usage},
 		Title: spec.Step.Label, Before: spec.given(), After: captured.Tree, Merged: spec.Sides(),
 		Files: map[string]string{trail.TaskFile: cmp.Or(strings.Join(spec.Conflict.Messages, "\n"), spec.Step.Label), trail.OutputFile: "Resolved by hand."},
 	})

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -81,10 +79,6 @@ func (t *Trail) Find(ctx context.Context, name string) (*Run, error) {
 	return t.Load(head)
 }
 
-// OptionsFile is the local file that a run has only in a clone that started or
-// resumed it.
-const OptionsFile = "options.json"
-
 // FindOwn is Find for a command that changes something: "last", or no name, is
 // the newest run that this clone started or resumed, never a fetched one.
 func (t *Trail) FindOwn(ctx context.Context, name string) (*Run, error) {
@@ -125,7 +119,7 @@ func (t *Trail) findOwn(ctx context.Context, name string, rule lastRule) (*Run, 
 	wanted := func(run *Run) bool { return !rule.noReviews || !run.Options.Review }
 	var fetched []Head
 	for _, head := range heads {
-		if _, err := os.Stat(filepath.Join(t.Local(head.ID), OptionsFile)); err != nil {
+		if !t.IsOwn(head.ID) {
 			fetched = append(fetched, head)
 		} else if run, err := t.Load(head); err != nil || wanted(run) {
 			return run, err

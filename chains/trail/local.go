@@ -11,6 +11,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"gitbaton/chains"
+	"gitbaton/gitops/disk"
 )
 
 // Local returns the folder for what this clone alone knows of a run.
@@ -40,6 +41,13 @@ func (r *Run) Transcript(step chains.StepID) string { return r.Trail.Transcript(
 
 // Transcript returns the path of the conversation of any run's step.
 func (t *Trail) Transcript(id ID, step chains.StepID) string { return t.localFile(id, step, ".jsonl") }
+
+// OptionsFile is the local file that a run has only in a clone that started or
+// resumed it.
+const OptionsFile = "options.json"
+
+// IsOwn reports whether this clone has started or resumed a run.
+func (t *Trail) IsOwn(id ID) bool { return disk.Exists(filepath.Join(t.Local(id), OptionsFile)) }
 
 // SaveOptions stores the options that hold for any process of this clone that resumes the run.
 func (r *Run) SaveOptions(options Options) error {

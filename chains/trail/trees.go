@@ -2,7 +2,9 @@ package trail
 
 import (
 	"path"
+	"strings"
 
+	"gitbaton/agents"
 	"gitbaton/gitops"
 )
 
@@ -34,4 +36,9 @@ func Transplant(repo *gitops.Repo, tree, donor gitops.Hash, paths ...string) (gi
 		edits[name] = entry
 	}
 	return repo.EditTree(tree, edits)
+}
+
+// IsCode reports whether a file is neither in a run's folder nor memory.
+func IsCode(name string) bool {
+	return !strings.HasPrefix(name, RunsDir+"/") && !strings.HasPrefix(name, agents.MemoryDir+"/")
 }

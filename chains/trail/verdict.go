@@ -3,9 +3,7 @@ package trail
 import (
 	"fmt"
 	"slices"
-	"strings"
 
-	"gitbaton/agents"
 	"gitbaton/chains"
 	"gitbaton/chains/verdict"
 	"gitbaton/gitops"
@@ -71,9 +69,7 @@ type lineStep struct {
 func (r *Run) chainSteps() (steps []lineStep) {
 	for _, run := range r.Line() {
 		for _, step := range run.Steps() {
-			position := step.ID.Position()
-			helper := position.Has(chains.Child) || position.Has(chains.Merging)
-			if step.InTip && step.Status == Done && step.Agent != "" && !step.IsCommand() && !helper {
+			if step.InTip && step.Status == Done && step.Agent != "" && !step.IsCommand() && !step.Auxiliary() {
 				steps = append(steps, lineStep{step, run})
 			}
 		}
@@ -130,7 +126,5 @@ func (s lineStep) isSameReview(other lineStep) bool {
 // codeDiffers compares two trees, apart from handoffs and memory.
 func (r *Run) codeDiffers(a, b gitops.Hash) (bool, error) {
 	changes, err := r.Repo.Changes(a, b)
-	return slices.ContainsFunc(changes, func(c gitops.Change) bool {
-		return !strings.HasPrefix(c.Path, RunsDir+"/") && !strings.HasPrefix(c.Path, agents.MemoryDir+"/")
-	}), err
+	return slices.ContainsFunc(changes, func(c gitops.Change) bool { return IsCode(c.Path) }), err
 }

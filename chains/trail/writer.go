@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"gitbaton/agents"
 	"gitbaton/chains"
 	"gitbaton/gitops"
 )
@@ -56,8 +55,7 @@ func (r *Run) ChangesOf(step Step) ([]gitops.Change, error) {
 func (r *Run) ChangedCode(step Step) (bool, error) {
 	changes, err := r.ChangesOf(step)
 	isCode := func(change gitops.Change) bool {
-		return !strings.HasPrefix(change.Path, RunsDir+"/") && !strings.HasPrefix(change.Path, agents.MemoryDir+"/") &&
-			change.Path != RunsDir && change.Path != path.Dir(RunsDir)
+		return IsCode(change.Path) && change.Path != RunsDir && change.Path != path.Dir(RunsDir)
 	}
 	return slices.ContainsFunc(changes, isCode), err
 }
