@@ -21,7 +21,12 @@ func (c *clarifyScreen) View() tea.View {
 	head := c.out.Bold(fmt.Sprintf("%s for %s", c.open, c.plan.Steps[c.at].ID))
 	var body []Styled
 	var keys Styled
-	typed, cursor := c.editor.view()
+	var typed Styled
+	var cursor *tea.Cursor
+	if c.open != "" {
+		typed, cursor = c.editor.view()
+		cursor.Y += clarifyHead
+	}
 	switch c.open {
 	case "":
 		where, other := "here", "background"
@@ -38,11 +43,7 @@ func (c *clarifyScreen) View() tea.View {
 	text := joined([]Styled{head, "", joined(body), keys}) + c.remarks()
 	width, _ := c.out.size()
 	view := tea.NewView(clipped(text, width))
-	view.AltScreen = true
-	if c.open != "" {
-		view.Cursor = cursor
-		view.Cursor.Y += clarifyHead
-	}
+	view.AltScreen, view.Cursor = true, cursor
 	return view
 }
 
