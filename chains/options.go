@@ -11,6 +11,7 @@ import (
 
 	"gitbaton/agents"
 	"gitbaton/agents/source"
+	"gitbaton/gitops/shellword"
 )
 
 const (
@@ -177,7 +178,7 @@ func readCommands(v value) []string {
 			continue
 		}
 		if dir != "" {
-			command = "cd './" + strings.ReplaceAll(dir, "'", `'\''`) + "' || exit\n" + command
+			command = "cd " + shellword.Quote("./"+dir) + " || exit\n" + command
 		}
 		if timeoutMs > 0 {
 			command = withTimeout(command, timeoutMs)

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
+	"gitbaton/gitops/shellword"
 )
 
 // The variables of a fan-out over paths: the item, and its folder.
@@ -45,11 +45,10 @@ func NamesPath(command string) bool {
 // quotes if it needs them, unless the command has some around the variable.
 func ShellWord(command, variable, value string) string {
 	before, _, _ := strings.Cut(command, "{"+variable+"}")
-	quoted, err := syntax.Quote(value, syntax.LangBash)
-	if err != nil || strings.Count(before, `"`)%2+strings.Count(before, "'")%2 > 0 {
+	if strings.Count(before, `"`)%2+strings.Count(before, "'")%2 > 0 {
 		return value
 	}
-	return quoted
+	return shellword.Quote(value)
 }
 
 // SetPaths fixes the list of a fan-out over paths.

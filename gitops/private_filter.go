@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"gitbaton/gitops/disk"
+	"gitbaton/gitops/shellword"
 )
 
 //go:embed private_filter.sh
@@ -42,7 +43,7 @@ func (x *Index) writeFilterTable(ctx context.Context, dir string) ([]setting, er
 		}
 	}
 	script := filepath.Join(table, "filter.sh")
-	command := "sh '" + strings.ReplaceAll(script, "'", `'\''`) + "'"
+	command := "sh " + shellword.Quote(script)
 	filter := strings.ReplaceAll(command, "%", "%%")
 	var settings []setting
 	for _, name := range names {

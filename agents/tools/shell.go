@@ -8,11 +8,11 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"gitbaton/agents/sandbox"
 	"gitbaton/gitops"
 	"gitbaton/gitops/disk"
+	"gitbaton/gitops/shellword"
 )
 
 // shell is what the commands of one step share.
@@ -192,7 +192,6 @@ func writeGitGuard(dir, private, common string) error {
 	if err != nil {
 		return fmt.Errorf("find git: %w", err)
 	}
-	quote := func(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }
-	script := fmt.Sprintf("#!/bin/sh\nguard_git=%s\nguard_private=%s\nguard_common=%s\n%s", quote(git), quote(private), quote(common), gitGuardScript)
+	script := fmt.Sprintf("#!/bin/sh\nguard_git=%s\nguard_private=%s\nguard_common=%s\n%s", shellword.Quote(git), shellword.Quote(private), shellword.Quote(common), gitGuardScript)
 	return os.WriteFile(filepath.Join(dir, "git"), []byte(script), 0o700)
 }

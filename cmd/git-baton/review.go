@@ -15,6 +15,7 @@ import (
 	"gitbaton/chains"
 	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
+	"gitbaton/gitops/shellword"
 	"gitbaton/hooks/review"
 	"gitbaton/hooks/review/ranges"
 )
@@ -243,7 +244,7 @@ func printWaysOn(env *Env, report review.Report, text string, elsewhere bool) {
 	case report.Range.Staged:
 		command += " --staged"
 	case text != "" && !elsewhere:
-		command += " " + text
+		command += " " + shellword.Quote(text)
 	}
 	if report.Fixable() && !report.Partial {
 		out.Printf("  have it fixed:     %s\n", out.Cyan(command))

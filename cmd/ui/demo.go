@@ -1,9 +1,8 @@
 package ui
 
 import (
-	"mvdan.cc/sh/v3/syntax"
-
 	"gitbaton/chains/trail"
+	"gitbaton/gitops/shellword"
 )
 
 // Tour is where the demo has left things.
@@ -33,13 +32,9 @@ func DemoCommand(s *Stream, heading, command string) {
 
 // DemoTour says where to look next, in lines that can be pasted.
 func DemoTour(s *Stream, tour Tour) {
-	word := func(path string) string {
-		quoted, _ := syntax.Quote(path, syntax.LangBash) // a path holds no NUL, the only thing it refuses
-		return quoted
-	}
-	s.Printf("\n%s\n  %s\n", s.Bold("Look around"), s.Cyan("cd "+word(tour.Dir)))
+	s.Printf("\n%s\n  %s\n", s.Bold("Look around"), s.Cyan("cd "+shellword.Quote(tour.Dir)))
 	if tour.Bin != "" {
-		s.Printf("  %s\n", s.Cyan("export PATH="+word(tour.Bin)+`:"$PATH"`))
+		s.Printf("  %s\n", s.Cyan("export PATH="+shellword.Quote(tour.Bin)+`:"$PATH"`))
 	}
 	run := tour.Run.Short()
 	s.Table([]Row{

@@ -8,6 +8,7 @@ import (
 	"gitbaton/chains/share"
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/app"
+	"gitbaton/gitops/shellword"
 )
 
 // Swept says what gc removed and what it spared.
@@ -39,7 +40,7 @@ func (s *Stream) Swept(swept app.Swept) {
 func (s *Stream) Dropped(dropped prune.Dropped) {
 	s.Printf("Dropped %s. Until git prunes its commits, this brings them back:\n", dropped.ID)
 	for _, ref := range slices.Sorted(maps.Keys(dropped.Refs)) {
-		s.Printf("  %s\n", s.Cyan("git update-ref "+shellWord(string(ref))+" "+dropped.Refs[ref]))
+		s.Printf("  %s\n", s.Cyan("git update-ref "+shellword.Quote(string(ref))+" "+dropped.Refs[ref]))
 	}
 }
 

@@ -10,10 +10,10 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	"mvdan.cc/sh/v3/syntax"
 
 	"gitbaton/gitops"
 	"gitbaton/gitops/disk"
+	"gitbaton/gitops/shellword"
 )
 
 // What a virtual environment and a conda environment have at their top.
@@ -65,10 +65,7 @@ func fixShebang(old, relocated string) string {
 		return relocated
 	}
 	interpreter, options, _ := strings.Cut(line[program:], " ")
-	quoted, err := syntax.Quote(line[len("#!"):program]+interpreter, syntax.LangPOSIX)
-	if err != nil {
-		return relocated
-	}
+	quoted := shellword.Quote(line[len("#!"):program] + interpreter)
 	// To sh this is a command, and to Python a string.
 	return "#!/bin/sh\n'''exec' " + quoted + " " + options + " \"$0\" \"$@\"\n'''\n" + script
 }
