@@ -113,7 +113,7 @@ func readWith(c *cli.Context, env *Env) (map[string]string, error) {
 		if _, twice := texts[name]; twice {
 			return nil, fmt.Errorf("--with names %s twice", name)
 		}
-		text, err := readTask(env, file)
+		text, err := readText(env, file, "handoff")
 		if err != nil {
 			return nil, fmt.Errorf("--with %s: %w", name, err)
 		}

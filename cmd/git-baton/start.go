@@ -161,14 +161,15 @@ func withTaskFile(c *cli.Context, env *Env, task string) (string, error) {
 	if !c.IsSet("task-file") {
 		return task, nil
 	}
-	text, err := readTask(env, c.String("task-file"))
+	text, err := readText(env, c.String("task-file"), "task")
 	if err != nil {
 		return "", fmt.Errorf("--task-file: %w", err)
 	}
 	return strings.TrimSpace(task + "\n\n" + text), nil
 }
 
-func readTask(env *Env, name string) (string, error) {
+// readText reads a task or a handoff, as what says, from a file or with "-" from stdin.
+func readText(env *Env, name, what string) (string, error) {
 	const limit = 64 << 20
 	file := env.UI.In
 	switch name {
@@ -189,11 +190,11 @@ func readTask(env *Env, name string) (string, error) {
 		return "", err
 	}
 	if len(data) > limit {
-		return "", errors.New("the task is larger than the limit of 64 MiB")
+		return "", fmt.Errorf("the %s is larger than the limit of 64 MiB", what)
 	}
 	text := source.Decode(data)
 	if !strings.ContainsFunc(text, isVisible) {
-		return "", fmt.Errorf("%s is empty; write the task in it", name)
+		return "", fmt.Errorf("%s is empty; write the %s in it", name, what)
 	}
 	return text, nil
 }

@@ -3,16 +3,15 @@ package diff
 import (
 	"bytes"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/bluekeyes/go-gitdiff/gitdiff"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"gitbaton/agents/source"
 	"gitbaton/gitops"
 )
 
@@ -41,9 +40,7 @@ func (v version) replace(repo *gitops.Repo, edits gitops.Edits, name string, ent
 }
 
 // lfsPointer matches a whole pointer file, so that no code can hide in one.
-var lfsPointer = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\Aversion https://git-lfs\.github\.com/spec/v1\noid sha256:[0-9a-f]{64}\nsize \d+\n\z`)
-})
+var lfsPointer = source.Pattern(`\Aversion https://git-lfs\.github\.com/spec/v1\noid sha256:[0-9a-f]{64}\nsize \d+\n\z`)
 
 func readVersions(repo *gitops.Repo, p gitops.Change) (old, now version, err error) {
 	old, err = readVersion(repo, p.Old, false)

@@ -22,6 +22,7 @@ func For(s *settings.Settings, hook string) settings.Hook {
 	own.Model, own.Prove = cmp.Or(own.Model, push.Model), own.Prove || push.Prove
 	own.Ignore, own.Risky = orElse(own.Ignore, push.Ignore), orElse(own.Risky, push.Risky)
 	own.Checks, own.Branches = orElse(own.Checks, push.Checks), orElse(own.Branches, push.Branches)
+	own.Generate = orElse(own.Generate, push.Generate)
 	return own
 }
 
