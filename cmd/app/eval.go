@@ -12,13 +12,10 @@ import (
 	"gitbaton/hooks/review"
 )
 
-// MineCases draws cases from the history. The query's paths are from the current folder.
+// MineCases draws cases from the history.
 func (a *App) MineCases(ctx context.Context, query mine.Query) (mine.Found, error) {
 	repo, err := a.wholeRepo(ctx)
 	if err != nil {
-		return mine.Found{}, err
-	}
-	if query.Paths, err = fromRoot(repo, query.Paths); err != nil {
 		return mine.Found{}, err
 	}
 	return mine.Mine(ctx, repo, query)
@@ -28,9 +25,6 @@ func (a *App) MineCases(ctx context.Context, query mine.Query) (mine.Found, erro
 func (a *App) ReadCases(ctx context.Context, file string, query mine.Query) ([]mine.Case, error) {
 	repo, err := a.wholeRepo(ctx)
 	if err != nil {
-		return nil, err
-	}
-	if query.Paths, err = fromRoot(repo, query.Paths); err != nil {
 		return nil, err
 	}
 	cases, err := mine.Read(repo, file)

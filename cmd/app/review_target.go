@@ -2,10 +2,7 @@ package app
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 
 	"gitbaton/chains/redact"
 	"gitbaton/gitops"
@@ -18,7 +15,7 @@ type ReviewTarget struct {
 	// Range is read by [ranges.Parse], unless Staged or Uncommitted is set.
 	Range               string
 	Staged, Uncommitted bool
-	// Paths, from the current folder, narrow the change.
+	// Paths, if any, select files as in [gitops.Selects].
 	Paths []string
 }
 
@@ -43,9 +40,8 @@ func (a *App) Aim(ctx context.Context, request *ReviewRequest, target ReviewTarg
 		r, err = ranges.Parse(ctx, repo, target.Range)
 	}
 	if err == nil && len(target.Paths) > 0 {
-		if request.Options.Paths, err = fromRoot(repo, target.Paths); err == nil {
-			r, err = r.Only(repo, request.Options.Paths)
-		}
+		request.Options.Paths = target.Paths
+		r, err = r.Only(repo, target.Paths)
 	}
 	request.Ranges = []ranges.Range{r}
 	return err
@@ -62,31 +58,4 @@ func uncommitted(ctx context.Context, repo *gitops.Repo) (ranges.Range, error) {
 		return ranges.Range{}, fmt.Errorf("read the uncommitted changes: %w", err)
 	}
 	return ranges.Uncommitted(ctx, repo, work)
-}
-
-// fromRoot returns paths of the current folder as the repository names them.
-func fromRoot(repo *gitops.Repo, given []string) ([]string, error) {
-	here, err := os.Getwd()
-	if err == nil {
-		here, err = filepath.EvalSymlinks(here)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("find the current folder: %w", err)
-	}
-	var paths []string
-	for _, path := range given {
-		if path == "" {
-			return nil, errors.New("a path is empty; give . for the current folder")
-		}
-		full := path
-		if !filepath.IsAbs(path) {
-			full = filepath.Join(here, path)
-		}
-		name, err := filepath.Rel(repo.Dir, full)
-		if err != nil || !filepath.IsLocal(name) {
-			return nil, fmt.Errorf("%s is outside the repository", path)
-		}
-		paths = append(paths, filepath.ToSlash(name))
-	}
-	return paths, nil
 }

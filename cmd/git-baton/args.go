@@ -64,16 +64,33 @@ func (env *Env) action(least, most int, do func(c *cli.Context, env *Env, args [
 			args = slices.Delete(args, at, at+1)
 		}
 		if len(args) < least || most != anyNumber && len(args) > most {
-			return fmt.Errorf("usage: %s", strings.TrimSpace(c.Command.HelpName+" "+c.Command.ArgsUsage))
+			return wrongUsage(c)
 		}
 		return do(c, env, args)
 	}
 }
 
-// jsonFlag is on every command that reports.
-func jsonFlag() cli.Flag {
-	return &cli.BoolFlag{Name: "json", Usage: "print JSON", DisableDefaultText: true}
+// actionWithRest is [Env.action] for a command that takes at most most
+// arguments, and after "--" any number of paths or the words of a command.
+func (env *Env) actionWithRest(most int, do func(c *cli.Context, env *Env, words, rest []string) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		words, rest := c.Args().Slice(), []string(nil)
+		if at := slices.Index(words, "--"); at >= 0 {
+			words, rest = words[:at], words[at+1:]
+		}
+		if most != anyNumber && len(words) > most {
+			return wrongUsage(c)
+		}
+		return do(c, env, words, rest)
+	}
 }
+
+func wrongUsage(c *cli.Context) error {
+	return fmt.Errorf("usage: %s", strings.TrimSpace(c.Command.HelpName+" "+c.Command.ArgsUsage))
+}
+
+// jsonFlag is on every command that reports.
+func jsonFlag() cli.Flag { return switchFlag("json", "print JSON") }
 
 // switchFlag is a flag without a value.
 func switchFlag(name, usage string) cli.Flag {

@@ -51,16 +51,16 @@ func evalCommand(env *Env) *cli.Command {
 			switchFlag("yes", "spend without asking"),
 			jsonFlag(),
 		},
-		Action: func(c *cli.Context) error { return runEval(c, env) },
+		Action: env.actionWithRest(0, runEval),
 	}
 }
 
-func runEval(c *cli.Context, env *Env) error {
+func runEval(c *cli.Context, env *Env, _, paths []string) error {
 	request, err := readEvalFlags(c)
 	if err != nil {
 		return err
 	}
-	if request.Cases, err = findCases(c, env); err != nil {
+	if request.Cases, err = findCases(c, env, paths); err != nil {
 		return err
 	}
 	if c.Bool("list") {
@@ -134,10 +134,10 @@ func readEvalFlags(c *cli.Context) (eval.Request, error) {
 	return request, nil
 }
 
-func findCases(c *cli.Context, env *Env) (_ []mine.Case, err error) {
-	query := mine.Query{Limit: c.Int("limit"), Seed: c.Int64("seed"), Paths: c.Args().Tail()}
-	if c.Args().Present() && c.Args().First() != "--" {
-		return nil, fmt.Errorf("usage: %s %s", c.Command.HelpName, c.Command.ArgsUsage)
+func findCases(c *cli.Context, env *Env, paths []string) (_ []mine.Case, err error) {
+	query := mine.Query{Limit: c.Int("limit"), Seed: c.Int64("seed")}
+	if query.Paths, err = env.pathsFromRoot(paths); err != nil {
+		return nil, err
 	}
 	if query.Limit < 0 {
 		return nil, errors.New("--limit must be a number of cases, or 0 for all")

@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,23 +75,4 @@ func period(text string, now time.Time) (start, end time.Time, err error) {
 		}
 	}
 	return start, end, fmt.Errorf("%q is not a time; give a day (2027-01-31, today, yesterday) or an age (30m, 12h, 7d, 2w)", text)
-}
-
-// pathFromRoot turns a path as the user typed it into git's, which need not exist.
-func pathFromRoot(repo *gitops.Repo, name string) (string, error) {
-	dir, err := os.Getwd()
-	if filepath.IsAbs(name) {
-		dir, name = filepath.Dir(name), filepath.Base(name)
-	} else if err != nil {
-		return "", fmt.Errorf("find the current folder: %w", err)
-	}
-	// Git knows the checkout by its real path.
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		dir = resolved
-	}
-	relative, err := filepath.Rel(repo.Dir, filepath.Join(dir, name))
-	if err != nil || !filepath.IsLocal(relative) {
-		return "", fmt.Errorf("%s is outside the repository at %s", filepath.Join(dir, name), repo.Dir)
-	}
-	return filepath.ToSlash(relative), nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"gitbaton/chains"
 	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
+	"gitbaton/gitops/disk"
 	"gitbaton/gitops/shellword"
 	"gitbaton/hooks/review"
 	"gitbaton/hooks/review/ranges"
@@ -50,13 +50,16 @@ func reviewCommand(env *Env) *cli.Command {
 			switchFlag("keep", "keep the steps' branches"),
 			switchFlag("dry-run", "print the plan, and run nothing"),
 		}, fixFlags()...),
-		Action: func(c *cli.Context) error { return chooseReview(c, env) },
+		Action: env.actionWithRest(1, chooseReview),
 	}
 }
 
-func chooseReview(c *cli.Context, env *Env) error {
-	target, err := readTarget(c)
+func chooseReview(c *cli.Context, env *Env, words, paths []string) error {
+	target, err := readTarget(c, words)
 	if err != nil {
+		return err
+	}
+	if target.Paths, err = env.pathsFromRoot(paths); err != nil {
 		return err
 	}
 	switch format := formatOf(c); {
@@ -84,20 +87,14 @@ func chooseReview(c *cli.Context, env *Env) error {
 	return runReview(c, env, target)
 }
 
-func readTarget(c *cli.Context) (app.ReviewTarget, error) {
+func readTarget(c *cli.Context, args []string) (app.ReviewTarget, error) {
 	target := app.ReviewTarget{Staged: c.Bool("staged"), Uncommitted: c.Bool("uncommitted")}
-	args := c.Args().Slice()
-	if at := slices.Index(args, "--"); at >= 0 {
-		args, target.Paths = args[:at], args[at+1:]
-	}
 	flagged := c.String("branch")
 	if from := c.String("from"); from != "" {
 		flagged = from + ".." + cmp.Or(flagged, "HEAD")
 	}
 	target.Range = cmp.Or(flagged, cmp.Or(args...))
 	switch {
-	case len(args) > 1:
-		return target, fmt.Errorf("usage: %s %s", c.Command.HelpName, c.Command.ArgsUsage)
 	case flagged != "" && len(args) > 0:
 		return target, errors.New("give a range, or --from and --branch, not both")
 	case target.Staged && target.Range != "":
@@ -118,7 +115,7 @@ func readOutputs(c *cli.Context) (outputs []output, err error) {
 		if !slices.Contains(ui.ReviewFormats(), format) || file == "" {
 			return nil, fmt.Errorf("--output %q is not FORMAT=FILE, with one of the formats %s", text, strings.Join(ui.ReviewFormats(), ", "))
 		}
-		if folder, err := os.Stat(filepath.Dir(file)); err != nil || !folder.IsDir() {
+		if !disk.IsDir(filepath.Dir(file)) {
 			return nil, fmt.Errorf("--output %s: there is no folder %s", text, filepath.Dir(file))
 		}
 		outputs = append(outputs, output{format, file})

@@ -2,31 +2,18 @@ package main
 
 import (
 	"fmt"
-	"slices"
+	"os"
+	"path/filepath"
 	"strings"
-
-	"github.com/urfave/cli/v2"
 
 	"gitbaton/gitops"
 )
 
-// actionWithRest is [Env.action] for a command that takes at most most
-// arguments, and after "--" any number of paths or the words of a command.
-func (env *Env) actionWithRest(most int, do func(c *cli.Context, env *Env, words, rest []string) error) cli.ActionFunc {
-	return func(c *cli.Context) error {
-		words, rest := c.Args().Slice(), []string(nil)
-		if at := slices.Index(words, "--"); at >= 0 {
-			words, rest = words[:at], words[at+1:]
-		}
-		if most != anyNumber && len(words) > most {
-			return fmt.Errorf("usage: %s %s", c.Command.HelpName, c.Command.ArgsUsage)
-		}
-		return do(c, env, words, rest)
-	}
-}
-
 // pathsFromRoot turns the paths that the user typed into those of [gitops.Selects].
 func (env *Env) pathsFromRoot(typed []string) (paths []string, err error) {
+	if len(typed) == 0 {
+		return nil, nil
+	}
 	repo, err := env.App.Repo()
 	if err != nil {
 		return nil, err
@@ -51,4 +38,23 @@ func (env *Env) pathsFromRoot(typed []string) (paths []string, err error) {
 		paths = append(paths, mark+path)
 	}
 	return paths, nil
+}
+
+// pathFromRoot turns a path as the user typed it into git's, which need not exist.
+func pathFromRoot(repo *gitops.Repo, name string) (string, error) {
+	dir, err := os.Getwd()
+	if filepath.IsAbs(name) {
+		dir, name = filepath.Dir(name), filepath.Base(name)
+	} else if err != nil {
+		return "", fmt.Errorf("find the current folder: %w", err)
+	}
+	// Git knows the checkout by its real path.
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		dir = resolved
+	}
+	relative, err := filepath.Rel(repo.Dir, filepath.Join(dir, name))
+	if err != nil || !filepath.IsLocal(relative) {
+		return "", fmt.Errorf("%s is outside the repository at %s", filepath.Join(dir, name), repo.Dir)
+	}
+	return filepath.ToSlash(relative), nil
 }
