@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"gitbaton/agents/settings"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/share"
 	"gitbaton/chains/trail"
@@ -120,13 +119,4 @@ func clearRemotes(ctx context.Context, spreads []share.Spread, removed []trail.I
 			warn(err.Error())
 		}
 	}
-}
-
-// ShardApprovals returns what workers in this clone have been refused for, granted since or not.
-func (a *App) ShardApprovals(ctx context.Context) ([]settings.Approval, error) {
-	runs, err := a.Trail()
-	if err != nil {
-		return nil, err
-	}
-	return engine.AskedByShards(ctx, runs)
 }

@@ -3,9 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"gitbaton/agents/settings"
 	"gitbaton/cmd/app"
-	"gitbaton/cmd/mcp"
 	"gitbaton/cmd/ui"
 )
 
@@ -32,11 +30,7 @@ func initProject(c *cli.Context, env *Env, _ []string) error {
 }
 
 func initPi(c *cli.Context, env *Env) error {
-	file, wrote, err := mcp.InstallPi(settings.FindPlaces(""))
-	result := app.InitResult{Wrote: []string{}, Kept: []string{file}}
-	if wrote {
-		result.Wrote, result.Kept = result.Kept, result.Wrote
-	}
+	result, err := env.App.InitPi()
 	return conclude(c, env, result, err, func(result app.InitResult) {
 		printInit(env.UI.Out, result)
 		env.UI.Out.Printf("\nNext: %s\n", env.UI.Out.Cyan(`pi, and there /chain scout "map the code" -> planner`))

@@ -81,7 +81,7 @@ func logMemory(c *cli.Context, env *Env, runs *trail.Trail, words []string) erro
 	if len(words) > 1 {
 		return errors.New("usage: git baton log --memory AGENT [RUN]")
 	}
-	memory, err := findMemory(env, c.String("memory"), false)
+	memory, err := env.App.Memory(c.String("memory"), false, env.UI.Warn)
 	if err != nil {
 		return err
 	} else if memory.Scope != agents.Project {

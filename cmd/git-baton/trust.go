@@ -2,12 +2,11 @@ package main
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"gitbaton/agents/settings"
-	"gitbaton/chains/list"
+	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
 )
 
@@ -27,40 +26,25 @@ func trustCommand(env *Env) *cli.Command {
 }
 
 func trustProject(c *cli.Context, env *Env, _ []string) error {
-	if _, err := env.App.Repo(); err != nil {
-		return err
-	}
-	d, err := env.App.Definitions()
-	if err != nil {
-		return err
-	}
-	byShards, err := env.App.ShardApprovals(c.Context)
-	if err != nil {
-		return err
-	}
-	s, asked := d.Settings, list.Distinct(append(d.Approvals(), byShards...))
+	var states []app.ApprovalState
+	var err error
 	switch {
 	case c.Bool("list") && c.Bool("revoke"):
 		err = errors.New("give --list or --revoke, not both")
+	case c.Bool("list"):
+		states, err = env.App.Approvals(c.Context)
 	case c.Bool("revoke"):
-		err = s.Revoke()
-	case !c.Bool("list"):
-		err = grantPending(env.UI, s, slices.DeleteFunc(slices.Clone(asked), s.Approved), c.Bool("yes"))
+		states, err = env.App.Revoke(c.Context)
+	default:
+		states, err = env.App.Trust(c.Context, app.Frontend{Approve: func(s *settings.Settings, pending []settings.Approval) error {
+			return grantPending(env.UI, s, pending, c.Bool("yes"))
+		}})
 	}
-	states := make([]approvalState, len(asked))
-	for i, approval := range asked {
-		states[i] = approvalState{approval, s.Approved(approval)}
-	}
-	return conclude(c, env, states, err, func(states []approvalState) { printApprovals(env.UI.Out, states) })
-}
-
-type approvalState struct {
-	settings.Approval
-	Approved bool `json:"approved"`
+	return conclude(c, env, states, err, func(states []app.ApprovalState) { printApprovals(env.UI.Out, states) })
 }
 
 func grantPending(u *ui.UI, s *settings.Settings, pending []settings.Approval, yes bool) error {
-	if len(pending) > 0 && !yes && u.Interactive() {
+	if !yes && u.Interactive() {
 		u.Err.Printf("This project asks to:\n")
 		for _, a := range pending {
 			u.Err.Printf("  %s\n", a.What)
@@ -72,7 +56,7 @@ func grantPending(u *ui.UI, s *settings.Settings, pending []settings.Approval, y
 	return s.Approve(pending...)
 }
 
-func printApprovals(out *ui.Stream, states []approvalState) {
+func printApprovals(out *ui.Stream, states []app.ApprovalState) {
 	if len(states) == 0 {
 		out.Printf("This project asks for nothing that needs approval.\n")
 	}
