@@ -2,7 +2,6 @@ package settings
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"path/filepath"
@@ -28,15 +27,7 @@ func (l *loader) readTOML(file, text string) error {
 	// Decoding into a struct would stop at the first value of a wrong type.
 	var tables map[string]any
 	if err := toml.Unmarshal([]byte(text), &tables); err != nil {
-		pos := source.Pos{File: file, Line: 1}
-		if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-			pos.Line, _ = syntax.Position()
-		}
-		cause := strings.TrimPrefix(err.Error(), "toml: ")
-		if lines := strings.Split(text, "\n"); pos.Line <= len(lines) && strings.Contains(lines[pos.Line-1], "\u00a0") {
-			cause = "the line holds a no-break space, as pasted text does; type an ordinary one"
-		}
-		return source.Problem{Pos: pos, Message: "not valid TOML: " + cause}
+		return source.TOMLProblem(file, text, err)
 	}
 	found := flatten("", tables, keyLines(text), source.Pos{File: file})
 	slices.SortFunc(found, func(a, b setting) int { return cmp.Or(a.pos.Line-b.pos.Line, cmp.Compare(a.key, b.key)) })

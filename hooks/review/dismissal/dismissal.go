@@ -83,17 +83,13 @@ func parse(file, text string) (Dismissal, error) {
 	d.Reason, d.By, d.Title = gitops.OneLine(d.Reason), gitops.OneLine(d.By), gitops.OneLine(d.Title)
 	d.Severity = strings.ToLower(strings.TrimSpace(d.Severity))
 	unknown, hasUnknown := errors.AsType[*toml.StrictMissingError](err)
-	syntax, hasSyntax := errors.AsType[*toml.DecodeError](err)
 	switch {
 	case hasUnknown:
 		// It may be meant to narrow the dismissal, so it cannot be passed over.
 		problem.Line, _ = unknown.Errors[0].Position()
 		problem.Message = fmt.Sprintf("unknown key %q", strings.Join(unknown.Errors[0].Key(), "."))
 	case err != nil:
-		if hasSyntax {
-			problem.Line, _ = syntax.Position()
-		}
-		problem.Message = "not valid TOML: " + strings.TrimPrefix(err.Error(), "toml: ")
+		problem = source.TOMLProblem(file, text, err)
 		if toml.Unmarshal([]byte(text), new(map[string]any)) == nil { // the library's message names Go's types
 			problem.Message = "a value is of the wrong kind: line is a whole number, removed and repeated are true or false, " +
 				"except and near are lists of text, and the others are text in quotes"
