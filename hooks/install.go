@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/renameio/v2"
+
 	"gitbaton/agents/source"
 	"gitbaton/gitops"
 	"gitbaton/hooks/store"
@@ -84,6 +86,14 @@ func readScript(file string) string {
 	}
 	text, _ := os.ReadFile(file)
 	return string(text)
+}
+
+// writeFile replaces a file atomically, keeping its permissions, or makes it and its folder.
+func writeFile(file, text string, perm fs.FileMode) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
+		return err
+	}
+	return renameio.WriteFile(file, []byte(text), perm, renameio.WithTempDir(filepath.Dir(file)))
 }
 
 // ours returns the file that holds our lines, or "".
@@ -166,7 +176,7 @@ func (s site) add(file string) error {
 	block := blockFor(s.hook)
 	info, err := os.Lstat(file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return store.WriteFile(file, ownHeader+block, 0o755)
+		return writeFile(file, ownHeader+block, 0o755)
 	} else if err != nil {
 		return err
 	}
@@ -177,7 +187,7 @@ func (s site) add(file string) error {
 	script, had := withoutBlock(string(text))
 	// A shell script stays where it is, since many act on their own name and folder.
 	if joined, ok := withBlock(script, block); ok && info.Mode().IsRegular() && (had || s.runs(file, info)) {
-		if err := store.WriteFile(file, joined, info.Mode().Perm()); err != nil || s.runs(file, info) {
+		if err := writeFile(file, joined, info.Mode().Perm()); err != nil || s.runs(file, info) {
 			return err
 		}
 		return os.Chmod(file, info.Mode().Perm()|0o100)
@@ -206,7 +216,7 @@ func (s site) moveAside(file, script, block string) error {
 	if err := os.Rename(file, filepath.Join(dir, name)); err != nil {
 		return err
 	}
-	if err := store.WriteFile(file, ownHeader+block+handOver(called), 0o755); err != nil {
+	if err := writeFile(file, ownHeader+block+handOver(called), 0o755); err != nil {
 		return errors.Join(err, os.Rename(filepath.Join(dir, name), file))
 	}
 	return nil
@@ -253,6 +263,6 @@ func (s site) remove(file string) error {
 		}
 		return err
 	default:
-		return store.WriteFile(file, script, info.Mode().Perm())
+		return writeFile(file, script, info.Mode().Perm())
 	}
 }

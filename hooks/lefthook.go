@@ -66,11 +66,11 @@ func (s site) addToLefthookRC(ctx context.Context) error {
 		if fresh {
 			name, _ := filepath.Rel(s.repo.Dir, local)
 			rest, _ := withoutBlock(readScript(s.excludeFile()))
-			if err := store.WriteFile(s.excludeFile(), blockStart+"/"+name+"\n"+blockEnd+rest, 0o666); err != nil {
+			if err := writeFile(s.excludeFile(), blockStart+"/"+name+"\n"+blockEnd+rest, 0o666); err != nil {
 				return err
 			}
 		}
-		if err := store.WriteFile(local, settings+lefthookSetting, 0o666); err != nil {
+		if err := writeFile(local, settings+lefthookSetting, 0o666); err != nil {
 			return err
 		}
 	}
@@ -88,11 +88,11 @@ func (s site) removeFromLefthookRC() error {
 	if !had {
 		return nil
 	} else if settings != "" {
-		return store.WriteFile(local, settings, 0o666)
+		return writeFile(local, settings, 0o666)
 	}
 	err := os.Remove(local)
 	if rest, had := withoutBlock(readScript(s.excludeFile())); had {
-		err = errors.Join(err, store.WriteFile(s.excludeFile(), rest, 0o666))
+		err = errors.Join(err, writeFile(s.excludeFile(), rest, 0o666))
 	}
 	return err
 }

@@ -1,6 +1,8 @@
 package app
 
 import (
+	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -95,4 +97,17 @@ func ResolveAgents(e *engine.Engine) []ResolvedAgent {
 		all = append(all, resolved)
 	}
 	return all
+}
+
+// RefreshModels fetches the newest catalogue of models to the user's machine.
+func (a *App) RefreshModels(ctx context.Context) (catalogue.Update, error) {
+	registry, err := userModels()
+	if err != nil {
+		return catalogue.Update{}, err
+	}
+	update, err := registry.Refresh(ctx)
+	if err != nil {
+		return update, fmt.Errorf("the catalogue stays as it was: %w", err)
+	}
+	return update, nil
 }

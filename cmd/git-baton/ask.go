@@ -41,11 +41,11 @@ func ask(c *cli.Context, env *Env, words []string) error {
 	}
 	if !c.Bool("yes") {
 		supervisor.ConfirmDrop = func(run *trail.Run) error {
-			return env.confirm(fmt.Sprintf("Drop run %s (%s)?", run.ID, run.Title()), "drop "+run.ID.Short())
+			return env.confirm(fmt.Sprintf("Drop run %s (%s)?", run.ID, run.Title()), "that", "drop "+run.ID.Short())
 		}
 	}
 	supervisor.ConfirmForce = func(run *trail.Run) error {
-		return env.confirm("Run "+string(run.ID)+" is not ready. Land it all the same?", "land --force "+run.ID.Short())
+		return env.confirm("Run "+string(run.ID)+" is not ready. Land it all the same?", "that", "land --force "+run.ID.Short())
 	}
 	if c.Bool("clarify") && !env.UI.Interactive() {
 		return ui.ErrClarifyNeedsTerminal
@@ -66,19 +66,16 @@ func (env *Env) confirmLanding(run *trail.Run, changes []gitops.FileStat) error 
 	const mostFiles = 20
 	if env.UI.Interactive() {
 		env.UI.Err.DiffStat(changes, mostFiles)
-		if env.UI.Confirm("Land " + string(run.ID) + "?") {
-			return nil
-		}
 	}
-	return errors.New("the user has not confirmed the landing, so nothing changed. Do not try again; they can run `git baton land " + run.ID.Short() + "`")
+	return env.confirm("Land "+string(run.ID)+"?", "the landing", "land "+run.ID.Short())
 }
 
 // confirm fails unless a person at the terminal says yes.
-func (env *Env) confirm(question, command string) error {
+func (env *Env) confirm(question, what, command string) error {
 	if env.UI.Interactive() && env.UI.Confirm(question) {
 		return nil
 	}
-	return errors.New("the user has not confirmed that, so nothing changed. Do not try again; they can run `git baton " + command + "`")
+	return errors.New("the user has not confirmed " + what + ", so nothing changed. Do not try again; they can run `git baton " + command + "`")
 }
 
 // printOutcome prints the model's answer, and then how its runs really stand.

@@ -150,7 +150,7 @@ func argumentKinds(group string, command *cli.Command, position int) []string {
 func candidatesOfKind(ctx context.Context, env *Env, kind string) (found []candidate) {
 	switch kind {
 	case "SHELL":
-		return []candidate{{word: "bash"}, {word: "zsh"}, {word: "fish"}}
+		return plainCandidates([]string{"bash", "zsh", "fish"})
 	case "HOOK":
 		return plainCandidates(hooks.Names())
 	case "FORMAT":

@@ -19,7 +19,7 @@ func filterFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.StringFlag{Name: "agent", Usage: "only runs with a step of `AGENT`"},
 		&cli.StringFlag{Name: "branch", Usage: "only runs made for `BRANCH`"},
-		&cli.StringFlag{Name: "status", Usage: "only runs in `STATE`: running, paused, done, blocked, failed or stopped"},
+		&cli.StringFlag{Name: "status", Usage: "only runs in `STATE`: running, paused, done, incomplete, blocked, failed or stopped"},
 		&cli.StringFlag{Name: "since", Usage: "only runs started since `WHEN`: 2027-01-31, today, yesterday, 12h, 7d, 2w"},
 		&cli.StringFlag{Name: "until", Usage: "only runs started until `WHEN`; a day counts whole"},
 		&cli.StringFlag{Name: "path", Usage: "only runs that changed `PATH`: a file, a folder or a glob"},
@@ -29,7 +29,7 @@ func filterFlags() []cli.Flag {
 func filterOf(c *cli.Context, repo *gitops.Repo) (filter audit.Filter, err error) {
 	filter = audit.Filter{Agent: c.String("agent"), Branch: gitops.Ref(c.String("branch")).Short(), Status: trail.Status(c.String("status"))}
 	if !slices.Contains([]trail.Status{"", trail.Running, trail.Paused, trail.Done, trail.Incomplete, trail.Blocked, trail.Failed, trail.Stopped}, filter.Status) {
-		return filter, fmt.Errorf("--status %q: a run is running, paused, done, blocked, failed or stopped", filter.Status)
+		return filter, fmt.Errorf("--status %q: a run is running, paused, done, incomplete, blocked, failed or stopped", filter.Status)
 	}
 	if filter.Since, _, err = period(c.String("since"), time.Now()); err != nil {
 		return filter, fmt.Errorf("--since %w", err)

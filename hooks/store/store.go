@@ -8,14 +8,12 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
 
 	"gitbaton/gitops"
 	"gitbaton/gitops/disk"
@@ -114,14 +112,6 @@ func files(repo *gitops.Repo, table string) (paths []string) {
 		paths = append(paths, filepath.Join(Dir(repo), table, entry.Name()))
 	}
 	return paths
-}
-
-// WriteFile replaces a file atomically, keeping its permissions, or makes it and its folder.
-func WriteFile(file, text string, perm fs.FileMode) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o777); err != nil {
-		return err
-	}
-	return renameio.WriteFile(file, []byte(text), perm, renameio.WithTempDir(filepath.Dir(file)))
 }
 
 // Lock takes the lock of that name. If another process holds it, Lock calls waiting and waits.

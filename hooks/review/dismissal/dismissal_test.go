@@ -8,6 +8,7 @@ import (
 
 	"gitbaton/chains/findings"
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 	"gitbaton/gitops/gittest"
 	"gitbaton/hooks/store"
 )
@@ -93,7 +94,7 @@ func TestAChangeCannotRaiseTheBasesDismissalToCritical(t *testing.T) {
 
 func TestADismissalOfRelease1IsRead(t *testing.T) {
 	s := newStore(t)
-	check(t, store.WriteFile(filepath.Join(store.Dir(s.Repo), "dismissals", store.Digest("later")), `{"Reason":"fine","Severity":"high"}`, 0o666))
+	check(t, disk.WriteFile(filepath.Join(store.Dir(s.Repo), "dismissals", store.Digest("later")), []byte(`{"Reason":"fine","Severity":"high"}`), 0o666))
 	if d, honoured := s.For(gitops.Hash{}, gitops.Hash{}).Find(at("f", 1, "X")); !honoured || d.Reason != "fine" {
 		t.Errorf("got %+v, honoured = %v", d, honoured)
 	}
