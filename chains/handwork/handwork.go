@@ -133,7 +133,7 @@ func (r *reader) call(words []string, input string) {
 			r.interpret(program, args, input)
 		}
 	case "cp", "mv", "ln", "install", "rsync":
-		r.writes(operands[max(0, len(operands)-1):]...)
+		r.copies(operands)
 	case "mkdir":
 		r.names(operands...)
 	case "patch", "ed", "ex", "dd":
@@ -204,6 +204,21 @@ func (r *reader) runs(script string) {
 		r.work.Scripts = append(r.work.Scripts, name)
 	} else {
 		r.work.Elsewhere = true
+	}
+}
+
+// copies notes what a copy makes. Into a folder, that is not all that the folder holds.
+func (r *reader) copies(operands []string) {
+	if len(operands) < 2 {
+		return
+	}
+	sources, target := operands[:len(operands)-1], operands[len(operands)-1]
+	if !strings.HasSuffix(target, "/") && len(sources) == 1 && !disk.IsDir(r.absolute(target)) {
+		r.writes(target)
+		return
+	}
+	for _, source := range sources {
+		r.writes(path.Join(target, path.Base(source)))
 	}
 }
 

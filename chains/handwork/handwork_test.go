@@ -20,6 +20,7 @@ var commands = map[string]string{
 	"patch -p1 </tmp/p":                            "?",
 	"python3.12 - <<'E'\nopen(x.__file__, 'w')\nE": "?",
 	"echo >>~/.cargo/registry/src/f":               "?",
+	"make && cp a/conf dist/":                      "in/dist/conf",
 	"node /tmp/fix.js":                             "?",
 	"uv run python fix.py; ./gen.sh":               "in/fix.py in/gen.sh",
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"gitbaton/chains"
@@ -11,6 +12,7 @@ import (
 	"gitbaton/chains/redact"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // HasChecks reports whether a run has --verify, or a step with a verify of its own.
@@ -119,7 +121,10 @@ func (w *workspace) checkWithoutLeftovers(ctx context.Context) (failure, err err
 	if failure == nil || err != nil {
 		return failure, err
 	}
-	built := slices.DeleteFunc(slices.Clone(lacking), func(name string) bool { return w.files.hand.wrote(name) || lease.Wrote(name) })
+	// A folder stands for many files, which a build may have put there whoever made the folder.
+	built := slices.DeleteFunc(slices.Clone(lacking), func(name string) bool {
+		return (w.files.hand.wrote(name) || lease.Wrote(name)) && !disk.IsDir(filepath.Join(lease.Dir(), name))
+	})
 	handmade := lacking
 	if len(built) > 0 {
 		if handmade, failure, err = w.checkWithout(ctx, w.files.hand.wrote); err != nil {
