@@ -127,6 +127,14 @@ func (u userFiles) restoreFolders(modes map[string]fs.FileMode) (err error) {
 // replace puts a file or a link at name in one step, in place of a file or of
 // empty folders. A kill can leave the file named by partial.
 func (u userFiles) replace(name string, mode fs.FileMode, content []byte) error {
+	if err := u.prepare(name, mode, content); err != nil {
+		return err
+	}
+	return u.putInPlace(name)
+}
+
+// prepare is the first half of replace: it makes room, and writes the file named by partial.
+func (u userFiles) prepare(name string, mode fs.FileMode, content []byte) error {
 	if above := u.fileAbove(name); above != "" {
 		return inTheWay(above)
 	}
@@ -135,12 +143,26 @@ func (u userFiles) replace(name string, mode fs.FileMode, content []byte) error 
 		err = removeEmptyFolders(u.path(name))
 	}
 	if err == nil && mode.IsRegular() {
-		err = writeSynced(u.path(partial(name)), content, mode)
+		err = writeFile(u.path(partial(name)), content, mode)
 	} else if err == nil {
 		err = os.Symlink(string(content), u.path(partial(name)))
 	}
+	if err != nil {
+		return fmt.Errorf("write %s: %w", name, err)
+	}
+	return nil
+}
+
+// putInPlace is the second half. Many files take half the time if all are prepared
+// first, since the wait for one then takes the others to the disk too.
+func (u userFiles) putInPlace(name string) error {
+	prepared := u.path(partial(name))
+	info, err := os.Lstat(prepared)
+	if err == nil && info.Mode().IsRegular() {
+		err = syncPath(prepared)
+	}
 	if err == nil {
-		err = os.Rename(u.path(partial(name)), u.path(name))
+		err = os.Rename(prepared, u.path(name))
 	}
 	if err != nil {
 		return fmt.Errorf("write %s: %w", name, err)
@@ -178,25 +200,26 @@ func removeEmptyFolders(dir string) error {
 	return os.Remove(dir)
 }
 
-// writeSynced writes a file with exactly that mode, and waits until the disk has it.
-func writeSynced(name string, content []byte, mode fs.FileMode) error {
+// writeFile writes a file with exactly that mode.
+func writeFile(name string, content []byte, mode fs.FileMode) error {
 	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(content)
-	return errors.Join(err, file.Chmod(mode), file.Sync(), file.Close())
+	return errors.Join(err, file.Chmod(mode), file.Close())
 }
 
 // syncFolders waits until the disk has the names in each of the folders.
-func syncFolders(dirs ...string) error {
-	return forEachFile(dirs, func(dir string) error {
-		folder, err := os.Open(dir)
-		if err != nil {
-			return err
-		}
-		return errors.Join(folder.Sync(), folder.Close())
-	})
+func syncFolders(dirs ...string) error { return forEachFile(dirs, syncPath) }
+
+// syncPath waits until the disk has a file or a folder.
+func syncPath(name string) error {
+	file, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
 }
 
 // forEachFile works on several files at once, so that their waits for the disk overlap.

@@ -57,28 +57,36 @@ func (j *journal) begin(e *journalEntry, move *checkoutMove) error {
 // backUp copies the files of the move into the entry's folder.
 func (e *journalEntry) backUp(move *checkoutMove) error {
 	var mu sync.Mutex
-	copied := map[string]bool{"": true}
+	copies := map[string]bool{}
 	err := forEachFile(slices.Collect(maps.Keys(move.have)), func(name string) error {
 		state, content, err := move.files.read(name)
 		if err != nil {
 			return err
 		}
+		backup := filepath.Join(e.dir, state.Blob)
 		mu.Lock()
-		known := copied[state.Blob]
-		copied[state.Blob] = true
+		needed := state.Blob != "" && !copies[backup]
+		if needed {
+			copies[backup] = true
+		}
 		e.Files[name] = transition[fileState]{state, state}
 		mu.Unlock()
-		if known {
+		if !needed {
 			return nil
 		}
-		return writeSynced(filepath.Join(e.dir, state.Blob), content, 0o600)
+		return writeFile(backup, content, 0o600)
 	})
+	if err == nil {
+		err = forEachFile(slices.Collect(maps.Keys(copies)), syncPath)
+	}
 	if err != nil {
 		return fmt.Errorf("back up your files: %w", err)
 	}
 	for name := range move.have {
 		for dir := name; dir != "."; dir = path.Dir(dir) {
-			e.Folders[dir] = move.files.folderMode(dir)
+			if _, known := e.Folders[dir]; !known {
+				e.Folders[dir] = move.files.folderMode(dir)
+			}
 		}
 	}
 	return e.save()

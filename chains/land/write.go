@@ -77,7 +77,7 @@ func (e *journalEntry) writeBatch(ctx context.Context, move *checkoutMove, names
 		}
 		move.files.removeEmptyFoldersAbove(name)
 	}
-	return forEachFile(kept, func(name string) error {
+	err := forEachFile(kept, func(name string) error {
 		if move.want[name].Mode == gitops.ModeSubmodule {
 			return os.MkdirAll(move.files.path(name), 0o777)
 		}
@@ -85,6 +85,11 @@ func (e *journalEntry) writeBatch(ctx context.Context, move *checkoutMove, names
 		if err != nil {
 			return err
 		}
-		return move.files.replace(name, state.Mode, content)
+		return move.files.prepare(name, state.Mode, content)
 	})
+	if err != nil {
+		return err
+	}
+	files := slices.DeleteFunc(kept, func(name string) bool { return move.want[name].Mode == gitops.ModeSubmodule })
+	return forEachFile(files, move.files.putInPlace)
 }
