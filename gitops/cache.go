@@ -7,35 +7,51 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 )
 
-// cacheSize bounds each cache, in bytes.
+// cacheSize bounds each of a cache's two generations, in bytes.
 const cacheSize = 1 << 20
 
 // cache holds what was lately read or written, since nearly every look-up passes
 // through the same few objects. An object never changes, but it may have been
 // pruned since. Nobody may change the values.
 type cache[V any] struct {
-	mu     sync.Mutex
-	values map[Hash]V
-	size   int
+	mu sync.Mutex
+	// When young is full it becomes old, from where only what is asked for comes back.
+	young, old map[Hash]sized[V]
+	size       int
+}
+
+type sized[V any] struct {
+	value V
+	size  int
 }
 
 func (c *cache[V]) get(hash Hash) (V, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	value, found := c.values[hash]
-	return value, found
+	held, found := c.young[hash]
+	if !found {
+		if held, found = c.old[hash]; found {
+			c.renew(hash, held)
+		}
+	}
+	return held.value, found
 }
 
-// add starts afresh when the cache is full: the objects in use are soon read again.
+// add counts no value as more than a third of a generation, so that the tree of a huge
+// folder stays while the small ones below it are read.
 func (c *cache[V]) add(hash Hash, value V, size int) {
 	const overhead = 128
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.values == nil || c.size+size > cacheSize {
-		c.values, c.size = map[Hash]V{}, 0
+	c.renew(hash, sized[V]{value, min(size+overhead, cacheSize/3)})
+}
+
+func (c *cache[V]) renew(hash Hash, held sized[V]) {
+	if c.young == nil || c.size+held.size > cacheSize {
+		c.young, c.old, c.size = map[Hash]sized[V]{}, c.young, 0
 	}
-	c.values[hash] = value
-	c.size += size + overhead
+	c.young[hash] = held
+	c.size += held.size
 }
 
 // treeCache holds trees' entries by name.

@@ -62,7 +62,7 @@ func (c Commit) Trailers() Trailers {
 	if start < 0 {
 		return nil
 	}
-	var trailers Trailers
+	trailers := make(Trailers, 0, strings.Count(message[start:], "\n"))
 	for line := range strings.SplitSeq(message[start+2:], "\n") {
 		if key, value, ok := strings.Cut(line, ": "); ok && !strings.ContainsAny(key, " \t") {
 			trailers = append(trailers, Trailer{key, value})
@@ -91,7 +91,14 @@ func (ts Trailers) All(key string) (values []string) {
 }
 
 // Get returns the first value of key, or "".
-func (ts Trailers) Get(key string) string { return cmp.Or(ts.All(key)...) }
+func (ts Trailers) Get(key string) string {
+	for _, t := range ts {
+		if t.Key == key && t.Value != "" {
+			return t.Value
+		}
+	}
+	return ""
+}
 
 // Message makes a commit message. The subject and each trailer stay one line,
 // whatever they hold, so no text can pose as a trailer.

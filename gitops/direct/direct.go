@@ -1,5 +1,6 @@
 // Package direct reads objects and refs from a repository's files. A short job
 // asks for a few dozen, and starting a git for them would be a tenth of its time.
+// A long one asks for many thousands, and would spend most of it on round trips.
 //
 // It answers only where git would say the same. For all else, faults included,
 // it reports that it does not know, and the caller asks git.
@@ -25,15 +26,17 @@ import (
 )
 
 const (
-	// largest is the size of the largest object, and of the largest packed-refs, that is read.
+	// largest is the size of the largest object, and of the largest file of refs, that is read for an answer.
 	largest = 256 << 10
-	// allowance is how many bytes are unpacked before git, with its caches, is the quicker.
+	// small is the size up to which reading an object is always quicker than asking for it.
+	small = 32 << 10
+	// allowance is how many bytes of larger ones are unpacked before git, with its caches, is the quicker.
 	allowance = 16 << 20
 )
 
 var errUnknown = errors.New("left to git")
 
-// Object is an object's kind and content.
+// Object is an object's kind and content, which the caller must not change.
 type Object struct {
 	Kind    plumbing.ObjectType
 	Content []byte
@@ -47,6 +50,7 @@ type Reader struct {
 	mu       sync.Mutex
 	packs    []*pack
 	listed   bool
+	bases    baseCache
 	unpacked int
 	buffer   *bufio.Reader
 	zlib     io.ReadCloser
@@ -66,14 +70,15 @@ func (r *Reader) Close() {
 	for _, p := range r.packs {
 		p.close()
 	}
-	r.packs, r.listed = nil, false
+	r.packs, r.listed, r.bases = nil, false, baseCache{}
 }
 
 func (r *Reader) path(name string) string { return filepath.Join(r.commonDir, name) }
 
 // isPlain reports whether refs are files, and no object stands in for another.
 func (r *Reader) isPlain() bool {
-	packed, err := r.packedRefs()
+	const longest = 4 << 20 // it is read only this once
+	packed, err := r.packedRefs(longest)
 	replacements, _ := os.ReadDir(r.path("refs/replace")) // there is seldom such a folder
 	return err == nil && !bytes.Contains(packed, []byte(" refs/replace/")) && len(replacements) == 0 &&
 		os.Getenv("GIT_REPLACE_REF_BASE")+os.Getenv("GIT_REFERENCE_BACKEND") == "" &&
@@ -84,7 +89,7 @@ func (r *Reader) isPlain() bool {
 func (r *Reader) Object(hash plumbing.Hash) (_ Object, known bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !r.usable() || r.unpacked > allowance {
+	if !r.usable() {
 		return Object{}, false
 	}
 	object, err := r.packed(hash)
@@ -138,12 +143,12 @@ func (r *Reader) startInflating() (err error) {
 
 // readWhole reads so many bytes, and counts them against the allowance.
 func (r *Reader) readWhole(stream io.Reader, size uint64) ([]byte, error) {
-	const overhead = 8 << 10
-	r.unpacked += overhead
-	if size > largest {
-		return nil, errUnknown
+	if size > small {
+		if size > largest || r.unpacked > allowance {
+			return nil, errUnknown
+		}
+		r.unpacked += int(size)
 	}
-	r.unpacked += int(size)
 	content := make([]byte, size)
 	_, err := io.ReadFull(stream, content)
 	return content, err

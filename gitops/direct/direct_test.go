@@ -27,7 +27,7 @@ func history(t *testing.T) *gittest.Repo {
 	}
 	for i := range 12 {
 		lines[random.IntN(len(lines))] = "edited"
-		g.Commit(fmt.Sprint("Edit ", i), map[string]string{"a/long": strings.Join(lines, "\n"), "empty": ""})
+		g.Commit(fmt.Sprint("Edit ", i), map[string]string{"a/long": strings.Join(lines, "\n"), "a/short": strings.Join(lines[:300+i], "\n"), "empty": ""})
 	}
 	g.Git("tag", "-am", "A tag", "v1")
 	return g

@@ -103,28 +103,66 @@ func (r *Reader) packed(hash plumbing.Hash) (Object, error) {
 
 // unpack follows deltas down to a whole object, and applies them on the way back.
 func (r *Reader) unpack(p *pack, offset int64) (Object, error) {
-	var deltas [][]byte
+	type delta struct {
+		offset  int64
+		content []byte
+	}
+	var deltas []delta
 	object, base, err := r.entry(p, offset)
 	for err == nil && object.Kind.IsDelta() && len(deltas) < deepest {
-		deltas = append(deltas, object.Content)
-		object, base, err = r.entry(p, base)
+		deltas, offset = append(deltas, delta{offset, object.Content}), base
+		object, base, err = r.entry(p, offset)
 	}
 	if err != nil || object.Kind.IsDelta() {
 		return Object{}, errUnknown
 	}
 	var spare []byte
 	for _, delta := range slices.Backward(deltas) {
-		patched, err := applyDelta(spare[:0], object.Content, delta)
+		patched, err := applyDelta(spare[:0], object.Content, delta.content)
 		if err != nil {
 			return Object{}, err
 		}
-		object.Content, spare = patched, object.Content
+		spare = object.Content
+		if r.bases.keep(place{p, offset}, object) {
+			spare = nil
+		}
+		object.Content, offset = patched, delta.offset
 	}
 	return object, nil
 }
 
+// place is where an object starts.
+type place struct {
+	pack   *pack
+	offset int64
+}
+
+// baseCache holds the small objects that deltas were applied to. Objects that
+// are read together mostly lie on the same chains.
+type baseCache struct {
+	objects map[place]Object
+	size    int
+}
+
+// keep reports whether it holds the object, which nobody may change then. It starts afresh when it is full.
+func (c *baseCache) keep(at place, object Object) bool {
+	const room, overhead = 2 << 20, 128
+	if _, held := c.objects[at]; held || len(object.Content) > small {
+		return held
+	}
+	if c.objects == nil || c.size > room {
+		*c = baseCache{objects: map[place]Object{}}
+	}
+	c.objects[at] = object
+	c.size += cap(object.Content) + overhead
+	return true
+}
+
 // entry reads what a pack has at an offset. For a delta it says where the base is.
 func (r *Reader) entry(p *pack, offset int64) (object Object, base int64, err error) {
+	if whole, held := r.bases.objects[place{p, offset}]; held {
+		return whole, 0, nil
+	}
 	r.buffer.Reset(io.NewSectionReader(p.data, offset, math.MaxInt32))
 	next := func() (b byte) {
 		if err == nil {

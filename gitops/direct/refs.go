@@ -22,7 +22,7 @@ func (r *Reader) Ref(name string) (hash plumbing.Hash, known bool) {
 		} else if !isCommonRef(name) {
 			break
 		}
-		text, err := readSmall(file)
+		text, err := readUpTo(file, largest)
 		// Packing writes packed-refs before it removes a ref's file, so they are read in the other order.
 		if errors.Is(err, fs.ErrNotExist) {
 			return r.packedRef(name)
@@ -44,7 +44,7 @@ func isCommonRef(name string) bool {
 }
 
 func (r *Reader) packedRef(name string) (hash plumbing.Hash, known bool) {
-	packed, err := r.packedRefs()
+	packed, err := r.packedRefs(largest)
 	before, _, found := bytes.Cut(packed, []byte(" "+name+"\n"))
 	if !found {
 		return hash, err == nil
@@ -53,8 +53,8 @@ func (r *Reader) packedRef(name string) (hash plumbing.Hash, known bool) {
 	return plumbing.NewHash(text), plumbing.IsHash(text)
 }
 
-func (r *Reader) packedRefs() ([]byte, error) {
-	packed, err := readSmall(r.path("packed-refs"))
+func (r *Reader) packedRefs(limit int64) ([]byte, error) {
+	packed, err := readUpTo(r.path("packed-refs"), limit)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -64,8 +64,8 @@ func (r *Reader) packedRefs() ([]byte, error) {
 	return packed, err
 }
 
-// readSmall follows no link, which is the old form of a symbolic ref.
-func readSmall(file string) ([]byte, error) {
+// readUpTo follows no link, which is the old form of a symbolic ref.
+func readUpTo(file string, limit int64) ([]byte, error) {
 	info, err := os.Lstat(file)
 	if err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func readSmall(file string) ([]byte, error) {
 	if info.IsDir() { // it holds other refs
 		return nil, fs.ErrNotExist
 	}
-	if !info.Mode().IsRegular() || info.Size() > largest {
+	if !info.Mode().IsRegular() || info.Size() > limit {
 		return nil, errUnknown
 	}
 	return os.ReadFile(file)
