@@ -66,6 +66,9 @@ func (env *Env) action(least, most int, do func(c *cli.Context, env *Env, args [
 		if len(args) < least || most != anyNumber && len(args) > most {
 			return wrongUsage(c)
 		}
+		if err := refuseEmpty(c); err != nil {
+			return err
+		}
 		return do(c, env, args)
 	}
 }
@@ -81,8 +84,37 @@ func (env *Env) actionWithRest(most int, do func(c *cli.Context, env *Env, words
 		if most != anyNumber && len(words) > most {
 			return wrongUsage(c)
 		}
+		if err := refuseEmpty(c); err != nil {
+			return err
+		}
 		return do(c, env, words, rest)
 	}
+}
+
+// refuseEmpty keeps an unset variable in a script from standing for a default:
+// --verify would check nothing, --branch would land here, and RUN would be the last.
+func refuseEmpty(c *cli.Context) error {
+	if c.Args().Present() && c.Args().First() == "" {
+		return fmt.Errorf("the first argument is empty; %w", wrongUsage(c))
+	}
+	for _, flag := range c.Command.Flags {
+		name := flag.Names()[0]
+		// An empty description clears one, and Pi passes its session even if it keeps none.
+		if !c.IsSet(name) || name == "description" || name == "session" {
+			continue
+		}
+		var values []string
+		switch flag.(type) {
+		case *cli.StringFlag:
+			values = []string{c.String(name)}
+		case *cli.StringSliceFlag:
+			values = c.StringSlice(name)
+		}
+		if slices.ContainsFunc(values, func(value string) bool { return strings.TrimSpace(value) == "" }) {
+			return fmt.Errorf("--%s is empty; give a value, or leave it out", name)
+		}
+	}
+	return nil
 }
 
 func wrongUsage(c *cli.Context) error {

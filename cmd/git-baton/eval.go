@@ -104,20 +104,8 @@ func readEvalFlags(c *cli.Context) (eval.Request, error) {
 	if err != nil {
 		return request, err
 	}
-	for _, name := range []string{"chain", "model", "depth", "rules"} {
-		if slices.Contains(c.StringSlice(name), "") {
-			return request, fmt.Errorf("--%s is empty; give a value, or leave it out", name)
-		}
-	}
-	for _, name := range []string{"cases", "judge", "output"} {
-		if c.IsSet(name) && c.String(name) == "" {
-			return request, fmt.Errorf("--%s is empty; give a value, or leave it out", name)
-		}
-	}
-	for _, depth := range c.StringSlice("depth") {
-		if !slices.Contains(settings.Depths(), depth) {
-			return request, fmt.Errorf("--depth %q is not one of %s", depth, strings.Join(settings.Depths(), ", "))
-		}
+	if err := checkDepths(c.StringSlice("depth")...); err != nil {
+		return request, err
 	}
 	page := c.String("output")
 	switch suffix := strings.ToLower(filepath.Ext(page)); {

@@ -53,8 +53,8 @@ func landRun(c *cli.Context, env *Env, words, rest []string) error {
 		request.Squash = new(c.Bool("squash"))
 	}
 	// An unset variable in a script must not turn a part into the whole.
-	if c.IsSet("step") && request.Step == "" || len(rest) == 0 && slices.Contains(c.Args().Slice(), "--") {
-		return errors.New("give a step after --step and a path after --, or leave them out to land the whole run")
+	if len(rest) == 0 && slices.Contains(c.Args().Slice(), "--") {
+		return errors.New("give a path after --, or leave that out to land the whole run")
 	}
 	if !request.Resolve && (c.IsSet("model") || c.IsSet("max-cost")) {
 		return errors.New("--model and --max-cost are for the resolver; add --resolve")

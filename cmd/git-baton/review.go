@@ -65,19 +65,17 @@ func chooseReview(c *cli.Context, env *Env, words, paths []string) error {
 	switch format := formatOf(c); {
 	case !slices.Contains(ui.ReviewFormats(), format):
 		return fmt.Errorf("--format %q is not one of %s", format, strings.Join(ui.ReviewFormats(), ", "))
-	case c.IsSet("depth") && !slices.Contains(settings.Depths(), c.String("depth")):
-		return fmt.Errorf("--depth %q is not one of %s", c.String("depth"), strings.Join(settings.Depths(), ", "))
 	case c.Bool("json") && format != "json":
 		return errors.New("give --json or --format, not both")
 	case c.Bool("fix") && slices.ContainsFunc([]string{"format", "output", "dismiss", "policy-from"}, c.IsSet):
 		return errors.New("--fix starts a run of your own, and does not go with --format, --output, --dismiss or --policy-from")
 	case c.IsSet("reason") && !c.IsSet("dismiss"):
 		return errors.New("--reason goes with --dismiss ID")
-	case c.IsSet("policy-from") && c.String("policy-from") == "":
-		// An unset variable in a CI job must not hand the policy to the change itself.
-		return errors.New("--policy-from is empty; give a revision, such as origin/main")
-	case c.IsSet("focus") && strings.TrimSpace(c.String("focus")) == "":
-		return errors.New("--focus is empty; say what the reviewers are to look at")
+	}
+	if c.IsSet("depth") {
+		if err := checkDepths(c.String("depth")); err != nil {
+			return err
+		}
 	}
 	for _, mode := range reviewModes() {
 		if c.IsSet(mode.flag) {
@@ -85,6 +83,15 @@ func chooseReview(c *cli.Context, env *Env, words, paths []string) error {
 		}
 	}
 	return runReview(c, env, target)
+}
+
+func checkDepths(depths ...string) error {
+	for _, depth := range depths {
+		if !slices.Contains(settings.Depths(), depth) {
+			return fmt.Errorf("--depth %q is not one of %s", depth, strings.Join(settings.Depths(), ", "))
+		}
+	}
+	return nil
 }
 
 func readTarget(c *cli.Context, args []string) (app.ReviewTarget, error) {

@@ -148,9 +148,6 @@ func (d *Desk) findOrPlace(name string) (Located, error) {
 // Reopen withdraws the dismissals of the findings that have those ids, and deletes their files.
 func (d *Desk) Reopen(ids []string) (withdrawn []dismissal.Dismissal, err error) {
 	for _, id := range list.Distinct(ids) {
-		if id == "" { // it would match each dismissal that was made by its place
-			return nil, errors.New("--reopen is empty; give a finding's id, or its PATH:LINE")
-		}
 		found, unknown := d.Find(id)
 		matching := slices.DeleteFunc(d.store.All(), func(other dismissal.Dismissal) bool {
 			return other.ID != id && other.Place() != id && other.File != found.DismissalFile
