@@ -62,10 +62,12 @@ func ask(c *cli.Context, env *Env, words []string) error {
 	return errors.Join(printOutcome(c, env, outcome), exitForOutcome(c.Context, outcome, err))
 }
 
+// filesInQuestion is how many changed files are listed above a question about them.
+const filesInQuestion = 20
+
 func (env *Env) confirmLanding(run *trail.Run, changes []gitops.FileStat) error {
-	const mostFiles = 20
 	if env.UI.Interactive() {
-		env.UI.Err.DiffStat(changes, mostFiles)
+		env.UI.Err.DiffStat(changes, filesInQuestion)
 	}
 	return env.confirm("Land "+string(run.ID)+"?", "the landing", "land "+run.ID.Short())
 }

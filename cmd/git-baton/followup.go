@@ -17,6 +17,7 @@ import (
 	"gitbaton/chains/trail"
 	"gitbaton/cmd/app"
 	"gitbaton/cmd/ui"
+	"gitbaton/gitops"
 )
 
 func continueCommand(env *Env) *cli.Command {
@@ -125,11 +126,10 @@ func readWith(c *cli.Context, env *Env) (map[string]string, error) {
 // decide shows a step that waits for approval on the terminal, and asks what to do with it.
 func (env *Env) decide(ctx context.Context, run *trail.Run, approval engine.Approval) (app.Decision, error) {
 	var decision app.Decision
-	written := approval.Text
+	typed := approval.Text
 	env.UI.ShowApproval(approval)
 	if changes, err := run.DiffStat(ctx); err == nil && len(changes) > 0 {
-		const mostFiles = 20
-		env.UI.Err.DiffStat(changes, mostFiles)
+		env.UI.Err.DiffStat(changes, filesInQuestion)
 	}
 	// The user's edit stays on disk unless the run takes it.
 	draft := filepath.Join(run.Local(), "edited", string(approval.Step), path.Base(approval.Handoff))
@@ -140,18 +140,24 @@ func (env *Env) decide(ctx context.Context, run *trail.Run, approval engine.Appr
 			return decision, nil
 		}
 		if choice != ui.Edit {
-			if decision.Edited != "" {
+			if typed != approval.Text {
 				env.UI.Warn("your edit is not used; it is kept in " + draft)
 			}
 			return app.Decision{Note: note}, nil
 		}
-		text, err := editHandoff(ctx, run, approval, draft)
+		text, err := editText(ctx, run.Repo, draft, typed)
+		if err == nil {
+			if strings.TrimSpace(text) != "" {
+				typed = text // if it is refused, the next edit goes on from it
+			}
+			err = plan.CheckHandoffs(run, run.Tip(), map[string]string{approval.Handoff: text})
+		}
 		if err != nil {
 			env.UI.Warn(fmt.Sprintf("%s stays as it was: %v", approval.Handoff, err))
 			continue
 		}
-		approval.Text, decision.Edited = text, text
-		if text == written {
+		decision.Edited = text
+		if text == approval.Text {
 			decision.Edited = ""
 		}
 		env.UI.Err.Printf("%s\n", editedLine(approval.Handoff, decision.Edited != ""))
@@ -165,21 +171,17 @@ func editedLine(handoff string, changed bool) string {
 	return handoff + " is unchanged."
 }
 
-// editHandoff opens a handoff in the user's editor, by way of the file draft.
-func editHandoff(ctx context.Context, run *trail.Run, approval engine.Approval, draft string) (string, error) {
+// editText opens a text in the user's editor, by way of the file draft.
+func editText(ctx context.Context, repo *gitops.Repo, draft, text string) (string, error) {
 	if err := os.MkdirAll(filepath.Dir(draft), 0o700); err != nil {
 		return "", err
 	}
-	if err := os.WriteFile(draft, []byte(approval.Text+"\n"), 0o600); err != nil {
+	if err := os.WriteFile(draft, []byte(text+"\n"), 0o600); err != nil {
 		return "", err
 	}
-	if err := run.Repo.Edit(ctx, draft); err != nil {
+	if err := repo.Edit(ctx, draft); err != nil {
 		return "", err
 	}
 	saved, err := os.ReadFile(draft)
-	if err != nil {
-		return "", err
-	}
-	text := strings.TrimSuffix(source.Decode(saved), "\n")
-	return text, plan.CheckHandoffs(run, run.Tip(), map[string]string{approval.Handoff: text})
+	return strings.TrimSuffix(source.Decode(saved), "\n"), err
 }
