@@ -78,9 +78,9 @@ func PushOfHead(ctx context.Context, repo *gitops.Repo) Push {
 	return push
 }
 
-// SendsRecords reports whether the push has runs or notes in it.
+// SendsRecords reports whether the push has runs, their shards' work or notes in it.
 func (p Push) SendsRecords() bool {
-	return slices.ContainsFunc(p.updates, func(u Update) bool { return !u.isCode() })
+	return slices.ContainsFunc(p.updates, func(u Update) bool { return !u.isCode() || u.shared() })
 }
 
 // CheckComplete fails if the hook was told of no ref, although there are commits

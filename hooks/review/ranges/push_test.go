@@ -3,7 +3,19 @@ package ranges
 import (
 	"strings"
 	"testing"
+
+	"gitbaton/chains/share"
 )
+
+func TestAShardsReportSendsRecords(t *testing.T) {
+	const run = "20270102-184007-each-3fa9c2d1"
+	t.Setenv(share.RunVariable, run)
+	for ref, want := range map[string]bool{share.ShardRefs + run + "/1/1-of-2.log": true, "refs/heads/main": false} {
+		if got := (Push{updates: []Update{{RemoteRef: ref}}}).SendsRecords(); got != want {
+			t.Errorf("a push of %s sends records: %v, want %v", ref, got, want)
+		}
+	}
+}
 
 func FuzzReadPush(f *testing.F) {
 	hash := strings.Repeat("a", 40)
