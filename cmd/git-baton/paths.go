@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"gitbaton/agents/settings"
 	"gitbaton/gitops"
 )
 
@@ -57,4 +58,12 @@ func pathFromRoot(repo *gitops.Repo, name string) (string, error) {
 		return "", fmt.Errorf("%s is outside the repository at %s", filepath.Join(dir, name), repo.Dir)
 	}
 	return filepath.ToSlash(relative), nil
+}
+
+// withHome expands the "~/" that a shell leaves alone in NAME=~/FILE.
+func withHome(file string) string {
+	if !strings.HasPrefix(file, "~/") {
+		return file
+	}
+	return settings.FindPlaces("").Resolve("", file)
 }

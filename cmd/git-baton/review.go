@@ -119,6 +119,7 @@ type output struct{ format, file string }
 func readOutputs(c *cli.Context) (outputs []output, err error) {
 	for _, text := range c.StringSlice("output") {
 		format, file, _ := strings.Cut(text, "=")
+		file = withHome(file)
 		if !slices.Contains(ui.ReviewFormats(), format) || file == "" {
 			return nil, fmt.Errorf("--output %q is not FORMAT=FILE, with one of the formats %s", text, strings.Join(ui.ReviewFormats(), ", "))
 		}

@@ -178,7 +178,7 @@ func readText(env *Env, name, what string) (string, error) {
 	case "-":
 		name = "stdin"
 	default:
-		opened, err := os.Open(name)
+		opened, err := os.Open(withHome(name))
 		if err != nil {
 			return "", err
 		}
