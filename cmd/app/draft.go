@@ -58,7 +58,7 @@ func (d *Draft) Models() (names []string) {
 // SetModel gives one step a model.
 func (d *Draft) SetModel(at int, name string) error {
 	return d.change(func(r *plan.Request, steps []plan.PreviewStep) {
-		spreadModel(r, steps)
+		moveModelIntoSteps(r, steps)
 		steps[at].Step.Model = name
 	})
 }
@@ -67,7 +67,7 @@ func (d *Draft) SetModel(at int, name string) error {
 func (d *Draft) SetThinking(at int, level string) error {
 	return d.change(func(r *plan.Request, steps []plan.PreviewStep) {
 		if strings.Contains(r.Options.Model, ":") { // it may end in a level
-			spreadModel(r, steps)
+			moveModelIntoSteps(r, steps)
 		}
 		// Like --model, --thinking would beat the step's own.
 		for _, step := range steps {
@@ -80,8 +80,8 @@ func (d *Draft) SetThinking(at int, level string) error {
 	})
 }
 
-// spreadModel moves --model, which would beat any step's choice, into the steps.
-func spreadModel(r *plan.Request, steps []plan.PreviewStep) {
+// moveModelIntoSteps gives each step the --model, which would otherwise beat its own choice.
+func moveModelIntoSteps(r *plan.Request, steps []plan.PreviewStep) {
 	if r.Options.Model == "" {
 		return
 	}

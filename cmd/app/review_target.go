@@ -19,8 +19,8 @@ type ReviewTarget struct {
 	Paths []string
 }
 
-// Aim sets the request's range, and the hook whose policy it is reviewed under.
-func (a *App) Aim(ctx context.Context, request *ReviewRequest, target ReviewTarget) error {
+// SetTarget sets the request's range, and the hook whose policy it is reviewed under.
+func (a *App) SetTarget(ctx context.Context, request *ReviewRequest, target ReviewTarget) error {
 	if request.PolicyFrom == "" {
 		a.readDefinitionsAhead(request)
 	}

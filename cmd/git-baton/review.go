@@ -187,7 +187,7 @@ func runReview(c *cli.Context, env *Env, target app.ReviewTarget) error {
 	if c.IsSet("prove") {
 		request.Options.Prove = new(c.Bool("prove"))
 	}
-	if err := env.App.Aim(c.Context, &request, target); err != nil {
+	if err := env.App.SetTarget(c.Context, &request, target); err != nil {
 		return err
 	}
 	repo, err := env.App.Repo()

@@ -58,7 +58,7 @@ func (g *Gate) warnOfChecks(run *trail.Run) error {
 	}
 	output, err := run.StepText(steps[first], trail.OutputFile)
 	for _, match := range notRun().FindAllStringSubmatch(output, -1) {
-		g.warn(fmt.Sprintf("the check `%s` could not be started in the sandbox; install it, or take it out of `checks`", match[1]))
+		g.host.Warn(fmt.Sprintf("the check `%s` could not be started in the sandbox; install it, or take it out of `checks`", match[1]))
 	}
 	return err
 }

@@ -33,7 +33,7 @@ type brief struct {
 func (g *Gate) task(r ranges.Range, c diff.Change) string {
 	rules, problems := g.rules(c)
 	for _, problem := range problems {
-		g.warn(problem.Error())
+		g.host.Warn(problem.Error())
 	}
 	share := g.chain.taskLimit / 16
 	return prompt("task.md", brief{
@@ -41,12 +41,6 @@ func (g *Gate) task(r ranges.Range, c diff.Change) string {
 		Policy: gitops.OneLine(trail.ShortList(c.Policy)), Focus: strings.TrimSpace(g.options.Focus),
 		Rules: g.fit(rules, min(mostRules, 3*share)), Withholds: c.Withholds(), Dismissed: g.dismissedIn(r, c),
 	})
-}
-
-func (g *Gate) warn(text string) {
-	if g.host.Warn != nil {
-		g.host.Warn(text)
-	}
 }
 
 // changeRules are the rules for one change, and the problems in reading them.
@@ -104,7 +98,7 @@ func (g *Gate) readRules(c diff.Change) ([]policy.Rule, []error) {
 func (g *Gate) fit(rules []policy.Rule, limit int) []policy.Rule {
 	const overhead = 60 // of naming a rule
 	if most := limit / (4 * overhead); len(rules) > most {
-		g.warn(fmt.Sprintf("%d files of rules apply, and reviewers are given the first %d", len(rules), most))
+		g.host.Warn(fmt.Sprintf("%d files of rules apply, and reviewers are given the first %d", len(rules), most))
 		rules = rules[:most]
 	}
 	bySize := make([]*policy.Rule, len(rules))
@@ -116,7 +110,7 @@ func (g *Gate) fit(rules []policy.Rule, limit int) []policy.Rule {
 		share := max(limit/(len(rules)-i)-overhead, overhead)
 		rule.Description = strings.ToValidUTF8(rule.Description[:min(len(rule.Description), share)], "")
 		if len(rule.Text) > share {
-			g.warn(fmt.Sprintf("reviewers are given only the first %d of the %d bytes of %s; shorten the rules, or scope them to paths", share, len(rule.Text), rule.Path))
+			g.host.Warn(fmt.Sprintf("reviewers are given only the first %d of the %d bytes of %s; shorten the rules, or scope them to paths", share, len(rule.Text), rule.Path))
 			rule.Text = strings.ToValidUTF8(rule.Text[:share], "") + "\n[The rest is cut.]"
 		}
 		limit -= len(rule.Text) + len(rule.Description) + overhead

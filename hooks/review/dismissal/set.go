@@ -21,20 +21,20 @@ type Subject struct {
 	Scanned bool
 }
 
-// Entry is a dismissal, with how it stands to a change.
-type Entry struct {
+// entry is a dismissal, with how it stands to a change.
+type entry struct {
 	Dismissal
-	// New means that the change's base does not have it.
-	New bool `json:"new"`
-	// Trusted is false if only the change itself has it. It then covers no critical finding.
-	Trusted bool `json:"trusted"`
+	// isNew means that the change's base does not have it.
+	isNew bool
+	// trusted is false if only the change itself has it. It then covers no critical finding.
+	trusted bool
 }
 
 // Set is the dismissals that bear on one change. It reads nothing until it is asked.
 type Set struct {
 	store     *Store
 	base, tip gitops.Hash
-	entries   func() []Entry
+	entries   func() []entry
 	texts     map[version]*text
 }
 
@@ -47,16 +47,16 @@ type version struct {
 // For returns the dismissals for the change between two trees, either of which may be zero.
 func (s *Store) For(base, tip gitops.Hash) *Set {
 	set := &Set{store: s, base: base, tip: tip, texts: map[version]*text{}}
-	set.entries = sync.OnceValue(func() (entries []Entry) {
+	set.entries = sync.OnceValue(func() (entries []entry) {
 		trusted, before := s.trusted(), s.inTree(base)
 		for _, d := range trusted.sorted() {
 			_, old := before[d.File]
-			entries = append(entries, Entry{d, !old, true})
+			entries = append(entries, entry{d, !old, true})
 		}
 		for _, d := range s.inTree(tip).sorted() {
 			// The user's own edit of a file replaces the committed one, but the policy's does not hide the change's.
 			if other, known := trusted[d.File]; !known || !s.Policy.IsZero() && !reflect.DeepEqual(d, other) {
-				entries = append(entries, Entry{d, !reflect.DeepEqual(d, before[d.File]), false})
+				entries = append(entries, entry{d, !reflect.DeepEqual(d, before[d.File]), false})
 			}
 		}
 		return entries
@@ -76,8 +76,8 @@ func (s *Set) Holds(name string) bool {
 		return false
 	}
 	_, valid := s.store.inTree(s.tip)[name]
-	entry, err := s.store.Repo.Lookup(s.tip, name)
-	return valid || err == nil && !entry.Exists()
+	file, err := s.store.Repo.Lookup(s.tip, name)
+	return valid || err == nil && !file.Exists()
 }
 
 // read returns the text of a file, or nil if it has none.
@@ -131,7 +131,7 @@ func (s *Set) hasLeft(d Dismissal, tree gitops.Hash) bool {
 }
 
 // isAbout reports whether a finding is the one that was dismissed, however grave it is.
-func (s *Set) isAbout(e Entry, f Subject, at site) bool {
+func (s *Set) isAbout(e entry, f Subject, at site) bool {
 	samePath := e.Path == f.Path
 	switch {
 	case e.ID == f.ID:
@@ -147,7 +147,7 @@ func (s *Set) isAbout(e Entry, f Subject, at site) bool {
 		return e.Content == at.text.digest() && (samePath || s.hasLeft(e.Dismissal, at.tree))
 	}
 	// With no code to hold on to, a dismissal must not outlive its own change.
-	return e.New && samePath && e.Code == "" && strings.EqualFold(e.Title, f.Title)
+	return e.isNew && samePath && e.Code == "" && strings.EqualFold(e.Title, f.Title)
 }
 
 // Find returns the dismissal of a finding. If all that it has is one that the change
@@ -165,7 +165,7 @@ func (s *Set) Find(f Subject) (d Dismissal, honoured bool) {
 	}
 	for _, e := range s.entries() { // the trusted ones come first
 		if covers(e.Severity) && s.isAbout(e, f, at) {
-			return e.Dismissal, e.Trusted || !strings.EqualFold(f.Severity, "critical")
+			return e.Dismissal, e.trusted || !strings.EqualFold(f.Severity, "critical")
 		}
 	}
 	return Dismissal{}, false
@@ -178,17 +178,17 @@ func (s *Set) In(paths []string) (found []Dismissal) {
 		changed[path] = true
 	}
 	for _, e := range s.entries() {
-		tree, candidates := s.tip, []string{e.Path}
+		tree, files := s.tip, []string{e.Path}
 		if e.Removed {
 			tree = s.base
 		}
-		if entry, _ := s.store.Repo.Lookup(tree, e.Path); entry.Exists() && !changed[e.Path] {
+		if file, _ := s.store.Repo.Lookup(tree, e.Path); file.Exists() && !changed[e.Path] {
 			continue
 		}
 		if s.hasLeft(e.Dismissal, tree) {
-			candidates = paths
+			files = paths
 		}
-		for _, path := range candidates {
+		for _, path := range files {
 			if d, there := e.in(s.read(tree, path), path); there && changed[path] {
 				found = append(found, d)
 				break
@@ -229,7 +229,7 @@ func (s *Set) Draft(f Subject, others []Subject, reason string) Dismissal {
 		d.Content = at.text.digest()
 	}
 	for _, other := range others {
-		if other.ID != f.ID && other.Path == f.Path && s.isAbout(Entry{Dismissal: d}, other, s.siteOf(other)) {
+		if other.ID != f.ID && other.Path == f.Path && s.isAbout(entry{Dismissal: d}, other, s.siteOf(other)) {
 			d.Except = append(d.Except, other.ID)
 		}
 	}
