@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,6 +26,16 @@ func (f *Front) Text(key string) string {
 		}
 	}
 	return ""
+}
+
+// IsOn reports whether a field is there and true, as [Field.Bool] reads it.
+func (f *Front) IsOn(key string) bool {
+	at := slices.IndexFunc(f.Fields, func(field Field) bool { return SameKey(field.Key, key) })
+	if at < 0 {
+		return false
+	}
+	on, _ := f.Fields[at].Bool()
+	return on
 }
 
 // ParseFront splits text into fields and a body, or returns nil if it has no

@@ -151,6 +151,11 @@ func (c *collector) addScoped(dir, folder string, files []string, scopeOf func(s
 			continue
 		}
 		rule, s := Rule{Path: name, Scope: folderScope(dir), Text: strings.TrimSpace(front.Body)}, scopeOf(name, front)
+		for _, glob := range s.globs {
+			if !s.always && !doublestar.ValidatePattern(glob) {
+				c.problems = append(c.problems, fmt.Errorf("%s: %q is not a valid glob, and brings the rule to no file", name, glob))
+			}
+		}
 		switch {
 		case s.always:
 		case len(s.globs) == 0:
@@ -167,8 +172,9 @@ func (c *collector) addScoped(dir, folder string, files []string, scopeOf func(s
 	}
 }
 
-// bareGlobs matches a value of the frontmatter that YAML would take for an alias or a map.
-var bareGlobs = source.Pattern(`(?m)^((?:globs|applyTo):[ \t]*|[ \t]*- +)(?:\[ *(\*.*)\]|([*{].*))[ \t]*$`)
+// bareGlobs matches a line of the frontmatter whose value YAML would refuse, or take for an alias or a map.
+var bareGlobs = source.Pattern(`(?mi)^((?:globs|applyTo) *:|[ \t]*- )[ \t\x{a0}]*` +
+	`(?:\[ *([^"' \n].*)\]|([*{].*?|"[^"\n]*", *".*"))(?:[ \t]+#.*)?[ \t]*$`)
 
 // quoteGlobs makes YAML of `globs: *.go`, which is how Cursor writes it.
 func quoteGlobs(text string) string {
@@ -178,7 +184,7 @@ func quoteGlobs(text string) string {
 	}
 	return bareGlobs().ReplaceAllStringFunc(front, func(line string) string {
 		match := bareGlobs().FindStringSubmatch(line)
-		return match[1] + strconv.Quote(match[2]+match[3])
+		return match[1] + " " + strconv.Quote(match[2]+match[3])
 	}) + "\n---" + body
 }
 
@@ -199,7 +205,7 @@ func cursorScope(name string, front *source.Front) scope {
 	if path.Ext(name) != ".mdc" && path.Base(name) != "RULE.md" {
 		return scope{}
 	}
-	s := scope{always: strings.EqualFold(front.Text("alwaysApply"), "true"), globs: values(front, "globs"), description: front.Text("description")}
+	s := scope{always: front.IsOn("alwaysApply"), globs: values(front, "globs"), description: front.Text("description")}
 	for i, glob := range s.globs {
 		if !strings.Contains(glob, "/") {
 			s.globs[i] = "**/" + glob
@@ -217,8 +223,8 @@ func copilotScope(name string, front *source.Front) scope {
 	return scope{always: slices.Contains(globs, "*"), globs: globs}
 }
 
-// listItem matches an item of a comma-separated list, in which a comma between braces separates nothing.
-var listItem = source.Pattern(`(?:\{[^{}]*\}|[^,])+`)
+// listItem matches an item of a list with commas or line breaks. A comma between braces separates nothing.
+var listItem = source.Pattern(`(?:\{[^{}]*\}|[^,，\n])+`)
 
 // values reads a field that is a list, or text with commas.
 func values(front *source.Front, key string) (all []string) {
@@ -229,7 +235,7 @@ func values(front *source.Front, key string) (all []string) {
 		for _, item := range field.Items() {
 			text, _ := item.Text() // what is not text names no file
 			for _, value := range listItem().FindAllString(text, -1) {
-				if value = strings.Trim(value, " \t\n\"'"); value != "" {
+				if value = strings.Trim(value, " \t\u00a0\"'“”‘’"); value != "" {
 					all = append(all, value)
 				}
 			}
