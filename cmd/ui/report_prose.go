@@ -4,16 +4,16 @@ import (
 	"bytes"
 	"encoding/json"
 	"html/template"
+	"io"
 	"path"
 	"strings"
 	"sync"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/renderer"
-	"github.com/yuin/goldmark/renderer/html"
-	"github.com/yuin/goldmark/util"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
+	"github.com/yuin/goldmark/v2/renderer"
+	"github.com/yuin/goldmark/v2/renderer/html"
 )
 
 // longestProse is the most text that is rendered as Markdown, whose parsing is
@@ -21,11 +21,14 @@ import (
 const longestProse = 128 << 10
 
 // markdown turns what agents wrote into HTML in which all of it is still text.
-var markdown = sync.OnceValue(func() goldmark.Markdown {
-	return goldmark.New(
-		goldmark.WithExtensions(extension.Table, extension.Strikethrough),
-		goldmark.WithRendererOptions(html.WithHardWraps(), renderer.WithNodeRenderers(util.Prioritized(inert{}, 0))),
-	)
+var markdown = sync.OnceValues(func() (parser.Parser, html.Renderer) {
+	// Each of these could run, fetch or lead elsewhere. Goldmark would drop HTML, and with it a `List<T>` in a sentence.
+	inert := map[ast.NodeKind]html.NodeRenderer{}
+	for _, kind := range []ast.NodeKind{ast.KindHTMLBlock, ast.KindRawHTML, ast.KindLink, ast.KindImage, ast.KindAutoLink} {
+		inert[kind] = html.NodeRendererFunc(renderAsText)
+	}
+	return parser.New(parser.WithExtensions(extension.TableParser, extension.StrikethroughParser)),
+		html.New(html.WithExtensions(extension.TableHTMLRenderer, extension.StrikethroughHTMLRenderer), html.WithHardWraps(), html.WithNodeRenderers(inert))
 })
 
 // renderProse shows Markdown, or JSON if that is what text is.
@@ -36,8 +39,10 @@ func renderProse(text string) (template.HTML, error) {
 	} else if len(text) > longestProse {
 		return verbatim(text), nil
 	}
-	err := markdown().Convert([]byte(text), &b)
-	return template.HTML(b.String()), err //nolint:gosec // inert has made it so
+	reader, writer := markdown()
+	source := []byte(text)
+	err := writer.Render(&b, source, reader.Parse(source))
+	return template.HTML(b.String()), err //nolint:gosec // renderAsText has made it so
 }
 
 // renderFile shows a handoff as its name suggests.
@@ -52,37 +57,23 @@ func verbatim(text string) template.HTML {
 	return template.HTML("<pre>" + template.HTMLEscapeString(text) + "</pre>") //nolint:gosec // it is escaped
 }
 
-// inert renders as plain text each kind of node that could run, fetch or lead
-// elsewhere. Goldmark would drop HTML, and with it a `List<T>` in a sentence.
-type inert struct{}
-
-// RegisterFuncs implements [renderer.NodeRenderer].
-func (inert) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
-	for _, kind := range []ast.NodeKind{ast.KindHTMLBlock, ast.KindRawHTML, ast.KindLink, ast.KindImage, ast.KindAutoLink} {
-		r.Register(kind, renderInert)
-	}
-}
-
-func renderInert(w util.BufWriter, source []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
+func renderAsText(w io.Writer, source []byte, node ast.Node, entering bool, _ renderer.Context) (ast.WalkStatus, error) {
 	if entering {
 		return ast.WalkContinue, nil
 	}
-	before, text, after := `<span class="address"> (`, []byte(nil), ")</span>"
+	before, text, after := `<span class="address"> (`, "", ")</span>"
 	switch node := node.(type) {
 	case *ast.Link:
-		text = node.Destination
+		text = node.Destination.Value(source)
 	case *ast.Image:
-		text = append([]byte("image: "), node.Destination...)
+		text = "image: " + node.Destination.Value(source)
 	case *ast.AutoLink:
-		before, text, after = "", node.Label(source), ""
+		before, text, after = "", node.Label.Str(source), ""
 	case *ast.RawHTML:
-		before, text, after = "", node.Segments.Value(source), ""
+		before, text, after = "", node.Value.Str(source), ""
 	case *ast.HTMLBlock:
-		before, text, after = "<pre>", node.Lines().Value(source), "</pre>"
-		if node.HasClosure() {
-			text = append(text, node.ClosureLine.Value(source)...)
-		}
+		before, text, after = "<pre>", node.Value.Str(source), "</pre>"
 	}
-	_, err := w.WriteString(before + template.HTMLEscapeString(string(text)) + after)
+	_, err := io.WriteString(w, before+template.HTMLEscapeString(text)+after)
 	return ast.WalkContinue, err
 }

@@ -6,8 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
+	gfm "github.com/yuin/goldmark/v2/renderer/html"
 	"golang.org/x/net/html"
 
 	"gitbaton/chains/audit"
@@ -52,6 +53,15 @@ func FuzzProseStaysText(f *testing.F) {
 	})
 }
 
+func asOnGitHub(t *testing.T, source []byte) string {
+	var page bytes.Buffer
+	tree := parser.New(parser.WithExtensions(extension.GFMParser)).Parse(source)
+	if err := gfm.New(gfm.WithExtensions(extension.GFMHTMLRenderer)).Render(&page, source, tree); err != nil {
+		t.Fatal(err)
+	}
+	return page.String()
+}
+
 // Whatever an agent writes, the rendered description has the same elements.
 func FuzzMarkdownReportStaysText(f *testing.F) {
 	for _, seed := range markupSeeds {
@@ -64,14 +74,10 @@ func FuzzMarkdownReportStaysText(f *testing.F) {
 			Details:  audit.Details{Summary: audit.Summary{ID: "20270101-a-1", Status: trail.Done, Task: text + "\n.", Output: text}, Steps: []audit.StepDetails{step}},
 			Handoffs: []audit.Version{{Name: text, Text: text}},
 		})
-		var page bytes.Buffer
-		if err == nil {
-			err = goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert(source, &page)
-		}
 		if err != nil {
 			t.Fatal(err)
 		}
-		return tagsOf(page.String())
+		return tagsOf(asOnGitHub(t, source))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		if got, want := rendered(t, "\n"+text), rendered(t, ""); !slices.Equal(got, want) {
@@ -85,17 +91,14 @@ func FuzzDescriptionIsOnlyProse(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		var page bytes.Buffer
-		if err := goldmark.New(goldmark.WithExtensions(extension.GFM)).Convert([]byte(markdownParagraphs(text)), &page); err != nil {
-			t.Fatal(err)
-		}
-		for _, tag := range tagsOf(page.String()) {
+		page := asOnGitHub(t, []byte(markdownParagraphs(text)))
+		for _, tag := range tagsOf(page) {
 			if !slices.Contains([]string{"p", "code", "ul", "ol", "ol start", "li"}, tag) {
-				t.Errorf("<%s> in %s", tag, &page)
+				t.Errorf("<%s> in %s", tag, page)
 			}
 		}
-		if strings.Contains(page.String(), "<!-- raw HTML") {
-			t.Errorf("HTML in %s", &page)
+		if strings.Contains(page, "<!-- raw HTML") {
+			t.Errorf("HTML in %s", page)
 		}
 	})
 }
