@@ -40,7 +40,8 @@ func (l *loader) readTOML(file, text string) error {
 		case l.inPackage() && table != "run" && table != "land":
 			l.problems.Warnf(s.pos, "%s is ignored: it holds for the whole repository; put it in .pi/baton.toml at the root", s.key)
 		case !known:
-			l.problems.Unknown(s.pos, s.key, source.HintKey(s.key, setters), false)
+			name := s.key[strings.LastIndexByte(s.key, '.')+1:]
+			l.problems.Unknown(s.pos, s.key, source.HintKey(s.key, setters), source.Restricts(name, []string{"max_cost", "concurrency"}))
 		default:
 			if err := setters[key](s); err != nil {
 				l.problems.Errorf(s.pos, "%s %v", s.key, err)
