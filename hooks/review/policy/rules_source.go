@@ -30,29 +30,43 @@ type Tree struct {
 	Hash gitops.Hash
 }
 
-// resolve returns the entry that a name leads to through links.
-func (t Tree) resolve(name string) (entry gitops.Entry, err error) {
+// resolve returns the path and the entry that a name leads to through links, those of its folders included.
+func (t Tree) resolve(name string) (string, gitops.Entry, error) {
 	const mostLinks = 8
 	for range mostLinks {
 		if !fs.ValidPath(name) {
-			return gitops.Entry{}, errors.New("it leads out of the repository")
+			return "", gitops.Entry{}, errors.New("it leads out of the repository")
 		}
-		entry, err = t.Repo.Lookup(t.Hash, name)
+		found, entry, err := t.longestPrefix(name)
 		if err != nil || entry.Mode != gitops.ModeSymlink {
-			return entry, err
+			if found != name {
+				entry = gitops.Entry{}
+			}
+			return name, entry, err
 		}
 		target, err := t.Repo.ReadBlob(entry.Hash)
 		if err != nil {
-			return entry, err
+			return "", entry, err
 		}
-		name = path.Join(path.Dir(name), string(target))
+		name = path.Join(path.Dir(found), string(target), name[len(found):])
 	}
-	return entry, errors.New("its links go round in a circle")
+	return "", gitops.Entry{}, errors.New("its links go round in a circle")
+}
+
+// longestPrefix returns as much of a path as the tree has, which may be ".".
+func (t Tree) longestPrefix(name string) (found string, entry gitops.Entry, err error) {
+	for found = name; found != "."; found = path.Dir(found) {
+		entry, err = t.Repo.Lookup(t.Hash, found)
+		if err != nil || entry.Exists() {
+			break
+		}
+	}
+	return found, entry, err
 }
 
 // Text implements [Source].
 func (t Tree) Text(name string) (string, error) {
-	entry, err := t.resolve(name)
+	_, entry, err := t.resolve(name)
 	if err != nil || !entry.IsFile() {
 		return "", err
 	}
@@ -63,9 +77,9 @@ func (t Tree) Text(name string) (string, error) {
 	return source.Decode(content), err
 }
 
-// List implements [Source].
+// List implements [Source]. It names the files of a linked folder as a change to them would.
 func (t Tree) List(dir string) (names []string, err error) {
-	entry, err := t.Repo.Lookup(t.Hash, dir)
+	dir, entry, err := t.resolve(dir)
 	if err != nil || entry.Mode != gitops.ModeDir {
 		return nil, err
 	}
