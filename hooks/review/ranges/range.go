@@ -166,6 +166,9 @@ func Parse(ctx context.Context, repo *gitops.Repo, text string) (Range, error) {
 		if err != nil {
 			return Range{}, err
 		}
+		if from == "" && base.Hash == tip.Hash { // as "$BASE..HEAD" with the variable unset, which must not pass
+			return Range{}, fmt.Errorf("%q names no start, and so holds no commit; give one, as in origin/main..HEAD", text)
+		}
 		return New(ctx, repo, name, tip, []gitops.Hash{base.Hash})
 	case single:
 		return New(ctx, repo, name, tip, tip.Parents)
