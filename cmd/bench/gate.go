@@ -34,8 +34,8 @@ func (w *wide) branchInClone(ctx context.Context, r repository, name, file strin
 	return at, err
 }
 
-// judgedPush times a push whose verdict the gate remembers, beside one that skips the hook.
-func (w *wide) judgedPush(ctx context.Context) error {
+// push times pushes through the gate: of new changes, and of one whose verdict it remembers, beside one that skips the hook.
+func (w *wide) push(ctx context.Context) error {
 	at, err := w.branchInClone(ctx, large(), "push", "net/http/server.go")
 	if err != nil {
 		return err
@@ -45,17 +45,29 @@ func (w *wide) judgedPush(ctx context.Context) error {
 	if _, err := output(at.shell(ctx, `"$1" hooks install; git push -q origin topic`, w.baton.binary)); err != nil {
 		return err
 	}
-	model.take()
 	samples := map[string][]sample{}
+	for i := range w.bench.repeats {
+		if _, err := output(at.shell(ctx, `echo "// Change $1." >> net/http/server.go; git commit -qam "Change $1"`, fmt.Sprint(i))); err != nil {
+			return err
+		}
+		model.take()
+		s, said, err := w.timePush(ctx, at, "--verify")
+		if requests := len(model.take()); err != nil || requests != 1 {
+			return errors.Join(err, fmt.Errorf("git push made %d requests, and said %q", requests, said))
+		}
+		samples["new"] = append(samples["new"], s)
+	}
+	w.note("`git push` of a new change, large", "", medianOf(samples["new"]))
+	if _, err := output(at.shell(ctx, `git push -q --no-verify origin :topic; git push -q origin topic`)); err != nil {
+		return err
+	}
+	model.take()
 	for range 3 * w.bench.repeats {
 		for _, flag := range []string{"--verify", "--no-verify"} {
 			if _, err := output(at.shell(ctx, `git push -q --no-verify origin :topic`)); err != nil {
 				return err
 			}
-			push := at.command(ctx, "git", "push", "-q", flag, "origin", "topic")
-			// The hook finds git-baton on PATH, as it does in a terminal.
-			push.Env = append(push.Env, "PATH="+filepath.Dir(w.baton.binary)+":"+os.Getenv("PATH"))
-			s, said, err := clocked(push)
+			s, said, err := w.timePush(ctx, at, flag)
 			if err != nil || strings.Contains(said, "passed") != (flag == "--verify") {
 				return errors.Join(err, fmt.Errorf("git push %s said %q", flag, said))
 			}
@@ -67,6 +79,13 @@ func (w *wide) judgedPush(ctx context.Context) error {
 	}
 	w.note("`git push` of a change already judged, large", "`--no-verify`: "+duration(medianOf(samples["--no-verify"]).wall), medianOf(samples["--verify"]))
 	return nil
+}
+
+func (w *wide) timePush(ctx context.Context, at *site, flag string) (sample, string, error) {
+	push := at.command(ctx, "git", "push", "-q", flag, "origin", "topic")
+	// The hook finds git-baton on PATH, as it does in a terminal.
+	push.Env = append(push.Env, "PATH="+filepath.Dir(w.baton.binary)+":"+os.Getenv("PATH"))
+	return clocked(push)
 }
 
 // firstReview times the first review in a new clone and a new home, as in CI.
@@ -81,7 +100,7 @@ func (w *wide) firstReview(ctx context.Context) error {
 			{toolCall("grep", arguments{"pattern": "func CheckPassword"}), needle},
 		}},
 	} {
-		at, err := w.branchInClone(ctx, huge(), fmt.Sprint("first-review-", i), "area0/part0/file0.go")
+		at, err := w.branchInClone(ctx, huge(), fmt.Sprint("first-review-", i), generatedName(0))
 		if err != nil {
 			return err
 		}

@@ -36,11 +36,13 @@ func generated(name string, count int) repository {
 			for j := range 10 + i%40 {
 				text = fmt.Appendf(text, "\nfunc F%dx%d() int { return %d }\n", i, j, i*j)
 			}
-			add(fmt.Sprintf("area%d/part%d/file%d.go", i/1000, i/20, i), text)
+			add(generatedName(i), text)
 		}
 		return nil
 	}}
 }
+
+func generatedName(i int) string { return fmt.Sprintf("area%d/part%d/file%d.go", i/1000, i/20, i) }
 
 // large is the source of Go's standard library.
 func large() repository {

@@ -21,8 +21,8 @@ func probes() []probe {
 	return []probe{
 		{"commands", (*wide).commands}, {"turns", (*wide).turns}, {"latency", (*wide).latency},
 		{"tools", (*wide).tools}, {"fan-out", (*wide).fanOut}, {"huge", (*wide).huge}, {"spread", (*wide).spread},
-		{"sandbox", (*wide).sandbox},
-		{"push", (*wide).judgedPush}, {"first-review", (*wide).firstReview},
+		{"sandbox", (*wide).sandbox}, {"push", (*wide).push}, {"first-review", (*wide).firstReview},
+		{"results", (*wide).results}, {"history", (*wide).history}, {"mcp", (*wide).mcp},
 	}
 }
 
@@ -90,7 +90,9 @@ func (w *wide) commands(ctx context.Context) error {
 func (w *wide) turns(ctx context.Context) error {
 	const turns = 200
 	s := reviewer("1")
-	s.calls = slices.Repeat(s.calls, turns-1)
+	for i := range turns - 2 { // an agent that repeats itself is stopped
+		s.calls = append(s.calls, call{toolCall("read", arguments{"path": generatedName(i), "limit": 1}), "package"})
+	}
 	r, err := w.bench.series(ctx, &w.baton, workload{name: "turns", title: "a step of 200 turns", repository: small(), stages: [][]step{{s}}})
 	if err == nil {
 		w.note("a step of 200 turns", fmt.Sprintf("%.0f MB sent", float64(r.warm.bytes)/1e6), r.warm)
