@@ -12,10 +12,9 @@ import (
 	"testing"
 
 	"github.com/urfave/cli/v2"
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/extension"
-	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/extension"
+	"github.com/yuin/goldmark/v2/parser"
 	"mvdan.cc/sh/v3/expand"
 	"mvdan.cc/sh/v3/syntax"
 
@@ -43,22 +42,22 @@ func readPages(t *testing.T) map[string]page {
 			t.Fatal(err)
 		}
 		var p page
-		tree := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source))
+		tree := parser.New(parser.WithExtensions(extension.TableParser)).Parse(source)
 		_ = ast.Walk(tree, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 			if !entering {
 				return ast.WalkContinue, nil
 			}
 			switch node := node.(type) {
-			case *ast.FencedCodeBlock:
-				if string(node.Language(source)) == "sh" {
-					p.scripts = append(p.scripts, string(node.Lines().Value(source)))
+			case *ast.CodeBlock:
+				if node.Info.Value(source) == "sh" {
+					p.scripts = append(p.scripts, node.Value.Str(source))
 				}
 			case *ast.Link:
-				p.links = append(p.links, string(node.Destination))
+				p.links = append(p.links, node.Destination.Value(source))
 			case *ast.Image:
-				p.links = append(p.links, string(node.Destination))
+				p.links = append(p.links, node.Destination.Value(source))
 			case *ast.Heading: // as GitHub names them
-				title := strings.ToLower(string(node.Lines().Value(source)))
+				title := strings.ToLower(node.Source()[0].Str(source))
 				p.anchors = append(p.anchors, strings.ReplaceAll(notInAnchors.ReplaceAllString(title, ""), " ", "-"))
 			}
 			return ast.WalkContinue, nil
