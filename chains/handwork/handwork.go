@@ -4,6 +4,7 @@
 package handwork
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -37,7 +38,10 @@ func Read(script, root, dir string) Work {
 type reader struct {
 	root string
 	dir  string // absolute, or unknown
-	work Work
+	// previous is where `cd -` leads, and pushed where popd does.
+	previous string
+	pushed   []string
+	work     Work
 }
 
 // unknown stands in a word for a part that only the shell can work out.
@@ -55,11 +59,10 @@ func (r *reader) script(text string) {
 func (r *reader) visit(node syntax.Node) bool {
 	switch node := node.(type) {
 	case *syntax.Subshell:
-		outer := r.dir
-		for _, statement := range node.Stmts {
-			syntax.Walk(statement, r.visit)
-		}
-		r.dir = outer
+		r.subshell(node.Stmts)
+		return false
+	case *syntax.CmdSubst:
+		r.subshell(node.Stmts)
 		return false
 	case *syntax.Stmt:
 		input := r.redirects(node.Redirs)
@@ -72,6 +75,15 @@ func (r *reader) visit(node syntax.Node) bool {
 		}
 	}
 	return true
+}
+
+// subshell reads statements whose changes of folder end with them.
+func (r *reader) subshell(statements []*syntax.Stmt) {
+	inner := reader{root: r.root, dir: r.dir, work: r.work}
+	for _, statement := range statements {
+		syntax.Walk(statement, inner.visit)
+	}
+	r.work = inner.work
 }
 
 // redirects notes the files that a statement's output goes to, and returns the text that it is fed.
@@ -122,8 +134,8 @@ func (r *reader) call(words []string, input string) {
 	program, args := strings.TrimRight(path.Base(words[0]), "0123456789."), words[1:]
 	operands := slices.DeleteFunc(slices.Clone(args), func(word string) bool { return strings.HasPrefix(word, "-") })
 	switch program {
-	case "cd", "pushd":
-		r.dir = r.absolute(append(operands, unknown)[0])
+	case "cd", "pushd", "popd":
+		r.changeDir(program, args, operands)
 	case "tee", "touch", "truncate":
 		r.writes(operands...)
 	case "sed", "perl":
@@ -132,7 +144,12 @@ func (r *reader) call(words []string, input string) {
 		} else if program == "perl" {
 			r.interpret(program, args, input)
 		}
-	case "cp", "mv", "ln", "install", "rsync":
+	case "cp", "mv", "ln", "rsync":
+		r.copies(operands)
+	case "install":
+		if at := slices.Index(args, "-m"); at >= 0 && at+1 < len(args) {
+			operands = slices.DeleteFunc(operands, func(word string) bool { return word == args[at+1] })
+		}
 		r.copies(operands)
 	case "mkdir":
 		r.names(operands...)
@@ -159,6 +176,22 @@ func (r *reader) call(words []string, input string) {
 	}
 }
 
+func (r *reader) changeDir(program string, args, operands []string) {
+	from := r.dir
+	switch {
+	case program == "popd" && len(r.pushed) > 0:
+		r.dir, r.pushed = r.pushed[len(r.pushed)-1], r.pushed[:len(r.pushed)-1]
+	case slices.Contains(args, "-"):
+		r.dir = cmp.Or(r.previous, unknown)
+	default:
+		r.dir = r.absolute(append(operands, unknown)[0])
+	}
+	if program == "pushd" {
+		r.pushed = append(r.pushed, from)
+	}
+	r.previous = from
+}
+
 // wrapped reads the command among another's arguments.
 func (r *reader) wrapped(args []string, input string) {
 	known := regexp.MustCompile(`^(tee|sed|perl|cp|mv|patch|sh|bash|python[\d.]*|node|ruby|php)$`)
@@ -171,11 +204,16 @@ func isInPlace(option string) bool {
 	return strings.HasPrefix(option, "--in-place") || strings.HasPrefix(option, "-") && strings.HasPrefix(strings.TrimLeft(option[1:], "0Eelnprz"), "i")
 }
 
+// endsInOption reports whether an argument is one-letter options, of which letter is the last.
+func endsInOption(arg string, letter byte) bool {
+	return len(arg) > 1 && arg[0] == '-' && arg[1] != '-' && arg[len(arg)-1] == letter
+}
+
 func (r *reader) interpret(program string, args []string, input string) {
 	isShell := strings.HasSuffix(program, "sh")
 	code := input
 	for i, arg := range args {
-		givesCode := slices.Contains([]string{"-c", "-lc", "-ec"}, arg) || !isShell && slices.Contains([]string{"-e", "-p", "--eval"}, arg)
+		givesCode := arg == "-c" || isShell && endsInOption(arg, 'c') || !isShell && slices.Contains([]string{"-e", "-p", "--eval"}, arg)
 		if givesCode && i+1 < len(args) {
 			code = args[i+1]
 			break
@@ -183,7 +221,8 @@ func (r *reader) interpret(program string, args []string, input string) {
 		if arg == "-" {
 			break
 		}
-		if !strings.HasPrefix(arg, "-") {
+		isValue := isShell && i > 0 && endsInOption(args[i-1], 'o') // as in -euo pipefail
+		if !strings.HasPrefix(arg, "-") && !isValue {
 			r.runs(arg)
 			return
 		}
