@@ -127,7 +127,7 @@ func looksLikeValue(key, text string, afterGap bool) bool {
 		return slices.Contains([]Pick{PickJudge, PickAsk}, Pick(strings.ToLower(text)))
 	}
 	if isFlag(key) {
-		return strings.EqualFold(text, "true")
+		return slices.Contains(slices.Concat(trueWords, falseWords), strings.ToLower(text))
 	}
 	return isWord(strings.ReplaceAll(text, ", ", ",")) && !strings.HasSuffix(text, ".") && !strings.Contains(text, "{")
 }

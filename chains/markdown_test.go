@@ -24,6 +24,7 @@ func TestMarkdown(t *testing.T) {
 		{"## Two words\nnotes\n## scout\n\noutput: a.md\nNote: x\n## The rest\n## 审查 ##", `[{'agent':'scout','task':'Note: x\n## The rest','output':'a.md'},{'agent':'审查','task':'{previous}'}]`, ""},
 		{"## scout\nOutput: a list of risks", `[{'agent':'scout','task':'Output: a list of risks'}]`, ""},
 		{"## scout\nOutput: risks.md\nReads: a.md, b.md\ngo", `[{'agent':'scout','task':'go','reads':['a.md','b.md'],'output':'risks.md'}]`, ""},
+		{"## scout\nApprove: Yes\n\nprogress: no\ngo", `[{'agent':'scout','task':'go','progress':false,'approve':true}]`, ""},
 		{"## scout\noutptu: a.md\nas: \"x\" # why\n\ngo", `[{'agent':'scout','task':'go','as':'x'}]`, `2: unknown key "outptu" is ignored; did you mean "output"?`},
 		{"## scout\nfix: the login bug\nhttps://example.com", `[{'agent':'scout','task':'fix: the login bug\nhttps://example.com'}]`, ""},
 		{"## scout\nas: x\n\noutput: a.md\n\nPhase: two", `[{'agent':'scout','task':'Phase: two','as':'x','output':'a.md'}]`, ""},

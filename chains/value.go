@@ -103,15 +103,18 @@ func (v value) name() string {
 	return name
 }
 
+// The ways to write a flag's value.
+var (
+	trueWords  = []string{"true", "yes", "on"}
+	falseWords = []string{"false", "no", "off"}
+)
+
 func (v value) bool() bool {
-	switch strings.ToLower(v.scalar()) {
-	case "true", "yes", "on":
-		return true
-	case "false", "no", "off":
-	default:
+	word := strings.ToLower(v.scalar())
+	if !slices.Contains(trueWords, word) && !slices.Contains(falseWords, word) {
 		v.errorf("must be true or false")
 	}
-	return false
+	return slices.Contains(trueWords, word)
 }
 
 func (v value) int(least, most int) int {
