@@ -53,7 +53,7 @@ func (f *flow) check(ctx context.Context, spec step.Spec) (trail.Step, error) {
 }
 
 func (f *flow) fixBegun(position chains.Position) bool {
-	return slices.ContainsFunc(append(f.run.Inherited(), f.run.Steps()...), func(s trail.Step) bool { return s.ID.Position() == position })
+	return slices.ContainsFunc(f.run.WithInherited(), func(s trail.Step) bool { return s.ID.Position() == position })
 }
 
 // fixes returns the steps of the repair of a failed check that comes after so

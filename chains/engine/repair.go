@@ -52,7 +52,7 @@ func (f *flow) reviewed(ctx context.Context, position chains.Position, review *c
 // repairer returns the step that repairs for a review. After a pick it has the winner's model.
 func (f *flow) repairer(review *chains.Step) *chains.Step {
 	repair := f.run.Chain.Repairer(review)
-	for _, done := range slices.Backward(slices.Concat(f.run.Inherited(), f.run.Steps())) {
+	for _, done := range slices.Backward(f.run.WithInherited()) {
 		position := done.ID.Position()
 		if done.InTip && done.Status == trail.Done && done.Agent == repair.Agent && f.run.Chain.PickAt(position.Parent()) != chains.MergeAll {
 			if winner, _ := f.run.Chain.At(position); winner != nil {

@@ -6,13 +6,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"gitbaton/agents"
 	"gitbaton/chains"
 	"gitbaton/chains/redact"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 )
 
 // Conflict is a member whose code does not merge with that of those before it.
@@ -117,7 +117,7 @@ func (m *merging) involvedIn(conflict gitops.Merged) []trail.Step {
 	places := slices.Concat(conflict.Conflicts, slices.Concat(conflict.About...))
 	for name, members := range m.changedBy {
 		into := all
-		if slices.ContainsFunc(places, func(place string) bool { return within(name, place) }) {
+		if slices.ContainsFunc(places, func(place string) bool { return disk.Within(name, place) }) {
 			into = named
 		}
 		for _, member := range members {
@@ -150,12 +150,6 @@ func (m *merging) settle(ctx context.Context, conflict Conflict) error {
 		return err
 	}
 	return m.code.Reset(resolved)
-}
-
-// within reports whether name is place, or lies below it.
-func within(name, place string) bool {
-	rest, found := strings.CutPrefix(name, place)
-	return found && (rest == "" || rest[0] == '/')
 }
 
 // WithNotesOf returns the code of tree with the run's folder and the memory of donor.

@@ -42,7 +42,7 @@ func (p *Planner) CheckAgents() (problems source.Problems) {
 			problems.Warnf(listing.Pos("skills"), "%s", warning)
 		}
 		for _, warning := range resolved.Warnings {
-			if !slices.ContainsFunc(lacking, func(name string) bool { return warning == lackWarning(name) }) {
+			if !slices.ContainsFunc(lacking, func(name string) bool { return warning == LackWarning(name) }) {
 				problems.Warnf(listing.Pos("model"), "%s", warning)
 			}
 		}
@@ -73,7 +73,8 @@ func (p *Planner) lackingTools(agent *agents.Agent, hasExtensions bool) []string
 	})
 }
 
-func lackWarning(tool string) string {
+// LackWarning says that nothing provides a tool.
+func LackWarning(tool string) string {
 	return fmt.Sprintf("nothing provides the tool %q; agents go without it", tool)
 }
 

@@ -81,7 +81,7 @@ func stepsCalled(run *trail.Run, name string) ([]chains.StepID, error) {
 	for _, slot := range run.Chain.Slots() {
 		all = append(all, slot.ID)
 	}
-	for _, step := range append(run.Inherited(), run.Steps()...) {
+	for _, step := range run.WithInherited() {
 		if _, known := run.Chain.At(step.ID.Position()); known && (step.IsAgent() || step.IsCommand() && !step.Auxiliary()) && !step.IsFix() {
 			all = append(all, step.ID)
 		}

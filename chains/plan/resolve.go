@@ -77,7 +77,7 @@ func (p *Planner) ResolveStep(step *chains.Step, agent *agents.Agent, options tr
 	}
 	for _, name := range p.lackingTools(resolved.Agent, resolved.Runtime.HostsExtensions()) {
 		if !strings.HasPrefix(name, "mcp:") { // the step reports those, once it knows what each server offers
-			resolved.Warnings = append(resolved.Warnings, lackWarning(name))
+			resolved.Warnings = append(resolved.Warnings, LackWarning(name))
 		}
 	}
 	return resolved, nil

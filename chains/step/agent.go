@@ -100,7 +100,7 @@ func (t *attempt) tools(ctx context.Context) ([]tools.Tool, error) {
 			return nil, err
 		}
 		for _, name := range missing {
-			r.Report.Warn("nothing provides the tool %q; agents go without it", name)
+			r.Report.Warn("%s", plan.LackWarning(name))
 		}
 		offered = append(offered, found...)
 	}

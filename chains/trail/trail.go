@@ -8,11 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
-	"sync"
 	"time"
 
+	"gitbaton/agents/source"
 	"gitbaton/chains"
 	"gitbaton/gitops"
 )
@@ -49,8 +48,8 @@ type ID string
 const dayFormat = "20060102"
 
 var (
-	idPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\d{8}-[a-z0-9][a-z0-9-]*-[0-9a-f]+$`) })
-	notInID   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^a-z0-9]+`) })
+	idPattern = source.Pattern(`^\d{8}-[a-z0-9][a-z0-9-]*-[0-9a-f]+$`)
+	notInID   = source.Pattern(`[^a-z0-9]+`)
 )
 
 // newID makes an id whose hex is the fraction of the UTC day that has passed,

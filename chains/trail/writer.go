@@ -33,9 +33,12 @@ func (r *Run) beingFixed(check Step) bool {
 	})
 }
 
+// WithInherited returns the inherited steps, and then the run's own.
+func (r *Run) WithInherited() []Step { return append(r.Inherited(), r.Steps()...) }
+
 // Done returns the steps that the tip holds, inherited ones included, in the chain's order.
 func (r *Run) Done() []Step {
-	return slices.DeleteFunc(append(r.Inherited(), r.Steps()...), func(s Step) bool { return !s.InTip })
+	return slices.DeleteFunc(r.WithInherited(), func(s Step) bool { return !s.InTip })
 }
 
 // ChangesOf returns all that a step changed.
