@@ -14,6 +14,11 @@ type Lookup func(name string) (string, bool)
 // outputsPrefix starts the variables that name an output.
 const outputsPrefix = "outputs."
 
+// IsOutputVariable reports whether a variable's value is an earlier step's output.
+func IsOutputVariable(name string) bool {
+	return name == "previous" || strings.HasPrefix(name, outputsPrefix)
+}
+
 // placeholder is a {name} at template[start:end].
 type placeholder struct {
 	start, end int

@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -16,7 +14,6 @@ import (
 	"gitbaton/chains/commitmsg"
 	"gitbaton/chains/list"
 	"gitbaton/chains/merge"
-	"gitbaton/chains/plan"
 	"gitbaton/chains/step"
 	"gitbaton/chains/trail"
 	"gitbaton/gitops"
@@ -36,21 +33,23 @@ type Landing struct {
 // LandingApprovals returns what the user must grant before a landing runs
 // anything of a run that came from another clone.
 func LandingApprovals(ctx context.Context, run *trail.Run) ([]settings.Approval, error) {
-	isOwn := func(run *trail.Run) bool { return disk.Exists(filepath.Join(run.Local(), trail.OptionsFile)) }
 	owner := cmp.Or(ChecksOwner(run), run)
-	if isOwn(run) && isOwn(owner) {
+	if run.Trail.IsOwn(run.ID) && run.Trail.IsOwn(owner.ID) {
 		return nil, nil
 	}
-	checks, _, err := checksOf(ctx, owner)
+	listed, err := checksOf(ctx, owner)
+	if err != nil {
+		return nil, err
+	}
 	var commands []string
-	for _, check := range checks {
+	for _, check := range listed.checks {
 		commands = append(commands, check.scripts...)
 	}
 	what := fmt.Sprintf("run commands on the code of %s, which was made in another clone (commit %s)", run.ID, run.Tip().Hash)
 	if len(commands) > 0 {
 		what += "; its checks are: " + strings.Join(commands, "; ")
 	}
-	return []settings.Approval{settings.NewApproval("run", what)}, err
+	return []settings.Approval{settings.NewApproval("run", what)}, nil
 }
 
 // OpenLanding readies the run for its landing. The context that it returns ends with `git baton stop`.
@@ -74,124 +73,18 @@ func (x *Execution) OpenLanding(ctx context.Context, host Host) (context.Context
 // Close gives back what the landing has used.
 func (l *Landing) Close() { l.stop() }
 
-// landingCheck is commands that must pass in one folder.
-type landingCheck struct {
-	cwd     string
-	scripts []string
-	// values fill in the variables that the scripts still have.
-	values map[string]string
-	// binding is set for --verify. A step's own check may be meant only for the code of its time.
-	binding bool
-	// perItem is set for one command that names {path} or {dir}.
-	perItem bool
-	// step is the last on which the commands passed, if one has run.
-	step trail.Step
-	// ofItem says that they are that step's alone, which is a member of a fan-out.
-	ofItem bool
-}
-
-// ChecksOwner returns the newest run of a line that has checks, or nil.
-func ChecksOwner(run *trail.Run) *trail.Run {
-	for _, run := range slices.Backward(run.Line()) {
-		if step.HasChecks(run) {
-			return run
-		}
-	}
-	return nil
-}
-
-// checksOf lists a run's checks, each once, and those that cannot be repeated
-// since they place what only the clone that ran their step knows.
-func checksOf(ctx context.Context, run *trail.Run) (checks []landingCheck, unrepeatable []string, err error) {
-	seen := map[string]bool{}
-	add := func(check landingCheck) {
-		key := fmt.Sprintf("%q %q %q", filepath.Clean(check.cwd), check.scripts, check.values)
-		if len(check.scripts) > 0 && !seen[key] {
-			checks, seen[key] = append(checks, check), true
-		}
-	}
-	for _, slot := range run.Chain.Slots() {
-		declared := *slot.Step
-		if done, _ := run.Step(slot.ID); done.Status == trail.Skipped {
-			continue
-		}
-		if slices.Contains(chains.Variables(declared.Sh), "verify") {
-			declared.Verify = append([]string{declared.Sh}, declared.Verify...)
-		}
-		declared.Task, declared.Sh, declared.Label = "", "", ""
-		var walked []string
-		declared.Verify = slices.DeleteFunc(slices.Clone(declared.Verify), func(command string) bool {
-			if step.IsItemCheck(run.Chain, command) {
-				add(landingCheck{scripts: []string{command}, perItem: true})
-				return true
-			}
-			lost := slices.ContainsFunc(chains.Variables(command), func(name string) bool {
-				return name == "previous" || strings.HasPrefix(name, "outputs.") || slot.Many && name != "verify"
-			})
-			if lost {
-				walked = append(walked, command)
-			}
-			return lost
-		})
-		spec := step.Spec{Step: &declared, Base: run.Tip(), Outputs: &step.Outputs{}}
-		scripts, err := (&step.Runner{Run: run}).Scripts(ctx, spec)
-		if err != nil {
-			return nil, nil, fmt.Errorf("read the checks of %s: %w", slot.ID, err)
-		}
-		// What the user typed runs the same, and reads better in progress and approvals.
-		if at := slices.Index(declared.Verify, plan.RunVerify); at >= 0 {
-			typed, err := run.Repo.ReadFile(run.Start.Tree, run.ID.InputFile("verify"))
-			if err != nil {
-				return nil, nil, fmt.Errorf("read the run's --verify: %w", err)
-			}
-			scripts[at] = string(typed)
-		}
-		check := landingCheck{cwd: declared.Cwd, scripts: scripts, binding: slices.Contains(chains.Variables(strings.Join(declared.Verify, "\n")), "verify")}
-		var steps []trail.Step
-		if len(scripts)+len(walked) > 0 {
-			steps = stepsOf(run, slot)
-		}
-		if len(steps) > 0 {
-			check.step = steps[len(steps)-1]
-		}
-		add(check)
-		if len(walked) == 0 {
-			continue
-		}
-		for _, done := range steps {
-			values, err := step.CheckValues(run, done)
-			if err != nil {
-				return nil, nil, fmt.Errorf("read the checks of %s: %w", done.ID, err)
-			}
-			if values == nil {
-				unrepeatable = append(unrepeatable, walked...)
-			}
-			add(landingCheck{cwd: declared.Cwd, scripts: walked, values: values, step: done, ofItem: slot.Many})
-		}
-	}
-	return checks, unrepeatable, nil
-}
-
-// stepsOf returns the steps of a slot whose work the run's result holds.
-func stepsOf(run *trail.Run, slot chains.Slot) []trail.Step {
-	return slices.DeleteFunc(run.Done(), func(done trail.Step) bool {
-		declared, _ := run.Chain.At(done.ID.Position())
-		return declared != slot.Step || done.Status == trail.Skipped || done.Call != ""
-	})
-}
-
 // ErrNoCheckRan means that none of a run's checks can be repeated.
 var ErrNoCheckRan = errors.New("none of its checks can be repeated outside its chain")
 
 // Check runs the run's checks on a tree of code, confined as its steps were, and returns the first that fails.
 func (l *Landing) Check(ctx context.Context, code gitops.Hash) (failure, err error) {
 	run := l.runner.Run
-	checks, unrepeatable, err := checksOf(ctx, ChecksOwner(run))
+	listed, err := checksOf(ctx, ChecksOwner(run))
 	if err != nil {
 		return nil, err
 	}
-	if len(unrepeatable) > 0 {
-		return nil, cannotCheck(run, "its check places an item or an output, of which this clone has no record: "+trail.Title(unrepeatable[0]))
+	if len(listed.unrepeatable) > 0 {
+		return nil, cannotCheck(run, "its check places an item or an output, of which this clone has no record: "+trail.Title(listed.unrepeatable[0]))
 	}
 	tree, err := trail.Transplant(run.Repo, code, run.Tip().Tree, run.ID.Dir())
 	if err != nil {
@@ -211,9 +104,9 @@ func (l *Landing) Check(ctx context.Context, code gitops.Hash) (failure, err err
 		return nil, err
 	}
 	passed := 0
-	for _, check := range checks {
+	for _, check := range listed.checks {
 		if check.perItem {
-			count, failure, err := l.checkItems(ctx, scratch, check.scripts[0], tree, held)
+			count, failure, err := l.checkItems(ctx, scratch, check, tree, held)
 			if failure != nil || err != nil {
 				return failure, err
 			}
@@ -313,7 +206,7 @@ func (l *Landing) Resolve(ctx context.Context, conflict LandingConflict) (trail.
 	if conflict.Clean() {
 		spec.Step.Label = "Make the merge with " + conflict.Branch + " pass its checks"
 	}
-	for _, done := range slices.Concat(run.Inherited(), run.Steps()) {
+	for _, done := range run.WithInherited() {
 		spec.Step.Model = cmp.Or(done.Model, spec.Step.Model) // known to work, where there may be no default
 	}
 	if spec.Step.Task, err = resolverTask(run, conflict, key); err != nil {

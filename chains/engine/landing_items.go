@@ -33,21 +33,25 @@ func hasSorted(names []string, name string) bool {
 	return found
 }
 
-// staysBehind reports a check of one item, none of whose work is among the held files.
+// staysBehind reports a check of items, none of whose work is among the held files.
 func (l *Landing) staysBehind(check landingCheck, held []string) (bool, error) {
-	if !check.ofItem {
-		return false, nil
+	for _, item := range check.items {
+		changes, err := l.runner.Run.ChangesOf(item)
+		if err != nil || slices.ContainsFunc(changes, func(change gitops.Change) bool { return hasSorted(held, change.Path) }) {
+			return false, err
+		}
 	}
-	changes, err := l.runner.Run.ChangesOf(check.step)
-	return !slices.ContainsFunc(changes, func(change gitops.Change) bool { return hasSorted(held, change.Path) }), err
+	return len(check.items) > 0, nil
 }
 
 // checkItems runs a command that names {path} or {dir} on a tree that is to land, for
 // each item that has one of the held files. It returns how often the command passed.
-func (l *Landing) checkItems(ctx context.Context, scratch *step.Scratch, command string, tree gitops.Hash, held []string) (passed int, failure, err error) {
-	run := l.runner.Run
-	spec := step.Spec{Step: &chains.Step{Verify: []string{command}}, Base: run.Tip(), Outputs: &step.Outputs{}}
-	items, err := l.runner.ItemsWith(spec, command, held)
+func (l *Landing) checkItems(ctx context.Context, scratch *step.Scratch, check landingCheck, tree gitops.Hash, held []string) (passed int, failure, err error) {
+	spec := step.Spec{Step: &chains.Step{Verify: check.scripts}, Base: l.runner.Run.Tip(), Values: check.values}
+	if check.values == nil {
+		spec.Outputs = &step.Outputs{}
+	}
+	items, err := l.runner.ItemsWith(spec, check.scripts[0], held)
 	for _, item := range items {
 		failures, err := scratch.Verify(ctx, item, spec.Step.Verify, tree)
 		if err != nil {

@@ -34,7 +34,7 @@ func (w *workspace) keepCheckValues() error {
 // verify commands, or nil if it did not run in this clone.
 func CheckValues(run *trail.Run, done trail.Step) (values map[string]string, err error) {
 	line := run.Line()
-	at := slices.IndexFunc(line, func(r *trail.Run) bool { return r.ID == trail.RunOf(done.Commit) })
+	at := slices.IndexFunc(line, func(r *trail.Run) bool { return r.ID == done.DoneIn() })
 	if at < 0 {
 		return nil, nil
 	}

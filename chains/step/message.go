@@ -62,7 +62,7 @@ func (r *Runner) titleOf(step *chains.Step, lookup chains.Lookup) string {
 	text := trail.Title(cmp.Or(step.Label, withoutEval(step.Sh), step.Task))
 	// An earlier step's output would make a poor title.
 	title := trail.Title(chains.Expand(text, func(name string) (string, bool) {
-		if name == "previous" || name == "diff" || name == "changed_files" || strings.HasPrefix(name, "outputs.") {
+		if chains.IsOutputVariable(name) || name == "diff" || name == "changed_files" {
 			return "", true
 		}
 		return lookup(name)

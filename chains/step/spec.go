@@ -23,7 +23,7 @@ type Spec struct {
 	Advance, Last bool
 	// Outputs are those of the steps before it. Without them its task is plain text.
 	Outputs *Outputs
-	// Values are all the variables of a step that has no Outputs.
+	// Values are the variables, other than its item, of a step that has no Outputs.
 	Values map[string]string
 	// Item is its element of FanOut's list.
 	Item   *chains.Item

@@ -82,15 +82,22 @@ func (r *Runner) Scripts(ctx context.Context, spec Spec) (scripts []string, err 
 // variables returns the step's variables. Those that cost git work are
 // computed only if the step places them.
 func (r *Runner) variables(ctx context.Context, spec Spec) (chains.Lookup, error) {
-	values := map[string]string{}
+	values, err := r.placedValues(ctx, spec)
 	lookup := func(name string) (string, bool) {
 		value, ok := values[name]
 		return value, ok
 	}
-	if spec.Outputs == nil {
-		values = spec.Values
-		return lookup, nil
+	if spec.Item != nil {
+		return spec.Item.Lookup(spec.FanOut.Item, lookup), err
 	}
+	return lookup, err
+}
+
+func (r *Runner) placedValues(ctx context.Context, spec Spec) (map[string]string, error) {
+	if spec.Outputs == nil {
+		return spec.Values, nil
+	}
+	values := map[string]string{}
 	templates := append([]string{spec.Step.Task, spec.Step.Sh, spec.Step.Label}, spec.Step.Verify...)
 	for _, name := range chains.Variables(strings.Join(templates, "\n")) {
 		value, known, err := r.variable(ctx, spec, name)
@@ -101,10 +108,7 @@ func (r *Runner) variables(ctx context.Context, spec Spec) (chains.Lookup, error
 			values[name] = value
 		}
 	}
-	if spec.Item != nil {
-		return spec.Item.Lookup(spec.FanOut.Item, lookup), nil
-	}
-	return lookup, nil
+	return values, nil
 }
 
 func (r *Runner) variable(ctx context.Context, spec Spec, name string) (value string, known bool, err error) {
