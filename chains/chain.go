@@ -233,6 +233,15 @@ func (e *Entry) Pick() Pick {
 	return MergeAll
 }
 
+// groupCopies makes a group of a step that has a count.
+func (e *Entry) groupCopies() {
+	if step := e.Step; step != nil && step.Count > 1 {
+		e.Group = &Group{GroupOptions: GroupOptions{As: step.As}}
+		step.As = ""
+		e.Step, e.Group.Steps = nil, []Step{*step}
+	}
+}
+
 // liftPick gives a group the pick that is written on a member, as in worker[count=3,pick=judge].
 func (e *Entry) liftPick(problems *source.Problems) {
 	for _, step := range e.steps() {
@@ -263,11 +272,7 @@ func (e *Entry) conditions() []*Condition {
 func (c *Chain) finish(problems *source.Problems) {
 	size := 0
 	for entry := range allEntries(c.Entries) {
-		if step := entry.Step; step != nil && step.Count > 1 {
-			entry.Group = &Group{GroupOptions: GroupOptions{As: step.As}}
-			step.As = ""
-			entry.Step, entry.Group.Steps = nil, []Step{*step}
-		}
+		entry.groupCopies()
 		entry.liftPick(problems)
 		weight := 0
 		for _, step := range entry.steps() {

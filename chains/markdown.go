@@ -145,6 +145,7 @@ func (c *Chain) readSections(sections []section, problems *source.Problems) {
 
 // setOptions sets what a Markdown step says of its whole entry.
 func (e *Entry) setOptions(values []value) {
+	e.groupCopies()
 	for _, v := range values {
 		switch {
 		case v.key == "when":
@@ -156,7 +157,7 @@ func (e *Entry) setOptions(values []value) {
 		case e.Group != nil:
 			groupOptions(&e.Group.GroupOptions).set(v)
 		case v.key != "worktree":
-			v.problems.Warnf(v.pos, `%s is ignored on a step without "parallel:"`, v.key)
+			v.problems.Warnf(v.pos, `%s is ignored on a step without "parallel:" or "count:"`, v.key)
 		}
 	}
 }
@@ -165,13 +166,13 @@ func (e *Entry) setOptions(values []value) {
 func (c *Chain) nameGroups(groups map[string]*Group) {
 	var read []string
 	for entry := range allEntries(c.Entries) {
+		entry.outputs(func(name string, _ output) { delete(groups, name) })
 		if entry.When != nil {
 			read = append(read, outputsPrefix+entry.When.Output)
 		}
 	}
 	for step := range c.Steps() {
 		read = append(read, step.variables()...)
-		delete(groups, step.As)
 	}
 	for name, group := range groups {
 		if slices.Contains(read, outputsPrefix+name) {

@@ -25,6 +25,9 @@ func (s section) read(keys fields, problems *source.Problems) string {
 		v := value{pos: source.Pos{File: s.pos.File, Line: s.pos.Line + 1 + i}, problems: problems}
 		var ok bool
 		if v.key, v.text, ok = cutOption(line); !ok {
+			if key := markedUpOption(line, keys); key != "" {
+				warnReadAsTask(v, key)
+			}
 			break
 		}
 		v.quoted = !strings.HasSuffix(line, v.text) && strings.ContainsAny(line[len(line)-1:], "\"'`")
@@ -39,7 +42,7 @@ func (s section) read(keys fields, problems *source.Problems) string {
 			}
 		} else if gap && (capital || seen[key]) || (capital || gap) && !looksLikeValue(key, v.text, gap) {
 			if !capital || key == "verify" {
-				problems.Warnf(v.pos, "this line is read as the start of the task; as an option it would be %q, right under the heading or the other options", key+":")
+				warnReadAsTask(v, key)
 			}
 			break
 		}
@@ -61,6 +64,22 @@ func (s section) read(keys fields, problems *source.Problems) string {
 		keys.set(v)
 	}
 	return strings.TrimSpace(strings.Join(s.lines[i:], "\n"))
+}
+
+func warnReadAsTask(v value, key string) {
+	v.problems.Warnf(v.pos, "this line is read as the start of the task; as an option it would be %q, right under the heading or the other options", key+":")
+}
+
+// markedUpOption returns the option that a line would set without its bullet,
+// its emphasis and the spaces in its key, or "".
+func markedUpOption(line string, keys fields) string {
+	name, text, _ := strings.Cut(line, ":")
+	name = strings.ReplaceAll(strings.Trim(name, "-+*_` "), " ", "")
+	key, known := source.FindKey(name, keys)
+	if text = strings.Trim(text, "*_` "); known && text != "" && (key == "verify" || looksLikeValue(key, text, true)) {
+		return key
+	}
+	return ""
 }
 
 // cutOption splits a line that has the shape "key: value".
