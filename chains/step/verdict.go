@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"gitbaton/agents"
 	"gitbaton/agents/models"
 	"gitbaton/chains"
 	"gitbaton/chains/verdict"
@@ -21,8 +22,8 @@ func (c *answerCheck) judged(context.Context) (string, error) {
 		return "", nil
 	}
 	said, err := readVerdict(c.last, c.output)
-	if err == nil && said == verdict.None && t.reviewsRepair() {
-		err = errNoVerdict
+	if err == nil && said == verdict.None {
+		err = c.checkNoVerdictIsOwed()
 	}
 	if err != nil {
 		c.unclearVerdicts++
@@ -37,6 +38,19 @@ func (c *answerCheck) judged(context.Context) (string, error) {
 		t.work.Last = false
 	}
 	return "", nil
+}
+
+// checkNoVerdictIsOwed fails if an answer without a verdict would let work land that the step has objected to.
+func (c *answerCheck) checkNoVerdictIsOwed() error {
+	switch t := c.attempt; {
+	case t.reviewsRepair():
+		return errNoVerdict
+	case t.spec.Step.Repair == "" && (c.agent.Name != "reviewer" || c.agent.Scope != agents.Builtin):
+		return nil // nothing has asked it for one
+	case c.unclearVerdicts > 0:
+		return errNoVerdict
+	}
+	return verdict.CheckNoObjection(c.last.Answer(), c.output)
 }
 
 // readVerdict reads a reply together with the step's output, which may be a file that it wrote.
