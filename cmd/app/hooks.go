@@ -181,7 +181,11 @@ func (a *App) keepToBranches(ctx context.Context, repo *gitops.Repo, request *Re
 	if s == nil || len(policy.For(s, request.Hook).Branches) == 0 {
 		return nil
 	}
-	globs, all := policy.For(s, request.Hook).Branches, request.Ranges
+	before, err := request.settingsBefore(repo)
+	globs, all := before.Stricter(policy.For(s, request.Hook)).Branches, request.Ranges
+	if err != nil || len(globs) == 0 {
+		return err
+	}
 	if request.Hook == hooks.PrePush {
 		request.Ranges, err = request.Push.ToBranches(globs).Ranges(ctx, repo)
 	} else {
@@ -197,9 +201,13 @@ func (a *App) keepToBranches(ctx context.Context, repo *gitops.Repo, request *Re
 }
 
 // Excuses reports whether a hook's on_error lets through a change that has no verdict for this cause.
-func (a *App) Excuses(hook string, cause error) bool {
+func (a *App) Excuses(request ReviewRequest, cause error) bool {
 	s, _ := a.Settings() // what could be read of them decides
-	return s != nil && review.Excuses(policy.For(s, hook), cause)
+	if s == nil {
+		return false
+	}
+	before, err := request.settingsBefore(a.opened)
+	return err == nil && review.Excuses(before.Stricter(policy.For(s, request.Hook)), cause)
 }
 
 // ShareWithPush sends the review notes, and the runs that a push's commits have

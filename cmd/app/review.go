@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"gitbaton/chains/engine"
 	"gitbaton/chains/plan"
 	"gitbaton/chains/trail"
+	"gitbaton/gitops"
 	"gitbaton/hooks/review"
 	"gitbaton/hooks/review/policy"
 	"gitbaton/hooks/review/ranges"
@@ -35,6 +37,11 @@ type ReviewRequest struct {
 
 	// definitions, if set, is a ReviewEngine that is being read already.
 	definitions func() (*engine.Engine, error)
+}
+
+// settingsBefore returns the hook's settings that the request's changes replace.
+func (r ReviewRequest) settingsBefore(repo *gitops.Repo) (policy.Before, error) {
+	return policy.ReadBefore(repo, r.Hook, slices.Concat(r.Ranges, r.Options.ScanOnly))
 }
 
 // readDefinitionsAhead has them read while git finds the repository and the commits to review.
@@ -62,6 +69,8 @@ func (a *App) Review(ctx context.Context, request ReviewRequest, front Frontend)
 			return review.Outcome{}, nil, err
 		}
 		request.Options.PolicyTree = from.Tree
+	} else if request.Options.Before, err = request.settingsBefore(e.Repo); err != nil {
+		return review.Outcome{}, nil, err
 	}
 	host := reviewHost(e, front)
 	host.OnReport, host.Warn = request.OnReport, request.Warn

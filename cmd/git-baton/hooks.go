@@ -114,7 +114,7 @@ func runHook(c *cli.Context, env *Env, args []string) error {
 	if _, refused := errors.AsType[*trail.Refusal](err); refused {
 		return exitError{exitFailed, err}
 	} else if err != nil || request == nil {
-		return noVerdict(c, env, hook, err)
+		return noVerdict(c, env, app.ReviewRequest{Hook: hook}, err)
 	}
 	request.Warn = env.UI.Warn
 	request.OnReport = func(report review.Report) {
@@ -130,7 +130,7 @@ func runHook(c *cli.Context, env *Env, args []string) error {
 		env.UI.Err.Printf("Stopped at %s with new commits. The verdicts so far are remembered.\n", outcome.StoppedAt)
 	}
 	if !outcome.Blocked {
-		err = noVerdict(c, env, hook, cmp.Or(err, outcome.Failure))
+		err = noVerdict(c, env, *request, cmp.Or(err, outcome.Failure))
 		if err == nil {
 			shareWithPush(c, env, *request)
 		}
@@ -154,18 +154,18 @@ func shareWithPush(c *cli.Context, env *Env, request app.ReviewRequest) {
 }
 
 // noVerdict ends a hook as its on_error says, if there is a cause.
-func noVerdict(c *cli.Context, env *Env, hook string, cause error) error {
+func noVerdict(c *cli.Context, env *Env, request app.ReviewRequest, cause error) error {
 	switch {
 	case cause == nil:
 		return nil
 	case c.Err() != nil:
 		return exitError{code: exitInterrupted}
-	case env.App.Excuses(hook, cause):
+	case env.App.Excuses(request, cause):
 		env.UI.Warn("no verdict: " + cause.Error() + "\nIt goes through unreviewed, since on_error is \"allow\".")
 		return nil
 	}
 	env.UI.Err.Printf("%s no verdict: %s\n", env.UI.Err.Red("error:"), cause)
-	printBypass(env, hook)
+	printBypass(env, request.Hook)
 	return exitError{code: exitNoVerdict}
 }
 

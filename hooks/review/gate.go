@@ -43,6 +43,8 @@ type Options struct {
 	Focus string
 	// PolicyTree is the tree that the policy is taken from. It is zero for the checkout.
 	PolicyTree gitops.Hash
+	// Before keeps the changes from being judged by settings that they loosen.
+	Before policy.Before
 	// Rules, if set, is where the rules are read from, in place of the policy.
 	Rules policy.Source
 	// Paths are those to which the ranges were narrowed.
@@ -89,7 +91,7 @@ type Gate struct {
 
 // NewGate returns the gate of a hook. The caller closes it.
 func NewGate(e *engine.Engine, hook string, options Options, host Host) *Gate {
-	rules := policy.For(e.Settings, hook)
+	rules := hookSettings(e, hook, options.Before, host)
 	if options.Timeout > 0 {
 		rules.Deadline = options.Timeout
 	}

@@ -17,9 +17,12 @@ import (
 	"gitbaton/hooks/review/ranges"
 )
 
+// settingsFile holds the project's settings for its hooks.
+const settingsFile = ".pi/baton.toml"
+
 // places are the files and folders that a project's policy is read from.
 var places = []string{
-	".pi/baton.toml", ".pi/settings.json", ".pi/mcp.json", ".pi/agents", ".pi/chains", ".pi/skills", ".agents",
+	settingsFile, ".pi/settings.json", ".pi/mcp.json", ".pi/agents", ".pi/chains", ".pi/skills", ".agents",
 	".claude/agents", ".claude/skills", "AGENTS.md", "CLAUDE.md",
 }
 
