@@ -35,17 +35,12 @@ func lockSummary(name string, old, now []byte) (string, bool) {
 	}
 	var d lockDiff
 	d.compare(byName(before), byName(after))
-	known := sourcesOf(before)
-	fresh := slices.DeleteFunc(sourcesOf(after), func(s string) bool {
-		_, found := slices.BinarySearch(known, s)
-		return found
-	})
 	var summary strings.Builder
 	for _, section := range []struct {
 		title string
 		items []string
 	}{
-		{"NEW SOURCES", fresh}, {"Same version, but its source or checksum is changed or gone", d.replaced}, {"Fetched under another name", d.foreign},
+		{"NEW SOURCES", newSources(before, after)}, {"Same version, but its source or checksum is changed or gone", d.replaced}, {"Fetched under another name", d.foreign},
 		{"Now with an install script", d.scripts}, {"Changed", d.moved}, {"Added", d.added}, {"Removed", d.removed},
 	} {
 		if len(section.items) > 0 {
@@ -150,11 +145,26 @@ var address = source.Pattern(`(?i)(?:[\w+]+://(?:[^/\s"'@]+@)?|\bgit@)` +
 	`(?:(?:[\w-]+\.)*(?:github|githubusercontent|gitlab|bitbucket|codeberg)\.\w+[/:](?:repos/)?[\w.-]+/[\w.-]+|[^/\s"',}]+)` +
 	`|\b(?:file|link|github|portal):[^\s"',}]+`)
 
-// sourcesOf returns, sorted, the places that packages are fetched from.
-func sourcesOf(pins []pin) (sources []string) {
-	for _, p := range pins {
-		sources = append(sources, address().FindAllString(p.version+" "+p.entry, -1)...)
+// newSources returns, sorted, the places that packages are now fetched from and were not before.
+// Searching is slow, so it skips the entries that stay, and ends once every place is found to be old.
+func newSources(before, after []pin) []string {
+	stays, fresh := map[pin]bool{}, map[string]bool{}
+	for _, p := range before {
+		stays[p] = true
 	}
-	slices.Sort(sources)
-	return slices.Compact(sources)
+	for _, p := range after {
+		if !stays[p] {
+			for _, place := range p.sources() {
+				fresh[place] = true
+			}
+		}
+	}
+	for i := 0; i < len(before) && len(fresh) > 0; i++ {
+		for _, place := range before[i].sources() {
+			delete(fresh, place)
+		}
+	}
+	return slices.Sorted(maps.Keys(fresh))
 }
+
+func (p pin) sources() []string { return address().FindAllString(p.version+" "+p.entry, -1) }

@@ -100,7 +100,7 @@ func (s *summariser) sumUpAlone(file *gitdiff.File) (done bool) {
 		if !s.isSmall(file) {
 			c.add(Name(file), "deleted", outline(old), file)
 		}
-	case len(old) > 0 && bytes.Equal(withLF(old), withLF(now)):
+	case len(old) > 0 && differInLineEndsOnly(old, now):
 		c.add(Name(file), "line ends changed", lineEnds(old, now)+"; nothing else differs.\n", file)
 	default:
 		text, isLock := lockSummary(file.NewName, old, now)
@@ -196,6 +196,10 @@ func outline(text []byte) string {
 
 func withLF(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
 
+func differInLineEndsOnly(old, now []byte) bool {
+	return len(old)-countCRLF(old) == len(now)-countCRLF(now) && bytes.Equal(withLF(old), withLF(now))
+}
+
 func countCRLF(text []byte) int { return bytes.Count(text, []byte("\r\n")) }
 
 func lineEnds(old, now []byte) string {
@@ -206,7 +210,7 @@ func lineEnds(old, now []byte) string {
 // converts them, or else every line would differ. It returns what to tell reviewers of that.
 func evenLineEnds(old, now *version) (note string) {
 	mostlyCRLF := func(text []byte) bool { return 2*countCRLF(text) > bytes.Count(text, []byte("\n")) }
-	if len(old.text) == 0 || len(now.text) == 0 || mostlyCRLF(old.text) == mostlyCRLF(now.text) || bytes.Equal(withLF(old.text), withLF(now.text)) {
+	if len(old.text) == 0 || len(now.text) == 0 || mostlyCRLF(old.text) == mostlyCRLF(now.text) || differInLineEndsOnly(old.text, now.text) {
 		return ""
 	}
 	note = lineEnds(old.text, now.text)
