@@ -42,7 +42,7 @@ func readPages(t *testing.T) map[string]page {
 			t.Fatal(err)
 		}
 		var p page
-		tree := parser.New(parser.WithExtensions(extension.TableParser)).Parse(source)
+		tree := parser.New(parser.WithExtensions(extension.NewTableParser())).Parse(source)
 		_ = ast.Walk(tree, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 			if !entering {
 				return ast.WalkContinue, nil
