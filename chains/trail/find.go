@@ -94,6 +94,21 @@ func (t *Trail) FindLandable(ctx context.Context, name string) (*Run, error) {
 	return run, err
 }
 
+// NameToInspect resolves "last", or no name, for a command that shows work before it
+// lands: to the run that FindLandable finds, and if there is none to the newest.
+func (t *Trail) NameToInspect(ctx context.Context, name string) (string, error) {
+	if name != "" && name != "last" {
+		return name, nil
+	}
+	run, err := t.findOwn(ctx, name, lastRule{noReviews: true})
+	if errors.Is(err, errNoRunsYet) || errors.Is(err, errOnlyFetched) {
+		return "last", nil
+	} else if err != nil {
+		return "", err
+	}
+	return string(run.ID), nil
+}
+
 // FindResumable is FindOwn, except that in a clone with no run of its own
 // "last" may be one that the same user started elsewhere.
 func (t *Trail) FindResumable(ctx context.Context, name string) (*Run, error) {
@@ -133,10 +148,12 @@ func (t *Trail) findOwn(ctx context.Context, name string, rule lastRule) (*Run, 
 		if rule.fetchedByUser && run.Start.Author.Email == t.Repo.User().Email {
 			return run, nil
 		}
-		return nil, fmt.Errorf("this clone has only runs that were made elsewhere; to take one, name it: the newest is %s, by %s", run.ID, run.Start.Author.Name)
+		return nil, fmt.Errorf("%w; to take one, name it: the newest is %s, by %s", errOnlyFetched, run.ID, run.Start.Author.Name)
 	}
 	return nil, errNoRunsYet
 }
+
+var errOnlyFetched = errors.New("this clone has only runs that were made elsewhere")
 
 var errNoRunsYet = fmt.Errorf("this repository has %ws yet; start one with `git baton run scout \"map the code\"`", ErrNoRun)
 

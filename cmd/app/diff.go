@@ -16,7 +16,7 @@ import (
 
 // DiffRequest asks what a run changed in code and memory.
 type DiffRequest struct {
-	// Run names it; by default the last.
+	// Run names it; by default the one that Land takes, or else the newest.
 	Run string
 	// Step, if set, names the one step to look at, in whatever state.
 	Step *string
@@ -40,7 +40,7 @@ type Diff struct {
 
 // Diff finds the trees before and after a line of runs, a run or a step.
 func (a *App) Diff(ctx context.Context, request DiffRequest) (Diff, error) {
-	run, details, err := a.Describe(ctx, request.Run)
+	run, details, err := a.describeWork(ctx, request.Run)
 	if err != nil {
 		return Diff{}, err
 	}
@@ -184,6 +184,18 @@ func (d *Diff) narrow(paths []string) (err error) {
 	}
 	d.Notes = append(d.Notes, note)
 	return err
+}
+
+// describeWork is Describe, except that the last run is the one that would land, if there is one.
+func (a *App) describeWork(ctx context.Context, name string) (*trail.Run, audit.Details, error) {
+	runs, err := a.Trail()
+	if err == nil {
+		name, err = runs.NameToInspect(ctx, name)
+	}
+	if err != nil {
+		return nil, audit.Details{}, err
+	}
+	return audit.Describe(ctx, runs, name)
 }
 
 // Describe reads a run, by default the last, with all that is known of each step.

@@ -15,7 +15,7 @@ import (
 
 // TryRequest asks to run a command, or a shell, in the result of a run.
 type TryRequest struct {
-	// Run is by default the last. Step, if set, gives the files as that step left them.
+	// Run is named as in a DiffRequest. Step, if set, gives the files as that step left them.
 	Run, Step string
 	// Cwd is the folder to start in, from the root, if the result has it.
 	Cwd string
@@ -71,7 +71,7 @@ func (a *App) Try(ctx context.Context, request TryRequest, front Frontend) (Trie
 }
 
 func (a *App) findTryout(ctx context.Context, request TryRequest) (tryout engine.Tryout, id chains.StepID, err error) {
-	run, details, err := a.Describe(ctx, request.Run)
+	run, details, err := a.describeWork(ctx, request.Run)
 	if err != nil {
 		return tryout, "", err
 	}

@@ -18,8 +18,8 @@ import (
 func diffCommand(env *Env) *cli.Command {
 	return &cli.Command{
 		Name: "diff", Usage: "print what a run changed in code and memory", ArgsUsage: "[RUN] [-- PATH...]",
-		Description: example("RUN defaults to last. It holds the runs that it follows, and a running step's work so far.\n"+
-			"The run's folder and your own uncommitted work are left out.",
+		Description: example("RUN defaults to the one that land takes. It holds the runs that it follows, and a running\n"+
+			"step's work so far. The run's folder and your own uncommitted work are left out.",
 			"git baton diff last --stat", "git baton diff last --step worker", "git baton diff last -- src '*.md'", "git baton diff last | git apply"),
 		Flags: []cli.Flag{
 			&cli.StringFlag{Name: "step", Usage: "only what `STEP` changed, even if it is running, failed or was not picked"},
