@@ -69,7 +69,7 @@ func (s *site) lands(run *trail.Run, options Request, method Method) {
 }
 
 func (s *site) undo() error {
-	_, err := Undo(s.T.Context(), s.Runs.Repo)
+	_, err := Undo(s.T.Context(), s.Runs.Repo, false)
 	return err
 }
 

@@ -74,7 +74,7 @@ func TestUndoAfterAKillBetweenFiles(t *testing.T) {
 	journal.close()
 	s.Git("reset", "-q", entry.From)
 	s.Write(edit{"b": "b\n", partial("dir/c"): "half", "a": "the user's\n"})
-	_, err = Undo(t.Context(), s.Runs.Repo)
+	_, err = Undo(t.Context(), s.Runs.Repo, false)
 	if err == nil || s.File("a") != "the user's\n" {
 		t.Fatalf("an edit after the kill is lost: %v", err)
 	}

@@ -21,6 +21,8 @@ import (
 type Request struct {
 	// Squash makes one commit in place of the run's.
 	Squash bool
+	// KeepRecord lands the run's commits even if they tell of uncommitted work.
+	KeepRecord bool
 	// Branch replaces the branch that the run recorded.
 	Branch string
 	// Step names a member of a pick to take in place of the one that was kept.
@@ -99,6 +101,10 @@ type Result struct {
 	// ReplayConflicts is the files where a step's change conflicts with the
 	// branch and a later step replaced it. The step's copy lacks that change.
 	ReplayConflicts []string `json:"replayConflicts,omitempty"`
+	// Private is the uncommitted files that the run's record tells of, if it was squashed for that.
+	Private []string `json:"private,omitempty"`
+	// Shortened says that a quotation of uncommitted work was left out of a commit message.
+	Shortened bool `json:"shortened,omitempty"`
 }
 
 // landing is one attempt to land a run.
@@ -124,6 +130,8 @@ type landing struct {
 	inFiles gitops.Hash
 	// replayConflicts gathers the paths for Result.ReplayConflicts.
 	replayConflicts []string
+	// shortened is for Result.Shortened.
+	shortened bool
 }
 
 // Run brings a finished run, with those it goes on from, onto its branch, or onto
@@ -223,6 +231,7 @@ func (l *landing) land(ctx context.Context, prefix string) (Result, error) {
 		return result, err
 	}
 	result.Method, result.Runs, result.ResolvedBy = plan.method, l.record(plan).Runs, plan.resolver.ID
+	result.Private, result.Shortened = plan.exposed, l.shortened
 	if plan.method == Replay && plan.resolver.ID == "" {
 		slices.Sort(l.replayConflicts)
 		result.ReplayConflicts = slices.Compact(l.replayConflicts)

@@ -48,6 +48,9 @@ func (l *landing) describe(plan plan) (string, error) {
 // message returns the message of the landing's last commit, as the user and their hooks leave it.
 func (l *landing) message(ctx context.Context, hooks *gitops.CommitHooks, plan plan) (string, error) {
 	text, err := l.describe(plan)
+	if err == nil && strings.TrimSpace(l.request.Message) == "" && !l.request.KeepRecord {
+		text, err = l.withoutQuotations(ctx, text, plan)
+	}
 	if err != nil {
 		return "", err
 	}

@@ -22,6 +22,9 @@ type plan struct {
 	text string
 	// resolver is the step that made tree, if git's merge would not do.
 	resolver trail.Step
+	// private is the uncommitted work that tree lacks, and exposed the files of it that the run's commits would publish.
+	private []privateFile
+	exposed []string
 }
 
 // plan merges the run with the branch, has the result checked, and chooses the method.
@@ -55,8 +58,17 @@ func (l *landing) planChange(ctx context.Context, p plan) (_ plan, err error) {
 	if err := l.settle(ctx, &p, merged, rewritten); err != nil {
 		return p, err
 	}
+	if p.private, err = l.privateFiles(p.tree); err != nil {
+		return p, fmt.Errorf("read the snapshot of run %s: %w", l.run.ID, err)
+	}
+	squash := l.request.Squash || len(p.left) > 0
+	if !squash && !l.request.KeepRecord {
+		if p.exposed, err = l.exposedByRecord(ctx, p); err != nil {
+			return p, err
+		}
+	}
 	switch {
-	case l.request.Squash || len(p.left) > 0:
+	case squash || len(p.exposed) > 0:
 		p.method = Squashed
 	case l.run.Snapshot != "" || rewritten || l.rest.After != "":
 		// A merge would bring in the snapshot, commits that the user dropped, or a parent that was squashed.

@@ -78,6 +78,7 @@ func (l *landing) split(ctx context.Context, prefix string, result Result) (Resu
 		}
 	}
 	result.Method, result.Runs, result.Left, result.CheckedOut = Split, l.record(whole).Runs, whole.left, false
+	result.Shortened = l.shortened
 	return result, l.journal.transact(ctx, entry, nil, nil)
 }
 

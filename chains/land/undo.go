@@ -26,8 +26,9 @@ type Undone struct {
 }
 
 // Undo takes back the last landing made from this checkout. It refuses if the
-// branch, or a file or index entry that the landing changed, has changed since.
-func Undo(ctx context.Context, repo *gitops.Repo) (Undone, error) {
+// branch, or a file or index entry that the landing changed, has changed since,
+// and without force if the landing has been pushed.
+func Undo(ctx context.Context, repo *gitops.Repo, force bool) (Undone, error) {
 	journal, err := lockJournal(ctx, repo)
 	if err != nil {
 		return Undone{}, err
@@ -39,6 +40,11 @@ func Undo(ctx context.Context, repo *gitops.Repo) (Undone, error) {
 	}
 	if entry == nil {
 		return Undone{}, &trail.Refusal{Reason: "there is no landing to undo in this checkout", Remedy: "`git reflog` shows how the branch has moved."}
+	}
+	if !force {
+		if err := journal.refusePushed(ctx, entry); err != nil {
+			return Undone{}, err
+		}
 	}
 	return Undone{Run: entry.Run, Branch: branchName(entry.Ref), Commit: entry.From, Deleted: entry.branchNames()}, journal.takeBack(ctx, entry)
 }

@@ -19,8 +19,6 @@ type Mode struct {
 	Background bool
 	// Timeout pauses it after that long.
 	Timeout time.Duration
-	// Squash lands it as one commit, if its options have it land.
-	Squash bool
 	// Missing is for a run that is spread.
 	Missing engine.Missing
 }
@@ -78,7 +76,7 @@ func drive(ctx context.Context, e *engine.Engine, x *engine.Execution, mode Mode
 	if err != nil || !willLand {
 		return result, err
 	}
-	landed, err := landFinished(ctx, e, x, mode, front)
+	landed, err := landFinished(ctx, e, x, front)
 	result.Landing = &landed
 	return result, err
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"gitbaton/agents/settings"
 	"gitbaton/chains/engine"
 	"gitbaton/chains/land"
 	"gitbaton/chains/redact"
@@ -21,7 +22,8 @@ type LandRequest struct {
 	Step string
 	// Paths, from the root, limit the landing to those files and folders.
 	Paths []string
-	// Squash makes one commit in place of the run's. If it is nil, land.squash decides.
+	// Squash makes one commit in place of the run's. If it is nil, land.squash decides, and a
+	// record that tells of uncommitted work is squashed too.
 	Squash *bool
 	// Branch replaces the run's own, and Message the last commit's.
 	Branch, Message string
@@ -64,7 +66,7 @@ func (a *App) Land(ctx context.Context, request LandRequest, front Frontend) (tr
 		if err != nil {
 			return run.ID, land.Result{}, err
 		}
-		request.Squash = &s.Land.Squash
+		request.Squash = squashOf(s)
 	}
 	l := &lander{run: run, request: request, front: front, engine: a.Engine}
 	landed, err := l.land(ctx)
@@ -72,10 +74,18 @@ func (a *App) Land(ctx context.Context, request LandRequest, front Frontend) (tr
 }
 
 // landFinished lands a run that this process has just finished, and still holds.
-func landFinished(ctx context.Context, e *engine.Engine, x *engine.Execution, mode Mode, front Frontend) (land.Result, error) {
-	request := LandRequest{Squash: new(mode.Squash || e.Settings.Land.Squash)}
+func landFinished(ctx context.Context, e *engine.Engine, x *engine.Execution, front Frontend) (land.Result, error) {
+	request := LandRequest{Squash: squashOf(e.Settings)}
 	l := &lander{run: x.Trail, request: request, front: front, held: x, engine: func() (*engine.Engine, error) { return e, nil }}
 	return l.land(ctx)
+}
+
+// squashOf returns land.squash as a LandRequest has it. Only the flag can ask for a record that is private.
+func squashOf(s *settings.Settings) *bool {
+	if s.Land.Squash {
+		return new(true)
+	}
+	return nil
 }
 
 // lander joins a landing, which runs nothing, to the engine, which runs its
@@ -94,8 +104,11 @@ type lander struct {
 func (l *lander) land(ctx context.Context) (land.Result, error) {
 	asked := l.request
 	request := land.Request{
-		Squash: *asked.Squash, Branch: asked.Branch, Step: asked.Step, Paths: asked.Paths, Message: asked.Message, Edit: asked.Edit,
+		Branch: asked.Branch, Step: asked.Step, Paths: asked.Paths, Message: asked.Message, Edit: asked.Edit,
 		Force: asked.Force, NoVerify: asked.NoVerify, NoCheck: asked.NoCheck, HookOutput: l.front.HookOutput, Split: asked.Split,
+	}
+	if asked.Squash != nil {
+		request.Squash, request.KeepRecord = *asked.Squash, !*asked.Squash
 	}
 	if owner := engine.ChecksOwner(l.run); owner != nil {
 		request.Check, request.Files, request.AlwaysCheck = l.check, l.files, owner != l.run
@@ -195,13 +208,13 @@ func (l *lander) approve(ctx context.Context, e *engine.Engine) error {
 	return e.Planner.CheckApproved(approvals)
 }
 
-// Undo takes back the last landing made from this checkout.
-func (a *App) Undo(ctx context.Context) (land.Undone, error) {
+// Undo takes back the last landing made from this checkout, and with force one that has been pushed.
+func (a *App) Undo(ctx context.Context, force bool) (land.Undone, error) {
 	repo, err := a.Repo()
 	if err != nil {
 		return land.Undone{}, err
 	}
-	return land.Undo(ctx, repo)
+	return land.Undo(ctx, repo, force)
 }
 
 // AcceptMemory merges what the named run learnt into the checkout's files.

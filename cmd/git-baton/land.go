@@ -24,7 +24,7 @@ func landCommand(env *Env) *cli.Command {
 			"git baton land", "git baton land 3fa9 --squash --edit", "git baton land --resolve", "git baton land -- docs README.md",
 			"git baton land --split --parts 5"),
 		Flags: []cli.Flag{
-			switchFlag("squash", "make one commit in place of the run's; --squash=false overrides land.squash"),
+			switchFlag("squash", "make one commit in place of the run's; --squash=false keeps them, even if they quote uncommitted work"),
 			&cli.StringFlag{Name: "message", Aliases: []string{"m"}, Usage: "use `TEXT` as the last commit's message"},
 			&cli.BoolFlag{Name: "edit", Aliases: []string{"e"}, Usage: "open that message in your editor", DisableDefaultText: true},
 			&cli.StringFlag{Name: "branch", Usage: "land on the branch `NAME`, making it if need be"},
@@ -81,10 +81,11 @@ func undoCommand(env *Env) *cli.Command {
 		Name:  "undo",
 		Usage: "take the last landing back",
 		Description: example("The branch, the index and the files return to what they were. The run is kept, and can\n"+
-			"land again. If that would lose later commits or edits, nothing changes.", "git baton undo"),
-		Flags: []cli.Flag{jsonFlag()},
+			"land again. If that would lose later commits or edits, or the landing has been pushed,\n"+
+			"nothing changes.", "git baton undo"),
+		Flags: []cli.Flag{switchFlag("force", "take back a landing that has been pushed; the remote keeps it"), jsonFlag()},
 		Action: env.action(0, 0, func(c *cli.Context, env *Env, _ []string) error {
-			undone, err := env.App.Undo(c.Context)
+			undone, err := env.App.Undo(c.Context, c.Bool("force"))
 			return conclude(c, env, undone, err, env.UI.Out.Undone)
 		}),
 	}

@@ -94,6 +94,12 @@ func landingNotes(landed land.Result) (notes string) {
 	if len(landed.Missing) > 0 {
 		notes += "It lacks these items, which failed: " + trail.ShortList(trail.ItemsOf(landed.Missing)) + ". "
 	}
+	if len(landed.Private) > 0 {
+		notes += "It is one commit, because its record tells of the user's uncommitted work in " + trail.ShortList(landed.Private) + ". "
+	}
+	if landed.Shortened {
+		notes += "A quotation of uncommitted work was left out of the commit message. "
+	}
 	if landed.ResolvedBy != "" {
 		notes += fmt.Sprintf("%s merged it with the branch. ", landed.ResolvedBy)
 	}

@@ -49,7 +49,7 @@ func (c *call) start(ctx context.Context) (string, error) {
 // mode is how the call and the user want a run to go on.
 func (c *call) mode() app.Mode {
 	mode := c.supervisor.Defaults.Mode
-	mode.Background, mode.Squash = mode.Background || c.args.Async, c.args.Squash
+	mode.Background = mode.Background || c.args.Async
 	mode.Timeout = cmp.Or(mode.Timeout, time.Duration(max(c.args.TimeoutMs, 0))*time.Millisecond)
 	return mode
 }

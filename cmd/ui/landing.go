@@ -66,6 +66,12 @@ func (s *Stream) landingNotes(l land.Result) {
 	if len(l.Missing) > 0 {
 		s.Printf("It %s %s that failed: %s. To try again: %s\n", s.Bold("lacks"), Count(len(l.Missing), "item"), firstFew(trail.ItemsOf(l.Missing)), s.Cyan("git baton continue "+trail.ToRetry(l.Run, l.Missing).Short()))
 	}
+	if len(l.Private) > 0 {
+		s.Printf("The run's record tells of your uncommitted work in %s, so it landed as one commit and the record stays in this clone.\n", firstFew(l.Private))
+	}
+	if l.Shortened {
+		s.Printf("A quotation of your uncommitted work was left out of the commit message.\n")
+	}
 	if l.ResolvedBy != "" {
 		s.Printf("An agent made the merge. To read what it says: %s\n", s.Cyan("git baton show "+l.Run.Short()+" "+string(l.ResolvedBy)))
 	}
