@@ -236,7 +236,7 @@ func runCandidates(ctx context.Context, env *Env) []candidate {
 	if len(heads) == 0 {
 		return nil
 	}
-	found := []candidate{{"last", "the newest run"}}
+	found := []candidate{{"last", "the run that you worked on last"}}
 	for _, head := range heads {
 		found = append(found, candidate{string(head.ID), "run"})
 	}

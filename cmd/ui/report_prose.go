@@ -27,8 +27,8 @@ var markdown = sync.OnceValues(func() (parser.Parser, html.Renderer) {
 	for _, kind := range []ast.NodeKind{ast.KindHTMLBlock, ast.KindRawHTML, ast.KindLink, ast.KindImage, ast.KindAutoLink} {
 		inert[kind] = html.NodeRendererFunc(renderAsText)
 	}
-	return parser.New(parser.WithExtensions(extension.TableParser, extension.StrikethroughParser)),
-		html.New(html.WithExtensions(extension.TableHTMLRenderer, extension.StrikethroughHTMLRenderer), html.WithHardWraps(), html.WithNodeRenderers(inert))
+	return parser.New(parser.WithExtensions(extension.NewTableParser(), extension.NewStrikethroughParser())),
+		html.New(html.WithExtensions(extension.NewTableHTMLRenderer(), extension.NewStrikethroughHTMLRenderer()), html.WithHardWraps(), html.WithNodeRenderers(inert))
 })
 
 // renderProse shows Markdown, or JSON if that is what text is.

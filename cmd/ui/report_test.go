@@ -55,8 +55,8 @@ func FuzzProseStaysText(f *testing.F) {
 
 func asOnGitHub(t *testing.T, source []byte) string {
 	var page bytes.Buffer
-	tree := parser.New(parser.WithExtensions(extension.GFMParser)).Parse(source)
-	if err := gfm.New(gfm.WithExtensions(extension.GFMHTMLRenderer)).Render(&page, source, tree); err != nil {
+	tree := parser.New(parser.WithExtensions(extension.NewGFMParser())).Parse(source)
+	if err := gfm.New(gfm.WithExtensions(extension.NewGFMHTMLRenderer())).Render(&page, source, tree); err != nil {
 		t.Fatal(err)
 	}
 	return page.String()
