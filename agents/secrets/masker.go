@@ -46,6 +46,13 @@ func (m *Masker) AddKey(key string) {
 	}
 }
 
+// KeysDigest changes when the live keys do, whatever their order.
+func (m *Masker) KeysDigest() string {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q", slices.Sorted(slices.Values(m.keys)))))
+}
+
 // Hide has some recognised secrets masked from now on, even in text that lacks
 // the file name or the context by which they were recognised.
 func (m *Masker) Hide(values ...string) {

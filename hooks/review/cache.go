@@ -27,7 +27,7 @@ const (
 
 // expire removes what is old. The user's dismissals stay.
 func expire(repo *gitops.Repo) {
-	store.Expire(repo, 90*24*time.Hour, string(verdicts), string(pathSets), string(unfinished), string(blocks), string(latest), string(settled))
+	store.Expire(repo, 90*24*time.Hour, string(verdicts), string(pathSets), string(unfinished), string(blocks), string(latest), string(settled), string(scanned))
 }
 
 const resultFormat = 3

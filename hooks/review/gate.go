@@ -169,7 +169,7 @@ func (g *Gate) Review(ctx context.Context, push ranges.Push, all []ranges.Range)
 		next = g.contentsOf(reading, all[0])
 		g.readAhead(reading, all[0], next)
 	}
-	scanned, err := g.scan(ctx, push, all)
+	scans, err := g.scan(ctx, push, all)
 	if err != nil {
 		var first ranges.Range
 		if len(all) > 0 {
@@ -178,7 +178,7 @@ func (g *Gate) Review(ctx context.Context, push ranges.Push, all []ranges.Range)
 		add(g.newReport(first), err)
 		return outcome
 	}
-	for _, report := range scanned {
+	for _, report := range scans {
 		if report.Verdict == Blocked {
 			add(report, nil)
 		}
@@ -195,7 +195,7 @@ func (g *Gate) Review(ctx context.Context, push ranges.Push, all []ranges.Range)
 		g.dismissed = g.dismissalStore.For(r.Base.Tree, r.Tip.Tree)
 		report.Dismissals = append(report.Dismissals, g.dismissed.Arriving()...)
 		err := g.review(ctx, &report, next)
-		report.Findings = append(report.Findings, scanned[i].Findings...) // the dismissed secrets
+		report.Findings = append(report.Findings, scans[i].Findings...) // the dismissed secrets
 		add(report, err)
 		if !r.Staged {
 			g.dismissalStore.Committed(r.Tip.Tree)

@@ -33,7 +33,7 @@ func (g *Gate) scan(ctx context.Context, push ranges.Push, all []ranges.Range) (
 	s := scanner{repo: g.repo, masker: g.engine.Models.Secrets(), warn: g.host.Warn, blocking: g.blocking}
 	for _, r := range all {
 		g.dismissed = g.dismissalStore.For(r.Base.Tree, r.Tip.Tree)
-		found, err := s.commits(ctx, r)
+		found, err := s.once(ctx, r)
 		if err != nil {
 			return nil, err
 		}
@@ -73,10 +73,12 @@ type scanner struct {
 	masker   *secrets.Masker
 	warn     func(string)
 	blocking func([]Finding) []Finding
+	// skipped counts the files that were too large to scan.
+	skipped int
 }
 
 // commits returns the secrets that a range's commits add, whether or not its tip still has them.
-func (s scanner) commits(ctx context.Context, r ranges.Range) (found []Finding, err error) {
+func (s *scanner) commits(ctx context.Context, r ranges.Range) (found []Finding, err error) {
 	trees := map[gitops.Hash]gitops.Hash{} // so that no commit is read again as a parent
 	for _, commit := range slices.Backward(r.Commits) {
 		if err := context.Cause(ctx); err != nil {
@@ -105,7 +107,7 @@ func (s scanner) commits(ctx context.Context, r ranges.Range) (found []Finding, 
 }
 
 // tag scans the messages of annotated tags, and a tagged tree or blob. It returns the tagged commit's hash too.
-func (s scanner) tag(u ranges.Update) (commit gitops.Commit, found []Finding, err error) {
+func (s *scanner) tag(u ranges.Update) (commit gitops.Commit, found []Finding, err error) {
 	peeled, err := s.repo.Peel(u.Local)
 	if err != nil {
 		return commit, nil, err
@@ -129,7 +131,7 @@ func (s scanner) tag(u ranges.Update) (commit gitops.Commit, found []Finding, er
 
 // tree scans the files in which a tree differs from all of its parents,
 // which of a merge are its own changes.
-func (s scanner) tree(tree gitops.Hash, parents []gitops.Hash, from origin) (found []Finding, err error) {
+func (s *scanner) tree(tree gitops.Hash, parents []gitops.Hash, from origin) (found []Finding, err error) {
 	if len(parents) == 0 {
 		parents = []gitops.Hash{gitops.EmptyTree()}
 	}
@@ -156,6 +158,7 @@ func (s scanner) tree(tree gitops.Hash, parents []gitops.Hash, from origin) (fou
 		}
 		name := s.masker.Mask(change.Path)
 		if blob.TooLarge {
+			s.skipped++
 			s.warn(fmt.Sprintf("%s in %s is larger than %d MiB, and was not scanned for secrets", name, from.name, secrets.LargestFile>>20))
 		}
 		added, err := baseline.Added(blob.File)
@@ -178,7 +181,7 @@ func (s scanner) tree(tree gitops.Hash, parents []gitops.Hash, from origin) (fou
 }
 
 // text scans what is not a file's content.
-func (s scanner) text(text, path, part string, from origin) (found []Finding) {
+func (s *scanner) text(text, path, part string, from origin) (found []Finding) {
 	for _, secret := range s.masker.Find("", text) {
 		if !secret.Allowed {
 			found = append(found, from.finding(secret, text, path, 0, part))

@@ -16,7 +16,7 @@ const settled store.Table[outline] = "settled"
 
 // outline is as much of a change as finding its verdict takes, so that a push which
 // has been judged need not compare its files again. It is no verdict itself: the
-// chain, the rules and the secrets are looked at each time.
+// chain and the rules are looked at each time, and secrets have a memory of their own.
 type outline struct {
 	Paths                         []string
 	Files                         [][2]string // the old and the new name
