@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"gitbaton/gitops"
+	"gitbaton/gitops/disk"
 	"gitbaton/gitops/gittest"
 )
 
@@ -34,6 +35,9 @@ func fakeGC(t *testing.T, user *gittest.Repo, script string) {
 func TestNoLooseRefIsDeletedUnderAGC(t *testing.T) {
 	user := gittest.New(t, nil)
 	user.Git("update-ref", "refs/x", "HEAD")
+	if disk.IsDir(filepath.Join(user.Dir, ".git", "reftable")) {
+		t.Skip("reftable has no loose refs")
+	}
 	fakeGC(t, user, "read go; for i in $(seq 30); do git rev-parse refs/x || touch broken; done; rm .git/gc.pid")
 	if err := user.Open().MoveRef("refs/x", user.Hash("HEAD"), gitops.Hash{}); err != nil {
 		t.Fatal(err)
