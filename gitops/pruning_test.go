@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"gitbaton/gitops"
-	"gitbaton/gitops/disk"
 	"gitbaton/gitops/gittest"
 )
 
@@ -35,7 +34,7 @@ func fakeGC(t *testing.T, user *gittest.Repo, script string) {
 func TestNoLooseRefIsDeletedUnderAGC(t *testing.T) {
 	user := gittest.New(t, nil)
 	user.Git("update-ref", "refs/x", "HEAD")
-	if disk.IsDir(filepath.Join(user.Dir, ".git", "reftable")) {
+	if user.UsesReftable() {
 		t.Skip("reftable has no loose refs")
 	}
 	fakeGC(t, user, "read go; for i in $(seq 30); do git rev-parse refs/x || touch broken; done; rm .git/gc.pid")

@@ -18,7 +18,7 @@ import (
 func history(t *testing.T) *gittest.Repo {
 	t.Helper()
 	g, random := gittest.New(t, nil), rand.New(rand.NewPCG(1, 2))
-	if _, err := os.Stat(filepath.Join(g.Dir, ".git", "reftable")); err == nil {
+	if g.UsesReftable() {
 		t.Skip("with reftable, all is left to git")
 	}
 	lines := make([]string, 7000)

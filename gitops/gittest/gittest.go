@@ -133,3 +133,6 @@ func (r *Repo) Open() *gitops.Repo {
 	r.t.Cleanup(repo.Close)
 	return repo
 }
+
+// UsesReftable reports whether the refs are stored in reftable, and not as files.
+func (r *Repo) UsesReftable() bool { return disk.IsDir(filepath.Join(r.Dir, ".git", "reftable")) }
