@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -87,6 +89,13 @@ type Pointer struct {
 // Refs lists, by name, the refs that match a pattern: a glob, or a prefix
 // that ends at a slash.
 func (r *Repo) Refs(ctx context.Context, patterns ...string) ([]Pointer, error) {
+	if refs, known := r.direct.RefsIn(patterns...); known {
+		var pointers []Pointer
+		for _, name := range slices.Sorted(maps.Keys(refs)) {
+			pointers = append(pointers, Pointer{Ref: Ref(name), Hash: refs[name]})
+		}
+		return pointers, nil
+	}
 	out, err := r.git(ctx, call{args: append([]string{"for-each-ref", "--format=%(objectname)%09%(refname)", "--"}, patterns...)})
 	return parsePointers(out), err
 }

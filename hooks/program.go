@@ -15,7 +15,8 @@ import (
 // findProgram is the shell lines that set $git_baton. An editor's PATH often
 // lacks the program, so they go on to where it was last seen, and then to where
 // installers put it. They name nothing of this machine, and so can be committed.
-const findProgram = `git_baton=$(command -v git-baton) || for git_baton in \
+const findProgram = `git_baton=git-baton
+command -v git-baton >/dev/null || for git_baton in \
 	"$(git rev-parse --git-common-dir)/baton/gate/git-baton" \
 	"${XDG_STATE_HOME:-${HOME-}/.local/state}/git-baton/git-baton" \
 	"${HOME-}/go/bin/git-baton" "${HOME-}/.local/bin/git-baton" "${HOME-}/bin/git-baton" \

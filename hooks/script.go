@@ -30,7 +30,9 @@ else
 	` + missing + "\nfi\n" + blockEnd
 	}
 	return blockStart + needed + `baton_refs=$(PATH=$PATH:/usr/bin:/bin cat) || exit
-printf '%s\n' "$baton_refs" | "$git_baton" hooks run pre-push --from-git -- "$@" || exit
+"$git_baton" hooks run pre-push --from-git -- "$@" <<BATON_REFS || exit
+$baton_refs
+BATON_REFS
 [ -z "$baton_refs" ] || exec <<BATON_REFS
 $baton_refs
 BATON_REFS

@@ -2,9 +2,11 @@ package direct_test
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -105,6 +107,35 @@ func TestRefsAgreeWithGit(t *testing.T) {
 	for _, name := range []string{"main", "refs/heads/main~1", "refs/heads/../../HEAD", "refs/bisect/bad", "MERGE_HEAD"} {
 		if _, known := r.Ref(name); known {
 			t.Errorf("%s was not left to git", name)
+		}
+	}
+}
+
+func TestListedRefsAgreeWithGit(t *testing.T) {
+	g := history(t)
+	r := open(t, g)
+	folders := []string{"refs/heads/a/", "refs/remotes/", "refs/tags/", "refs/notes/"}
+	for _, change := range []string{
+		"branch a/b HEAD~", "branch a/c/d HEAD~2", "branch ab", "symbolic-ref refs/remotes/origin/HEAD refs/heads/a/b",
+		"pack-refs --all", "branch -f a/b HEAD~3", "branch -D a/c/d",
+	} {
+		g.Git(strings.Fields(change)...)
+		refs, known := r.RefsIn(folders...)
+		var lines []string
+		for _, name := range slices.Sorted(maps.Keys(refs)) {
+			lines = append(lines, refs[name].String()+" "+name)
+		}
+		want := g.Git(append([]string{"for-each-ref", "--format=%(objectname) %(refname)"}, folders...)...)
+		if got := strings.Join(lines, "\n"); !known || got != want {
+			t.Errorf("after %s, listed (%v)\n%s\nand git lists\n%s", change, known, got, want)
+		}
+	}
+	// The last two hold a link that leads nowhere, and a ref that is being written.
+	g.Git("branch", "-D", "a/b")
+	g.Write(map[string]string{".git/refs/tags/v2.lock": ""})
+	for _, folders := range [][]string{nil, {"refs/heads"}, {"refs/heads/*/"}, {"refs/bisect/"}, {"refs/remotes/"}, {"refs/tags/"}} {
+		if _, known := r.RefsIn(folders...); known {
+			t.Errorf("%q was not left to git", folders)
 		}
 	}
 }

@@ -67,9 +67,18 @@ func FuzzPackEntry(f *testing.F) {
 func FuzzPackedRefs(f *testing.F) {
 	f.Add("# pack-refs with: peeled\n" + strings.Repeat("a", 40) + " refs/heads/main\n")
 	f.Fuzz(func(t *testing.T, packed string) {
-		hash, known := holding(t, "packed-refs", packed).Ref("refs/heads/main")
-		if known && !hash.IsZero() && !strings.Contains("\n"+strings.ToLower(packed), "\n"+hash.String()+" refs/heads/main\n") {
-			t.Errorf("read %s", hash)
+		r := holding(t, "packed-refs", packed)
+		check := func(name string, hash plumbing.Hash) {
+			if !strings.Contains(strings.ToLower("\n"+packed), strings.ToLower("\n"+hash.String()+" "+name+"\n")) {
+				t.Errorf("read %s as %s", name, hash)
+			}
+		}
+		if hash, known := r.Ref("refs/heads/main"); known && !hash.IsZero() {
+			check("refs/heads/main", hash)
+		}
+		listed, _ := r.RefsIn("refs/heads/")
+		for name, hash := range listed {
+			check(name, hash)
 		}
 	})
 }

@@ -37,6 +37,57 @@ func (r *Reader) Ref(name string) (hash plumbing.Hash, known bool) {
 	return plumbing.ZeroHash, false
 }
 
+// mostLoose is the number of files of refs beyond which git is the quicker to list them.
+const mostLoose = 100
+
+// RefsIn returns, by name, the refs below some folders. Each of those ends in a slash.
+func (r *Reader) RefsIn(folders ...string) (refs map[string]plumbing.Hash, known bool) {
+	refs = map[string]plumbing.Hash{}
+	for _, folder := range folders {
+		if !r.usable() || !strings.HasSuffix(folder, "/") || !isCommonRef(folder+"name") || r.addLoose(refs, folder) != nil {
+			return nil, false
+		}
+	}
+	packed, err := r.packedRefs(largest)
+	for line := range strings.Lines(string(packed)) {
+		hash, name, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
+		wanted := slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(name, folder) })
+		if _, loose := refs[name]; loose || !wanted {
+			continue
+		}
+		if !plumbing.IsHash(hash) || !isCommonRef(name) {
+			return nil, false
+		}
+		refs[name] = plumbing.NewHash(hash)
+	}
+	return refs, err == nil && len(folders) > 0
+}
+
+func (r *Reader) addLoose(refs map[string]plumbing.Hash, folder string) error {
+	entries, err := os.ReadDir(r.path(folder))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil || len(refs)+len(entries) > mostLoose {
+		return errUnknown
+	}
+	for _, entry := range entries {
+		name := folder + entry.Name()
+		if entry.IsDir() {
+			if err := r.addLoose(refs, name+"/"); err != nil {
+				return err
+			}
+			continue
+		}
+		hash, known := r.Ref(name)
+		if !known || hash.IsZero() {
+			return errUnknown
+		}
+		refs[name] = hash
+	}
+	return nil
+}
+
 // isCommonRef is true for well-formed names that are the same in all worktrees.
 func isCommonRef(name string) bool {
 	under := func(folder string) bool { return strings.HasPrefix(name, "refs/"+folder) }
