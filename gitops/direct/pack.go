@@ -65,19 +65,36 @@ func (p *pack) before(first int) int {
 
 // find returns where an object starts. It leaves those beyond 2 GiB to git.
 func (p *pack) find(hash plumbing.Hash) (offset int64, found bool) {
-	first, count := p.before(int(hash[0])), p.before(256)
-	i, found := sort.Find(p.before(int(hash[0])+1)-first, func(i int) int {
-		var name plumbing.Hash
-		_, _ = p.index.ReadAt(name[:], int64(indexHeadSize+(first+i)*hashSize)) // the object is checked against its name in the end
-		return bytes.Compare(hash[:], name[:])
-	})
+	i, found := p.position(hash)
 	if !found {
 		return 0, false
 	}
 	var word [4]byte
-	_, err := p.index.ReadAt(word[:], int64(indexHeadSize+count*(hashSize+4)+(first+i)*4))
+	_, err := p.index.ReadAt(word[:], int64(indexHeadSize+p.before(256)*(hashSize+4)+i*4))
 	offset = int64(binary.BigEndian.Uint32(word[:]))
 	return offset, err == nil && offset <= math.MaxInt32
+}
+
+// position searches the index's sorted names. Each read is a system call, so
+// the last few hundred are read at once.
+func (p *pack) position(hash plumbing.Hash) (i int, found bool) {
+	const atOnce = 400
+	var buffer [atOnce * hashSize]byte
+	names := func(from, n int) []byte {
+		_, _ = p.index.ReadAt(buffer[:n*hashSize], int64(indexHeadSize+from*hashSize)) // the object is checked against its name in the end
+		return buffer[:n*hashSize]
+	}
+	from, to := p.before(int(hash[0])), p.before(int(hash[0])+1)
+	for to-from > atOnce {
+		if middle := (from + to) / 2; bytes.Compare(hash[:], names(middle, 1)) < 0 {
+			to = middle
+		} else {
+			from = middle
+		}
+	}
+	last := names(from, max(to-from, 0))
+	i, found = sort.Find(len(last)/hashSize, func(i int) int { return bytes.Compare(hash[:], last[i*hashSize:][:hashSize]) })
+	return from + i, found
 }
 
 // packed reads an object from the packs that were there when it was first called.
