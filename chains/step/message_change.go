@@ -69,14 +69,13 @@ func (t *attempt) pendingChange(ctx context.Context) (*pendingChange, error) {
 		return nil, err
 	}
 	files := list.Describe(mostChangedFiles, changes, func(change gitops.Change) string {
-		name := gitops.OneLine(t.spec.fromCwd(change.Path))
-		if !change.Old.Exists() {
-			return name + " (new)"
-		} else if !change.New.Exists() {
-			return name + " (deleted)"
-		}
+		name, nameErr := t.describeChange(change)
+		err = cmp.Or(err, nameErr)
 		return name
 	})
+	if err != nil {
+		return nil, err
+	}
 	pending := &pendingChange{
 		Base: base.Hash.String()[:shortHash], Files: files, Uncommitted: t.run.First().Snapshot != "",
 		Git: t.resolved.Agent.Has("bash") && t.spec.Conflict == nil,
@@ -94,6 +93,33 @@ func (t *attempt) pendingChange(ctx context.Context) (*pendingChange, error) {
 	rest := slices.DeleteFunc(list.Paths(changes), func(name string) bool { return slices.Contains(pending.paths, name) })
 	pending.NotShown = list.Brief(rest)
 	return pending, err
+}
+
+// describeChange names a changed file, and says if the user changed it before the work began.
+// A reviewer could otherwise take the user's edit for an agent's litter, and remove it.
+func (t *attempt) describeChange(change gitops.Change) (string, error) {
+	var notes []string
+	if !change.Old.Exists() {
+		notes = append(notes, "new")
+	} else if !change.New.Exists() {
+		notes = append(notes, "deleted")
+	}
+	if first := t.run.First(); first.Snapshot != "" {
+		users, err := t.run.Repo.Lookup(first.Start.Tree, change.Path)
+		if err != nil {
+			return "", err
+		}
+		if users == change.New {
+			notes = append(notes, "by the user")
+		} else if users != change.Old {
+			notes = append(notes, "in part by the user")
+		}
+	}
+	name := gitops.OneLine(t.spec.fromCwd(change.Path))
+	if len(notes) == 0 {
+		return name, nil
+	}
+	return name + " (" + strings.Join(notes, ", ") + ")", nil
 }
 
 var reviewWords = source.Pattern(`(?i)review|audit|critic|critique|second opinion|\bdiff\b`)
