@@ -279,7 +279,14 @@ func (r Range) Messages(limit int) (quoted string) {
 	if r.Staged {
 		return ""
 	}
+	landed := false
 	for i, commit := range r.Commits {
+		// A landing's last commit speaks for the steps below it.
+		if trail.RunOf(commit) == "" {
+			landed = landed || commit.Trailers().Get(trail.LandedTrailer) != ""
+		} else if landed {
+			continue
+		}
 		text := strings.TrimSpace(commit.Message)
 		if trail.RunOf(commit) != "" || len(quoted)+len(text) > limit {
 			text = trail.Title(text)
