@@ -53,6 +53,9 @@ func TestExcerpt(t *testing.T) {
 	if imports, _ := e.Imports(); imports != (Range{1, 5}) {
 		t.Errorf("the imports are %v", imports)
 	}
+	if imports, found := NewExcerpt("# Guide\n\n```go\n" + code + "```\n").Imports(); found {
+		t.Errorf("a document has the imports %v", imports)
+	}
 	if around := e.Around(Range{11, 11}); around != (Range{7, 13}) {
 		t.Errorf("the declaration is %v", around)
 	}

@@ -99,6 +99,9 @@ var importLine = source.Pattern(`^(?:package|import|from \S+ import|use|using|re
 func (e *Excerpt) Imports() (r Range, found bool) {
 	open := false
 	for i, line := range e.lines[:min(len(e.lines), importsWithin)] {
+		if strings.HasPrefix(line, "```") { // what follows is an example in a document
+			break
+		}
 		if !open && !importLine().MatchString(line) {
 			continue
 		}

@@ -71,13 +71,21 @@ func commandsAfterLastEdit(messages []models.Message) (commands []ranCommand) {
 	return commands
 }
 
-// cutMiddle keeps more of a long text's end, where a script has its checks and an output its summary.
+// cutMiddle cuts between lines if it can. It keeps more of a long text's end,
+// where a script has its checks and an output its summary.
 func cutMiddle(text string, limit int) string {
 	text = strings.TrimSpace(text)
 	if len(text) <= limit {
 		return text
 	}
-	return strings.ToValidUTF8(text[:limit/3]+"\n[…]\n"+text[len(text)-limit*2/3:], "")
+	head, tail := text[:limit/3], text[len(text)-limit*2/3:]
+	if end := strings.LastIndexByte(head, '\n'); end > 0 {
+		head = head[:end]
+	}
+	if _, wholeLines, found := strings.Cut(tail, "\n"); found {
+		tail = wholeLines
+	}
+	return strings.ToValidUTF8(head+"\n[…]\n"+tail, "")
 }
 
 // author returns the first of the last steps that left the code as this one is given it, or the zero Step.
