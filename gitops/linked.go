@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -20,23 +21,32 @@ import (
 //
 // `git worktree add` makes its entry in several steps, with a null HEAD at
 // first in git 2.39, and a `git gc` of the user's dies on meeting that. So the
-// entry is made aside and renamed into place, unless the repository has an
-// extension that gives it more files than these.
+// entry is made aside and renamed into place, unless it needs a config of its
+// own, or its refs are stored in a way that is unknown here.
 func (r *Repo) AddWorktree(ctx context.Context, worktree *Checkout, commit Hash, scratch string) error {
 	storage, err := r.Config("extensions.refstorage")
 	if err != nil {
 		return err
 	}
 	ownConfig, _ := r.ConfigBool("extensions.worktreeconfig") // the settings have just been read
-	if ownConfig || storage != "" && storage != "files" {
+	if ownConfig || !slices.Contains([]string{"", "files", "reftable"}, storage) {
 		return r.addWorktreeWithGit(ctx, worktree, commit, scratch)
 	}
 	// In a shared repository, the other users add their worktrees to the same folder.
 	rules, err := r.loose()
 	aside := r.worktreeAside()
 	err = errors.Join(err, os.RemoveAll(aside), os.MkdirAll(aside, 0o777), rules.makeFolder(filepath.Dir(worktree.GitDir)))
-	for name, text := range map[string]string{"HEAD": commit.String(), "commondir": "../..", "gitdir": filepath.Join(worktree.Dir, ".git")} {
-		err = errors.Join(err, os.WriteFile(filepath.Join(aside, name), []byte(text+"\n"), 0o666))
+	files := map[string]string{"commondir": "../..", "gitdir": filepath.Join(worktree.Dir, ".git")}
+	if storage == "reftable" {
+		// Its format asks for these, so that older gits see a repository and refuse it.
+		files["HEAD"], files["refs/heads"] = "ref: refs/heads/.invalid", ""
+		err = errors.Join(err, rules.makeFolder(filepath.Join(aside, "reftable")))
+	}
+	for name, text := range files {
+		err = errors.Join(err, disk.WriteFile(filepath.Join(aside, name), []byte(text+"\n"), 0o666))
+	}
+	if err == nil {
+		err = r.Detach(ctx, r.Linked(worktree.Dir, aside), commit)
 	}
 	// The .git file comes first, or `git worktree prune` could take the entry.
 	if err = errors.Join(err, worktree.LeadTo(worktree.GitDir)); err != nil {

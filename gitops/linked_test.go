@@ -19,3 +19,16 @@ func TestOthersCanAddWorktreesToASharedRepository(t *testing.T) {
 		t.Errorf("the group cannot write there: %v, %v", info, err)
 	}
 }
+
+func TestAnAddedWorktreeIsOneThatGitCanUse(t *testing.T) {
+	user := gittest.New(t, nil)
+	repo, dir, head := user.Open(), t.TempDir(), user.Hash("HEAD")
+	if err := repo.AddWorktree(t.Context(), repo.Linked(dir, filepath.Join(user.Dir, ".git", "worktrees", "ours")), head, t.TempDir()); err != nil {
+		t.Fatal(err)
+	}
+	user.Git("gc", "-q")
+	user.Git("fsck", "--strict")
+	if got, want := user.Git("-C", dir, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD"), head.String()+"\nHEAD"; got != want {
+		t.Errorf("its HEAD is %q, want %q", got, want)
+	}
+}
