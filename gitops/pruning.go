@@ -135,13 +135,13 @@ func (r *Repo) commitBesideGC(script string, updates []RefUpdate) error {
 	for {
 		gc := 0
 		err := r.refs.ask(func(b *batch) error {
-			if !slices.ContainsFunc(updates, RefUpdate.deletes) {
+			if !r.deletesLoose(updates) {
 				return b.confirm("start\x00"+script+"commit\x00", 2)
 			}
 			if err := b.confirm("start\x00"+script+"prepare\x00", 2); err != nil {
 				return err
 			}
-			if ctx.Err() == nil && r.deletesLoose(updates) {
+			if ctx.Err() == nil && r.deletesLoose(updates) { // a gc may have packed it meanwhile
 				gc = r.runningGC()
 			}
 			end := "commit\x00"
