@@ -116,6 +116,8 @@ func TestLoadOfACommandsOutput(t *testing.T) {
 func TestLoadOfRunsAtOnce(t *testing.T) {
 	p := newPlayground(t, map[string]string{"a.txt": "a"})
 	p.server.Handle(writeOwnFile)
+	// Reftable has one lock, and so many runs with no wait for a model can keep it for git's default tenth of a second.
+	p.Git("config", "reftable.lockTimeout", "10000")
 	config := p.Git("config", "--local", "-l")
 	runs, said := make([]audit.Summary, 16), make([]string, 16)
 	var running sync.WaitGroup

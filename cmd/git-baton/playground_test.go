@@ -10,6 +10,7 @@ import (
 	"gitbaton/agents/models/modeltest"
 	"gitbaton/chains/audit"
 	"gitbaton/chains/trail"
+	"gitbaton/gitops/disk"
 	"gitbaton/gitops/gittest"
 )
 
@@ -24,6 +25,8 @@ type playground struct {
 
 func newPlayground(t *testing.T, files map[string]string) *playground {
 	home := t.TempDir()
+	// A killed step leaves its overlay's work folder, which has no permissions.
+	t.Cleanup(func() { _ = disk.RemoveAll(home) })
 	p := &playground{Repo: gittest.NewWithHome(t, home, files), t: t, home: home}
 	var err error
 	if p.server, err = modeltest.Start(); err == nil {
