@@ -273,7 +273,7 @@ func (p *parser) agent(step *Step) string {
 	} else if !p.sees("-") {
 		name = p.until(func(r rune) bool { return endsName(r) || p.sees("->") })
 	}
-	if name == "" {
+	if strings.TrimSpace(name) == "" {
 		p.unexpected("an agent's name")
 	}
 	// In "run scout [urgent] look" the brackets are part of the task.

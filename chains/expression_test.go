@@ -44,6 +44,7 @@ func TestExpressionErrors(t *testing.T) {
 	for text, want := range map[string]string{
 		``:                           "1:1: expected an agent's name",
 		`scout "登录" -> planner "x`:   "1:23: this quote is never closed\n  scout \"登录\" -> planner \"x\n                          ^ column 23",
+		`scout -> " "`:               "expected an agent's name",
 		`scout -> `:                  "1:9: expected an agent's name",
 		`scout scan auth - plan`:     `stray "-"`,
 		`scout -`:                    `1:7: a stray "-"`,

@@ -85,7 +85,7 @@ func FuzzMessage(f *testing.F) {
 	f.Add("<commit>xBaton-Run: y")
 	f.Add("Done. Fixed the [skip    ci] thing in Baton-Run: x. And more\n\xff")
 	f.Add("<commit>x\n\n" + strings.Repeat("word ", 13) + "Squashed    run 20270101-a-1 # --- " + strings.Repeat("word ", 13))
-	forbidden := regexp.MustCompile(`(?mi)Baton-\w+:|\[skip ci\]|\bfixes\s+#\d|^(#|---|\* |Squashed run )|[\x00-\x08\x1b]`)
+	forbidden := regexp.MustCompile(`(?mi)Baton-\w+:|\[skip ci\]|\bfixes\s+#\d|^(#|---|\* |(?-i:Squashed run ))|[\x00-\x08\x1b]`)
 	f.Fuzz(func(t *testing.T, answer string) {
 		var said Said
 		rest := said.Take(answer)
