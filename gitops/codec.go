@@ -99,6 +99,7 @@ func (h headed) commit(hash Hash) (Commit, error) {
 		return Commit{}, fmt.Errorf("the commit %s names its tree or a parent wrongly", hash)
 	}
 	c.Author, c.When = decodeSignature(h.first("author"))
+	_, c.Committed = decodeSignature(h.first("committer"))
 	return c, nil
 }
 

@@ -19,6 +19,8 @@ type Commit struct {
 	Author  Person
 	When    time.Time // the author's date
 	Message string
+	// Committed is the committer's date. Only a commit that was read has it.
+	Committed time.Time
 }
 
 // ReadCommit returns a commit.

@@ -199,8 +199,8 @@ func reasonToSpare(ctx context.Context, run *trail.Run, landings map[trail.ID]tr
 func lastActive(run *trail.Run) time.Time {
 	last := run.Created
 	for _, step := range run.Steps() {
-		if end := step.Commit.When.Add(step.Duration); end.After(last) {
-			last = end
+		if step.Commit.Committed.After(last) {
+			last = step.Commit.Committed
 		}
 	}
 	return last

@@ -21,7 +21,8 @@ func TestPruneSparesLiveAndUnlandedRuns(t *testing.T) {
 	s.OK(err)
 	s.Git("branch", landed.ID.StepBranch("1-worker").Short(), landed.Tip().Hash.String())
 	unchanged, unlanded, failed := s.Run("main", edit{}), s.Run("main", edit{"a": "new\n"}), s.Unfinished("main")
-	s.OK(failed.Keep(s.Step(failed, failed.Tip(), trail.Step{ID: "1-worker", Status: trail.Failed}, edit{"a": "half\n"})))
+	// A resumed step's duration includes its earlier attempts, and does not say when it ended.
+	s.OK(failed.Keep(s.Step(failed, failed.Tip(), trail.Step{ID: "1-worker", Status: trail.Failed, Duration: time.Hour}, edit{"a": "half\n"})))
 	killed, lock := s.Begin(trail.Record{})
 	s.OK(lock.Publish(nil))
 	lock.Close()
