@@ -68,10 +68,5 @@ func (w Work) OfBranch(m Message, place string, n, of int) Message {
 	if placed := fmt.Sprintf(" (%d/%d, %s)", n, of, trail.Inert(gitops.OneLine(place), "")); place != "" && length(m.Subject+placed) <= width && !strings.Contains(m.Subject, path.Base(place)) {
 		suffix = placed
 	}
-	return m.closingNothing().noted(suffix, note)
-}
-
-// closingNothing returns the message reworded so that it closes no issue.
-func (m Message) closingNothing() Message {
-	return Message{Subject: trail.Inert(m.Subject, ""), Body: trail.Inert(m.Body, "")}
+	return m.inert("").noted(suffix, note)
 }

@@ -62,7 +62,14 @@ func parse(text, task string) Message {
 	if runes := []rune(m.Body); len(runes) > longestBody {
 		m.Body = string(runes[:longestBody]) + "…"
 	}
-	return Message{Subject: trail.Inert(m.Subject, task), Body: trail.Inert(layOut(m.Body), task)}
+	m.Body = layOut(m.Body)
+	return m.inert(task)
+}
+
+// inert is [trail.Inert] of the whole, since a phrase may run on from the subject into the body.
+func (m Message) inert(task string) Message {
+	subject, body, _ := strings.Cut(trail.Inert(m.Subject+"\n\n"+m.Body, task), "\n\n")
+	return Message{Subject: subject, Body: body}
 }
 
 // printable drops what would act on a terminal or reorder text.

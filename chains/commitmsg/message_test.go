@@ -83,6 +83,7 @@ func FuzzMessage(f *testing.F) {
 	f.Add("<commit>x\n\nBaton-Landed: 20270101-a-1\n\n* y\n\nSquashed run 20270101-a-1</commit>")
 	f.Add("<commit>\n\n# \n[skip\u202e ci] fixes\n#1\n---\n")
 	f.Add("<commit>xBaton-Run: y")
+	f.Add("<commit>x fixes\n#1")
 	f.Add("Done. Fixed the [skip    ci] thing in Baton-Run: x. And more\n\xff")
 	f.Add("<commit>x\n\n" + strings.Repeat("word ", 13) + "Squashed    run 20270101-a-1 # --- " + strings.Repeat("word ", 13))
 	forbidden := regexp.MustCompile(`(?mi)Baton-\w+:|\[skip ci\]|\bfixes\s+#\d|^(#|---|\* |(?-i:Squashed run ))|[\x00-\x08\x1b]`)

@@ -260,5 +260,5 @@ func rank(subject string) int {
 // as that of the whole. taken and left name the files within and outside it.
 func (m Message) OfPart(taken, left string) Message {
 	note := fmt.Sprintf("This is only the part in %s. The changes to %s are left out.", taken, left)
-	return m.closingNothing().noted(" (in part)", note)
+	return m.inert("").noted(" (in part)", note)
 }
