@@ -269,11 +269,11 @@ func (p *parser) agent(step *Step) string {
 	// Elsewhere, quotes hold the task of the step before.
 	before := strings.TrimSpace(p.text[:p.at])
 	if p.sees(`"`) && (before == "" || strings.ContainsAny(before[len(before)-1:], ">(|")) {
-		name = p.mustQuoted()
+		name = strings.TrimSpace(p.mustQuoted())
 	} else if !p.sees("-") {
 		name = p.until(func(r rune) bool { return endsName(r) || p.sees("->") })
 	}
-	if strings.TrimSpace(name) == "" {
+	if name == "" {
 		p.unexpected("an agent's name")
 	}
 	// In "run scout [urgent] look" the brackets are part of the task.
