@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -51,6 +52,10 @@ func (f *lineFilter) line() (line []byte, err error) {
 		if len(line) <= longestLine {
 			line = append(line, part...)
 		}
+	}
+	// A last line that has no end and just fills the buffer comes with EOF.
+	if len(line) > 0 && errors.Is(err, io.EOF) {
+		return line, nil
 	}
 	return line, err
 }

@@ -13,7 +13,7 @@ import (
 
 // Every line that is not blank is passed on as a message, or answered in JSON.
 func FuzzLineFilter(f *testing.F) {
-	for _, seed := range []string{`{"jsonrpc":"2.0","id":1,"method":"ping"}` + "\r\n\n", `{"id":"a\u0000`, "[]\n7\n{\"id\":1e}", `{"id":2}`} {
+	for _, seed := range []string{`{"jsonrpc":"2.0","id":1,"method":"ping"}` + "\r\n\n", `{"id":"a\u0000`, "[]\n7\n{\"id\":1e}", `{"id":2}`, strings.Repeat("x", 4096)} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, input string) {
