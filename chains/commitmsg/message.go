@@ -100,7 +100,7 @@ func shorten(subject string) string {
 	start := string([]rune(subject)[:width-1])
 	for _, end := range []string{". ", "; ", ", so ", " so that ", " — ", " (", ", "} {
 		if at := strings.LastIndex(start, end); at >= shortestClause {
-			return start[:at]
+			return strings.TrimSpace(start[:at])
 		}
 	}
 	if at := strings.LastIndex(start, " "); at >= shortestClause {

@@ -83,6 +83,7 @@ func FuzzMessage(f *testing.F) {
 	f.Add("<commit>x\n\nBaton-Landed: 20270101-a-1\n\n* y\n\nSquashed run 20270101-a-1</commit>")
 	f.Add("<commit>\n\n# \n[skip\u202e ci] fixes\n#1\n---\n")
 	f.Add("<commit>xBaton-Run: y")
+	f.Add("<commit>Put a space before the full stop . " + strings.Repeat("word ", 7))
 	f.Add("<commit>x fixes\n#1")
 	f.Add("Done. Fixed the [skip    ci] thing in Baton-Run: x. And more\n\xff")
 	f.Add("<commit>x\n\n" + strings.Repeat("word ", 13) + "Squashed    run 20270101-a-1 # --- " + strings.Repeat("word ", 13))
@@ -93,7 +94,7 @@ func FuzzMessage(f *testing.F) {
 		m := conventionalStyle.Message(Change{Said: said, Answer: rest, Title: "Title"})
 		commit := gitops.Commit{Message: m.String() + gitops.Message("", gitops.Trailers{{Key: "Key", Value: "ours"}})}
 		if m.Subject == "" || commit.Subject() != m.Subject || len(commit.Trailers()) != 1 || !utf8.ValidString(m.String()) || forbidden.MatchString(m.String()) {
-			t.Fatalf("%q gives %q", answer, commit.Message)
+			t.Fatalf("%q gives %q, with the subject %q", answer, commit.Message, m.Subject)
 		}
 	})
 }
