@@ -282,9 +282,9 @@ func (r Range) Messages(limit int) (quoted string) {
 	landed := false
 	for i, commit := range r.Commits {
 		// A landing's last commit speaks for the steps below it.
-		if trail.RunOf(commit) == "" {
-			landed = landed || commit.Trailers().Get(trail.LandedTrailer) != ""
-		} else if landed {
+		if len(trail.LandedIn(commit)) > 0 {
+			landed = true
+		} else if landed && trail.RunOf(commit) != "" {
 			continue
 		}
 		text := strings.TrimSpace(commit.Message)
